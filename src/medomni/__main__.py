@@ -1,0 +1,3 @@
+from medomni.core.cli.root import main
+
+main()

@@ -1,0 +1,1 @@
+"""Runs agents and models on built tasks, and scores them."""

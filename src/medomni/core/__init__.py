@@ -1,0 +1,1 @@
+"""What every project shares. Core imports no project."""

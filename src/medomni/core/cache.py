@@ -1,0 +1,155 @@
+"""Folders of derived data, keyed by the identity of everything that went into them."""
+
+import atexit
+import functools
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from medomni import __version__
+from medomni.core.contracts.base import Contract
+from medomni.core.contracts.reading import read_json
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_identity, folder_sha256, json_sha256, write_atomically
+from medomni.core.workspace import Workspace, private_folder
+
+
+class _Receipt(Contract):
+    """Written last: an entry without one was never finished."""
+
+    release: str = __version__
+    inputs: dict[str, str]
+    sizes: dict[str, int]
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    key: str
+    bytes: int
+    idle_days: float
+    state: str  # ok, stale (an input changed), damaged or unfinished
+
+
+def _identities(files: Iterable[Path]) -> dict[str, str]:
+    return {str(path): file_identity(path) if path.exists() else "missing" for path in files}
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {
+        str(path.relative_to(folder)): path.stat().st_size for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def _receipt(entry: Path) -> _Receipt | None:
+    try:
+        return read_json(entry / "receipt.json", _Receipt)
+    except (FileNotFoundError, MedOmniError):
+        return None
+
+
+def _is_whole(entry: Path, receipt: _Receipt) -> bool:
+    data = entry / "data"
+    return data.is_dir() and (receipt.sha256 is None or _sizes(data) == receipt.sizes)
+
+
+@functools.cache
+def _throwaway_root(scratch: Path) -> Path:
+    root = tempfile.mkdtemp(dir=scratch, prefix="uncached-")
+    atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return Path(root)
+
+
+class Cache:
+    """With the backend `none`, entries last only as long as the process."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        config = workspace.config.cache
+        if config.backend == "none":
+            self.root = _throwaway_root(workspace.scratch)
+        else:
+            self.root = private_folder(config.path or workspace.home / "cache")
+
+    def folder(
+        self,
+        kind: str,
+        settings: object,
+        make: Callable[[Path], object],
+        inputs: Iterable[Path] = (),
+        *,
+        sealed: bool = True,
+    ) -> Path:
+        """The folder that `make` fills from these JSON-like settings and input files, made only once.
+
+        It is made in its final place. Pass `sealed=False` if it changes with use, as an environment does.
+        """
+        identities = _identities(inputs)
+        entry = self.root / kind / json_sha256([__version__, settings, identities])[:32]
+        entry.parent.mkdir(exist_ok=True)
+        data = entry / "data"
+        with FileLock(entry.with_suffix(".lock")):
+            receipt = _receipt(entry)
+            if receipt and _is_whole(entry, receipt):
+                (entry / "receipt.json").touch()
+                return data
+            shutil.rmtree(entry, ignore_errors=True)
+            data.mkdir(parents=True)
+            try:
+                make(data)
+                if _identities(map(Path, identities)) != identities:
+                    raise MedOmniError(
+                        "An input file changed while it was being read. Run the command again."
+                    )
+                digest = folder_sha256(data) if sealed else None
+                receipt = _Receipt(inputs=identities, sizes=_sizes(data) if sealed else {}, sha256=digest)
+                write_atomically(entry / "receipt.json", receipt.model_dump_json())
+            except BaseException:
+                shutil.rmtree(entry, ignore_errors=True)
+                raise
+        return data
+
+    def entries(self, *, verify: bool = False) -> list[Entry]:
+        """With `verify`, every byte is compared with the checksum taken when the entry was made."""
+        return [self._inspect(entry, verify) for entry in self._folders()]
+
+    def collect_garbage(self, idle_days: float = 30) -> list[Entry]:
+        """Remove the entries that are not ok or not used lately, and return them."""
+        removed = []
+        for folder in self._folders():
+            try:
+                with FileLock(folder.with_suffix(".lock"), timeout=0):
+                    entry = self._inspect(folder, verify=True)
+                    if entry.state != "ok" or entry.idle_days >= idle_days:
+                        shutil.rmtree(folder)
+                        removed.append(entry)
+            except Timeout:
+                continue  # Another process is making it.
+        return removed
+
+    def _folders(self) -> Iterator[Path]:
+        # The root can be a folder that the user also keeps other things in: only ours have a lock.
+        locks = sorted(self.root.glob(f"*/{'[0-9a-f]' * 32}.lock"))
+        return (lock.with_suffix("") for lock in locks if lock.with_suffix("").is_dir())
+
+    @staticmethod
+    def _inspect(folder: Path, verify: bool) -> Entry:
+        receipt = _receipt(folder)
+        if receipt is None:
+            state = "unfinished"
+        elif not _is_whole(folder, receipt) or (
+            verify and receipt.sha256 and receipt.sha256 != folder_sha256(folder / "data")
+        ):
+            state = "damaged"
+        elif receipt.release != __version__ or _identities(map(Path, receipt.inputs)) != receipt.inputs:
+            state = "stale"
+        else:
+            state = "ok"
+        used = (folder / "receipt.json" if receipt else folder).stat().st_mtime
+        size = sum(_sizes(folder).values())
+        return Entry(folder.parent.name, folder.name, size, max(0, time.time() - used) / 86400, state)

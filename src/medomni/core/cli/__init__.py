@@ -1,0 +1,1 @@
+"""The `medomni` command and what its subcommands share."""

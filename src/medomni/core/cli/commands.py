@@ -1,0 +1,94 @@
+"""Core's own commands."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from medomni.core.cli.output import print_json, print_table
+from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.errors import MedOmniError
+
+commands = Commands(
+    {"cache": "Inspect and clean the cache.", "contracts": "Check files against their contracts."}
+)
+
+
+@commands.add("contracts check")
+def contracts_check(as_json: AsJson = False) -> None:
+    """Check every content file and JSON Schema, in the package, its plug-ins and your workspace."""
+    from medomni.core.contracts.registry import check_contracts
+    from medomni.core.workspace import Workspace
+
+    report = check_contracts(Workspace.open())
+    if as_json:
+        print_json(report)
+    else:
+        print(f"{report.files} files, {report.contracts} contracts, {len(report.problems)} problems.")
+    if report.problems:
+        raise MedOmniError("\n".join(report.problems))
+
+
+@commands.add("contracts schemas")
+def contracts_schemas() -> None:
+    """Regenerate the JSON Schemas after a contract's class has changed."""
+    from medomni.core.contracts.registry import write_schemas
+
+    for path in write_schemas():
+        print(f"Wrote {path}")
+
+
+@commands.add("cache status")
+def cache_status(as_json: AsJson = False) -> None:
+    """List the cache's entries with their size and state."""
+    from medomni.core.cache import Cache
+    from medomni.core.workspace import Workspace
+
+    cache = Cache(Workspace.open())
+    print_table([asdict(entry) for entry in cache.entries()], as_json=as_json, title=str(cache.root))
+
+
+@commands.add("cache verify")
+def cache_verify(as_json: AsJson = False) -> None:
+    """Compare every entry with its checksum."""
+    from medomni.core.cache import Cache
+    from medomni.core.workspace import Workspace
+
+    entries = Cache(Workspace.open()).entries(verify=True)
+    print_table([asdict(entry) for entry in entries], as_json=as_json)
+    if damaged := sum(entry.state == "damaged" for entry in entries):
+        raise MedOmniError(
+            f"Damaged entries: {damaged}. Run `medomni cache gc`; they are remade when needed."
+        )
+
+
+@commands.add("cache gc")
+def cache_gc(
+    idle_days: Annotated[float, typer.Option(min=0, help="Also remove entries unused for this long.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Remove stale, damaged, unfinished and long unused entries."""
+    from medomni.core.cache import Cache
+    from medomni.core.workspace import Workspace
+
+    removed = Cache(Workspace.open()).collect_garbage(idle_days)
+    print_table([asdict(entry) for entry in removed], as_json=as_json, title="Removed:")
+
+
+@commands.add("plugins")
+def list_plugins(as_json: AsJson = False) -> None:
+    """List what MedOmni and installed plug-ins register."""
+    from medomni.core import plugins
+
+    rows = []
+    for point in plugins.registered():
+        kind = point.group.removeprefix(plugins.PREFIX)
+        try:
+            plugins.load(kind, point.name)
+            state = "ok"
+        except MedOmniError as error:
+            state = str(error)
+        rows.append(
+            {"kind": kind, "name": point.name, "package": point.dist and point.dist.name, "state": state}
+        )
+    print_table(rows, as_json=as_json)

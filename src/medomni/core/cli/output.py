@@ -1,0 +1,46 @@
+"""Tables and notes for the terminal. Whatever is printed stays text, never markup."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+
+
+def note(message: str) -> None:
+    """A remark for the person at the terminal, kept out of the output that a program reads."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    text = f"{value:,}" if type(value) is int else str(value)
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def print_table(rows: Sequence[Mapping[str, object]], *, as_json: bool = False, title: str = "") -> None:
+    """Rows keep their full width, so that no figure is ever cut short in a narrow terminal."""
+    if as_json:
+        print_json(rows)
+        return
+    if title:
+        print(title)
+    if not rows:
+        print("(none)")
+        return
+    columns = []
+    for name in rows[0]:
+        values = [row.get(name) for row in rows]
+        cells = [name.replace("_", " "), *map(_cell, values)]
+        width = max(map(len, cells))
+        align = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
+        columns.append([align(cells[0], width), "-" * width, *(align(cell, width) for cell in cells[1:])])
+    for line in zip(*columns, strict=True):
+        print("  ".join(line).rstrip())

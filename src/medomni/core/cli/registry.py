@@ -1,0 +1,30 @@
+"""How a project declares its commands, and the options that many of them share."""
+
+from collections.abc import Callable
+from typing import Annotated, TypeVar
+
+import typer
+
+Function = TypeVar("Function", bound=Callable[..., None])
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+SetOption = Annotated[str | None, typer.Option("--set", help="A task set: <benchmark>/<set>.")]
+TaskOption = Annotated[str | None, typer.Option("--task", help="One task: <template>@<cohort>.")]
+
+
+class Commands:
+    """Registered in `medomni.commands`.
+
+    Every command's module is imported at each start, so it imports what does the work inside its functions.
+    """
+
+    def __init__(self, groups: dict[str, str] | None = None) -> None:
+        self.groups = groups or {}  # Help text by path, such as "studio data".
+        self.functions: dict[str, Callable[..., None]] = {}
+
+    def add(self, path: str) -> Callable[[Function], Function]:
+        def register(function: Function) -> Function:
+            self.functions[path] = function
+            return function
+
+        return register

@@ -1,0 +1,66 @@
+"""The `medomni` command: a tree put together from what the installed projects register."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import medomni
+from medomni.core import plugins
+from medomni.core.cli.failures import exit_on_failure
+from medomni.core.cli.registry import Commands
+from medomni.core.errors import MedOmniError
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(medomni.__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the release.")
+    ] = False,
+) -> None:
+    """Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."""
+
+
+def _group(help_text: str | None = None) -> typer.Typer:
+    # Rich tracebacks print local variables, which here are patient data.
+    return typer.Typer(
+        help=help_text, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """The whole tree, or only the branch that `arguments` name, which is quicker to build."""
+    projects: list[Commands] = list(plugins.load_all("commands").values())
+    helps = {path: text for project in projects for path, text in project.groups.items()}
+    groups = {"": _group()}
+    groups[""].callback()(_root)
+
+    def group(path: str) -> typer.Typer:
+        if path not in groups:
+            parent, _, name = path.rpartition(" ")
+            groups[path] = _group(helps.get(path))
+            group(parent).add_typer(groups[path], name=name)
+        return groups[path]
+
+    functions = {}
+    for project in projects:
+        for path, function in project.functions.items():
+            if path in functions:
+                raise MedOmniError(f"Two installed packages define `medomni {path}`. Uninstall one.")
+            functions[path] = function
+    named = [path for path in functions if arguments[: len(path.split())] == path.split()]
+    for path in named or sorted(functions):
+        parent, _, name = path.rpartition(" ")
+        group(parent).command(name)(functions[path])
+    return groups[""]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    with exit_on_failure():
+        build_app(arguments)(arguments, prog_name="medomni")

@@ -1,0 +1,70 @@
+"""What all contracts share: they are frozen, and refuse fields that they do not know."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, NoReturn, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic_core import PydanticCustomError
+
+from medomni.core.errors import did_you_mean
+
+T = TypeVar("T")
+
+# Names become folder names, so they can hold no separator and cannot start with a dot.
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=120)]
+OneOrMore = Annotated[
+    tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
+]
+
+
+class _FrozenDict(dict[Any, Any]):
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("A contract cannot be changed after it is read.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FrozenDict, (dict(self),)
+
+
+class Contract(BaseModel):
+    # Validators are built on first use, so that a command pays only for the contracts it reads.
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        allow_inf_nan=False,
+        protected_namespaces=(),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_near_field(cls, data: Any) -> Any:
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            strangers = data.keys() - cls.model_fields.keys()
+            known = [field.alias or name for name, field in cls.model_fields.items()] if strangers else []
+            for key in sorted(strangers.difference(known), key=str):
+                hint = did_you_mean(str(key), known) or f" The fields here are: {', '.join(known)}."
+                raise PydanticCustomError(
+                    "unknown_field", "unknown field.{hint}", {"field": key, "hint": hint}
+                )
+        return data
+
+    @field_validator("*")
+    @classmethod
+    def _freeze(cls, value: Any) -> Any:
+        return _FrozenDict(value) if type(value) is dict else value
+
+
+@dataclass(frozen=True)
+class Format:
+    """A contract as `medomni contracts check` knows it."""
+
+    name: str
+    model: Any  # A Contract class, or a union of them.
+    files: tuple[str, ...] = ()  # Glob patterns, relative to a content folder.
+    check: Callable[[Path], object] | None = None  # Replaces the plain read, for rules that span files.

@@ -1,0 +1,119 @@
+"""Prediction and result records. They name patients, so they stay in the workspace."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from medomni import __version__
+from medomni.core.contracts.base import Contract, Format, Name
+from medomni.core.contracts.benchmark import IntelligenceKind, TaskId
+from medomni.core.contracts.built_task import ConfigHash, TaskVersion
+from medomni.core.contracts.policy import Route
+
+
+class Intelligence(Contract):
+    kind: IntelligenceKind
+    name: str
+    fingerprint: str = Field(description="A hash of its config: runs of different configs never mix.")
+
+
+class PredictionRecord(Contract):
+    """Counts only once the run record with its `run_id` is written."""
+
+    release: str = __version__
+    run_id: str
+    atom: Name
+    target: Name
+    value: float
+    intelligence: Intelligence
+
+
+class EncoderCall(Contract):
+    encoder_id: str
+    path: str
+    status: int
+    healthy: bool | None = None
+
+
+class EncoderUse(Contract):
+    """Shares from 0 to 1: of one run (0 or 1), or of a score's atoms."""
+
+    called: float = Field(description="An encoder was called.")
+    surfaced: float | None = Field(None, description="A healthy result reached the agent.")
+    cited: float | None = Field(None, description="The agent's own words or commands then referred to it.")
+
+
+class AgentBlock(Contract):
+    arm: Name
+    arm_variant: Name | None = None
+    encoders_served: tuple[str, ...] = ()
+    encoder_calls: tuple[EncoderCall, ...] = ()
+    encoder_use: EncoderUse | None = None
+    files_opened: tuple[str, ...] | None = Field(None, description="Null where it cannot be observed.")
+
+
+class RunRecord(Contract):
+    """One attempt at one atom. `infra` attempts are retried; the first other attempt is the result."""
+
+    kind: Literal["run"] = "run"
+    release: str = __version__
+    run_id: str
+    task_set: str | None
+    task: TaskId
+    task_version: TaskVersion
+    config_hash: ConfigHash
+    content_hash: str
+    atom: Name
+    rep: int = Field(1, ge=1)
+    intelligence: Intelligence
+    agent: AgentBlock | None = Field(None, description="Null for a model, which no arm changes.")
+    route: Route | None = None
+    accepted_conditions: tuple[str, ...] = ()
+    model_served: str | None = None
+    error_kind: Literal["agent", "infra"] | None = None
+    error: str | None = None
+    flags: tuple[str, ...] = Field((), description="Caveats that the score must show.")
+    api_cost: float | None = Field(None, description="US dollars; null when the price is unknown.")
+    input_tokens: int = 0
+    output_tokens: int = 0
+    turns: int = 0
+    seconds: float = 0
+    finished_at: datetime
+
+
+class ScoreRecord(Contract):
+    """One task, target, intelligence, arm and repetition."""
+
+    kind: Literal["score"] = "score"
+    release: str = __version__
+    run_id: str
+    task_set: str | None
+    task_set_hash: str | None
+    task: TaskId
+    target: Name
+    task_version: TaskVersion
+    config_hash: ConfigHash
+    content_hash: str
+    edition: str
+    etl: str
+    intelligence: Intelligence
+    arm: Name | None = None
+    arm_variant: Name | None = None
+    rep: int = 1
+    n_atoms: int
+    n_failed: int
+    metric: Name
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+    value_worst: float | None = Field(description="With every failure counted as wrong.")
+    reason: str | None = Field(None, description="Why the value is null.")
+    flags: tuple[str, ...] = ()
+    api_cost: float | None = None
+    encoder_use: EncoderUse | None = None
+
+
+ResultRecord = Annotated[RunRecord | ScoreRecord, Field(discriminator="kind")]
+
+FORMATS = (Format("prediction-record", PredictionRecord), Format("result-record", ResultRecord))

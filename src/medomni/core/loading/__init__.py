@@ -1,0 +1,1 @@
+"""Turns a copy of a dataset into the event table."""

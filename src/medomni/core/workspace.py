@@ -1,0 +1,81 @@
+"""The user's workspace: the one place where patient data and its products are written."""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from medomni import __version__
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.contracts.workspace import WorkspaceConfig
+from medomni.core.errors import MedOmniError
+from medomni.core.files import write_atomically
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+@dataclass(frozen=True)
+class Workspace:
+    home: Path
+    config: WorkspaceConfig
+
+    @classmethod
+    def open(cls, home: Path | None = None) -> "Workspace":
+        """The workspace at `home`, else `$MEDOMNI_HOME`, else `~/.medomni`; made on first use."""
+        home = Path(home or os.environ.get("MEDOMNI_HOME") or "~/.medomni").expanduser().resolve()
+        config = home / "workspace.yaml"
+        if not config.exists():
+            private_folder(home).chmod(0o700)
+            write_atomically(config, f"release: {__version__}\n")
+        return cls(home, read_yaml(config, WorkspaceConfig))
+
+    @property
+    def content(self) -> Path:
+        return self.home / "content"
+
+    @property
+    def tasks(self) -> Path:
+        return private_folder(self.config.tasks or self.home / "tasks")
+
+    @property
+    def runs(self) -> Path:
+        return private_folder(self.config.runs or self.home / "runs")
+
+    @property
+    def scratch(self) -> Path:
+        return private_folder(self.config.scratch or self.home / "scratch")
+
+    @property
+    def results(self) -> Path:
+        path = self.config.results or self.home / "results.jsonl"
+        if not path.exists():
+            private_folder(path.parent)
+            path.touch(mode=0o600)
+        return path
+
+    def copy_of(self, dataset: str) -> Path:
+        if dataset not in self.config.datasets:
+            raise MedOmniError(
+                f"No copy of {dataset} is connected. Run `medomni studio data connect {dataset} --path DIR`."
+            )
+        path = self.config.datasets[dataset].path
+        if not path.is_dir():
+            raise MedOmniError(
+                f"The copy of {dataset} is no longer at {path}. "
+                f"Run `medomni studio data connect {dataset} --path DIR` with its new place."
+            )
+        return path
+
+    def with_copy(self, dataset: str, path: Path) -> "Workspace":
+        """Record where a dataset's copy is, keeping the user's comments, and return the new workspace."""
+        from ruamel.yaml import YAML
+
+        yaml, file, text = YAML(), self.home / "workspace.yaml", io.StringIO()
+        document = yaml.load(file) or {}
+        document.setdefault("datasets", {})[dataset] = {"path": str(path)}
+        yaml.dump(document, text)
+        write_atomically(file, text.getvalue())
+        return Workspace.open(self.home)

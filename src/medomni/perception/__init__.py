@@ -1,0 +1,1 @@
+"""Medical encoders, and the gateway that serves them."""

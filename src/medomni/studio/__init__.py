@@ -1,0 +1,1 @@
+"""Makes, builds and checks tasks. Nothing imports Studio."""

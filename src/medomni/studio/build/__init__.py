@@ -1,0 +1,1 @@
+"""The `medomni-v1` task builder."""

@@ -1,0 +1,1 @@
+"""Studio's own formats. Each module lists its own in `FORMATS`."""

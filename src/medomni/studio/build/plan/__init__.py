@@ -1,0 +1,1 @@
+"""The cohort plan, which recipes and ACES files both compile to."""

@@ -1,0 +1,189 @@
+"""The cohort plan: an immutable tree of moments and quantities, each with one value for every anchor.
+
+A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0 or undefined.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from medomni.core.timeline.predicates import Match, Predicate
+from medomni.core.timeline.series import Summary
+from medomni.core.timeline.shard import Clock
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """The time of the event that made the anchor."""
+
+
+@dataclass(frozen=True)
+class Shift:
+    origin: "Moment"
+    microseconds: int
+
+
+@dataclass(frozen=True)
+class Seek:
+    """The time of the next or previous matching event; missing if there is none."""
+
+    origin: "Moment | None"  # None starts from the record's edge.
+    predicate: Predicate
+    forward: bool
+    inclusive: bool
+    clock: Clock = "time"
+    same_visit: bool = False
+
+
+Moment = Trigger | Shift | Seek
+
+
+@dataclass(frozen=True)
+class Window:
+    start: Moment | None = None  # None is unbounded.
+    end: Moment | None = None
+    start_inclusive: bool = True
+    end_inclusive: bool = True
+    clock: Clock = "time"
+    same_visit: bool = False  # Only events of the trigger's visit.
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True)
+class Count:
+    """Undefined where a bound of the window is missing."""
+
+    predicate: Predicate
+    window: Window
+
+
+@dataclass(frozen=True)
+class Value:
+    """Undefined where the window holds no value."""
+
+    predicate: Predicate
+    window: Window
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Difference:
+    left: "Quantity"
+    right: "Quantity"
+
+
+@dataclass(frozen=True)
+class Compare:
+    """In float32, as values are stored, so that a stored 1.3 equals 1.3."""
+
+    quantity: "Quantity"
+    operator: Literal["<", "<=", "==", "!=", ">=", ">"]
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Bins:
+    """How many of the rising edges the quantity has reached."""
+
+    quantity: "Quantity"
+    edges: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class All:
+    parts: tuple["Quantity", ...]
+
+
+@dataclass(frozen=True)
+class Some:
+    parts: tuple["Quantity", ...]
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Quantity"
+
+
+@dataclass(frozen=True)
+class Defined:
+    part: "Quantity"
+
+
+@dataclass(frozen=True)
+class Occurs:
+    moment: Moment
+
+
+@dataclass(frozen=True)
+class Cases:
+    """The value of the first case that is true. An undefined test before it makes the whole undefined."""
+
+    cases: tuple[tuple["Quantity", "Quantity"], ...]
+    otherwise: "Quantity"
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """True for a fixed share of subjects, chosen by hash."""
+
+    salt: str
+    fraction: float
+
+
+class Event(NamedTuple):
+    """What a hook sees of one row. `time` is on the clock of the hook's window, and None if static."""
+
+    time: datetime | None
+    code: str
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Hook:
+    """A dataset's own function of the matching static facts and window events, and of the moment `at`."""
+
+    function: Callable[[Sequence[Event], datetime], float | None]
+    match: Match
+    window: Window
+    at: Moment
+
+
+Quantity = (
+    Constant
+    | Count
+    | Value
+    | Difference
+    | Compare
+    | Bins
+    | All
+    | Some
+    | Not
+    | Defined
+    | Occurs
+    | Cases
+    | Sampled
+    | Hook
+)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Keeps the anchors for which the condition is true."""
+
+    name: str
+    condition: Quantity
+
+
+@dataclass(frozen=True)
+class CohortPlan:
+    trigger_name: str
+    trigger: Predicate
+    prediction_time: Moment
+    steps: tuple[Step, ...] = ()
+    outputs: tuple[tuple[str, Quantity], ...] = ()
+    pick: Literal["first", "last", "all"] = "all"  # Of each subject's triggers, before any step.
