@@ -1,0 +1,1 @@
+"""MEDS-DEV's model recipes, and its commands for models, evaluation and results."""

@@ -1,0 +1,1 @@
+"""MEDS-DEV's dataset recipes, downloads, and the tools for contributors."""
