@@ -1,0 +1,99 @@
+"""What a runner is. It only runs: planning, resume, limits and records are the orchestrator's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from medomni.core.built import BuiltTask
+from medomni.core.contracts.built_task import Atom, BuiltArm
+from medomni.core.contracts.policy import Route
+from medomni.core.contracts.records import AgentBlock, Intelligence
+from medomni.core.errors import MedOmniError
+from medomni.core.files import json_sha256
+from medomni.core.workspace import Workspace
+
+
+class TaskRefused(MedOmniError):
+    """The intelligence cannot take this task. The reason is shown, and the rest of the set goes on."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The atoms of one task, under one arm or variant, in one repetition."""
+
+    task: BuiltTask
+    arm: BuiltArm | None  # None for a model, which no arm changes.
+    rep: int = 1
+
+    @property
+    def config_hash(self) -> str:
+        """The arm's. A model's covers the training set instead, so that a rebuilt one is fitted again."""
+        if self.arm:
+            return self.arm.config_hash
+        return "cfg1:" + json_sha256([self.task.manifest.content_hash, self.task.manifest.training_hash])
+
+
+@dataclass
+class Spend:
+    """What an attempt has used so far. The runner adds to it as it goes, so limits act at once."""
+
+    api_cost: float | None = 0.0  # None when the price is unknown.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    turns: int = 0
+
+
+@dataclass(frozen=True)
+class Attempt:
+    batch: Batch
+    index: int  # Into the task's atoms; also the atom's `held_out` subject in the training set.
+    run_id: str
+    folder: Path  # The run's folder.
+    spend: Spend = field(default_factory=Spend)
+
+    @property
+    def atom(self) -> Atom:
+        return self.batch.task.content.atoms[self.index]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finite prediction for every target, or else an error."""
+
+    predictions: Mapping[str, float] = field(default_factory=dict)
+    error_kind: Literal["agent", "infra"] | None = None  # `agent` is scored as a failure; `infra` is retried.
+    error: str | None = None
+    flags: tuple[str, ...] = ()
+    model_served: str | None = None
+    agent: AgentBlock | None = None
+
+
+class Runner(ABC):
+    """A `MedOmniError` from any method stops the run; `TaskRefused` from `prepare` skips one batch."""
+
+    intelligence: Intelligence
+    route: Route | None = None  # Where patient data is sent; None if it stays in this machine's processes.
+    priced: bool = True  # Whether the cost of an attempt is known.
+
+    @abstractmethod
+    def __init__(self, workspace: Workspace, reference: str) -> None:
+        """Read the config that `--agent` or `--model` names. Start nothing yet."""
+
+    @asynccontextmanager
+    async def session(self, batches: Sequence[Batch]) -> AsyncIterator[None]:
+        """Hold what the whole run shares. It is entered only if there is work left."""
+        yield
+
+    async def prepare(self, batch: Batch) -> None:  # noqa: B027
+        """Called once before a batch's first attempt; a model is fitted here. It may block."""
+
+    @abstractmethod
+    async def run(self, attempt: Attempt) -> Outcome:
+        """Answer one atom. Several calls can be under way at once, also from the batch before."""
+
+    def least_cost(self, batch: Batch, index: int) -> float | None:
+        """A lower estimate of one atom's cost in US dollars, for `--dry-run`."""
+        return 0.0 if self.priced else None
