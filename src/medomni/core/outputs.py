@@ -1,0 +1,148 @@
+"""An output folder that the user named: when its work is reused, and what in it may be deleted."""
+
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from medomni import __version__
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_identity, write_atomically
+
+RECEIPT, DONE = ".medomni.json", ".done"
+_LOGS = (".log", ".out", ".err", ".txt")
+
+
+def read_receipt(folder: Path) -> dict[str, Any]:
+    """The `step`, `settings` and `details` of the work in a folder; empty if MedOmni wrote none there."""
+    try:
+        receipt = json.loads((folder / RECEIPT).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    return receipt if isinstance(receipt, dict) and "step" in receipt else {}
+
+
+class OutputFolder:
+    """Use as `if output.needs_work(do_overwrite): with output.writing(): ...`.
+
+    Finished work is redone when one of `inputs` (files or folders) has changed. Work that had other
+    `settings` is replaced only with `do_overwrite`. Only files that this step wrote are ever deleted, and
+    never those under the top-level names in `keep`, such as an environment or a resumable download.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        step: str,
+        settings: Mapping[str, object],
+        inputs: Iterable[Path],
+        keep: Collection[str] = (),
+    ) -> None:
+        self.path = path.resolve()
+        self.details: dict[str, Any] = {}  # JSON-like; stored with finished work, and restored on reuse.
+        self._step, self._keep = step, {RECEIPT, DONE, *keep}
+        self._settings = json.loads(json.dumps(dict(settings), default=str))
+        self._inputs = [source.resolve() for source in inputs]
+        for source in self._inputs:
+            if source.is_relative_to(self.path):
+                raise MedOmniError(f"The output folder {path} holds the input {source}. Name another folder.")
+        if self.path.exists() and not self.path.is_dir():
+            raise MedOmniError(f"The output folder {path} is a file. Name a folder.")
+        self._identities = self._identify_inputs()
+
+    def needs_work(self, do_overwrite: bool = False) -> bool:
+        """False if finished work can be reused. Raises if the folder is not this step's to write."""
+        receipt = read_receipt(self.path)
+        if not receipt:
+            for name in self._files():
+                if not name.startswith(".") and not name.endswith(_LOGS):
+                    raise MedOmniError(
+                        f"{self.path} holds files that this command did not write, such as {name}, "
+                        "and those are never deleted. Name a new or empty output folder."
+                    )
+            return True
+        if receipt["step"] != self._step:
+            raise MedOmniError(
+                f"{self.path} holds the output of the {receipt['step']} step. Name another output folder."
+            )
+        if do_overwrite or not receipt["finished"] or not (self.path / DONE).exists():
+            return True
+        for key, before in receipt["settings"].items():
+            if before != self._settings.get(key):
+                raise MedOmniError(
+                    f"{self.path} holds finished work for {key}={before}, not {self._settings.get(key)}. "
+                    "Name another output folder, or add do_overwrite=True to replace it."
+                )
+        now = {"release": __version__, "settings": self._settings, "inputs": self._identities}
+        if any(receipt[key] != now[key] for key in now) or receipt["files"].items() - self._files().items():
+            return True
+        self.details = receipt["details"]
+        return False
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Remove what this step wrote before, yield the folder, and mark it done if the block succeeds."""
+        self.needs_work(do_overwrite=True)
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.path / DONE).unlink(missing_ok=True)
+        self._remove_own_files()
+        others = self._files().keys()
+        self._record(finished=False, others=sorted(others))
+        finished = False
+        try:
+            yield self.path
+            if self._identify_inputs() != self._identities:
+                raise MedOmniError("An input file changed while it was being read. Run the command again.")
+            finished = True
+        finally:
+            own = {name: stamp for name, stamp in self._files().items() if name not in others}
+            self._record(finished=finished, files=own, details=self.details)
+        (self.path / DONE).touch()
+
+    def _record(self, **state: object) -> None:
+        receipt = {"release": __version__, "step": self._step, "settings": self._settings, **state}
+        write_atomically(self.path / RECEIPT, json.dumps(receipt | {"inputs": self._identities}, indent=1))
+
+    def _remove_own_files(self) -> None:
+        if not (receipt := read_receipt(self.path)):
+            return
+        present = self._files().keys()
+        # A killed run could not list its files, only those that were there before it.
+        own = present & receipt["files"].keys() if "files" in receipt else present - set(receipt["others"])
+        for name in own:
+            (self.path / name).unlink()
+        for folder in sorted({folder for name in own for folder in Path(name).parents[:-1]}, reverse=True):
+            with suppress(OSError):  # It still holds something.
+                (self.path / folder).rmdir()
+
+    def _files(self) -> dict[str, str]:
+        """Size and time of each file by relative path. A link counts as a file, and is not followed."""
+        stamps = {}
+        pending = [entry for entry in _entries(self.path) if entry.name not in self._keep]
+        while pending:
+            entry = pending.pop()
+            if entry.is_dir(follow_symlinks=False):
+                pending += _entries(Path(entry))
+            else:
+                status = entry.stat(follow_symlinks=False)
+                stamps[entry.path[len(str(self.path)) + 1 :]] = f"{status.st_size}:{status.st_mtime_ns}"
+        return stamps
+
+    def _identify_inputs(self) -> dict[str, str]:
+        files = [source for source in self._inputs if not source.is_dir()]
+        pending = [source for source in self._inputs if source.is_dir()]
+        seen = {self.path}
+        while pending:
+            if (folder := pending.pop().resolve()) in seen:
+                continue
+            seen.add(folder)
+            for entry in _entries(folder):
+                if not entry.name.startswith(".") and entry.name != "__pycache__":
+                    (pending if entry.is_dir() else files).append(Path(entry))
+        return {str(file): file_identity(file) if file.exists() else "missing" for file in files}
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    return list(os.scandir(folder)) if folder.is_dir() else []
