@@ -1,0 +1,1 @@
+"""The encoders that MedOmni ships. Their cards are in `content/encoders/`."""

@@ -1,0 +1,1 @@
+"""Checks requests, routes them to encoders, and returns evidence."""

@@ -1,0 +1,1 @@
+"""Runs encoders: in this process, in a worker or in an image."""
