@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+Mode = Literal["train", "predict", "full"]
+DatasetType = Literal["unsupervised", "supervised", "full"]
 
 
 @dataclass(frozen=True)

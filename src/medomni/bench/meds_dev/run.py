@@ -1,0 +1,197 @@
+"""Runs the stages of a model recipe, each reused while its inputs are unchanged."""
+
+import pkgutil
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
+from string import Formatter
+
+from medomni.bench.meds_dev.stage import DatasetType, Mode, Stage
+from medomni.core.environments import Environment, environment_for
+from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.outputs import DONE, OutputFolder, read_receipt
+from medomni.core.recipes import Model, find_model
+from medomni.core.shell import run_template
+from medomni.core.timeline.dataset import shard_paths
+from medomni.core.workspace import Workspace, private_folder
+
+IN_PROCESS = "python:"
+PROVENANCE = "provenance.json"
+
+
+def _subfolder(key: str, name: str) -> Path:
+    path = PurePosixPath(name)
+    if path.is_absolute() or not path.parts or ".." in path.parts:
+        raise UsageError(f"{key}={name} would leave the output folder. Give a plain name.")
+    return Path(path)
+
+
+def offered_commands(model: Model) -> dict[tuple[str, str], str]:
+    """By dataset type and mode, in the order that they run."""
+    return {
+        (kind, action): command
+        for kind in ("unsupervised", "supervised")
+        for action in ("train", "predict")
+        if (command := model.recipe.commands.command(kind, action))
+    }
+
+
+def _chosen_commands(model: Model, mode: Mode, dataset_type: DatasetType) -> dict[tuple[str, str], str]:
+    offered = offered_commands(model)
+    chosen = {
+        (kind, action): command
+        for (kind, action), command in offered.items()
+        if dataset_type in (kind, "full") and mode in (action, "full")
+    }
+    if not chosen:
+        choices = "; ".join(f"dataset_type={kind} mode={action}" for kind, action in offered)
+        raise UsageError(f"{model.name} has no dataset_type={dataset_type} mode={mode}. It has: {choices}.")
+    return chosen
+
+
+def _check_placeholders(model: Model, title: str, command: str, stage: Stage) -> None:
+    for _, name, _, _ in Formatter().parse(command):
+        if name and getattr(stage, name) is None:
+            chain = ", or run every stage with mode=full dataset_type=full" * ("initialization" in name)
+            raise UsageError(f"The {title} command of {model.name} uses {name}. Add {name}=...{chain}.")
+
+
+def _check_inputs(dataset_dir: Path, labels_dir: Path | None, initialization: Path | None) -> None:
+    shard_paths(dataset_dir)
+    for key, folder in (("labels_dir", labels_dir), ("model_initialization_dir", initialization)):
+        if folder and not folder.is_dir():
+            raise MedOmniError(f"{key}: there is no folder {folder}. Check the path.")
+        if folder and read_receipt(folder) and not (folder / DONE).exists():
+            raise MedOmniError(f"{key}: the step that wrote {folder} did not finish. Run it again first.")
+
+
+def _output_folder(model: Model, title: str, stage: Stage) -> OutputFolder:
+    settings = {
+        "model": model.name,
+        "stage": title,
+        "split": stage.split,
+        "demo": stage.demo,
+        "seed": stage.seed,
+    }
+    inputs = [stage.dataset_dir / "data", stage.dataset_dir / "metadata", stage.model_dir]
+    inputs += filter(None, (stage.labels_dir, stage.model_initialization_dir))
+    return OutputFolder(stage.output_dir, "model", settings, inputs, keep=(".venv",))
+
+
+def _call(command: str, stage: Stage) -> None:
+    try:
+        function = pkgutil.resolve_name(command.removeprefix(IN_PROCESS).strip())
+    except (ImportError, AttributeError, ValueError) as error:
+        raise MedOmniError(
+            f"{stage.model_dir / 'model.yaml'}: {command} cannot be loaded: {error}. "
+            "Write python:<module>:<function>, and install the module beside MedOmni."
+        ) from None
+    function(stage)
+
+
+def _run_script(
+    workspace: Workspace, command: str, stage: Stage, environment: Environment, temp_dir: Path | None
+) -> None:
+    from medomni.bench.meds_dev.handover import labels_for_recipe
+
+    values = {name: value for name, value in asdict(stage).items() if value is not None}
+    folder = stage.output_dir
+    if stage.labels_dir:
+        values["labels_dir"] = labels_for_recipe(stage.labels_dir, stage.dataset_dir, folder / ".labels")
+    run_template(workspace, command, values, environment, output_dir=folder, cwd=folder, temp_dir=temp_dir)
+
+
+def run_model(
+    model: str,
+    dataset_dir: Path,
+    output_dir: Path,
+    *,
+    labels_dir: Path | None = None,
+    mode: Mode = "full",
+    dataset_type: DatasetType = "full",
+    dataset_name: str | None = None,
+    task_name: str | None = None,
+    split: str | None = None,
+    model_initialization_dir: Path | None = None,
+    demo: bool = False,
+    seed: int = 0,
+    temp_dir: Path | None = None,
+    venv_dir: Path | None = None,
+    registry: Path | None = None,
+    do_overwrite: bool = False,
+    workspace: Workspace | None = None,
+    report: Callable[[str], None] = lambda _: None,
+) -> list[Path]:
+    """Run the chosen stages in order, and return their folders.
+
+    One stage writes into `output_dir`. With `full`, each writes into `<dataset_name>/<task_name>/<mode>`
+    or `<dataset_name>/unsupervised/<mode>` beneath it, and starts from the training stage before it.
+    """
+    workspace = workspace or Workspace.open()
+    found = find_model(workspace, model, registry)
+    commands = _chosen_commands(found, mode, dataset_type)
+    if labels_dir is None and any(kind == "supervised" for kind, _ in commands):
+        raise UsageError("A supervised stage needs labels. Add labels_dir=..., the output of meds-dev-task.")
+    if seed < 0:
+        raise UsageError("The seed cannot be negative.")
+    labels_dir, initialization = (path and path.resolve() for path in (labels_dir, model_initialization_dir))
+    base = Stage(dataset_dir.resolve(), output_dir.resolve(), found.folder, demo=demo, seed=seed)
+    _check_inputs(base.dataset_dir, labels_dir, initialization)
+
+    named = read_receipt(labels_dir).get("details", {}) if labels_dir else {}
+    dataset_folder = _subfolder("dataset_name", dataset_name or _known(named.get("dataset")) or "dataset")
+    task_folder = _subfolder("task_name", task_name or _known(named.get("task")) or "task")
+    stages = {}
+    for (kind, action), command in commands.items():
+        folder = base.output_dir
+        if "full" in (mode, dataset_type):
+            folder = folder / dataset_folder / (task_folder if kind == "supervised" else kind) / action
+        stages[kind, action] = stage = replace(
+            base,
+            output_dir=folder,
+            labels_dir=labels_dir if kind == "supervised" else None,
+            model_initialization_dir=initialization,
+            split=split or "held_out" if action == "predict" else None if mode == "full" else split,
+        )
+        # Whatever can be refused is refused before hours of training.
+        _check_placeholders(found, f"{kind} {action}", command, stage)
+        _output_folder(found, f"{kind} {action}", stage).needs_work(do_overwrite)
+        initialization = folder if action == "train" else initialization
+
+    environment = cache(lambda: environment_for(workspace, found.folder, venv_dir))
+    private_folder(base.output_dir)
+    for (kind, action), stage in stages.items():
+        output, command = _output_folder(found, f"{kind} {action}", stage), commands[kind, action]
+        if not output.needs_work(do_overwrite):
+            report(f"{found.name}, {kind} {action}: unchanged, in {stage.output_dir}")
+            continue
+        report(f"{found.name}, {kind} {action}: running in {stage.output_dir}")
+        in_process = command.startswith(IN_PROCESS)
+        ready = None if in_process else environment()  # A failed install leaves earlier work alone.
+        with output.writing():
+            if ready is None:
+                _call(command, stage)
+            else:
+                _run_script(workspace, command, stage, ready, temp_dir)
+            if action == "predict":
+                _finish_predictions(stage, checked=not in_process)
+    return [stage.output_dir for stage in stages.values()]
+
+
+def _known(name: object) -> str | None:
+    """A name from the labels' record, unless it is the path of a task file."""
+    return name if isinstance(name, str) and not name.endswith(".yaml") and name[:1].isalnum() else None
+
+
+def _finish_predictions(stage: Stage, *, checked: bool) -> None:
+    if not (stage.labels_dir and stage.split):
+        return
+    if checked:
+        from medomni.bench.meds_dev.handover import accept_predictions
+
+        shutil.rmtree(stage.output_dir / ".labels", ignore_errors=True)
+        accept_predictions(stage.output_dir, stage.labels_dir, stage.dataset_dir, stage.split)
+    if (stage.labels_dir / PROVENANCE).is_file():
+        shutil.copyfile(stage.labels_dir / PROVENANCE, stage.output_dir / PROVENANCE)

@@ -1,0 +1,82 @@
+"""Finds dataset and model folders in MEDS-DEV's format, in the content folders or in a MEDS-DEV checkout."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from medomni.core.content import content_roots
+from medomni.core.contracts.meds_dev import ModelRecipe
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.files import file_sha256, json_sha256
+from medomni.core.workspace import Workspace
+
+_MARKERS = {"dataset": ("dataset.yaml", "predicates.yaml"), "model": ("model.yaml",)}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    folder: Path
+    recipe: ModelRecipe
+
+
+def registry_root(registry: Path) -> Path:
+    """The folder that holds datasets/, tasks/ and models/, given it or the checkout around it."""
+    registry = registry.expanduser().resolve()
+    for root in (registry / "src" / "MEDS_DEV", registry / "MEDS_DEV", registry):
+        if any((root / kind).is_dir() for kind in ("datasets", "tasks", "models")):
+            return root
+    raise MedOmniError(
+        f"{registry} is not a registry. Name a MEDS-DEV checkout, or a folder with its layout."
+    )
+
+
+def _scan(kind: str, roots: list[Path]) -> dict[str, dict[Path, str]]:
+    """By lower-case name: the folders that have it, each with its own spelling."""
+    found: dict[str, dict[Path, str]] = {}
+    for root in roots:
+        for marker in _MARKERS[kind]:
+            for path in sorted(root.glob(f"{kind}s/*/**/{marker}")):
+                name = path.parent.relative_to(root / f"{kind}s").as_posix()
+                found.setdefault(name.casefold(), {})[path.parent] = name
+    return found
+
+
+def _folders(workspace: Workspace, kind: str, registry: Path | None) -> dict[str, dict[Path, str]]:
+    # A registry was asked for by name, so its folders replace ours.
+    return _scan(kind, content_roots(workspace)) | _scan(kind, [registry_root(registry)] if registry else [])
+
+
+def recipe_names(workspace: Workspace, kind: str, registry: Path | None = None) -> list[str]:
+    """The names of every "dataset" or "model"."""
+    return sorted(next(iter(names.values())) for names in _folders(workspace, kind, registry).values())
+
+
+def _find(workspace: Workspace, kind: str, name: str, registry: Path | None) -> tuple[Path, str]:
+    found = _folders(workspace, kind, registry).get(name.casefold())
+    if not found:
+        raise unknown(kind, name, recipe_names(workspace, kind, registry))
+    first, *others = found
+    if others:
+        raise MedOmniError(f"Both {first} and {others[0]} define the {kind} {name!r}. Rename one.")
+    return first, found[first]
+
+
+def dataset_folder(workspace: Workspace, name: str, registry: Path | None = None) -> Path:
+    return _find(workspace, "dataset", name, registry)[0]
+
+
+def find_model(workspace: Workspace, name: str, registry: Path | None = None) -> Model:
+    folder, name = _find(workspace, "model", name, registry)
+    return Model(name, folder, read_yaml(folder / "model.yaml", ModelRecipe))
+
+
+def recipe_sha256(folder: Path) -> str:
+    """A hash of the files that can change what a recipe does: not its prose, nor Python's leavings."""
+    hashes = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]
+        for path in (Path(parent, name) for name in names if name not in ("README.md", "refs.bib")):
+            hashes[path.relative_to(folder).as_posix()] = file_sha256(path)
+    return json_sha256(hashes)
