@@ -1,0 +1,1 @@
+"""Families of medical files: their registry, and reading, checking and staging their files."""

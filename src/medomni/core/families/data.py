@@ -1,0 +1,120 @@
+"""What a file holds once it is in memory, whatever its format."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medomni.core.errors import MedOmniError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Floats = NDArray[np.float64]
+Wanted = Callable[[str], bool]  # Picks channels by the names that the source gives them.
+
+MAX_SAMPLES = 500_000_000  # Of one channel in one read: 4 GB, or 11 days at 500 Hz.
+
+
+class UnreadableFile(MedOmniError):
+    """The file is damaged, or is not of the family that it was read as."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Evenly spaced physical values. A gap is NaN."""
+
+    name: str
+    rate_hz: float
+    values: Floats
+    unit: str
+    start: float = 0.0  # Seconds from the recording's start to the first value.
+
+
+@dataclass(frozen=True)
+class Signals:
+    channels: dict[str, Channel]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Series:
+    """Values at their own times, in order. A gap is the absence of values."""
+
+    name: str
+    seconds: Floats
+    values: Floats
+    unit: str
+
+
+@dataclass(frozen=True)
+class Observations:
+    series: dict[str, Series]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """The axes are frame (if `frames`), row, column, and colour (if there is any)."""
+
+    values: NDArray[Any]
+    spacing_mm: tuple[float, float] | None = None  # Between rows, and between columns.
+    frame_spacing_mm: float | None = None
+    laterality: str | None = None  # L or R.
+    frames: bool = False
+    burned_in_text: bool = False  # The file says that its pixels show identifying text.
+
+    @property
+    def planes(self) -> int:
+        return int(self.values.shape[-1]) if self.values.ndim - self.frames == 3 else 1
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: "pl.DataFrame"
+
+
+@dataclass(frozen=True)
+class Track:
+    """A channel as a header lists it, with the seconds between which it can have values."""
+
+    name: str
+    rate_hz: float | None
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Header:
+    start: datetime | None = None
+    duration: float = 0.0
+    tracks: list[Track] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Seconds from a recording's start."""
+
+    start: float = 0.0
+    until: float = math.inf
+
+    def samples(self, rate_hz: float, count: int, origin: float = 0.0) -> tuple[int, int]:
+        """The first and one past the last of `count` samples from `origin` that lie in [start, until)."""
+
+        def index(seconds: float) -> int:
+            # The allowance keeps rounding error from admitting the sample at `until`.
+            return math.ceil(min(max((seconds - origin) * rate_hz - 1e-6, 0), count))
+
+        return index(self.start), max(index(self.start), index(self.until))
+
+
+def gap(count: int) -> Floats:
+    if count > MAX_SAMPLES:
+        raise UnreadableFile(
+            f"A channel spans {count:,} samples, and one read holds {MAX_SAMPLES:,}. Read a shorter span."
+        )
+    return np.full(count, np.nan)

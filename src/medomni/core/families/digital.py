@@ -1,0 +1,29 @@
+"""Physical values as 16-bit samples."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medomni.core.families.data import Floats
+
+GAP = -32768
+
+# Round steps store whole numbers and codes exactly, and their limits fit the eight characters of EDF.
+_STEPS = [float(f"{digit}e{power}") for power in range(-5, 6) for digit in (1, 2, 5)]
+
+
+def quantize(values: Floats) -> tuple[NDArray[np.int16], float]:
+    """The samples, and the finest round step that holds them. A source's gain may reflect later values."""
+    largest = np.fmax.reduce(np.abs(values), initial=0)
+    step = next(step for step in _STEPS if largest <= 32767 * step)
+    samples = np.rint(values / step)
+    samples[np.isnan(samples)] = GAP
+    return samples.astype("<i2"), step
+
+
+def calibrate(
+    samples: NDArray[np.integer], digital: tuple[float, float], physical: tuple[float, float]
+) -> Floats:
+    step = (physical[1] - physical[0]) / (digital[1] - digital[0])
+    # Rounding removes the error of the arithmetic, so that a stored 3 is read as 3.
+    places = 6 - int(np.floor(np.log10(abs(step))))
+    return np.round((samples.astype(np.float64) - digital[0]) * step + physical[0], places)

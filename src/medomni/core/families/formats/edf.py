@@ -1,0 +1,96 @@
+"""EDF and EDF+. The format has no missing value, so a staged file declares one and annotates each gap."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import edfio
+import numpy as np
+
+from medomni.core.families.data import Channel, Floats, Header, Track, Wanted, Window, gap
+from medomni.core.families.digital import GAP, calibrate, quantize
+
+GAP_NOTICE = "The digital minimum marks a gap"
+
+
+def _open(path: Path) -> edfio.Edf:
+    return edfio.read_edf(path, lazy_load_data=True, header_encoding="latin-1")
+
+
+def _onsets(edf: edfio.Edf) -> Floats | None:
+    """When each data record begins, if the recording was interrupted."""
+    if not edf.reserved.startswith("EDF+D"):
+        return None
+    # edfio has no public way to these times.
+    records = edf._timekeeping_signal.digital.reshape(edf.num_data_records, -1)
+    onsets = np.array([float(record.tobytes().partition(b"\x14")[0]) for record in records])
+    return onsets - float(onsets[0])
+
+
+def read_header(path: Path) -> Header:
+    edf = _open(path)
+    try:
+        start = datetime.combine(edf.startdate, edf.starttime)
+    except edfio.AnonymizedDateError:
+        start = None
+    onsets = _onsets(edf)
+    duration = edf.duration if onsets is None else float(onsets[-1]) + edf.data_record_duration
+    return Header(
+        start, duration, [Track(one.label, one.sampling_frequency, 0, duration) for one in edf.signals]
+    )
+
+
+def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
+    edf = _open(path)
+    onsets = _onsets(edf)
+    return [_read(edf, signal, onsets, window) for signal in edf.signals if wanted(signal.label)]
+
+
+def _read(edf: edfio.Edf, signal: edfio.EdfSignal, onsets: Floats | None, window: Window) -> Channel:
+    rate, per_record = signal.sampling_frequency, signal.samples_per_data_record
+
+    def physical(samples: np.typing.NDArray[np.int16]) -> Floats:
+        values = calibrate(samples, signal.digital_range, signal.physical_range)
+        if signal.transducer_type == GAP_NOTICE:
+            values[samples == GAP] = np.nan
+        return values
+
+    if onsets is None:
+        low, high = window.samples(rate, edf.num_data_records * per_record)
+        values = physical(signal.get_digital_slice(low / rate, high / rate)) if high > low else gap(0)
+    else:
+        # Rounding up never moves a sample to before its time.
+        firsts = np.ceil(onsets * rate - 1e-6).astype(np.int64)
+        places = (firsts[:, None] + np.arange(per_record)).ravel()
+        low, high = window.samples(rate, int(places.max()) + 1)
+        inside = (places >= low) & (places < high)
+        values = gap(high - low)
+        values[places[inside] - low] = physical(signal.digital[inside])
+    return Channel(signal.label, rate, values, signal.physical_dimension, low / rate)
+
+
+def write_channels(stem: Path, channels: Sequence[Channel]) -> Path:
+    """Write channels of one duration in whole seconds, at whole rates, with no patient and no date."""
+    signals, gaps = [], []
+    for channel in channels:
+        samples, step = quantize(channel.values)
+        limits = (float(f"{GAP * step:.7g}"), float(f"{32767 * step:.7g}"))
+        signal = edfio.EdfSignal.from_digital(
+            samples,
+            channel.rate_hz,
+            label=channel.name,
+            transducer_type=GAP_NOTICE,
+            physical_dimension=channel.unit[:8],
+            physical_range=limits,
+            digital_range=(GAP, 32767),
+        )
+        signals.append(signal)
+        edges = np.flatnonzero(np.diff(samples == GAP, prepend=False, append=False)) / channel.rate_hz
+        # MNE leaves out whatever an annotation that starts with BAD covers.
+        gaps += [
+            edfio.EdfAnnotation(float(begin), round(float(end - begin), 6), f"BAD_gap {channel.name}")
+            for begin, end in edges.reshape(-1, 2)
+        ]
+    path = stem.with_name(f"{stem.name}.edf")
+    edfio.Edf(signals, data_record_duration=1, annotations=gaps or None).write(path)
+    return path

@@ -1,0 +1,57 @@
+"""HDF5 with one array for each channel in the group `signals`, scaled by attributes as in EDF."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from medomni.core.families.data import Channel, Header, Track, UnreadableFile, Wanted, Window
+from medomni.core.families.digital import calibrate
+
+_SCALING = ("dig_min", "dig_max", "phys_min", "phys_max")
+
+
+def _text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _arrays(file: Any) -> Iterator[tuple[str, Any]]:
+    # HDF5 can point into other files, which whoever allowed this one has not allowed.
+    if not isinstance(file.get("signals", getlink=True), h5py.HardLink):
+        raise UnreadableFile(f"{Path(file.filename).name} has no group `signals`. Is this the right file?")
+    group = file["signals"]
+    for name in group:
+        linked = not isinstance(group.get(name, getlink=True), h5py.HardLink)
+        if linked or (array := group[name]).external or array.is_virtual:
+            raise UnreadableFile(f"The channel {name} is stored elsewhere. Save it inside the file.")
+        yield name, array
+
+
+def read_header(path: Path) -> Header:
+    with h5py.File(path, "r", locking=False) as file:
+        rates = [(name, float(array.attrs["fs"]), len(array)) for name, array in _arrays(file)]
+        date = _text(file.attrs.get("meas_date", ""))
+    tracks = [Track(name, rate, 0, count / rate) for name, rate, count in rates]
+    start = datetime.fromisoformat(date).replace(tzinfo=None) if date else None
+    return Header(start, max((track.end for track in tracks), default=0), tracks)
+
+
+def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
+    channels = []
+    with h5py.File(path, "r", locking=False) as file:
+        for name, array in _arrays(file):
+            if not wanted(name):
+                continue
+            rate = float(array.attrs["fs"])
+            low, high = window.samples(rate, len(array))
+            samples = array[low:high].reshape(high - low)
+            if samples.dtype.kind == "f":
+                values = samples.astype(np.float64)
+            else:
+                limits = [float(array.attrs[key]) for key in _SCALING]
+                values = calibrate(samples, (limits[0], limits[1]), (limits[2], limits[3]))
+            channels.append(Channel(name, rate, values, _text(array.attrs.get("unit", "")), low / rate))
+    return channels

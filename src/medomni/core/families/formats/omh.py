@@ -1,0 +1,92 @@
+"""Open mHealth JSON: a list of timed records under `body`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from medomni.core.families.data import Header, Series, Track, UnreadableFile, Wanted
+
+# Each channel's schema name, key in `body`, field in a record, and unit.
+SCHEMAS = {
+    "cgm": ("blood-glucose", "cgm", "blood_glucose", "mg/dL"),
+    "heart-rate": ("heart-rate", "heart_rate", "heart_rate", "beats/min"),
+    "resp-rate": ("respiratory-rate", "breathing", "respiratory_rate", "breaths/min"),
+    "spo2": ("oxygen-saturation", "breathing", "oxygen_saturation", "%"),
+}
+EPOCH = datetime(2000, 1, 1)  # Stands for the start of every staged file.
+
+# A glucose sensor reports words beyond its limits of 40 and 400 mg/dL. Dropping them would hide the extremes.
+GLUCOSE_WORDS = {"low": 40.0, "high": 400.0}
+
+
+def _time(frame: dict[str, Any], key: str) -> datetime:
+    interval = frame.get("time_interval", {})
+    time = datetime.fromisoformat(frame.get("date_time") or interval.get(key) or interval["start_date_time"])
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
+def _measures(record: dict[str, Any]) -> Iterator[tuple[str, str, float]]:
+    for name, measure in record.items():
+        if isinstance(measure, dict) and "value" in measure and "unit" in measure:
+            value, unit = measure["value"], measure["unit"]
+            if name == "blood_glucose" and str(value).casefold() in GLUCOSE_WORDS:
+                value, unit = GLUCOSE_WORDS[value.casefold()], "mg/dL"
+            yield name, unit, np.nan if value in (None, "") else float(value)
+
+
+def _load(path: Path) -> tuple[datetime | None, list[Series]]:
+    document = json.loads(path.read_bytes())
+    if not isinstance(document, dict) or "body" not in document:
+        raise UnreadableFile(f"{path.name} has no `body`, so it is not Open mHealth. Is this the right file?")
+    body = document["body"]
+    lists = [body] if isinstance(body, list) else [part for part in body.values() if isinstance(part, list)]
+    records = [record for part in lists for record in part]
+    start = min(
+        (_time(record["effective_time_frame"], "start_date_time") for record in records), default=None
+    )
+    points: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    for record in records:
+        # A value that sums up an interval is known only at its end.
+        known = _time(record["effective_time_frame"], "end_date_time")
+        for name, unit, value in _measures(record):
+            points.setdefault((name, unit), []).append(((known - (start or known)).total_seconds(), value))
+    series = []
+    for (name, unit), pairs in points.items():
+        seconds, values = np.array(sorted(pairs, key=lambda pair: pair[0])).T
+        series.append(Series(name, seconds, values, unit))
+    return start, series
+
+
+def header_of_series(start: datetime | None, series: list[Series]) -> Header:
+    tracks = [Track(one.name, None, float(one.seconds[0]), float(one.seconds[-1])) for one in series]
+    return Header(start, max((track.end for track in tracks), default=0), tracks)
+
+
+def read_header(path: Path) -> Header:
+    return header_of_series(*_load(path))
+
+
+def read_series(path: Path, wanted: Wanted) -> list[Series]:
+    return [one for one in _load(path)[1] if wanted(one.name)]
+
+
+def write_series(stem: Path, series: Sequence[Series], start: datetime = EPOCH, **header: str) -> Path:
+    """The first series names the schema."""
+    body: dict[str, list[object]] = {}
+    schemas = [SCHEMAS.get(one.name, (one.name, one.name, one.name, one.unit)) for one in series]
+    for one, (_, key, field, unit) in zip(series, schemas, strict=True):
+        body.setdefault(key, []).extend(
+            {
+                "effective_time_frame": {"date_time": f"{(start + timedelta(seconds=second)).isoformat()}Z"},
+                field: {"value": value, "unit": unit},
+            }
+            for second, value in zip(one.seconds.tolist(), one.values.tolist(), strict=True)
+        )
+    document = {"header": {"schema_id": {"namespace": "omh", "name": schemas[0][0]}, **header}, "body": body}
+    path = stem.with_name(f"{stem.name}.json")
+    path.write_text(json.dumps(document), encoding="utf-8")
+    return path

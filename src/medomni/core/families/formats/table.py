@@ -1,0 +1,124 @@
+"""Tables. As numbers over time, a table is long (time, name, value, unit) or has a column for each measure."""
+
+import gzip
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted
+from medomni.core.families.formats.omh import GLUCOSE_WORDS, header_of_series
+from medomni.core.families.formats.wfdb import header_of
+from medomni.core.families.names import plain
+
+_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
+_CLOCKS = (*_SECONDS_IN, "time", "timestamp", "datetime", "date-time")
+_IDENTIFIER = re.compile(r"(.*-)?id|(subject|patient|person|case)(id)?|mrn")
+_WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
+
+
+def read_rows(path: Path, *, as_text: bool = False) -> pl.DataFrame:
+    if path.suffix.lower() == ".parquet":
+        rows = pl.read_parquet(path, glob=False)
+    else:
+        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        names = data.lstrip().partition(b"\n")[0]
+        separator = max(",;\t", key=lambda mark: names.count(mark.encode()))
+        rows = pl.read_csv(
+            data,
+            separator=separator,
+            decimal_comma=separator == ";",
+            infer_schema=not as_text,
+            infer_schema_length=None,
+        )
+    return rows.rename(str.strip).filter(~pl.all_horizontal(pl.all().is_null()))
+
+
+def companions(path: Path) -> list[Path]:
+    """The numerics of a WFDB record, `<record>n.csv.gz`, are timed by the record's counter."""
+    record = path.with_name(re.sub(r"n\.csv(\.gz)?$", ".hea", path.name))
+    return [record] if record != path and record.is_file() else []
+
+
+def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(",", ".", literal=True)
+    if glucose:
+        text = text.replace({word: str(value) for word, value in GLUCOSE_WORDS.items()})
+    return text.cast(pl.Float64, strict=False).to_numpy().astype(np.float64)
+
+
+def _clock(path: Path, column: pl.Series) -> tuple[datetime | None, Floats]:
+    numbers = _numbers(column)
+    if plain(column.name) in _SECONDS_IN:
+        return None, numbers * _SECONDS_IN[plain(column.name)]
+    for record in map(header_of, companions(path)):
+        start = record.base_datetime if record.base_date else None
+        return start, (numbers - (record.base_counter or 0)) / (record.counter_freq or record.fs)
+    try:
+        # Only ISO dates: 03/04 could be either of two days.
+        times = [datetime.fromisoformat(text.strip()) if text else None for text in column.cast(pl.String)]
+    except ValueError:
+        raise UnreadableFile(
+            f"In {path.name}, the column {column.name!r} is not all dates like 2020-03-04 16:50:00. "
+            "Write them so, or give numbers in a column named seconds, minutes or hours."
+        ) from None
+    start = min(filter(None, times), default=None)
+    seconds = [(time - start).total_seconds() if time and start else np.nan for time in times]
+    return start and start.replace(tzinfo=None), np.array(seconds, dtype=np.float64)
+
+
+def _load(path: Path) -> tuple[datetime | None, list[Series]]:
+    rows = read_rows(path, as_text=True)
+    columns = {plain(column.name): column for column in rows}
+    clock = next((name for name in _CLOCKS if name in columns), None)
+    if clock is None:
+        raise UnreadableFile(
+            f"{path.name} has no column of times. Its first line must name one of: {', '.join(_CLOCKS)}."
+        )
+    start, seconds = _clock(path, columns.pop(clock))
+    for name in [name for name in columns if _IDENTIFIER.fullmatch(name)]:
+        if columns.pop(name).drop_nulls().n_unique() > 1:
+            raise UnreadableFile(f"{path.name} has more than one {name}. Save one person to a file.")
+    columns.pop("", None)  # Row numbers, as R and pandas write them.
+    found: list[tuple[str, str, Floats, Floats]] = []
+    label = next((name for name in ("name", "code") if name in columns), None)
+    if label and "value" in columns:
+        long = pl.DataFrame(
+            {"name": columns[label], "seconds": seconds, "value": _numbers(columns["value"])}
+        ).with_columns(unit=columns["unit"].fill_null("") if "unit" in columns else pl.lit(""))
+        for (name, unit), part in long.drop_nulls("name").group_by("name", "unit", maintain_order=True):
+            found.append((str(name), str(unit), part["seconds"].to_numpy(), part["value"].to_numpy()))
+    else:
+        for column in columns.values():
+            match = _WITH_UNIT.fullmatch(column.name)
+            name, unit = match.groups() if match else (column.name, "")
+            glucose = unit.casefold() != "mmol/l" and bool(re.search(r"^gl$|glucose|cgm", name.casefold()))
+            found.append((name, unit, seconds, _numbers(column, glucose=glucose)))
+    series = []
+    for name, unit, times, values in found:
+        kept = np.flatnonzero(~np.isnan(times) & ~np.isnan(values))
+        if len(kept):
+            kept = kept[np.argsort(times[kept], kind="stable")]
+            series.append(Series(name, times[kept], values[kept], unit))
+    return start, series
+
+
+def read_header(path: Path) -> Header:
+    return header_of_series(*_load(path))
+
+
+def read_series(path: Path, wanted: Wanted) -> list[Series]:
+    return [one for one in _load(path)[1] if wanted(one.name)]
+
+
+def write_series(stem: Path, series: Sequence[Series]) -> Path:
+    parts = [
+        pl.DataFrame({"seconds": one.seconds, "name": one.name, "value": one.values, "unit": one.unit})
+        for one in series
+    ]
+    path = stem.with_name(f"{stem.name}.csv")
+    pl.concat(parts).sort("seconds", maintain_order=True).write_csv(path)
+    return path

@@ -1,0 +1,186 @@
+"""Reads a file as a family. The file need not conform: a user's raw recording reads as a staged one does."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from medomni.core.contracts.family import Family, Kind
+from medomni.core.errors import UsageError
+from medomni.core.families.data import (
+    Channel,
+    Observations,
+    Pixels,
+    Series,
+    Signals,
+    Table,
+    UnreadableFile,
+    Window,
+)
+from medomni.core.families.formats import format_of, opened
+from medomni.core.families.names import ChannelNames, plain, unit_factor
+from medomni.core.families.registry import get_family
+
+Trace = TypeVar("Trace", Channel, Series)
+
+# No measurement is this large. A negative reading that a device took as unsigned is about 4.29e9.
+_ANY_RANGE = (-2e9, 2e9)
+
+
+def read(
+    family: Family | str,
+    path: Path,
+    *,
+    start: float = 0.0,
+    until: float | None = None,
+    channels: Mapping[str, str] | None = None,
+    scale: Mapping[str, float] | None = None,
+) -> Signals | Observations | Pixels | Table:
+    """The file's content, in the form that the family's kind gives it.
+
+    `start` and `until` are seconds from the recording's start. `channels` maps source names to canonical
+    ones, in place of the family's aliases. `scale` gives, by source name, the factor that leads to the
+    family's unit, in place of the unit that the file states.
+    """
+    family = get_family(family)
+    if family.kind == "pixels":
+        return read_pixels(family, path)
+    if family.kind == "table":
+        return read_table(family, path)
+    reader = read_signals if family.kind == "signals" else read_observations
+    return reader(family, path, start=start, until=until, channels=channels, scale=scale)
+
+
+def read_signals(
+    family: Family | str,
+    path: Path,
+    *,
+    start: float = 0.0,
+    until: float | None = None,
+    channels: Mapping[str, str] | None = None,
+    scale: Mapping[str, float] | None = None,
+) -> Signals:
+    family = _of_kind(family, "signals")
+    names = ChannelNames(family, channels)
+    with opened(path, family) as reader:
+        found: list[Channel] = reader.read_channels(path, names.wants, _window(start, until))
+    return Signals(*_as_family(family, path, found, names, scale))
+
+
+def read_observations(
+    family: Family | str,
+    path: Path,
+    *,
+    start: float = 0.0,
+    until: float | None = None,
+    channels: Mapping[str, str] | None = None,
+    scale: Mapping[str, float] | None = None,
+) -> Observations:
+    family = _of_kind(family, "series")
+    names, window = ChannelNames(family, channels), _window(start, until)
+    with opened(path, family) as reader:
+        found: list[Series] = reader.read_series(path, names.wants)
+    cropped = [_only(one, (one.seconds >= window.start) & (one.seconds <= window.until)) for one in found]
+    series, notes = _as_family(family, path, cropped, names, scale)
+    return Observations({name: _only(one, ~np.isnan(one.values)) for name, one in series.items()}, notes)
+
+
+def read_pixels(family: Family | str, path: Path) -> Pixels:
+    """Colour is dropped, and depth is reduced to eight bits, where the family has no more."""
+    family = _of_kind(family, "pixels")
+    with opened(path, family) as reader:
+        pixels: Pixels = reader.read_pixels(path)
+    values = pixels.values
+    if pixels.planes == 3 and family.protocol.planes == (1,):
+        red, green, blue = np.moveaxis(values, -1, 0).astype(np.uint32)
+        values = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(values.dtype)
+    if family.protocol.dtype == "uint8" and values.dtype != np.uint8:
+        lowest, highest = float(values.min()), float(values.max())
+        values = np.rint((values.astype(np.float32) - lowest) * (255 / (highest - lowest or 1)))
+        values = values.astype(np.uint8)
+    return replace(pixels, values=values)
+
+
+def read_table(family: Family | str, path: Path) -> Table:
+    with opened(path, _of_kind(family, "table")) as reader:
+        return Table(reader.read_rows(path).rename(str.lower))
+
+
+def source_files(path: Path) -> list[Path]:
+    """Every file that reading `path` can open, itself first."""
+    if format_of(path) not in ("wfdb", "table"):
+        return [path]
+    with opened(path) as reader:
+        return list(dict.fromkeys([path, *reader.companions(path)]))
+
+
+def _of_kind(family: Family | str, kind: Kind) -> Family:
+    family = get_family(family)
+    if family.kind != kind:
+        raise UsageError(f"{family.id} is read as {family.kind}, not as {kind}. Use `read`.")
+    return family
+
+
+def _window(start: float, until: float | None) -> Window:
+    if math.isnan(start) or math.isnan(until or 0):
+        raise UsageError("The span to read is not a number. Give seconds from the recording's start.")
+    return Window(start, math.inf if until is None else until)
+
+
+def _only(series: Series, keep: np.typing.NDArray[np.bool_]) -> Series:
+    return replace(series, seconds=series.seconds[keep], values=series.values[keep])
+
+
+def _as_family(
+    family: Family, path: Path, found: list[Trace], names: ChannelNames, scale: Mapping[str, float] | None
+) -> tuple[dict[str, Trace], tuple[str, ...]]:
+    """The best source of each channel, under its canonical name and in the family's order and unit."""
+    if not found:
+        with opened(path) as reader:
+            present = list(dict.fromkeys(track.name for track in reader.read_header(path).tracks))
+        if not any(map(names.wants, present)):
+            raise UnreadableFile(
+                f"{path.name} has no channel of {family.id} ({', '.join(family.protocol.names)}). "
+                f"It has: {', '.join(present[:40]) or 'none'}. Choose another family, or rename the channel."
+            )
+    factors = {plain(name): factor for name, factor in (scale or {}).items()}
+    order = {name: place for place, name in enumerate(family.protocol.names)}
+    candidates = []
+    for trace in found:
+        rank, name = names.match(trace.name) or (0, trace.name)
+        standard, notes = _standard(family, replace(trace, name=name), factors.get(plain(trace.name)))
+        # Sources are ranked by name and not by place: a file's order can depend on what was recorded later.
+        key = (order.get(name, len(order)), name, bool(np.isnan(standard.values).all()), rank, trace.name)
+        candidates.append((key, standard, notes))
+    best: dict[str, Trace] = {}
+    all_notes: list[str] = []
+    for _, trace, notes in sorted(candidates, key=lambda candidate: candidate[0]):
+        if trace.name not in best:
+            best[trace.name] = trace
+            all_notes += notes
+    return best, tuple(all_notes)
+
+
+def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace, list[str]]:
+    protocol, unit, notes = family.protocol, trace.unit.strip(), []
+    if protocol.units and factor is None:
+        factor = unit_factor(unit or protocol.units, protocol.units)
+        if factor is None:
+            notes.append(f"{trace.name} is in {unit}, which does not convert to {protocol.units}.")
+    values = trace.values if factor in (None, 1) else trace.values * (factor or 0)
+    lowest, highest = _ANY_RANGE
+    if factor is not None and protocol.units:
+        unit = protocol.units
+        lowest, highest = protocol.range or _ANY_RANGE
+    slack = (highest - lowest) / 1000  # A full-scale reading can be stored as 100.002%.
+    implausible = (values < lowest - slack) | (values > highest + slack)
+    if count := int(implausible.sum()):
+        notes.append(
+            f"{trace.name}: {count:,} implausible values, such as {values[implausible][0]:.3g}, "
+            "were read as gaps."
+        )
+        values = np.where(implausible, np.nan, values)
+    return replace(trace, values=values, unit=unit), notes
