@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from medomni.core.errors import MedOmniError
+from medomni.core.timeline.shard import Shard, open_parquet, reading
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,3 +32,13 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with ThreadPoolExecutor(min(cores, MAX_THREADS)) as pool:
         return list(pool.map(function, items))
+
+
+def dataset_codes(shards: Sequence[Path]) -> set[str]:
+    """Every code in the shards' dictionaries."""
+    codes: set[str] = set()
+    for path in shards:
+        with reading(path), open_parquet(path) as file:
+            for batch in file.iter_batches(1 << 20, columns=["code"]):
+                codes.update(Shard(batch, path).codes.to_pylist())
+    return codes

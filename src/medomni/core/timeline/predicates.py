@@ -1,5 +1,6 @@
 """Which events a question is about."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -14,6 +15,9 @@ class Match:
     low_inclusive: bool = False
     high_inclusive: bool = False
     columns: tuple[tuple[str, str], ...] = ()  # Other columns, each with the value it must equal.
+    nan_is_highest: bool = (
+        False  # ACES ranks a stored NaN above every number. Otherwise it fails both bounds.
+    )
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,11 @@ class RecordEdge:
 
 
 Predicate = Match | AllOf | AnyOf | AnyEvent | RecordEdge
+
+
+def leaves(predicate: Predicate) -> Iterator[Match | AnyEvent | RecordEdge]:
+    if isinstance(predicate, AllOf | AnyOf):
+        for part in predicate.parts:
+            yield from leaves(part)
+    else:
+        yield predicate

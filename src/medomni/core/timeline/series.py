@@ -1,11 +1,12 @@
 """Sorted events, and the window operations on them. Times are int64 microseconds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from medomni.core.timeline.lazy import lazy
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -46,6 +47,7 @@ class Series:
         return len(self.times)
 
     def take(self, which: Ints | Mask) -> "Series":
+        which = np.flatnonzero(which) if which.dtype == bool else which
         return Series(self.owners[which], self.times[which], self.values[which], self.rows[which])
 
     def distinct(self) -> "Series":
@@ -57,9 +59,9 @@ class Series:
     def edges(self, *, last: bool) -> "Series":
         """Each owner's first event, or last."""
         changes = self.owners[1:] != self.owners[:-1]
-        return self.take((np.r_[changes, True] if last else np.r_[True, changes])[: len(self)])
+        return self.take((np.append(changes, True) if last else np.append(True, changes))[: len(self)])
 
-    @cached_property
+    @lazy
     def valued(self) -> "Series":
         return self.take(~np.isnan(self.values))
 
@@ -127,7 +129,7 @@ class Windows:
         window = np.repeat(np.arange(len(counts)), counts)
         return window, np.arange(len(window)) + (self.low - (np.cumsum(counts) - counts))[window]
 
-    @cached_property
+    @lazy
     def _valued(self) -> "Windows":
         values_before = np.r_[0, np.cumsum(~np.isnan(self.series.values))]
         return Windows(self.series.valued, values_before[self.low], values_before[self.high])

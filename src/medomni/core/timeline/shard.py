@@ -1,8 +1,9 @@
 """One file of a MEDS dataset, read a column at a time and only when asked."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,167 +12,242 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
+from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
 from medomni.core.timeline.series import NO_TIME, Ints, Mask, Series
 
 # `time` is when a fact became known. `static` holds the facts that have no time, all at time 0.
 Clock = Literal["time", "occurred_at", "static"]
 NO_VISIT = np.iinfo(np.int64).min
+_TYPES = {
+    "subject_id": pa.int64(),
+    "time": pa.timestamp("us"),
+    "occurred_at": pa.timestamp("us"),
+    "numeric_value": pa.float32(),
+    "visit": pa.int64(),
+}
+
+
+@contextmanager
+def reading(label: object) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise MedOmniError(f"{label} is not readable Parquet ({error}). Copy it again.") from None
+
+
+def open_parquet(path: Path) -> pq.ParquetFile:
+    """With `code` left as a dictionary and its indices."""
+    with reading(path):
+        metadata = pq.read_metadata(path)
+        encoded = ["code"] if "code" in metadata.schema.names else None
+        return pq.ParquetFile(path, metadata=metadata, read_dictionary=encoded, pre_buffer=False)
+
+
+def distinct_ids(ids: Ints) -> Ints:
+    """Sorted. Equal ids mostly lie together, so each run is cut to one first."""
+    for _ in range(2):
+        ids = np.sort(ids[np.append(True, ids[1:] != ids[:-1])[: len(ids)]])
+    return ids
 
 
 class Shard:
     """Every row of some subjects, in any order."""
 
-    def __init__(self, source: Path | pa.Table) -> None:
+    def __init__(self, source: Path | pa.Table | pa.RecordBatch, label: object = "The event table") -> None:
         self._source = source
-        self._columns: dict[str, Any] = {}
+        self._label = source if isinstance(source, Path) else label
+        self._times: dict[str, Ints] = {}
+        self._rows_by_code: dict[Match, Ints] = {}
         self._series: dict[tuple[Predicate, Clock, bool], Series] = {}
 
-    @cached_property
+    @lazy
     def _file(self) -> pq.ParquetFile:
-        return pq.ParquetFile(self._source, read_dictionary=["code"])
+        return open_parquet(self._source)
 
-    @cached_property
+    @lazy
     def column_names(self) -> list[str]:
         schema = self._file.schema_arrow if isinstance(self._source, Path) else self._source.schema
         return list(schema.names)
 
+    def stored_name(self, name: str) -> str:
+        if name in self.column_names:
+            return name
+        if name == "subject_id" and "patient_id" in self.column_names:  # Before MEDS 0.3.3.
+            return "patient_id"
+        hint = did_you_mean(name, self.column_names) or f" It has: {', '.join(self.column_names)}."
+        raise MedOmniError(f"{self._label} has no column {name!r}.{hint}")
+
     def column(self, name: str) -> pa.ChunkedArray:
-        try:
-            if name not in self.column_names:
-                hint = did_you_mean(name, self.column_names) or " Is it a MEDS dataset?"
-                raise MedOmniError(f"{self._label} has no column {name!r}.{hint}")
-            return (self._file.read([name]) if isinstance(self._source, Path) else self._source)[name]
-        except pa.ArrowException as error:
-            raise MedOmniError(f"{self._label} is not readable Parquet ({error}). Copy it again.") from None
+        name = self.stored_name(name)
+        if isinstance(self._source, Path):
+            with reading(self._label):
+                return self._file.read([name])[name]
+        column = self._source[name]
+        return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
-    @property
-    def _label(self) -> str:
-        return str(self._source) if isinstance(self._source, Path) else "The event table"
+    def typed(self, name: str) -> pa.ChunkedArray:
+        """A column in the type that MEDS gives it, if it gives one."""
+        column = self.column(name)
+        kind = _TYPES.get(name, column.type)
+        if column.type == kind:
+            return column
+        # A bare number does not say whether it counts days or nanoseconds.
+        if not (pa.types.is_timestamp(kind) and pa.types.is_integer(column.type)):
+            try:
+                return column.cast(kind, safe=pa.types.is_integer(kind))
+            except pa.ArrowException:
+                pass  # Its message would quote a patient's value.
+        raise MedOmniError(
+            f"{self._label} holds {name} as {column.type}, and MEDS needs {kind}. Mend its ETL."
+        )
 
-    @cached_property
+    def _without_nulls(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        if column.null_count:
+            raise MedOmniError(f"{self._label} has rows with no {name}, which MEDS forbids. Mend its ETL.")
+        return column
+
+    @lazy
     def subjects(self) -> Ints:
-        return np.asarray(self.column("subject_id").cast(pa.int64()))
+        return to_numpy(self._without_nulls("subject_id", self.typed("subject_id")), np.int64)
 
     def times(self, clock: Clock) -> Ints:
         """A dataset without `occurred_at` has one clock, `time`."""
         name = "occurred_at" if clock == "occurred_at" and clock in self.column_names else "time"
-        if name not in self._columns:
-            microseconds = self.column(name).cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-            self._columns[name] = np.asarray(microseconds.fill_null(NO_TIME))
-        times: Ints = self._columns[name]
-        return times
+        if name not in self._times:
+            self._times[name] = to_numpy(self.typed(name), np.int64, NO_TIME)
+        return self._times[name]
 
-    @cached_property
+    @lazy
     def _numeric(self) -> pa.ChunkedArray:
         if "numeric_value" not in self.column_names:
             return pa.chunked_array([pa.nulls(len(self.subjects), pa.float32())])
-        return self.column("numeric_value").cast(pa.float32(), safe=False)
+        return self.typed("numeric_value")
 
-    @cached_property
+    @lazy
     def values(self) -> NDArray[np.float32]:
-        return np.asarray(self._numeric)
+        return to_numpy(self._numeric, np.float32, np.nan)
 
-    @cached_property
+    @lazy
+    def _stores_nan(self) -> Mask:
+        return np.isnan(to_numpy(self._numeric, np.float32))
+
+    @lazy
     def visits(self) -> Ints:
         if "visit" not in self.column_names:
             return np.full(len(self.subjects), NO_VISIT)
-        return np.asarray(self.column("visit").cast(pa.int64()).fill_null(NO_VISIT))
+        return to_numpy(self.typed("visit"), np.int64, NO_VISIT)
 
-    @cached_property
+    @lazy
     def _encoded(self) -> pa.DictionaryArray:
-        column = self.column("code")
-        if column.null_count:
-            raise MedOmniError(f"{self._label} has rows with no code, which MEDS forbids. Mend its ETL.")
-        return (
-            column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-        ).combine_chunks()
+        column = self._without_nulls("code", self.column("code"))
+        if not len(column):
+            return strings([]).dictionary_encode()
+        column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
-    @cached_property
+    @lazy
     def codes(self) -> pa.Array:
-        """The code dictionary."""
+        """The code dictionary. It can hold codes that no row has."""
         return self._encoded.dictionary.cast(pa.string())
 
-    @cached_property
+    @lazy
     def code_indices(self) -> NDArray[np.int32]:
-        return np.asarray(self._encoded.indices)
+        return to_numpy(self._encoded.indices.cast(pa.int32()), np.int32)
 
     def matching_codes(self, match: Match) -> Mask:
         """Which entries of the code dictionary match."""
         return match_codes(self.codes, match)
 
+    def rows_by_code(self, match: Match) -> Ints:
+        """The rows whose code matches, whatever their other columns hold."""
+        key = Match(match.codes, match.pattern)
+        if key not in self._rows_by_code:
+            self._rows_by_code[key] = np.flatnonzero(self.matching_codes(key).take(self.code_indices))
+        return self._rows_by_code[key]
+
     def rows(self, match: Match) -> Ints:
-        rows = np.flatnonzero(self.matching_codes(match).take(self.code_indices))
-        if match.low is not None:
-            above = np.greater_equal if match.low_inclusive else np.greater
-            rows = rows[above(self.values[rows], np.float32(match.low))]
-        if match.high is not None:
-            below = np.less_equal if match.high_inclusive else np.less
-            rows = rows[below(self.values[rows], np.float32(match.high))]
+        rows = self.rows_by_code(match)
+        with np.errstate(over="ignore"):
+            if match.low is not None:
+                above = np.greater_equal if match.low_inclusive else np.greater
+                passes = above(self.values[rows], np.float32(match.low))
+                rows = rows[passes | self._stores_nan[rows] if match.nan_is_highest else passes]
+            if match.high is not None:
+                below = np.less_equal if match.high_inclusive else np.less
+                rows = rows[below(self.values[rows], np.float32(match.high))]
         for name, wanted in match.columns:
-            column = self.column(name).take(rows)
-            rows = rows[np.asarray(pc.equal(column, pa.scalar(wanted).cast(column.type)).fill_null(False))]
+            rows = rows[self._equals(name, wanted, rows)]
         return rows
 
-    def visit_keys(self, subjects: Ints, visits: Ints) -> Ints:
-        """The owner that each (subject, visit) has in a series by visit; -1 for no visit."""
-        known_subjects, known_visits = self._distinct_ids
-        keys = np.searchsorted(known_subjects, subjects) * len(known_visits) + np.searchsorted(
-            known_visits, visits
-        )
-        return np.where(visits == NO_VISIT, -1, keys)
+    def _equals(self, name: str, wanted: str, rows: Ints) -> Mask:
+        column = self.column(name).take(to_arrow(rows))
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if pa.types.is_null(kind):
+            return np.zeros(len(rows), bool)
+        try:
+            return to_numpy(pc.equal(column, strings([wanted]).cast(kind)[0]), bool)
+        except pa.ArrowException:
+            raise MedOmniError(
+                f"The column {name!r} holds {kind}, so it cannot equal {wanted!r}. Correct the predicate."
+            ) from None
 
-    @cached_property
+    def visit_keys(self, subjects: Ints, visits: Ints) -> Ints:
+        """The owner that each (subject, visit) has in a series by visit; -1 for one that no row has."""
+        known_subjects, known_visits = self._distinct_ids
+        if not len(known_subjects):
+            return np.full(len(subjects), -1)
+        subject = np.searchsorted(known_subjects[:-1], subjects)
+        visit = np.searchsorted(known_visits[:-1], visits)
+        is_known = (known_subjects[subject] == subjects) & (known_visits[visit] == visits)
+        return np.where(is_known & (visits != NO_VISIT), subject * len(known_visits) + visit, -1)
+
+    @lazy
     def _distinct_ids(self) -> tuple[Ints, Ints]:
-        return np.sort(pc.unique(self.subjects)), np.sort(pc.unique(self.visits))
+        return distinct_ids(self.subjects), distinct_ids(self.visits)
 
     def series(self, predicate: Predicate, clock: Clock = "time", *, by_visit: bool = False) -> Series:
+        """With `by_visit`, each visit is a record of its own, and rows without a visit are in none."""
         key = (predicate, clock, by_visit)
         if key not in self._series:
-            self._series[key] = (
-                self._by_visit(predicate, clock) if by_visit else self._by_subject(predicate, clock)
-            )
+            self._series[key] = self._gather(*key)
         return self._series[key]
 
-    def _by_visit(self, predicate: Predicate, clock: Clock) -> Series:
-        events = self.series(predicate, clock)
-        keys = self.visit_keys(events.owners, self.visits[events.rows])
-        in_visit = events.take(keys >= 0)
-        return Series.sort(keys[keys >= 0], in_visit.times, in_visit.values, in_visit.rows)
+    def _gather(self, predicate: Predicate, clock: Clock, by_visit: bool) -> Series:
+        def of_rows(rows: Ints) -> Series:
+            return self.series_of_rows(rows, clock, by_visit=by_visit)
 
-    def _by_subject(self, predicate: Predicate, clock: Clock) -> Series:
+        def of(part: Predicate) -> Series:
+            return self.series(part, clock, by_visit=by_visit)
+
         match predicate:
             case Match():
-                return self.series_of_rows(self.rows(predicate), clock)
+                return of_rows(self.rows(predicate))
             case AnyEvent():
-                return self.series_of_rows(np.arange(len(self.subjects)), clock).distinct()
+                return of_rows(np.arange(len(self.subjects))).distinct()
             case RecordEdge(last):
-                return self.series(AnyEvent(), clock).edges(last=last)
+                return of(AnyEvent()).edges(last=last)
             case AnyOf(parts):
-                rows = np.concatenate([self.series(part, clock).rows for part in parts])
-                return self.series_of_rows(np.sort(rows), clock).distinct()
+                rows = np.concatenate([of(part).rows for part in parts])
+                return of_rows(np.sort(rows, kind="stable")).distinct()
             case AllOf(parts):
-                events = self.series(parts[0], clock).distinct()
+                events = of(parts[0]).distinct()
                 for part in parts[1:]:
-                    at_same_time = self.series(part, clock).window(events.owners, events.times, events.times)
-                    events = events.take(at_same_time.count() > 0)
+                    events = events.take(
+                        of(part).window(events.owners, events.times, events.times).count() > 0
+                    )
                 return events
 
-    def series_of_rows(self, rows: Ints, clock: Clock = "time") -> Series:
+    def series_of_rows(self, rows: Ints, clock: Clock = "time", *, by_visit: bool = False) -> Series:
         times = self.times(clock)[rows]
         wanted = (times == NO_TIME) if clock == "static" else (times != NO_TIME)
-        rows = rows[wanted]
-        times = np.zeros(len(rows), np.int64) if clock == "static" else times[wanted]
-        return Series.sort(self.subjects[rows], times, self.values[rows], rows)
-
-
-def match_codes(codes: pa.Array, match: Match) -> Mask:
-    matched = pc.is_in(codes, pa.array(match.codes, pa.string()))
-    if match.pattern is not None:
-        try:
-            matched = pc.or_(matched, pc.match_substring_regex(codes, match.pattern))
-        except pa.ArrowInvalid as error:
-            raise MedOmniError(
-                f"The pattern {match.pattern!r} cannot be used: {error}. Correct it."
-            ) from None
-    return np.asarray(matched)
+        owners = self.subjects[rows]
+        if by_visit:
+            owners = self.visit_keys(owners, self.visits[rows])
+            wanted &= owners >= 0
+        if not wanted.all():
+            rows, owners, times = rows[wanted], owners[wanted], times[wanted]
+        times = np.zeros(len(rows), np.int64) if clock == "static" else times
+        return Series.sort(owners, times, self.values[rows], rows)

@@ -2,11 +2,12 @@
 
 import operator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from medomni.core.files import stable_rank
+from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import Predicate
 from medomni.core.timeline.series import NO_TIME, Floats, Ints, Mask, Series, Windows
 from medomni.core.timeline.shard import Shard
@@ -39,7 +40,7 @@ class Anchors:
         self._moments = {moment: times[which] for moment, times in self._moments.items()}
         self.__dict__.pop("_visit_keys", None)
 
-    @cached_property
+    @lazy
     def _visit_keys(self) -> Ints:
         return self.shard.visit_keys(self.triggers.owners, self.shard.visits[self.triggers.rows])
 

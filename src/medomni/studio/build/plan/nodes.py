@@ -3,8 +3,8 @@
 A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0 or undefined.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -187,3 +187,14 @@ class CohortPlan:
     steps: tuple[Step, ...] = ()
     outputs: tuple[tuple[str, Quantity], ...] = ()
     pick: Literal["first", "last", "all"] = "all"  # Of each subject's triggers, before any step.
+
+
+def walk(node: object) -> Iterator[object]:
+    """Every node and predicate in a plan, a part of one, or a tuple of them."""
+    if isinstance(node, tuple):
+        for part in node:
+            yield from walk(part)
+    elif is_dataclass(node):
+        yield node
+        for field in fields(node):
+            yield from walk(getattr(node, field.name))

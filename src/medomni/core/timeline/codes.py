@@ -1,0 +1,37 @@
+"""Matches predicates on a code dictionary, which is far shorter than the rows."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from medomni.core.errors import MedOmniError
+from medomni.core.timeline.arrays import strings, to_numpy
+from medomni.core.timeline.predicates import Match
+from medomni.core.timeline.series import Mask
+
+# Patterns are in Rust's syntax, as in ACES. Arrow's engine is already loaded, and reads them the same way but
+# for flags, nested classes and set operations, some escapes and counts, and classes on text beyond ASCII.
+_RUST_ONLY = re.compile(r"\(\?[^:]|\[\^?\]?[^]]*(\[|&&|--|~~)|\\[<>QuU0-9]|\{(?!\d+(,\d*)?\})")
+_UNICODE_CLASS = re.compile(r"\\[bdsw]", re.IGNORECASE)
+
+
+def match_codes(codes: pa.Array, match: Match) -> Mask:
+    matched = to_numpy(pc.is_in(codes, strings(match.codes)), bool)
+    return matched if match.pattern is None else matched | _search(codes, match.pattern)
+
+
+def _search(codes: pa.Array, pattern: str) -> Mask:
+    needs_unicode = _UNICODE_CLASS.search(pattern) and not to_numpy(pc.string_is_ascii(codes), bool).all()
+    if not needs_unicode and not _RUST_ONLY.search(pattern):
+        try:
+            return to_numpy(pc.match_substring_regex(codes, pattern), bool)
+        except pa.ArrowInvalid:
+            pass
+    import polars as pl
+
+    try:
+        return pl.Series(codes).str.contains(pattern).to_numpy()
+    except pl.exceptions.ComputeError as error:
+        reason = next((line for line in str(error).splitlines() if line.startswith("error: ")), str(error))
+        raise MedOmniError(f"The pattern {pattern!r} cannot be used ({reason}). Correct it.") from None

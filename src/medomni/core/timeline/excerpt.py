@@ -1,0 +1,106 @@
+"""Streams a shard and keeps only the rows that some predicates can see, so that memory follows those."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from medomni.core.timeline.arrays import strings, to_arrow
+from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
+from medomni.core.timeline.series import NO_TIME, Ints, Mask
+from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
+
+BATCH_ROWS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    table: pa.Table
+    subjects: Ints  # All that the file holds, with or without a row here.
+
+
+class ExcerptReader:
+    """A `Shard` of an excerpt gives the same events for these predicates as one of the whole file.
+
+    `optional` names those of `numeric_value`, `occurred_at` and `visit` that will be asked for.
+    """
+
+    def __init__(self, predicates: Iterable[Predicate], optional: Collection[str]) -> None:
+        parts = list(dict.fromkeys(leaf for predicate in predicates for leaf in leaves(predicate)))
+        self.matches = [part for part in parts if isinstance(part, Match)]
+        listed = Match(codes=tuple(code for match in self.matches for code in match.codes))
+        patterns = dict.fromkeys(match.pattern for match in self.matches if match.pattern is not None)
+        self._by_code = [listed, *(Match(pattern=pattern) for pattern in patterns)]
+        self._required = [
+            "subject_id",
+            "time",
+            "code",
+            *(name for m in self.matches for name, _ in m.columns),
+        ]
+        self._optional = set(optional)
+        if any(match.low is not None or match.high is not None for match in self.matches):
+            self._optional.add("numeric_value")
+        self._every_timestamp = AnyEvent() in parts
+        self._edges = any(isinstance(part, RecordEdge) for part in parts)
+
+    def read(self, path: Path) -> Excerpt:
+        with reading(path), open_parquet(path) as file:
+            header = Shard(pa.Table.from_batches([], file.schema_arrow), path)
+            names = list(dict.fromkeys([*self._required, *sorted(self._optional & set(header.column_names))]))
+            stored = list(map(header.stored_name, names))
+            tables, subjects = [], []
+            codes, wanted = strings([]), np.zeros(0, bool)
+            for batch in file.iter_batches(BATCH_ROWS, columns=stored, use_threads=False):
+                shard = Shard(batch, path)
+                if not shard.codes.equals(codes):
+                    codes = shard.codes
+                    wanted = np.any([match_codes(codes, match) for match in self._by_code], axis=0)
+                keep = wanted.take(shard.code_indices)
+                if self._every_timestamp or self._edges:
+                    keep[self._timestamp_rows(shard)] = True
+                tables.append(_take(shard, batch.select(stored), names, np.flatnonzero(keep), path))
+                subjects.append(distinct_ids(shard.subjects))
+        if not tables:
+            empty = pa.record_batch([pa.nulls(0, header.column(name).type) for name in names], names=names)
+            return Excerpt(_take(header, empty, names, np.arange(0), path), np.arange(0))
+        return Excerpt(pa.concat_tables(tables), distinct_ids(np.concatenate(subjects)))
+
+    def _timestamp_rows(self, shard: Shard) -> Ints:
+        """A row for each timestamp; or, for edges alone, for each that is not between its neighbours'."""
+        owners = [shard.subjects, *([shard.visits] if "visit" in self._optional else [])]
+        clocks = [
+            shard.times("time"),
+            *([shard.times("occurred_at")] if "occurred_at" in self._optional else []),
+        ]
+        rows = np.flatnonzero(np.append(True, _changes(owners + clocks)))
+        if self._every_timestamp:
+            return rows
+        new_owner = _changes([owner[rows] for owner in owners])
+        is_inner = ~(new_owner[:-1] | new_owner[1:])
+        for clock in clocks:
+            times = clock[rows]
+            is_inner &= (times[:-2] != NO_TIME) & (times[:-2] < times[1:-1]) & (times[1:-1] < times[2:])
+        return np.delete(rows, np.flatnonzero(is_inner) + 1)
+
+
+def _changes(columns: Sequence[Ints]) -> Mask:
+    changes: Mask = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    return changes
+
+
+def _take(shard: Shard, batch: pa.RecordBatch, names: list[str], rows: Ints, path: Path) -> pa.Table:
+    """Those rows, in MEDS's own types, with a dictionary of only their codes."""
+    taken = Shard(batch.drop_columns("code").take(to_arrow(rows)), path)
+    indices = shard.code_indices[rows]
+    is_used = np.zeros(len(shard.codes), bool)
+    is_used[indices] = True
+    renumbered = np.cumsum(is_used, dtype=np.int32).take(indices) - np.int32(1)
+    codes = pa.DictionaryArray.from_arrays(
+        to_arrow(renumbered), shard.codes.filter(to_arrow(is_used)), safe=False
+    )
+    return pa.Table.from_arrays(
+        [codes if name == "code" else taken.typed(name) for name in names], names=names
+    )

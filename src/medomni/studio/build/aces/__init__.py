@@ -1,0 +1,1 @@
+"""ACES task files: compiled to a cohort plan, and extracted as MEDS labels."""

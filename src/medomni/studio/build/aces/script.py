@@ -1,0 +1,60 @@
+"""`meds-dev-task`."""
+
+import gc
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from medomni.core.cli.key_value import run_key_value
+from medomni.core.cli.output import note, print_json, print_table
+
+
+def extract(
+    *,
+    task: str,
+    dataset_dir: Path,
+    output_dir: Path,
+    dataset: str | None = None,
+    dataset_predicates_path: Path | None = None,
+    registry: Path | None = None,
+    do_overwrite: bool = False,
+    as_json: bool = False,
+) -> None:
+    """Extract an ACES task's labels from a MEDS dataset.
+
+    The task is a name, such as mortality/in_icu/first_24h, or a .yaml file. Several with commas between, or
+    `all`, share one reading of the data, and each gets a folder of its own. The dataset's name chooses its
+    predicates, unless you name a predicates file. The registry is a MEDS-DEV checkout to take both from.
+    """
+    from medomni.studio.build.aces.extract import extract_labels
+
+    extractions = extract_labels(
+        task if os.path.isfile(task) else [name.strip() for name in task.strip("[]").split(",")],
+        dataset_dir,
+        output_dir,
+        dataset=dataset,
+        dataset_predicates_path=dataset_predicates_path,
+        registry=registry,
+        do_overwrite=do_overwrite,
+    )
+    tables = [
+        [{"step": step, "samples": n, "subjects": k} for step, n, k in e.attrition] for e in extractions
+    ]
+    if as_json:
+        print_json([asdict(e) | {"attrition": table} for e, table in zip(extractions, tables, strict=True)])
+        return
+    for extraction, table in zip(extractions, tables, strict=True):
+        print_table(table, title=extraction.task)
+        positive = "" if extraction.positives is None else f", {extraction.positives:,} positive"
+        action = "Inputs are unchanged, so kept" if extraction.reused else "Wrote"
+        print(f"{action} {table[-1]['samples']:,} labels{positive}, in {extraction.output_dir}\n", flush=True)
+        for text in extraction.notes:
+            note(f"Note: {text}")
+
+
+def main() -> None:
+    # Start-up is most of a run: spare it a pool of BLAS threads, and collecting garbage among the imports.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    run_key_value(extract)
+    gc.freeze()
