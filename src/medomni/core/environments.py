@@ -69,13 +69,18 @@ def _install(root: Path, source: Path, interpreter: str) -> None:
             )
 
 
+def remove_environment(root: Path) -> None:
+    """Delete a `venv_dir`, if MedOmni installed it."""
+    if (root / _STAMP).is_file():
+        shutil.rmtree(root)
+
+
 def _install_at(root: Path, key: str, source: Path, interpreter: str) -> None:
     stamp, finished = root / _STAMP, f"{__version__} {key}\n"
-    if stamp.is_file():
-        if stamp.read_text() == finished and (root / "bin" / "python").exists():
-            return
-        shutil.rmtree(root)
-    elif root.exists() and any(root.iterdir()):
+    if stamp.is_file() and stamp.read_text() == finished and (root / "bin" / "python").exists():
+        return
+    remove_environment(root)
+    if root.exists() and any(root.iterdir()):
         raise MedOmniError(f"{root} holds files that MedOmni did not install. Name a new or empty venv_dir.")
     write_atomically(stamp, "unfinished\n")
     _install(root, source, interpreter)

@@ -11,7 +11,7 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.workspace import Workspace
 
-_MARKERS = {"dataset": ("dataset.yaml", "predicates.yaml"), "model": ("model.yaml",)}
+_MARKERS = {"dataset": ("dataset.yaml", "predicates.yaml", "package.yaml"), "model": ("model.yaml",)}
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,7 @@ def run_model(
     base = Stage(dataset_dir.resolve(), output_dir.resolve(), found.folder, demo=demo, seed=seed)
     _check_inputs(base.dataset_dir, labels_dir, initialization)
 
-    named = read_receipt(labels_dir).get("details", {}) if labels_dir else {}
+    named = read_receipt(labels_dir).get("details", {}).get("provenance", {}) if labels_dir else {}
     dataset_folder = _subfolder("dataset_name", dataset_name or _known(named.get("dataset")) or "dataset")
     task_folder = _subfolder("task_name", task_name or _known(named.get("task")) or "task")
     stages = {}

@@ -1,0 +1,108 @@
+"""The commands that fetch and build datasets, and those for contributors of MEDS-DEV folders."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from medomni.core.cli.output import note, print_table
+from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.errors import MedOmniError, UsageError
+from medomni.studio.meds_dev import scripts
+
+Registry = Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout.")]
+Names = Annotated[list[str] | None, typer.Option(help="Only this one; repeat for more.")]
+
+commands = Commands({"studio meds": "Build, start and test folders in MEDS-DEV's format."})
+
+commands.add("studio meds build")(scripts.build)
+
+
+@commands.add("studio data fetch")
+def fetch(
+    dataset: str,
+    demo: Annotated[bool, typer.Option("--demo", help="The open demo, not the full dataset.")] = False,
+    out: Annotated[Path | None, typer.Option(help="The default is downloads/ in the workspace.")] = None,
+    recordings: Annotated[bool, typer.Option("--recordings", help="Also the large signal files.")] = False,
+) -> None:
+    """Download a dataset from its publisher, check it, and connect it unless a copy already is."""
+    import shlex
+
+    from medomni.core.recipes import dataset_folder
+    from medomni.core.workspace import Workspace
+    from medomni.studio.meds_dev.fetch import fetch_dataset
+
+    workspace = Workspace.open()
+    done = fetch_dataset(workspace, dataset, demo=demo, out=out, recordings=recordings)
+    print(f"{done.files:,} files match their checksums in {done.folder}; {done.fetched:,} were downloaded.")
+    name = dataset_folder(workspace, dataset).name
+    connected = workspace.config.datasets.get(name)
+    if connected is None:
+        workspace.with_copy(name, done.folder)
+        print(f"Connected it as {name}.")
+    elif connected.path != done.folder:
+        command = f"medomni studio data connect {name} --path {shlex.quote(str(done.folder))}"
+        print(f"{connected.path} stays connected. To use the download, run: {command}")
+
+
+@commands.add("studio meds new")
+def new(
+    kind: Literal["dataset", "task", "model"],
+    name: str,
+    dataset: Annotated[list[str] | None, typer.Option(help="A dataset that the task supports.")] = None,
+    registry: Registry = None,
+) -> None:
+    """Write a starter that already runs, into the workspace's content or a registry."""
+    from medomni.core.workspace import Workspace
+    from medomni.studio.meds_dev.new import write_starter
+
+    for path in write_starter(Workspace.open(), kind, name, datasets=dataset or (), registry=registry):
+        print(f"Wrote {path}")
+    print(
+        f"Edit it, then run `medomni studio meds test --{kind} {name}`{' with --registry' * bool(registry)}."
+    )
+
+
+@commands.add("studio meds test")
+def trial(
+    dataset: Names = None,
+    task: Names = None,
+    model: Names = None,
+    raw: Annotated[
+        list[str] | None, typer.Option(metavar="DATASET=DIR", help="Use this copy instead of downloading.")
+    ] = None,
+    cache_dir: Annotated[Path | None, typer.Option(help="Keep the work here, and reuse it.")] = None,
+    keep_envs: Annotated[bool, typer.Option("--keep-envs", help="Also keep the environments there.")] = False,
+    registry: Registry = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run demo datasets, the tasks that support them, and models, through to a validated result."""
+    from dataclasses import asdict
+
+    from medomni.core.workspace import Workspace
+    from medomni.studio.meds_dev.trial import Check, run_trial
+
+    def report(check: Check) -> None:
+        title = " ".join(filter(None, (check.dataset, check.task, check.model)))
+        note(f"FAILED {title}: {check.problem}" if check.problem else f"passed {title}")
+
+    copies = [text.partition("=") for text in raw or ()]
+    if not all(name and folder for name, _, folder in copies):
+        raise UsageError("Write --raw as DATASET=DIR.")
+    checks = run_trial(
+        Workspace.open(),
+        datasets=dataset or (),
+        tasks=task or (),
+        models=model or (),
+        raw_dirs={name: Path(folder).expanduser() for name, _, folder in copies},
+        cache_dir=cache_dir,
+        keep_environments=keep_envs,
+        registry=registry,
+        report=report,
+    )
+    rows = [asdict(check) | {"state": "failed" if check.problem else "passed"} for check in checks]
+    if not as_json:
+        rows = [{key: value for key, value in row.items() if key != "problem"} for row in rows]
+    print_table(rows, as_json=as_json)
+    if failed := sum(check.problem is not None for check in checks):
+        raise MedOmniError(f"{failed} of {len(checks)} checks failed. Each one's cause is above.")
