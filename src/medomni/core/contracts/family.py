@@ -24,7 +24,7 @@ class Protocol(Contract):
     timing: Literal["sampled", "held", "irregular"] = Field(
         "sampled", description="A held value, such as a code or a monitor's number, is never interpolated."
     )
-    ndim: Literal[2, 3, 4] | None = None
+    ndim: int | None = Field(None, ge=2, le=4, description="The number of axes, without colour.")
     dtype: Literal["uint8", "uint16", "float32"] | None = None
     planes: OneOrMore[PositiveInt] = Field((), description="The allowed numbers of colour planes.")
     frames: OneOrMore[PositiveInt] = Field((), description="The allowed lengths of the first of three axes.")

@@ -1,4 +1,4 @@
-"""DICOM images and volumes. A staged file is built anew from pixels, spacing and side, so no tag can slip through."""
+"""DICOM images and volumes. A staged file is built anew from the pixels, so no tag can slip through."""
 
 import hashlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Tables. As numbers over time, a table is long (time, name, value, unit) or has a column for each measure."""
+"""Tables. One of numbers over time is long (time, name, value, unit) or has a column for each measure."""
 
 import gzip
 import re

@@ -1,4 +1,4 @@
-"""WFDB records, single or in segments. Each segment is read with its own gains and each signal at its own rate."""
+"""WFDB records, single or in segments. Each segment has its own gains and each signal its own rate."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -51,14 +51,21 @@ def _listed(header: Any) -> list[tuple[str, int]]:
     return [(name or "", per_frame or 1) for name, per_frame in pairs]
 
 
+def _first_words(path: Path) -> list[str]:
+    lines = path.read_text(encoding="ascii", errors="ignore").splitlines()  # As wfdb decodes it.
+    return [words[0] for words in map(str.split, lines) if words and not words[0].startswith(("#", "~"))]
+
+
 def companions(path: Path) -> Iterator[Path]:
-    header = header_of(path)
-    segmented = _is_segmented(header)
-    for part in [part for part, *_ in _segments(path, header)] if segmented else [path]:
-        yield part
+    """Each line after the first starts with the name of a signal file, or of a segment."""
+    record, *names = _first_words(path)
+    for name in names:
+        if "/" not in record:
+            yield path.parent / name
+            continue
+        yield (part := path.parent / f"{name}.hea")
         if part.is_file():
-            names = (header_of(part) if segmented else header).file_name or ()
-            yield from (path.with_name(name) for name in names if name != "~")
+            yield from (part.parent / file for file in _first_words(part)[1:])
 
 
 def read_header(path: Path) -> Header:
