@@ -112,6 +112,16 @@ class ScoreRecord(Contract):
     flags: tuple[str, ...] = ()
     api_cost: float | None = None
     encoder_use: EncoderUse | None = None
+    subgroup: str | None = Field(None, description="Such as `sex=F`; null for the whole cohort.")
+    n_persons: int | None = None
+    skill: float | None = Field(None, description="The value on a scale of 0 for chance and 1 for perfect.")
+    prevalence: float | None = None
+    auprc: float | None = None
+    auprc_ci: tuple[float, float] | None = None
+    brier: float | None = None
+    brier_ci: tuple[float, float] | None = None
+    calibration_error: float | None = None
+    calibration_error_ci: tuple[float, float] | None = None
 
 
 ResultRecord = Annotated[RunRecord | ScoreRecord, Field(discriminator="kind")]

@@ -1,0 +1,140 @@
+"""The agent config: one intelligence of kind agent."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from medomni.core.contracts.base import Contract, Format, Name
+from medomni.core.contracts.policy import Route
+
+REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+PROVIDERS = ("openai", "anthropic")
+Environment = Literal["bubblewrap", "apptainer", "docker"]
+
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+
+
+def _typed(value: Any) -> Any:
+    """YAML scalars arrive as text. Those that spell a JSON number or truth value become one."""
+    if isinstance(value, dict):
+        return {name: _typed(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,18})(\.\d+)?([eE][-+]?\d{1,2})?", value):
+        return json.loads(value)
+    return value
+
+
+FreeForm = Annotated[dict[str, JsonValue], BeforeValidator(_typed)]
+
+
+class Price(Contract):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0, description="By default, the price of input.")
+    cache_write: float | None = Field(None, ge=0, description="By default, the price of input.")
+
+
+class AgentSettings(Contract):
+    scaffold: Name = Field("shell", description="shell, prompt, command, or the name of a Harbor agent.")
+    model_served: str | None = Field(None, description="The name that the provider must report back.")
+    api_base: str | None = Field(None, description="The provider's base URL, or ${VAR}.")
+    env: dict[str, str] = Field(
+        default_factory=dict, description="Keys as ${VAR}, which stay on the host. Plain values go inside."
+    )
+    max_turns: int = Field(100, ge=1, description="Model calls for one atom.")
+    token_limit: int | None = Field(None, ge=1, description="Input and output tokens for one atom.")
+    parameters: FreeForm = Field(default_factory=dict, description="Set in every request, as temperature.")
+    price: Price | None = None
+    retries: int = Field(8, ge=0, description="Of one model call, before the attempt is an infra failure.")
+    request_timeout_sec: float = Field(600, gt=0)
+    environment: Environment = "bubblewrap"
+    command: tuple[str, ...] = Field((), description="For the scaffold `command`: an argument list.")
+    mount: Path | None = Field(None, description="A folder shown at /agent; relative to the config.")
+    packages: tuple[Name, ...] = Field((), description="Installed distributions to add to the sandbox.")
+    evidence_chars: int = Field(200_000, ge=100, description="The most evidence that `prompt` sends.")
+    options: FreeForm = Field(default_factory=dict, description="A Harbor agent's own options.")
+
+    @field_validator("environment", mode="before")
+    @classmethod
+    def _stays_on_this_machine(cls, value: Any) -> Any:
+        if value not in ("bubblewrap", "apptainer", "docker"):
+            raise ValueError(
+                "use bubblewrap, apptainer or docker. "
+                "Harbor's remote back ends are refused, since they would upload patient data."
+            )
+        return value
+
+    @field_validator("env")
+    @classmethod
+    def _whole_references(cls, env: dict[str, str]) -> dict[str, str]:
+        for name, value in env.items():
+            if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+                raise ValueError("a variable's name can hold only letters, digits and underscores.")
+            if value.startswith("$") and not REFERENCE.fullmatch(value):
+                raise ValueError(f"write the value of {name} as ${{VARNAME}}, with braces and nothing else.")
+        return env
+
+    @model_validator(mode="after")
+    def _fields_suit_the_scaffold(self) -> Self:
+        if (self.scaffold == "command") != bool(self.command):
+            raise ValueError("`scaffold: command` and `command: [program, argument, ...]` go together.")
+        if self.options and not self.uses_harbor:
+            raise ValueError("`options` are for Harbor agents. Put request fields in `parameters`.")
+        if self.scaffold == "prompt" and (self.mount or self.packages):
+            raise ValueError("`prompt` runs no code; remove `mount` and `packages`.")
+        if taken := {"model", "messages", "input", "tools", "stream"} & self.parameters.keys():
+            raise ValueError(f"`parameters` cannot set {min(taken)}; remove it.")
+        return self
+
+    @property
+    def uses_harbor(self) -> bool:
+        return self.scaffold not in ("shell", "prompt", "command")
+
+
+class AgentConfig(Contract):
+    kind: Literal["agent"]
+    name: Name
+    model: str | None = Field(None, description="openai/<name> or anthropic/<name>: the API, then the model.")
+    route: Route | None = None
+    runner: Name = "agent"
+    settings: AgentSettings = Field(default_factory=AgentSettings)
+
+    @field_validator("model")
+    @classmethod
+    def _names_its_api(cls, model: str | None) -> str | None:
+        if model is not None and not re.fullmatch(rf"({'|'.join(PROVIDERS)})/\S+", model):
+            raise ValueError(
+                f"start with the API that the server speaks: openai/{model} (also for vLLM, Ollama and "
+                f"other compatible servers) or anthropic/{model}."
+            )
+        return model
+
+    @model_validator(mode="after")
+    def _model_fields_agree(self) -> Self:
+        if self.model is None and self.settings.scaffold != "command":
+            raise ValueError(f"the scaffold {self.settings.scaffold} needs a model; add `model: openai/NAME`.")
+        if self.model is not None and self.route is None:
+            raise ValueError("say where the model runs: add `route: local` or `route: cloud`.")
+        for name in self.secrets:
+            if self.route == "cloud" and not REFERENCE.fullmatch(self.settings.env[name]):
+                raise ValueError(
+                    f"settings.env.{name} holds a key. Write ${{{name}}} there, and export it in your shell."
+                )
+        return self
+
+    @property
+    def secrets(self) -> list[str]:
+        """The names in `settings.env` whose values never enter a sandbox or a file."""
+        env = self.settings.env
+        return [name for name in env if _SECRET_NAME.search(name) or REFERENCE.fullmatch(env[name])]
+
+
+FORMATS = (Format("agent-config", AgentConfig, ("agents/*/agent.yaml",)),)
