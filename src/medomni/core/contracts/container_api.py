@@ -65,6 +65,7 @@ class ContainerRequest(Contract):
     family: str
     path: str = Field(description="Relative to the data root, which an image has at /data.")
     options: dict[str, OptionValue] = Field(default_factory=dict)
+    input_sha256: str | None = Field(None, description="If the file here differs, the request is refused.")
 
 
 class ContainerReply(Contract):

@@ -10,7 +10,7 @@ encoder, 409 not runnable, 413 too large, 422 an unknown field or a bad option, 
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from medomni.core.contracts.base import Contract, Format
 from medomni.core.contracts.container_api import Outputs, RuntimeInfo
@@ -21,7 +21,11 @@ from medomni.core.contracts.model_card import EncoderId, ModelCard, Option, Opti
 SCOPE_HEADER = "MedOmni-Scope"
 
 
-class EncoderQuery(Contract):
+class _Request(Contract):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a parameter that is built on first use.
+
+
+class EncoderQuery(_Request):
     q: str | None = Field(None, max_length=200, description="Words that must all be in the card.")
     family: tuple[str, ...] = Field((), description="Any of these families.")
     modality: str | None = None
@@ -57,7 +61,7 @@ class FamilyList(Contract):
     families: tuple[FamilyStatus, ...]
 
 
-class EncodeRequest(Contract):
+class EncodeRequest(_Request):
     encoder_id: str = Field(max_length=200, description="<family>__<name>")
     path: str = Field(min_length=1, max_length=4096, description="Relative to the data root.")
     options: dict[str, OptionValue] = Field(default_factory=dict, description="Those that the card lists.")

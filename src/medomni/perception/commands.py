@@ -1,0 +1,168 @@
+"""Perception's commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medomni.core.cli.output import note, print_json, print_table
+from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.errors import MedOmniError, UsageError
+
+commands = Commands({"perception": "Measure recordings, images and tables with encoders."})
+
+EncoderArgument = Annotated[str, typer.Argument(help="An encoder's name or id.")]
+DataRoot = Annotated[Path, typer.Option(help="The folder whose files callers may measure.")]
+Routes = Annotated[
+    list[str] | None,
+    typer.Option("--route", metavar="NAME=URL", help="Send an encoder's calls to its image."),
+]
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    for pair in given or ():
+        if "=" not in pair:
+            raise UsageError(f"{option} takes a name, `=` and a value, not {pair!r}.")
+    return dict(pair.split("=", 1) for pair in given or ())
+
+
+@commands.add("perception up")
+def up(
+    data_root: DataRoot,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8899,
+    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    workers: Annotated[int | None, typer.Option(min=1, help="By default one a core, up to 8.")] = None,
+    route: Routes = None,
+) -> None:
+    """Serve the encoders over HTTP and MCP, until interrupted."""
+    from medomni.core.workspace import Workspace
+    from medomni.perception.gateway.core import Gateway
+
+    with Gateway(Workspace.open(), data_root, workers=workers, routes=_pairs("--route", route)) as gateway:
+        from medomni.perception.gateway.up import serve
+
+        def announce(url: str) -> None:
+            print(f"Serving {gateway.root} at {url}\nOpenAPI page: {url}/docs\nMCP: {url}/mcp", flush=True)
+
+        serve(gateway, host, port, announce)
+
+
+@commands.add("perception mcp")
+def mcp(data_root: DataRoot, route: Routes = None) -> None:
+    """Serve the encoders as MCP tools on standard input and output."""
+    from medomni.core.workspace import Workspace
+    from medomni.perception.gateway.core import Gateway
+    from medomni.perception.gateway.tools import create_tools
+
+    with Gateway(Workspace.open(), data_root, routes=_pairs("--route", route)) as gateway:
+        create_tools(gateway).run()
+
+
+@commands.add("perception encoders")
+def encoders(
+    words: Annotated[list[str] | None, typer.Argument(help="Words that must all be in the card.")] = None,
+    family: Annotated[str | None, typer.Option(help="Only this family's.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the encoders, and what each still needs in order to run."""
+    from medomni.core.contracts.gateway_api import EncoderQuery
+    from medomni.perception.api import list_encoders
+
+    query = EncoderQuery(q=" ".join(words or ())[:200], family=(family,) if family else ())
+    found = list_encoders(query).encoders
+    if as_json:
+        print_json(found)
+        return
+    print_table([one.model_dump(include={"id", "reliability", "runnable", "summary"}) for one in found])
+    for reason in dict.fromkeys(one.reason for one in found if one.reason):
+        note(reason)
+
+
+@commands.add("perception encode")
+def encode(
+    file: Annotated[Path, typer.Argument(help="A recording, image or table; for WFDB, the .hea file.")],
+    encoder: Annotated[str, typer.Option(help="An id from `medomni perception encoders`, or a name.")],
+    option: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="See the card.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one encoder on one file. Exit 1 if nothing could be measured."""
+    from medomni.perception import api
+
+    evidence = api.encode(file, encoder, _pairs("--option", option))
+    outputs = evidence.outputs
+    if as_json:
+        print(evidence.model_dump_json(exclude_none=True, indent=2))
+    else:
+        for rows in (outputs.labels and outputs.labels.items, outputs.events):
+            if rows:
+                print_table([dict(row) for row in rows])
+        if outputs.text:
+            print("".join(mark if mark.isprintable() or mark == "\n" else " " for mark in outputs.text))
+        if outputs.embedding:
+            print(f"An embedding of {outputs.embedding.dim} numbers, which --json prints.")
+    if not evidence.healthy:
+        raise MedOmniError(" ".join(evidence.notes))
+    for text in evidence.notes:
+        note(text)
+
+
+@commands.add("perception fetch")
+def fetch(
+    encoder: EncoderArgument,
+    model: Annotated[
+        str | None, typer.Option(help="A Hugging Face model id, or a file or folder on this machine.")
+    ] = None,
+) -> None:
+    """Download an encoder's weights into the workspace. No other command downloads a model."""
+    from medomni.perception.api import fetch_weights
+
+    fetched = fetch_weights(encoder, model)
+    print(f"{encoder} now runs on {fetched.model} (SHA-256 {fetched.sha256[:16]}).")
+
+
+@commands.add("perception new")
+def new(
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits and hyphens.")],
+    family: Annotated[str, typer.Option(help="The family that it reads.")],
+) -> None:
+    """Write a small working encoder and its card into the workspace."""
+    from medomni.core.workspace import Workspace
+    from medomni.perception.scaffold import new_encoder
+
+    folder = new_encoder(Workspace.open(), name, family)
+    print(f"Wrote {folder}\nEdit encoder.py and card.yaml, then run `medomni perception check {name}`.")
+
+
+@commands.add("perception check")
+def check(
+    encoder: EncoderArgument,
+    sample: Annotated[Path | None, typer.Option(help="A good file, in place of a generated one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Try an encoder, in a worker, on good, flat, cut, empty and damaged input."""
+    from dataclasses import asdict
+
+    from medomni.core.workspace import Workspace
+    from medomni.perception.check import check_encoder
+
+    trials = check_encoder(Workspace.open(), encoder, sample)
+    print_table([asdict(trial) for trial in trials], as_json=as_json)
+    if failed := sum(not trial.passed for trial in trials):
+        raise MedOmniError(f"{failed} of {len(trials)} trials failed. Mend the code or the card.")
+
+
+@commands.add("perception image")
+def image(
+    encoder: EncoderArgument, out: Annotated[Path, typer.Option(help="A new folder for the build files.")]
+) -> None:
+    """Write the files from which Docker or Podman builds an encoder's image."""
+    import shlex
+
+    from medomni import __version__
+    from medomni.core.workspace import Workspace
+    from medomni.perception.image import write_image_context
+
+    name = write_image_context(Workspace.open(), encoder, out)
+    print(
+        f"Wrote {out}. Build it with `docker build -t medomni-{name}:{__version__} {shlex.quote(str(out))}`."
+    )

@@ -1,0 +1,76 @@
+"""Calls an encoder's function, and holds what it returns to its card."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from medomni.core.contracts.container_api import ContainerReply, Embedding, Labels, Outputs
+from medomni.core.contracts.model_card import ModelCard, OptionValue
+from medomni.core.errors import MedOmniError
+from medomni.perception.catalogue import Encoder
+from medomni.perception.encoder import Findings, Job, Unusable
+from medomni.perception.runtime.inputs import Input
+from medomni.perception.weights import weights_folder
+
+_ABSOLUTE_PATH = re.compile(r"""(?<![\w/:.%)])/(?:[^\s/'"]+/)+[^\s'",;:]*""")
+
+
+class CardViolation(Exception):
+    """The encoder returned what its card does not declare."""
+
+
+def execute(encoder: Encoder, family: str, file: Input, options: Mapping[str, OptionValue]) -> ContainerReply:
+    """Any exception but a MedOmniError is the encoder's own fault, and passes through."""
+    card, runtime, path = encoder.cards[family], encoder.runtime(), file.path
+    digest = runtime.weights_sha256
+    weights = weights_folder(encoder.workspace, encoder.name, digest) if digest else None
+    try:
+        if not path.stat().st_size:
+            raise Unusable("The file is empty.")
+        if file.damaged:
+            raise Unusable("The header, or that of a segment which it names, is damaged or missing.")
+        findings = encoder.function(Job(path, family, options, weights))
+    except MedOmniError as error:
+        findings = Findings(notes=[str(error)])
+    outputs = _outputs(card, findings, path)
+    healthy = outputs != Outputs()
+    notes = findings.notes or ([] if healthy else ["Nothing could be measured on this file."])
+    return ContainerReply(
+        encoder_id=card.id,
+        family=family,
+        healthy=healthy,
+        notes=tuple(_ABSOLUTE_PATH.sub("a path", _without(path, note)) for note in notes),
+        outputs=outputs,
+        runtime=runtime,
+    )
+
+
+def _without(path: Path, text: str) -> str:
+    """A reply goes to an agent, and from the cache to whoever has the same bytes under another name."""
+    for spelling in (path, path.resolve()):
+        for name in (spelling, spelling.with_suffix("")):
+            text = re.sub(rf"{re.escape(str(name))}(\.\w+)?", "the file", text)
+        if len(spelling.parts) > 2:
+            text = text.replace(f"{spelling.parent}/", "").replace(str(spelling.parent), "its folder")
+    return re.sub(rf"(?<!\w){re.escape(path.name)}(?!\w)", "the file", text) if path.suffix else text
+
+
+def _outputs(card: ModelCard, findings: Findings, path: Path) -> Outputs:
+    declared, vector = card.outputs, findings.embedding
+    named = {label.label for label in findings.labels} | {event.label for event in findings.events}
+    if strangers := sorted(named - declared.labels.keys()):
+        raise CardViolation(f"Add {', '.join(strangers)} to `outputs.labels` in the card.")
+    if vector and not (len(vector) == (declared.dim or len(vector)) and all(map(math.isfinite, vector))):
+        raise CardViolation("The embedding is not finite, or its length is not the card's `outputs.dim`.")
+    if declared.scale == "probability" and not all(0 <= label.value <= 1 for label in findings.labels):
+        raise CardViolation("A probability is outside 0 to 1. Correct `outputs.scale` in the card.")
+    outputs = Outputs(
+        labels=Labels(scale=declared.scale, items=tuple(findings.labels)) if findings.labels else None,
+        events=tuple(findings.events) or None,
+        text=_without(path, findings.text) if findings.text else None,
+        embedding=Embedding(dim=len(vector), vector=vector) if vector else None,
+    )
+    if kinds := [kind for kind, block in outputs if block and kind not in declared.kind]:
+        raise CardViolation(f"Add {', '.join(kinds)} to `outputs.kind` in the card.")
+    return outputs

@@ -1,0 +1,103 @@
+"""The Container API's server, on the standard library so that a worker starts quickly.
+
+An image serves one encoder at `/`. A worker serves each encoder at `/<name>/`, to its gateway alone: so
+the libraries that encoders share are imported once a worker, not once an encoder.
+"""
+
+import json
+import socket
+import sys
+import threading
+import traceback
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import Any
+
+from medomni.core.contracts.container_api import MAX_REQUEST_BYTES, ContainerRequest, Health
+from medomni.core.contracts.reading import parse_json
+from medomni.core.errors import ContractError
+from medomni.core.workspace import Workspace
+from medomni.perception.catalogue import Catalogue, Encoder, checked_options
+from medomni.perception.refusals import BadOptions, BadPath, NotRunnable, UnknownEncoder
+from medomni.perception.runtime.execute import execute
+from medomni.perception.runtime.inputs import open_input
+from medomni.perception.runtime.origins import FOREIGN, is_foreign
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    wbufsize = -1  # One write a reply.
+    one_at_a_time = threading.Lock()  # An encoder need not be thread-safe.
+    catalogue: Catalogue
+    root: Path
+    only: str | None = None
+
+    def do_GET(self) -> None:
+        try:
+            self._reply(200, self._answer())
+        except (BadOptions, BadPath, ContractError) as error:
+            self._refuse(400, str(error))
+        except (NotRunnable, UnknownEncoder) as error:
+            self._refuse(error.status, str(error))
+        except Exception as error:
+            traceback.print_exc()
+            self._refuse(500, type(error).__name__)  # Its message can hold a path.
+
+    do_POST = do_GET
+
+    def _answer(self) -> str:
+        length = self.headers.get("Content-Length", "0")
+        if not length.isdecimal() or int(length) > MAX_REQUEST_BYTES:
+            self.close_connection = True
+            raise ContractError(f"A request may hold {MAX_REQUEST_BYTES:,} bytes.")
+        body = self.rfile.read(int(length))
+        if is_foreign(self.headers["Host"], self.headers["Origin"]):
+            raise ContractError(FOREIGN)
+        name, _, route = (f"/{self.only}{self.path}" if self.only else self.path)[1:].partition("/")
+        encoder = self.catalogue.encoder(name)
+        match self.command, route:
+            case "GET", "healthz":
+                return Health(runtime=encoder.runtime()).model_dump_json()
+            case "GET", "card":
+                return f"[{','.join(card.model_dump_json() for card in encoder.cards.values())}]"
+            case "POST", "encode":
+                return self._encode(encoder, parse_json(body, ContainerRequest, "The request"))
+        raise UnknownEncoder("The Container API is GET /healthz, GET /card and POST /encode.")
+
+    def _encode(self, encoder: Encoder, request: ContainerRequest) -> str:
+        if request.family not in encoder.cards:
+            raise ContractError(f"{encoder.name} reads only {', '.join(encoder.cards)}.")
+        options = checked_options(encoder.cards[request.family], request.options)
+        file = open_input(self.root, request.path)
+        if request.input_sha256 not in (None, file.sha256):
+            raise BadPath("The encoder sees another file at that path than the gateway does.")
+        with self.one_at_a_time:
+            return execute(encoder, request.family, file, options).model_dump_json()
+
+    def _refuse(self, status: int, detail: str) -> None:
+        self._reply(status, json.dumps({"detail": detail}))
+
+    def _reply(self, status: int, text: str) -> None:
+        body = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """No access log."""
+
+
+def handler_for(catalogue: Catalogue, root: Path, only: str | None = None) -> type[_Handler]:
+    return type("Handler", (_Handler,), {"catalogue": catalogue, "root": root.resolve(), "only": only})
+
+
+def _work(home: str, root: str, descriptor: str) -> None:
+    """Answers until the gateway's end of the socket closes, so a worker never outlives its gateway."""
+    handler: Any = handler_for(Catalogue(Workspace.open(Path(home))), Path(root))
+    handler(socket.socket(fileno=int(descriptor)), ("", 0), None)
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])
