@@ -1,0 +1,1 @@
+"""Scores, intervals and comparisons, from prediction records or MEDS prediction files."""

@@ -1,0 +1,133 @@
+"""Means and differences of scores, with a jackknife over persons and over repetitions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr
+
+from medomni.bench.scoring.intervals import Interval, bounded, t_quantile
+from medomni.bench.scoring.metrics import LOWEST_SKILL, Metric
+from medomni.bench.scoring.sample import Floats, Integers, Sample
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One intelligence's score on one target."""
+
+    values: Floats  # By repetition.
+    shifts: Floats  # By repetition and person: how far the score falls without that person.
+    worst: float
+    size: float  # The number of persons that limits its precision.
+    span: float  # From chance to perfect.
+
+    @classmethod
+    def of(cls, metric: Metric, repetitions: Sequence[Sample]) -> "Estimate":
+        return cls(
+            np.array([metric.value(sample) for sample in repetitions]),
+            np.array([sample.by_person(metric.shifts(sample)) for sample in repetitions]),
+            float(np.mean([metric.worst(sample) for sample in repetitions])),
+            metric.size(repetitions[0]),
+            metric.perfect - metric.chance(repetitions[0]),
+        )
+
+    @property
+    def value(self) -> float:
+        return float(np.mean(self.values))
+
+    def as_skill(self, metric: Metric, answers: Sample) -> "Estimate":
+        """The same on the common scale, where 0 is chance and 1 is perfect. Chance is itself measured."""
+        chance = metric.perfect - self.span
+        skills = np.array([metric.skill(value, chance) for value in self.values])
+        of_chance = answers.by_person(metric.shifts(answers.predicting(np.nan)))
+        shifts = (self.shifts + (skills[:, None] - 1) * of_chance) / self.span
+        shifts[skills == LOWEST_SKILL] = 0
+        return Estimate(skills, shifts, metric.skill(self.worst, chance), self.size, 1)
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean of one intelligence's estimates. A person's shifts add up over them before squaring."""
+
+    value: float
+    worst: float
+    shifts: Floats  # By person.
+    n_persons: int
+    size: float
+    step: float  # The spread from one person per estimate going from perfect to chance.
+    between_reps: float  # The variance that whole repetitions add to what the persons already show.
+    reps: int
+
+    @classmethod
+    def of(cls, estimates: Sequence[Estimate], persons: Sequence[Integers] | None = None) -> "Mean":
+        """`persons` numbers each estimate's persons, so that one person has one number in all of them."""
+        persons = persons or [np.arange(estimate.shifts.shape[1]) for estimate in estimates]
+        count, reps = len(estimates), max(len(estimate.values) for estimate in estimates)
+        everyone = np.unique(np.concatenate(persons))
+        shifts, by_rep, by_both = np.zeros(len(everyone)), np.zeros(reps), np.zeros((reps, len(everyone)))
+        for estimate, own in zip(estimates, persons, strict=True):
+            columns, own_reps = np.searchsorted(everyone, own), len(estimate.values)
+            over_reps = np.mean(estimate.shifts, axis=0)
+            shifts[columns] += over_reps / count
+            if own_reps > 1:
+                scale = count * math.sqrt(own_reps * (own_reps - 1))
+                by_rep[:own_reps] += (estimate.values - estimate.value) / scale
+                by_both[:own_reps, columns] += (estimate.shifts - over_reps) / scale
+        return cls(
+            value=math.fsum(estimate.value for estimate in estimates) / count,
+            worst=math.fsum(estimate.worst for estimate in estimates) / count,
+            shifts=shifts,
+            n_persons=len(everyone),
+            size=min(sum(estimate.size for estimate in estimates), len(everyone)),
+            step=math.hypot(*(estimate.span / estimate.size for estimate in estimates)) / count,
+            between_reps=max(float(np.sum(by_rep**2) - np.sum(by_both**2)), 0),
+            reps=reps,
+        )
+
+    def skill_interval(self) -> Interval:
+        variance, freedom = _uncertainty(self.shifts, [self])
+        return bounded(self.value, variance, self.size, LOWEST_SKILL, t_quantile(freedom))
+
+
+@dataclass(frozen=True)
+class Paired:
+    difference: float
+    interval: Interval
+    p_value: float
+
+
+def paired(a: Mean, b: Mean) -> Paired:
+    """A minus B, which must have the same persons."""
+    variance, freedom = _uncertainty(a.shifts - b.shifts, [a, b])
+    difference, error = a.value - b.value, math.sqrt(variance)
+    half = t_quantile(freedom) * error
+    p_value = 2 * float(stdtr(freedom, -abs(difference) / error))
+    return Paired(difference, (difference - half, difference + half), p_value)
+
+
+def _uncertainty(shifts: Floats, sides: Sequence[Mean]) -> tuple[float, float]:
+    """The variance, which is never zero, and Satterthwaite's degrees of freedom for it."""
+    first = sides[0]
+    over_persons = max(float(np.sum(shifts**2)) * (1 - 1 / first.n_persons), first.step**2)
+    parts = [(over_persons, first.size - 1), *((side.between_reps, side.reps - 1) for side in sides)]
+    variance = sum(part for part, _ in parts)
+    return variance, max(1 / sum((part / variance) ** 2 / max(freedom, 1) for part, freedom in parts), 1)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values corrected for their number, whatever the dependence between them."""
+    order = np.argsort(p_values)
+    corrected = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return [min(float(p_value), 1) for p_value in corrected[np.argsort(order)]]
+
+
+def mean_interval(metric: Metric, estimate: Estimate, intervals: Sequence[Interval]) -> Interval:
+    """For the mean over repetitions: their intervals' mean reach, widened by how much they disagree."""
+    low, high = np.mean(intervals, axis=0).tolist()
+    mean = Mean.of([estimate])
+    if not mean.between_reps:
+        return low, high
+    extra = t_quantile(_uncertainty(mean.shifts, [mean])[1]) * math.sqrt(mean.between_reps)
+    below, above = math.hypot(mean.value - low, extra), math.hypot(high - mean.value, extra)
+    return max(mean.value - below, metric.lowest), min(mean.value + above, metric.highest)

@@ -1,0 +1,64 @@
+"""The 95% intervals that metrics and summaries share. docs/statistics.md gives the methods."""
+
+import math
+from collections.abc import Callable
+
+from scipy.special import stdtrit
+
+Interval = tuple[float, float]
+
+ALPHA = 0.05
+Z = 1.959963984540054
+
+
+def t_quantile(freedom: float) -> float:
+    return float(stdtrit(max(freedom, 1), 1 - ALPHA / 2))
+
+
+def unseen_share(size: float) -> float:
+    """The largest share of a population that a sample of this size could well miss: about 3 / size."""
+    return 1 - math.pow(ALPHA, 1 / size)
+
+
+def wilson(share: float, size: float, quantile: float = Z) -> Interval:
+    pull = quantile**2 / size
+    half = math.sqrt(pull * max(share * (1 - share), 0) + pull**2 / 4)
+    low, high = ((share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
+    return min(max(low, 0), share), max(min(high, 1), share)
+
+
+def bounded(value: float, variance: float, size: float, lowest: float = 0, quantile: float = Z) -> Interval:
+    """For a score from `lowest` to 1: Wilson's interval at the sample size that its variance implies."""
+    span = 1 - lowest
+    share = min(max((value - lowest) / span, 0), 1)
+    if variance > 1e-24 and 0 < share < 1:
+        size = share * (1 - share) * span**2 / variance
+    low, high = wilson(share, size, quantile)
+    return min(lowest + span * low, value), max(lowest + span * high, value)
+
+
+def auc_variance(auc: float, positives: float, negatives: float) -> float:
+    """Hanley and McNeil's variance, in Newcombe's form that treats both classes alike."""
+    others = (positives + negatives) / 2 - 1
+    spread = 1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))
+    return auc * (1 - auc) * spread / (positives * negatives)
+
+
+def newcombe(auc: float, positives: float, negatives: float, design_effect: float = 1) -> Interval:
+    """Every true AUC from which the measured one is within Z of its own standard errors."""
+
+    def plausible(truth: float) -> bool:
+        return (auc - truth) ** 2 <= Z**2 * design_effect * auc_variance(truth, positives, negatives)
+
+    return _edge(plausible, auc, 0), _edge(plausible, auc, 1)
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    for _ in range(40):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return inside
+
+
+def format_interval(low: float | None, high: float | None) -> str | None:
+    return None if low is None or high is None else f"{low:.3f} to {high:.3f}"

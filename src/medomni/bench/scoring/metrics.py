@@ -1,0 +1,222 @@
+"""The metric plug-in interface, and the three that ship. Registered in `medomni.metrics`."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import numpy as np
+
+from medomni.bench.scoring.intervals import Interval, bounded, newcombe, t_quantile, unseen_share
+from medomni.bench.scoring.sample import Floats, Integers, Sample
+from medomni.core import plugins
+from medomni.core.errors import MedOmniError
+
+LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
+
+
+class Metric(ABC):
+    """Register an instance. `value` and `worst` are all that a new metric must define."""
+
+    perfect: float = 1
+    lowest: float = -math.inf
+    highest: float = math.inf
+    higher_is_better: bool = True
+
+    @abstractmethod
+    def value(self, sample: Sample) -> float:
+        """The weighted score. A failed row (NaN) stays in it, and earns chance."""
+
+    @abstractmethod
+    def worst(self, sample: Sample) -> float:
+        """The score with every failed row counted as wrong."""
+
+    def undefined(self, sample: Sample) -> str | None:
+        """Why these answers cannot be scored, whatever the predictions."""
+        if np.ptp(sample.truth) == 0:
+            return "every patient has the same answer"
+        return "all rows are of one person" if sample.n_persons < 2 else None
+
+    def chance(self, sample: Sample) -> float:
+        return self.value(sample.predicting(np.nan))
+
+    def skill(self, value: float, chance: float) -> float:
+        """The score on the scale that all metrics share: 0 is chance and 1 is perfect."""
+        return max((value - chance) / (self.perfect - chance), LOWEST_SKILL) + 0.0  # Never -0.0.
+
+    def shifts(self, sample: Sample) -> Floats:
+        """How far the score falls when each row is left out. Override this with a closed form for speed."""
+        value, rows = self.value(sample), np.arange(len(sample))
+        others = (sample.rows(rows != row) for row in rows)
+        return np.array([0 if self.undefined(rest) else value - self.value(rest) for rest in others])
+
+    def size(self, sample: Sample) -> float:
+        """The number of persons that limits the score's precision."""
+        return sample.effective_size()
+
+    def interval(self, sample: Sample) -> Interval:
+        value = self.value(sample)
+        half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
+        return self._allow_for_unseen(sample, value, (value - half, value + half))
+
+    def _allow_for_unseen(self, sample: Sample, value: float, interval: Interval) -> Interval:
+        """Widen for patients too rare to be in the sample, on whom the score may be chance, or perfect."""
+        share = unseen_share(self.size(sample))
+        reach = [*interval, *(value + share * (end - value) for end in (self.chance(sample), self.perfect))]
+        return max(min(reach), self.lowest), min(max(reach), self.highest)
+
+
+def _share_left(share: Floats) -> Floats:
+    """The share of the weight that remains without each row; infinite where none does."""
+    return np.where(share < 1 - 1e-12, 1 - share, np.inf)
+
+
+class Auc(Metric):
+    """The share of (positive, negative) pairs in the right order. Ties and failures count one half."""
+
+    lowest, highest = 0, 1
+
+    def value(self, sample: Sample) -> float:
+        return self._mean_placement(sample, self._placements(sample, failure=0.5))
+
+    def worst(self, sample: Sample) -> float:
+        return self._mean_placement(sample, self._placements(sample, failure=0))
+
+    def chance(self, sample: Sample) -> float:
+        return 0.5
+
+    def shifts(self, sample: Sample) -> Floats:
+        placements, share = self._placements(sample, failure=0.5), self._class_share(sample)
+        return share * (placements - self._mean_placement(sample, placements)) / _share_left(share)
+
+    def size(self, sample: Sample) -> float:
+        return min(sample.effective_size(sample.truth == answer) for answer in (0, 1))
+
+    def interval(self, sample: Sample) -> Interval:
+        """Newcombe's, widened by what weights, repeated persons and unequal classes cost."""
+        placements = self._placements(sample, failure=0.5)
+        value = self._mean_placement(sample, placements)
+        groups = [sample.truth == answer for answer in (1, 0)]
+        persons = [sample.effective_size(group) for group in groups]
+        rows = [int(np.count_nonzero(group)) for group in groups]
+        if min(rows) < 2 or np.ptp(placements) < 1e-12:  # There is no spread to measure the cost by.
+            return newcombe(value, *persons)
+        spread = np.mean([np.average((placements[g] - value) ** 2, weights=sample.weight[g]) for g in groups])
+        plain = spread * sum(count / (count - 1) ** 2 for count in rows) * (1 - 1 / len(sample))
+        effect = max(1.0, float(sample.variance(self.shifts(sample)) / plain))
+        low, high = newcombe(value, rows[0], rows[1], effect)
+        # A few persons with many rows, or a few heavy weights, can hide their cost by luck.
+        if persons[0] < rows[0] - 1e-6 or persons[1] < rows[1] - 1e-6:
+            return self._allow_for_unseen(sample, value, (low, high))
+        return low, high
+
+    @staticmethod
+    def _class_share(sample: Sample) -> Floats:
+        answer = sample.truth.astype(np.int64)
+        return sample.weight / np.bincount(answer, sample.weight)[answer]
+
+    @staticmethod
+    def _mean_placement(sample: Sample, placements: Floats) -> float:
+        positive = sample.weight * sample.truth
+        return min(float(np.sum(positive * placements) / np.sum(positive)), 1)
+
+    @staticmethod
+    def _placements(sample: Sample, failure: float) -> Floats:
+        """For each row, the share of its pairs with the other class that are in the right order."""
+        by_rank = []
+        for other, direction in ((1, -1), (0, 1)):
+            weight = sample.weight * (sample.truth == other)
+            tied = np.bincount(sample.rank, weight * ~sample.failed)
+            beaten = np.cumsum(tied[::direction])[::direction] - tied / 2
+            by_rank.append((beaten + failure * np.sum(weight[sample.failed])) / np.sum(weight))
+        placements = np.where(sample.truth == 1, by_rank[1][sample.rank], by_rank[0][sample.rank])
+        return np.where(sample.failed, failure, placements)
+
+
+class Qwk(Metric):
+    """Cohen's kappa with quadratic weights. A prediction counts as the nearest class; halves go up."""
+
+    lowest, highest = -1, 1
+
+    def value(self, sample: Sample) -> float:
+        return float(self._kappa(*np.sum(self._moments(sample), axis=1)))
+
+    def worst(self, sample: Sample) -> float:
+        classes = self._classes(sample)
+        in_lower_half = self._place(sample, sample.truth) < (len(classes) - 1) / 2
+        farthest = np.where(in_lower_half, classes[-1], classes[0])
+        return min(self.value(sample), self.value(sample.predicting(sample.filled(farthest))))
+
+    def chance(self, sample: Sample) -> float:
+        return 0
+
+    def shifts(self, sample: Sample) -> Floats:
+        moments = self._moments(sample)
+        totals = np.sum(moments, axis=1)
+        return self._kappa(*totals) - self._kappa(*(totals[:, None] - moments) / _share_left(sample.share))
+
+    def interval(self, sample: Sample) -> Interval:
+        value, size = self.value(sample), self.size(sample)
+        interval = bounded(value, sample.variance(self.shifts(sample)), size, -1, t_quantile(size - 1))
+        return self._allow_for_unseen(sample, value, interval)
+
+    @staticmethod
+    def _classes(sample: Sample) -> Floats:
+        return np.array(sample.classes or np.unique(sample.truth), dtype=np.float64)
+
+    def _place(self, sample: Sample, values: Floats) -> Integers:
+        classes = self._classes(sample)
+        return np.searchsorted((classes[1:] + classes[:-1]) / 2, values, side="right")
+
+    def _moments(self, sample: Sample) -> Floats:
+        truth = self._place(sample, sample.truth)
+        best_constant = math.floor(np.average(truth, weights=sample.weight) + 0.5)
+        said = np.where(sample.failed, best_constant, self._place(sample, sample.prediction))
+        return sample.share * np.array([truth, said, truth**2 + said**2, (truth - said) ** 2])
+
+    @staticmethod
+    def _kappa(truth: Floats, said: Floats, squares: Floats, disagreement: Floats) -> Floats:
+        expected = squares - 2 * truth * said
+        kappa = np.where(expected > 1e-12, 1 - disagreement / np.maximum(expected, 1e-12), 0)
+        return np.where(np.abs(kappa) < 1e-12, 0, np.maximum(kappa, -1))
+
+
+class Mae(Metric):
+    """Mean absolute error. The best constant, and so the answer given for a failure, is the median."""
+
+    perfect, lowest, higher_is_better = 0, 0, False
+
+    def value(self, sample: Sample) -> float:
+        return float(np.average(self._errors(sample), weights=sample.weight))
+
+    def worst(self, sample: Sample) -> float:
+        low, high = np.min(sample.truth), np.max(sample.truth)
+        farthest = np.where(sample.truth < (low + high) / 2, high, low)
+        return self.value(sample.predicting(sample.filled(farthest)))
+
+    def shifts(self, sample: Sample) -> Floats:
+        return sample.share * (self._errors(sample) - self.value(sample)) / _share_left(sample.share)
+
+    def interval(self, sample: Sample) -> Interval:
+        """Errors are skewed, and their spread grows with their mean, so the upper limit reaches further."""
+        value = self.value(sample)
+        half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
+        relative = half / value if value else 0
+        limits = value * math.exp(-relative), value + half / (1 - min(relative, 0.5))
+        return self._allow_for_unseen(sample, value, limits)
+
+    @staticmethod
+    def _errors(sample: Sample) -> Floats:
+        if sample.failed.any():
+            median = np.quantile(sample.truth, 0.5, weights=sample.weight, method="inverted_cdf")
+            sample = replace(sample, prediction=sample.filled(median))
+        return np.abs(sample.prediction - sample.truth)
+
+
+AUC, QWK, MAE = Auc(), Qwk(), Mae()
+
+
+def find_metric(name: str) -> Metric:
+    metric = plugins.load("metrics", name)
+    if not isinstance(metric, Metric):
+        raise MedOmniError(f"The plug-in {name!r} is not an instance of Metric. Report this to its authors.")
+    return metric

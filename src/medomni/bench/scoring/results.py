@@ -1,0 +1,163 @@
+"""Packs an evaluation for sharing, validates packed results, and gathers those of many sites."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from medomni import __version__
+from medomni.core.contracts.meds_results import Evaluation, LabelProvenance, PackedResult
+from medomni.core.contracts.reading import Document
+from medomni.core.errors import ContractError, MedOmniError
+from medomni.core.files import write_atomically
+
+MAX_BYTES = 8192  # Room for the scores, and not for anything per patient.
+_DECIMALS = 10**4
+
+
+@dataclass(frozen=True)
+class ResultRow:
+    """One packed result, with samples equally weighted."""
+
+    dataset: str
+    task: str
+    etl: str | None
+    dataset_version: str | None
+    task_sha256: str | None
+    predicates_sha256: str | None
+    model: str
+    rank: int | None  # By AUROC, among results on the same labels. Null where the labels are not known.
+    roc_auc_score: float | None
+    ci_low: float | None
+    ci_high: float | None
+    average_precision_score: float | None
+    brier_score: float | None
+    calibration_error: float | None
+    binary_accuracy: float | None
+    f1_score: float | None
+    rows: int | None
+    timestamp: datetime
+    version: str
+    file: str
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    rows: tuple[ResultRow, ...]
+    problems: tuple[str, ...]  # One for each file that is left out.
+
+
+def _load(path: Path, nan: float | None) -> Document:
+    """`nan` replaces NaN, which meds-evaluation writes for an undefined score."""
+    if not path.is_file():
+        raise MedOmniError(f"{path}: there is no such file. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise MedOmniError(f"{path}: a result may hold {MAX_BYTES:,} bytes. Is this the right file?")
+    try:
+        data = json.loads(
+            path.read_bytes(), parse_constant=lambda name: nan if name == "NaN" else float(name)
+        )
+    except (ValueError, RecursionError) as error:
+        raise ContractError(f"{path}: not valid JSON: {error}. Is this the right file?") from None
+    return Document(str(path), data)
+
+
+def pack_result(
+    dataset: str, task: str, model: str, evaluation_fp: Path, result_fp: Path, *, do_overwrite: bool = False
+) -> PackedResult:
+    """Write one line of JSON that names the evaluation and the labels that it was made on."""
+    evaluation = _load(evaluation_fp, nan=None).check(Evaluation)
+    recorded = evaluation.provenance.task if evaluation.provenance else None
+    # A name with no slash may be only the stem of a task file, which its user is free to call otherwise.
+    if recorded and "/" in recorded and recorded != task:
+        raise MedOmniError(f"{evaluation_fp} is of task={recorded}, not {task}. Correct task= or the path.")
+    fields = {
+        "dataset": dataset,
+        "task": task,
+        "model": model,
+        "timestamp": datetime.fromtimestamp(evaluation_fp.stat().st_mtime, UTC).isoformat(timespec="seconds"),
+        "result": _compact(evaluation),
+        "version": f"medomni-{__version__}",
+    }
+    packed = Document(str(result_fp), fields).check(PackedResult)
+    text = json.dumps(fields, separators=(",", ":"))
+    if result_fp.exists():
+        if result_fp.is_dir() or result_fp.samefile(evaluation_fp):
+            raise MedOmniError(f"{result_fp} is a folder or the evaluation itself. Name another result_fp.")
+        if not do_overwrite and result_fp.read_bytes() != text.encode():
+            raise MedOmniError(f"{result_fp} exists. Name another file, or add do_overwrite=True.")
+    write_atomically(result_fp, text)
+    return packed
+
+
+def _compact(evaluation: Evaluation) -> dict[str, Any]:
+    """Short enough for MEDS-DEV's 1.5 KB: intervals are rounded outwards, and nothing is said twice."""
+    fields = evaluation.model_dump(mode="json", exclude={"release", "provenance"})
+    fields["intervals"] = {
+        weighting: {
+            name: [math.floor(low * _DECIMALS) / _DECIMALS, math.ceil(high * _DECIMALS) / _DECIMALS]
+            for name, (low, high) in intervals.items()
+        }
+        for weighting, intervals in evaluation.intervals.items()
+    }
+    if evaluation.provenance:
+        twice = {"release", "dataset", "task"}
+        fields["provenance"] = evaluation.provenance.model_dump(exclude=twice, exclude_none=True)
+    return {name: value for name, value in fields.items() if value}
+
+
+def validate_result(result_fp: Path) -> PackedResult:
+    """The result, if it is small, well formed and possible."""
+    return _load(result_fp, nan=math.nan).check(PackedResult)
+
+
+def aggregate_results(places: Sequence[Path]) -> Aggregate:
+    """One row for each distinct result in these files and folders. Nothing is averaged."""
+    rows: dict[str, ResultRow] = {}
+    problems = []
+    for place in places:
+        for file in _result_files(place):
+            try:
+                packed = _load(file, nan=None).check(PackedResult)
+                rows.setdefault(packed.model_dump_json(), _row(packed, file))
+            except MedOmniError as error:
+                problems.append(str(error))
+    if not rows and not problems:
+        raise MedOmniError(f"No packed result is in {', '.join(map(str, places))}. Check the path.")
+    groups: dict[tuple[str, ...], list[ResultRow]] = {}
+    for row in sorted(rows.values(), key=lambda row: (-(row.roc_auc_score or 0), row.model, row.timestamp)):
+        labels = row.etl, row.dataset_version, row.task_sha256, row.predicates_sha256, row.rows
+        groups.setdefault((row.dataset.casefold(), row.task, *map(str, labels)), []).append(row)
+    ranked = [_ranked(row, groups[key]) for key in sorted(groups) for row in groups[key]]
+    return Aggregate(tuple(ranked), tuple(problems))
+
+
+def _result_files(place: Path) -> list[Path]:
+    if not place.is_dir():
+        return [place]
+    found = (file for file in place.rglob("*.json") if file.is_file())
+    return sorted(file for file in found if not any(p.startswith(".") for p in file.relative_to(place).parts))
+
+
+def _ranked(row: ResultRow, peers: Sequence[ResultRow]) -> ResultRow:
+    if row.roc_auc_score is None or not (row.etl and row.task_sha256):
+        return row
+    return replace(row, rank=1 + sum((peer.roc_auc_score or 0) > row.roc_auc_score for peer in peers))
+
+
+def _row(packed: PackedResult, file: Path) -> ResultRow:
+    result, origin = packed.result, packed.result.provenance or LabelProvenance()
+    low, high = result.intervals.get("samples_equally_weighted", {}).get("roc_auc_score", (None, None))
+    return ResultRow(
+        **packed.model_dump(exclude={"result"}),
+        **origin.model_dump(exclude={"release", "dataset", "task"}),
+        **result.samples_equally_weighted.model_dump(),
+        rank=None,
+        ci_low=low,
+        ci_high=high,
+        rows=result.counts.rows if result.counts else None,
+        file=str(file),
+    )

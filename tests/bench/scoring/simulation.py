@@ -1,0 +1,238 @@
+"""Seeded populations whose true scores are known. As a program, it prints docs/statistics.md's tables."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from medomni.bench.scoring import probability
+from medomni.bench.scoring.estimate import Estimate, Mean, mean_interval, paired
+from medomni.bench.scoring.metrics import AUC, MAE, QWK
+from medomni.bench.scoring.sample import Sample
+
+SIZES = (20, 50, 200)
+
+
+@dataclass(frozen=True)
+class Binary:
+    """Normal scores. `spread` is the positives' deviation; `rows` of one person correlate by 0.7."""
+
+    auc: float
+    prevalence: float = 0.5
+    spread: float = 1
+    rows: int = 1
+    heavy: float = 1  # The weight of every other patient.
+    metric = AUC
+
+    @property
+    def truth(self):
+        return self.auc
+
+    def draw(self, rng, n, correlation=0.0, sides=1):
+        answer = np.repeat(np.arange(n) < round(n * self.prevalence), self.rows)
+        person = np.repeat(np.arange(n), self.rows)
+
+        def noise():
+            return 0.7**0.5 * rng.normal(size=n)[person] + 0.3**0.5 * rng.normal(size=len(person))
+
+        shared, gap = noise(), ndtri(self.auc) * np.hypot(1, self.spread)
+        mixed = (correlation**0.5 * shared + (1 - correlation) ** 0.5 * noise() for _ in range(sides))
+        weight = np.where(person % 2, self.heavy, 1)
+        return [
+            Sample.of(answer, np.where(answer, gap + self.spread * z, z), weight=weight, person=person)
+            for z in mixed
+        ]
+
+
+def _normals(rng, n, correlation, sides):
+    shared = rng.normal(size=n)
+    return [correlation**0.5 * shared + (1 - correlation) ** 0.5 * rng.normal(size=n) for _ in range(sides)]
+
+
+@dataclass(frozen=True)
+class Ordinal:
+    """Four equal classes, answered with normal noise."""
+
+    noise: float
+    metric = QWK
+
+    @property
+    def truth(self):
+        classes, edges = np.arange(4), np.array([-np.inf, 0.5, 1.5, 2.5, np.inf])
+        joint = np.diff(ndtr((edges - classes[:, None]) / self.noise)) / 4
+        penalty = (classes - classes[:, None]) ** 2
+        return 1 - np.sum(penalty * joint) / np.sum(penalty * joint.sum(axis=0) / 4)
+
+    def draw(self, rng, n, correlation=0.0, sides=1):
+        answer = np.arange(n) % 4
+        errors = _normals(rng, n, correlation, sides)
+        return [Sample.of(answer, answer + self.noise * z, classes=(0, 1, 2, 3)) for z in errors]
+
+
+@dataclass(frozen=True)
+class Numeric:
+    errors: str
+    metric = MAE
+
+    @property
+    def truth(self):
+        return {"normal": (2 / np.pi) ** 0.5, "exponential": 1, "log-normal": np.exp(0.5)}[self.errors]
+
+    def draw(self, rng, n, correlation=0.0, sides=1):
+        shape = {"normal": lambda z: z, "exponential": lambda z: -np.log(ndtr(z)), "log-normal": np.exp}
+        answer = 2.5 * self.truth * rng.normal(size=n)
+        return [
+            Sample.of(answer, answer + shape[self.errors](z)) for z in _normals(rng, n, correlation, sides)
+        ]
+
+
+POPULATIONS = {
+    "AUC 0.5": Binary(0.5),
+    "AUC 0.75": Binary(0.75),
+    "AUC 0.9": Binary(0.9),
+    "QWK 0.58": Ordinal(1.5),
+    "QWK 0.84": Ordinal(0.7),
+    "MAE, normal errors": Numeric("normal"),
+    "MAE, exponential errors": Numeric("exponential"),
+}
+HARD_POPULATIONS = {
+    "AUC 0.97": Binary(0.97),
+    "AUC 0.9, one in five positive, twice as spread": Binary(0.9, prevalence=0.2, spread=2),
+    "AUC 0.8, five rows a person": Binary(0.8, rows=5),
+    "AUC 0.8, weights of 1 and 10": Binary(0.8, heavy=10),
+    "QWK 0.94": Ordinal(0.4),
+    "MAE, log-normal errors": Numeric("log-normal"),
+}
+
+
+def share(trial, trials):
+    rng = np.random.default_rng(0)
+    return float(np.mean([trial(rng) for _ in range(trials)]))
+
+
+def _inside(truth, interval):
+    return interval[0] <= truth <= interval[1]
+
+
+def coverage(population, n, trials):
+    return share(
+        lambda rng: _inside(population.truth, population.metric.interval(*population.draw(rng, n))), trials
+    )
+
+
+def _mean(metric, samples):
+    return Mean.of([Estimate.of(metric, samples)])
+
+
+def false_claims(population, n, trials, correlation=0.5, reps=1):
+    def trial(rng):
+        samples = population.draw(rng, n, correlation, sides=2 * reps)
+        sides = _mean(population.metric, samples[:reps]), _mean(population.metric, samples[reps:])
+        return paired(*sides).p_value < 0.05
+
+    return share(trial, trials)
+
+
+def _two_sides(a, b, rng, n):
+    seed = rng.integers(2**32)
+    first = a.draw(np.random.default_rng(seed), n, 0.5, sides=2)[0]
+    second = b.draw(np.random.default_rng(seed), n, 0.5, sides=2)[1]
+    return paired(_mean(a.metric, [first]), _mean(b.metric, [second]))
+
+
+def difference_coverage(a, b, n, trials):
+    return share(lambda rng: _inside(a.truth - b.truth, _two_sides(a, b, rng, n).interval), trials)
+
+
+def power(a, b, n, trials):
+    return share(lambda rng: _two_sides(a, b, rng, n).p_value < 0.05, trials)
+
+
+def _drifting(rng, n, reps, sides):
+    """Each repetition has a quality of its own, with a mean AUC of 0.75."""
+    samples = Binary(0.75).draw(rng, n, 0.5, sides=sides * reps)
+    return [s.predicting(s.prediction + s.truth * rng.normal(0, 0.2)) for s in samples]
+
+
+def drifting_false_claims(n, trials, reps=3):
+    def trial(rng):
+        samples = _drifting(rng, n, reps, 2)
+        return paired(_mean(AUC, samples[:reps]), _mean(AUC, samples[reps:])).p_value < 0.05
+
+    return share(trial, trials)
+
+
+def drifting_coverage(n, trials, reps=3):
+    truth = ndtr(ndtri(0.75) * (2 / (2 + 0.2**2)) ** 0.5)
+
+    def trial(rng):
+        samples = _drifting(rng, n, reps, 1)
+        return _inside(truth, mean_interval(AUC, Estimate.of(AUC, samples), list(map(AUC.interval, samples))))
+
+    return share(trial, trials)
+
+
+def _set_mean(samples):
+    return Mean.of([Estimate.of(AUC, [sample]).as_skill(AUC, sample) for sample in samples])
+
+
+def set_coverage(n, trials, auc=0.9):
+    """Five targets on the same patients, with correlated errors."""
+    draw = Binary(auc).draw
+    return share(lambda rng: _inside(2 * auc - 1, _set_mean(draw(rng, n, 0.7, 5)).skill_interval()), trials)
+
+
+def set_false_claims(n, trials):
+    def trial(rng):
+        sides = [_set_mean(Binary(0.75).draw(rng, n, 0.7, sides=5)) for _ in range(2)]
+        return paired(*sides).p_value < 0.05
+
+    return share(trial, trials)
+
+
+def _risks(rng, n, balanced):
+    """A model that overstates risk, in a pool with one positive in ten."""
+    answer = np.arange(n) % 2 == 0 if balanced else rng.permutation(np.arange(n) < n // 10)
+    weight = np.where(answer, 1, 9) if balanced else None
+    return Sample.of(answer, expit(1.5 * rng.normal(1.5 * answer) - 2.5), weight=weight)
+
+
+@cache
+def _pool_truth(measure):
+    return measure(_risks(np.random.default_rng(1), 400_000, balanced=False)).value
+
+
+def probability_coverage(measure, n, trials):
+    return share(lambda rng: _inside(_pool_truth(measure), measure(_risks(rng, n, True)).interval), trials)
+
+
+def _print_table(title, rows, trials):
+    print(f"\n| {title} | {' | '.join(f'n = {n}' for n in SIZES)} |\n|{'---|' * 4}")
+    for name, measure in rows.items():
+        print(f"| {name} | {' | '.join(f'{measure(n, trials):.1%}' for n in SIZES)} |", flush=True)
+
+
+def main(trials=2000):
+    from functools import partial
+
+    everyone = POPULATIONS | HARD_POPULATIONS
+    covered = {name: partial(coverage, population) for name, population in everyone.items()} | {
+        "Mean of three repetitions that differ in quality": drifting_coverage,
+        "Set of five correlated targets at AUC 0.9": set_coverage,
+        "Difference, AUC 0.9 against 0.75": partial(difference_coverage, Binary(0.9), Binary(0.75)),
+        "AUPRC, reweighted to 10%": partial(probability_coverage, probability.average_precision),
+        "Brier score, reweighted to 10%": partial(probability_coverage, probability.brier),
+        "Calibration error, reweighted to 10%": partial(probability_coverage, probability.calibration_error),
+    }
+    claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
+        "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),
+        "Three repetitions that differ in quality": drifting_false_claims,
+        "Set of five correlated targets": set_false_claims,
+    }
+    _print_table("Interval holds the truth", covered, trials)
+    _print_table("Difference claimed where there is none", claimed, trials)
+
+
+if __name__ == "__main__":
+    main()
