@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Wanted = Callable[[str], bool]  # Picks channels by the names that the source gives them.
 
 MAX_SAMPLES = 500_000_000  # Of one channel in one read: 4 GB, or 11 days at 500 Hz.
+MAX_SERIES_HZ = 2  # Anything faster is a waveform, and not a number that a monitor reports.
 
 
 class UnreadableFile(MedOmniError):

@@ -8,7 +8,8 @@ from medomni.core.families.data import Floats
 GAP = -32768
 
 # Round steps store whole numbers and codes exactly, and their limits fit the eight characters of EDF.
-_STEPS = [float(f"{digit}e{power}") for power in range(-5, 6) for digit in (1, 2, 5)]
+_STEPS = [float(f"{digit}e{power}") for power in range(-5, 3) for digit in (1, 2, 5)][:-1]
+LARGEST = 32767 * _STEPS[-1]
 
 
 def quantize(values: Floats) -> tuple[NDArray[np.int16], float]:

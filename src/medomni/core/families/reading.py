@@ -34,7 +34,7 @@ def read(
     family: Family | str,
     path: Path,
     *,
-    start: float = 0.0,
+    start: float | None = None,
     until: float | None = None,
     channels: Mapping[str, str] | None = None,
     scale: Mapping[str, float] | None = None,
@@ -58,7 +58,7 @@ def read_signals(
     family: Family | str,
     path: Path,
     *,
-    start: float = 0.0,
+    start: float | None = None,
     until: float | None = None,
     channels: Mapping[str, str] | None = None,
     scale: Mapping[str, float] | None = None,
@@ -74,7 +74,7 @@ def read_observations(
     family: Family | str,
     path: Path,
     *,
-    start: float = 0.0,
+    start: float | None = None,
     until: float | None = None,
     channels: Mapping[str, str] | None = None,
     scale: Mapping[str, float] | None = None,
@@ -124,10 +124,10 @@ def _of_kind(family: Family | str, kind: Kind) -> Family:
     return family
 
 
-def _window(start: float, until: float | None) -> Window:
-    if math.isnan(start) or math.isnan(until or 0):
+def _window(start: float | None, until: float | None) -> Window:
+    if math.isnan(start or 0) or math.isnan(until or 0):
         raise UsageError("The span to read is not a number. Give seconds from the recording's start.")
-    return Window(start, math.inf if until is None else until)
+    return Window(-math.inf if start is None else start, math.inf if until is None else until)
 
 
 def _only(series: Series, keep: np.typing.NDArray[np.bool_]) -> Series:
@@ -153,15 +153,31 @@ def _as_family(
         rank, name = names.match(trace.name) or (0, trace.name)
         standard, notes = _standard(family, replace(trace, name=name), factors.get(plain(trace.name)))
         # Sources are ranked by name and not by place: a file's order can depend on what was recorded later.
-        key = (order.get(name, len(order)), name, bool(np.isnan(standard.values).all()), rank, trace.name)
-        candidates.append((key, standard, notes))
+        empty = bool(np.isnan(standard.values).all())
+        key = (order.get(name, len(order)), name, empty, rank, trace.name, trace.unit)
+        candidates.append((key, standard, notes, trace.name))
     best: dict[str, Trace] = {}
+    sources: dict[str, str] = {}
     all_notes: list[str] = []
-    for _, trace, notes in sorted(candidates, key=lambda candidate: candidate[0]):
-        if trace.name not in best:
-            best[trace.name] = trace
-            all_notes += notes
+    for _, trace, notes, source in sorted(candidates, key=lambda candidate: candidate[0]):
+        if sources.setdefault(trace.name, source) != source:
+            continue
+        first = best.setdefault(trace.name, trace)
+        if first is not trace and isinstance(first, Series) and isinstance(trace, Series):
+            # One measure, recorded in two units.
+            if first.unit == trace.unit:
+                best[trace.name] = _joined(first, trace)
+            else:
+                name = f"{trace.name} [{trace.unit}]"
+                best[name] = replace(trace, name=name)
+        all_notes += notes
     return best, tuple(all_notes)
+
+
+def _joined(first: Series, second: Series) -> Series:
+    seconds = np.concatenate([first.seconds, second.seconds])
+    order = np.argsort(seconds, kind="stable")
+    return replace(first, seconds=seconds[order], values=np.concatenate([first.values, second.values])[order])
 
 
 def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace, list[str]]:

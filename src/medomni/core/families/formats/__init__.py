@@ -62,6 +62,11 @@ def opened(path: Path, family: Family | None = None) -> Iterator[Any]:
     except (MedOmniError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):
+            # This says nothing of the file's content, so it must not pass for a file that does not convert.
+            raise MedOmniError(
+                f"{path} could not be opened: {error.strerror}. Fix that and try again."
+            ) from error
         raise UnreadableFile(
             f"{path.name} cannot be read as {format_}: {str(error).rstrip('.') or type(error).__name__}. "
             "Check that the file is whole."

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from medomni.core.families.data import Channel, Header, Series, Track, UnreadableFile, Wanted, Window, gap
+from medomni.core.families.data import (
+    MAX_SERIES_HZ,
+    Channel,
+    Header,
+    Series,
+    Track,
+    UnreadableFile,
+    Wanted,
+    Window,
+    gap,
+)
 from medomni.core.families.digital import quantize
 from medomni.core.families.names import unit_factor
 
@@ -127,9 +137,10 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
 
 def read_series(path: Path, wanted: Wanted) -> list[Series]:
     """A monitor's record of numbers."""
+    slow = {track.name for track in read_header(path).tracks if (track.rate_hz or 0) <= MAX_SERIES_HZ}
     return [
         Series(one.name, np.arange(len(one.values)) / one.rate_hz, one.values, one.unit)
-        for one in read_channels(path, wanted, Window())
+        for one in read_channels(path, lambda name: name in slow and wanted(name), Window())
     ]
 
 
