@@ -66,7 +66,7 @@ def stable_rank(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256("|".join(map(str, parts)).encode()).digest()[:8])
 
 
-def folder_sha256(folder: Path) -> str:
-    """A hash of the names and bytes of every file under `folder`."""
-    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+def folder_sha256(folder: Path, *, without: str = "") -> str:
+    """A hash of the names and bytes of every file under `folder`, but those named `without`."""
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name != without)
     return json_sha256({path.relative_to(folder).as_posix(): file_sha256(path) for path in files})

@@ -75,7 +75,7 @@ class Workspace:
 
         yaml, file, text = YAML(), self.home / "workspace.yaml", io.StringIO()
         document = yaml.load(file) or {}
-        document.setdefault("datasets", {})[dataset] = {"path": str(path)}
+        document.setdefault("datasets", {}).setdefault(dataset, {})["path"] = str(path)
         yaml.dump(document, text)
         write_atomically(file, text.getvalue())
         return Workspace.open(self.home)

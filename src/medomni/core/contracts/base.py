@@ -5,9 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
+from medomni.core.durations import microseconds
 from medomni.core.errors import did_you_mean
 
 T = TypeVar("T")
@@ -17,6 +26,15 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=
 OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 ]
+
+
+def _is_duration(text: str) -> str:
+    if microseconds(text) < 0:
+        raise ValueError("this cannot be negative.")
+    return text
+
+
+Duration = Annotated[str, AfterValidator(_is_duration), Field(description="Such as 90min, 24h or 7d.")]
 
 
 class _FrozenDict(dict[Any, Any]):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from medomni import __version__
-from medomni.core.contracts.base import Contract, Format, Name
+from medomni.core.contracts.base import Contract, Duration, Format, Name
 
 
 def _absolute(path: Path) -> Path:
@@ -21,6 +21,13 @@ AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 
 class DatasetCopy(Contract):
     path: AbsolutePath
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, description="How to read a date such as 01/02/2024."
+    )
+    timezone: str | None = Field(
+        None, description="Times with an offset are moved to this zone, such as UTC."
+    )
+    delays: dict[Name, Duration] = Field(default_factory=dict, description="Replace the package's own.")
 
 
 class CacheConfig(Contract):

@@ -1,0 +1,5 @@
+name: medomni-bench
+version: "1.0"
+owner: MedOmni
+license: CC-BY-4.0
+accepts: [agent, model]

@@ -1,0 +1,11 @@
+access: credentialed
+license: {id: PhysioNet Credentialed Health Data License 1.5.0}
+routes: {local: allow, cloud: conditional}
+route_conditions:
+  cloud:
+    - You have verified that the provider keeps none of the data.
+    - The provider does not train on the data.
+    - No person at the provider reviews the data.
+use: {commercial: false, restriction: Scientific research only.}
+attribution: MIMIC-IV, by Johnson and colleagues, PhysioNet.
+sources: [https://physionet.org/content/mimiciv/]

@@ -1,0 +1,215 @@
+"""The dataset package: how a copy's files become events, and when each fact became known."""
+
+import re
+from datetime import datetime
+from string import Template
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
+from medomni.core.errors import did_you_mean
+
+Column = Annotated[str, AfterValidator(str.lower)]  # Headers are matched in any letter case.
+Sql = Annotated[str, Field(min_length=1, description="A column, or an SQL expression on the row's columns.")]
+Pattern = Annotated[
+    str, Field(min_length=1, description="Text in which {column} stands for a column's value.")
+]
+
+STATIC = "static"
+FILE_PREFIX = "FILE//"
+
+
+def placeholders(pattern: str) -> list[str]:
+    return [name.lower() for name in re.findall(r"\{([^{}]+)\}", pattern)]
+
+
+class Described(Contract):
+    description: str
+    unit: str | None = None
+
+
+class Recording(Contract):
+    """Makes a row of a `tree` a file of a family. `known` is the file's start; it is cropped when staged."""
+
+    channels: dict[str, str] = Field(default_factory=dict, description="Source name to the family's.")
+    scale: dict[str, float] = Field(default_factory=dict, description="By source name; replaces its unit.")
+    if_supplied: bool = Field(False, description="Open the header, and skip files that lack the family.")
+    margin: Duration = Field("0", description="How far the file's clock may be from the tables'.")
+
+
+class EventRule(Contract):
+    """One event for each row. A column that no rule names is never loaded."""
+
+    code: Pattern
+    known: OneOrMore[Sql] = Field(
+        min_length=1,
+        description="When all that this event shows became known: the latest of these, or `static`. "
+        "A row that lacks one of them is dropped and counted.",
+    )
+    occurred: Sql | None = Field(None, description="When it happened, if that differs.")
+    delay: Name | None = Field(None, description="One of the package's `delays`, added to `known`.")
+    where: Sql | None = None
+    needs: OneOrMore[Column] = Field((), description="Rows where one of these is empty have no such event.")
+    value: Sql | None = Field(
+        None, description="Where this is text that is not a number, it becomes the text."
+    )
+    unit: Pattern | None = None
+    text: Sql | None = None
+    free_text: bool = Field(False, description="The text is prose, which could state an answer.")
+    description: Pattern | None = Field(None, description="May use the code's columns and the dictionary's.")
+    dictionary: Name | None = None
+    once: bool = Field(False, description="Keep only a subject's earliest event with this code.")
+    file: Recording | None = None
+    for_each: dict[Column, Described] = Field(
+        default_factory=dict, description="Repeats the rule for each column, as $column, where it is filled."
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if STATIC in self.known and (len(self.known) > 1 or self.occurred or self.delay):
+            raise ValueError("a static fact has no other time; remove it, or `static`.")
+        if self.code.startswith(FILE_PREFIX) != (self.file is not None):
+            raise ValueError(f"a code {FILE_PREFIX}<family> and `file` go together.")
+        return self
+
+    @property
+    def family(self) -> str:
+        return self.code.removeprefix(FILE_PREFIX)
+
+    def expanded(self) -> list["EventRule"]:
+        def for_column(column: str, described: Described) -> EventRule:
+            fields = {"code": self.code, "value": self.value, "text": self.text, "where": self.where}
+            filled = {k: Template(v).safe_substitute(column=column) for k, v in fields.items() if v}
+            extra = {"needs": (*self.needs, column), "for_each": {}, **described.model_dump()}
+            return self.model_copy(update=filled | extra)
+
+        return [for_column(*item) for item in sorted(self.for_each.items())] or [self]
+
+
+class Lookup(Contract):
+    """Brings columns from the first row of the same subject in another table that has the same `on`."""
+
+    table: Name
+    on: OneOrMore[Column] = ()
+    columns: OneOrMore[Column]
+
+
+class Source(Contract):
+    file: OneOrMore[str] = Field(
+        (), description="Paths or globs without .csv, .csv.gz or .parquet; the first found."
+    )
+    module: Name = "core"
+    subject: Column | None = Field(None, description="If this table names the subject column differently.")
+    times: tuple[Column, ...] = Field(
+        (), description="A value with no time of day means the end of that day."
+    )
+    dates: tuple[Column, ...] = Field((), description="Always the end of that day, even if written as 00:00.")
+    numbers: tuple[Column, ...] = ()
+    optional: tuple[Column, ...] = Field((), description="Columns that a copy may lack.")
+
+
+class Table(Source):
+    tree: OneOrMore[str] = Field(
+        (),
+        description="In place of `file`: a row for each file at a path such as ecg/*/p{subject_id}/*.hea, "
+        "with the columns that it names, `path`, and `header_start`.",
+    )
+    required: bool = False
+    visit: Column | None = Field(None, description="If this table names the visit column differently.")
+    lookups: tuple[Lookup, ...] = ()
+    derived: dict[Column, Sql] = Field(
+        default_factory=dict, description="From the table's and lookups' columns."
+    )
+    events: tuple[EventRule, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.file) == bool(self.tree):
+            raise ValueError("give `file` or `tree`, and not both.")
+        if not self.tree and any(rule.file for rule in self.events):
+            raise ValueError("only the rows of a `tree` can be files.")
+        return self
+
+    @property
+    def rules(self) -> list[EventRule]:
+        return [rule for written in self.events for rule in written.expanded()]
+
+
+class Dictionary(Source):
+    """A table about codes, not patients."""
+
+    key: dict[Column, Column] = Field(description="Its columns, each with the code's column that it equals.")
+
+
+class Marker(Contract):
+    file: str
+    contains: str
+    lacks: str | None = None
+
+
+class Edition(Contract):
+    """A copy is of the first edition whose every test it passes."""
+
+    name: Name
+    policy: Name = Field(description="A file in policies/.")
+    marker: Marker | None = None
+    subjects_sha256: str | None = Field(None, description="As `studio data check --json` gives it.")
+    modules: tuple[Name, ...] | None = Field(None, description="The only modules that this edition has.")
+
+
+class DatasetPackage(Contract):
+    """package.yaml"""
+
+    description: str
+    editions: tuple[Edition, ...] = ()
+    modules: dict[Name, OneOrMore[str]] = Field(
+        default_factory=lambda: {"core": (".",)}, description="Globs of where in a copy each part can be."
+    )
+    subjects: Name = Field(
+        description="The table that lists every subject; other rows are dropped and counted."
+    )
+    subject: Column
+    person: Column | None = Field(
+        None, description="In that table, where one person can be several subjects."
+    )
+    visit: Column | None = None
+    origin: datetime | None = Field(None, description="A time that is a number counts seconds from here.")
+    real_dates: bool = Field(False, description="Dates are not shifted, so a split by date means something.")
+    delays: dict[Name, Duration] = Field(default_factory=dict)
+    dictionaries: dict[Name, Dictionary] = Field(default_factory=dict)
+    tables: dict[Name, Table]
+
+    @property
+    def recordings(self) -> dict[str, Recording]:
+        return {
+            rule.family: rule.file for table in self.tables.values() for rule in table.events if rule.file
+        }
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        def require(kind: str, name: str | None, known: dict[str, object] | set[str], place: str) -> None:
+            if name is not None and name not in known:
+                raise ValueError(f"{place} names the unknown {kind} {name!r}.{did_you_mean(name, known)}")
+
+        require("table", self.subjects, set(self.tables), "subjects")
+        for name, source in (self.tables | self.dictionaries).items():
+            require("module", source.module, set(self.modules), name)
+        for name, table in self.tables.items():
+            for lookup in table.lookups:
+                require("table", lookup.table, set(self.tables) - {name}, f"a lookup of {name}")
+            for rule in table.rules:
+                if rule.file and rule.file != self.recordings[rule.family]:
+                    raise ValueError(f"the rules for {rule.code} must all have the same `file` settings.")
+                require("delay", rule.delay, set(self.delays), rule.code)
+                require("dictionary", rule.dictionary, set(self.dictionaries), rule.code)
+                # A description is shared by all patients, so it must not draw on any one row.
+                drawn_on = placeholders(rule.description or "")
+                if rule.dictionary:
+                    drawn_on = list(self.dictionaries[rule.dictionary].key.values())
+                for column in drawn_on:
+                    require("column of its code", column, set(placeholders(rule.code)), rule.code)
+        return self
+
+
+FORMATS = (Format("dataset-config", DatasetPackage, ("datasets/*/package.yaml",)),)

@@ -1,0 +1,78 @@
+"""A user's copy of a dataset, as its package sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.workspace import DatasetCopy
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.files import json_sha256
+from medomni.core.loading.editions import recognise
+from medomni.core.loading.layout import Layout, locate
+from medomni.core.loading.package import Package
+from medomni.core.loading.rules import Extractor
+from medomni.core.loading.sources import TableSource
+from medomni.core.loading.values import TimeReader
+
+
+@dataclass(frozen=True)
+class Copy:
+    package: Package
+    settings: DatasetCopy
+
+    @cached_property
+    def layout(self) -> Layout:
+        return locate(self.package, self.settings.path)
+
+    @property
+    def delays(self) -> dict[str, str]:
+        own = self.package.config.delays
+        for name in self.settings.delays.keys() - own.keys():
+            raise unknown(f"delay of {self.package.name}", name, own)
+        return own | self.settings.delays
+
+    @property
+    def rules(self) -> Mapping[str, object]:
+        """All but the data that decides the event table."""
+        return {
+            "package": self.package.config.model_dump(mode="json", exclude_defaults=True),
+            "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}),
+        }
+
+    def source(self, name: str) -> TableSource:
+        times = TimeReader(self.package.name, self.settings.date_order, self.settings.timezone)
+        return TableSource.of(self.package.config, name, self.layout, times)
+
+    def check(self) -> None:
+        """Find a missing column or a faulty rule now, and not after the reading."""
+        if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
+            raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
+        tables = self.package.config.tables.keys() & self.layout.files.keys()
+        Extractor(self.package, self.delays).extract({name: self.source(name).empty() for name in tables})
+
+    @cached_property
+    def subjects(self) -> pl.DataFrame:
+        """subject_id and person_id, in order."""
+        config = self.package.config
+        source = self.source(config.subjects)
+        subject = pl.col(source.source.subject or config.subject)
+        person = pl.coalesce(config.person, -subject) if config.person else subject
+        batches = [
+            batch.select(subject_id=subject, person_id=person)
+            for batch in (source.empty(), *source.batches())
+        ]
+        subjects = pl.concat(batches).drop_nulls().unique("subject_id", keep="first").sort("subject_id")
+        if subjects.is_empty():
+            raise MedOmniError(f"{source.files[0]} lists no subject. Copy or download it again.")
+        return subjects
+
+    @cached_property
+    def subjects_sha256(self) -> str:
+        return json_sha256(self.subjects.rows())
+
+    @cached_property
+    def edition_and_policy(self) -> tuple[str, DatasetPolicy]:
+        return recognise(self.package, self.layout, self.subjects_sha256)

@@ -1,0 +1,61 @@
+"""Recognises which edition a copy is. One that is not recognised gets the strictest policy."""
+
+from pathlib import Path
+
+from medomni import __version__
+from medomni.core.contracts.base import Contract
+from medomni.core.contracts.dataset import Edition, Marker
+from medomni.core.contracts.policy import DatasetPolicy, Publishing, Routes, Use
+from medomni.core.contracts.reading import read_json
+from medomni.core.files import folder_sha256, write_atomically
+from medomni.core.loading.layout import Layout
+from medomni.core.loading.package import Package
+
+DUMMY, UNRECOGNISED = "dummy", "unrecognised"
+DUMMY_SEAL = ".medomni-dummy.json"
+
+_DUMMY_POLICY = DatasetPolicy(
+    access="open",
+    routes=Routes(cloud="allow"),
+    publish=Publishing(id_lists="allow", labels="allow", per_record_derived="allow", samples="allow"),
+    use=Use(commercial=True),
+    attribution="Generated data; it describes no real patient.",
+)
+
+
+class _Seal(Contract):
+    release: str = __version__
+    sha256: str
+
+
+def seal_as_dummy(root: Path) -> None:
+    """The seal covers every byte, so real data that is put in the folder later is never taken as dummy."""
+    write_atomically(root / DUMMY_SEAL, _Seal(sha256=folder_sha256(root)).model_dump_json())
+
+
+def is_dummy(root: Path) -> bool:
+    seal = root / DUMMY_SEAL
+    return seal.exists() and read_json(seal, _Seal).sha256 == folder_sha256(root, without=DUMMY_SEAL)
+
+
+def _has(marker: Marker, layout: Layout) -> bool:
+    paths = [folder / marker.file for folder in layout.modules.values()][:1]
+    text = "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths if path.is_file())
+    return marker.contains in text and not (marker.lacks and marker.lacks in text)
+
+
+def _fits(edition: Edition, layout: Layout, subjects_sha256: str) -> bool:
+    return (
+        (edition.marker is None or _has(edition.marker, layout))
+        and edition.subjects_sha256 in (None, subjects_sha256)
+        and (edition.modules is None or set(layout.modules) <= set(edition.modules))
+    )
+
+
+def recognise(package: Package, layout: Layout, subjects_sha256: str) -> tuple[str, DatasetPolicy]:
+    if is_dummy(layout.root):
+        return DUMMY, _DUMMY_POLICY
+    for edition in package.config.editions:
+        if _fits(edition, layout, subjects_sha256):
+            return edition.name, package.policy(edition.policy)
+    return UNRECOGNISED, DatasetPolicy()

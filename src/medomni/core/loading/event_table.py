@@ -1,0 +1,121 @@
+"""A dataset's event table: loaded from a copy through its package, or a MEDS folder read where it is."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from medomni.core.cache import Cache
+from medomni.core.contracts.event_table import LoadReport
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.reading import read_json
+from medomni.core.errors import MedOmniError
+from medomni.core.loading import loader
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.editions import UNRECOGNISED
+from medomni.core.loading.rules import EVENT_SCHEMA
+from medomni.core.timeline.dataset import shard_paths
+from medomni.core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class EventTable:
+    dataset: str
+    root: Path
+    copy: Copy | None = None  # None for a folder that was already in MEDS.
+
+    @classmethod
+    def load(cls, workspace: Workspace, copy: Copy) -> "EventTable":
+        settings = [loader.VERSION, copy.package.name, copy.rules, copy.edition_and_policy[0]]
+        root = Cache(workspace).folder(
+            "events", settings, lambda out: loader.load(copy, out), copy.layout.paths
+        )
+        return cls(copy.package.name, root, copy)
+
+    @cached_property
+    def shards(self) -> list[Path]:
+        return shard_paths(self.root)
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.shards, *sorted(self.root.glob("metadata/*.*"))]
+
+    @property
+    def rules(self) -> object:
+        """What the config hash knows of the dataset: how it is loaded, and nothing of its data."""
+        return [loader.VERSION, self.copy.rules] if self.copy else self.etl
+
+    @cached_property
+    def edition_and_policy(self) -> tuple[str, DatasetPolicy]:
+        return self.copy.edition_and_policy if self.copy else (UNRECOGNISED, DatasetPolicy())
+
+    @property
+    def report(self) -> LoadReport | None:
+        return read_json(self.root / "metadata/load.json", LoadReport) if self.copy else None
+
+    @property
+    def etl(self) -> str:
+        if self.copy:
+            return f"medomni {loader.VERSION}"
+        path = self.root / "metadata/dataset.json"
+        about = json.loads(path.read_bytes()) if path.exists() else {}
+        return f"{about.get('etl_name') or 'unknown'} {about.get('etl_version') or ''}".strip()
+
+    @cached_property
+    def codes(self) -> pl.DataFrame:
+        """Each code that has an event, with its description, and `free_text`: null where that is not known."""
+        path = self.root / "metadata/codes.parquet"
+        if self.copy:
+            return pl.read_parquet(path, columns=["code", "description", "free_text"])
+        # Another ETL's dictionary often lacks codes, repeats them, or lists ones that never occur.
+        used = self.scan().select("code").unique().collect(engine="streaming")
+        listed = pl.read_parquet(path) if path.exists() else used
+        description = pl.col("description").min() if "description" in listed.columns else pl.lit(None)
+        described = listed.group_by(pl.col("code").cast(pl.String)).agg(
+            description=description.cast(pl.String)
+        )
+        return (
+            used.join(described, on="code", how="left")
+            .sort("code")
+            .with_columns(free_text=pl.lit(None, pl.Boolean))
+        )
+
+    @cached_property
+    def persons(self) -> dict[int, int]:
+        """The person of each subject; empty where subjects are persons."""
+        path = self.root / "metadata/persons.parquet"
+        return (
+            dict(pl.read_parquet(path, columns=["subject_id", "person_id"]).iter_rows())
+            if path.exists()
+            else {}
+        )
+
+    def scan(self, subjects: list[int] | None = None) -> pl.LazyFrame:
+        """The standard columns of every event, or of some subjects' events. No other column is ever read."""
+        if self.copy:
+            frames = [pl.scan_parquet(self.shards, glob=False, hive_partitioning=False)]
+        else:
+            frames = [_standard_columns(path) for path in self.shards]
+        events = pl.concat(frames)
+        if subjects is None:
+            return events
+        subject = pl.col("subject_id")
+        return events.filter(subject.is_between(min(subjects), max(subjects)), subject.is_in(subjects))
+
+
+def _standard_columns(path: Path) -> pl.LazyFrame:
+    try:
+        frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+        present = frame.collect_schema()
+    except pl.exceptions.PolarsError:
+        raise MedOmniError(f"{path} is not readable Parquet. Copy it again.") from None
+    for name in {"subject_id", "time", "code"} - set(present):
+        raise MedOmniError(
+            f"{path} has no column {name!r}, so it is not MEDS 0.3 or later. Convert it again."
+        )
+    return frame.select(
+        (pl.col(name) if name in present else pl.lit(None)).cast(kind, strict=name != "visit").alias(name)
+        for name, kind in EVENT_SCHEMA.items()
+    )

@@ -1,0 +1,64 @@
+"""Compiles a package's SQL and {column} patterns to polars, and tells which columns they need."""
+
+import functools
+import re
+
+import polars as pl
+
+from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, placeholders
+from medomni.core.errors import ContractError
+from medomni.core.loading.trees import HEADER_START, tree_columns
+
+UNKNOWN = "UNK"  # MEDS's spelling of an empty part of a code.
+
+
+@functools.cache
+def sql(text: str) -> pl.Expr:
+    # Column names are lower case once read; quoted text keeps its case.
+    folded = re.sub(r"'[^']*'|[^']+", lambda part: part[0] if part[0][0] == "'" else part[0].lower(), text)
+    try:
+        return pl.col(folded) if folded.isidentifier() and folded != "null" else pl.sql_expr(folded)
+    except pl.exceptions.PolarsError as error:
+        raise ContractError(f"{text!r} is not a valid SQL expression: {str(error).splitlines()[0]}") from None
+
+
+def fill(pattern: str, *, empty: str | None = UNKNOWN) -> pl.Expr:
+    """The pattern with each {column} filled in; null where one is empty, if `empty` is None."""
+    pieces = re.split(r"\{([^{}]+)\}", pattern)
+    parts = [
+        pl.col(piece.lower()).cast(pl.String).fill_null(pl.lit(empty, pl.String)) if i % 2 else pl.lit(piece)
+        for i, piece in enumerate(pieces)
+        if piece
+    ]
+    return pl.concat_str(parts)
+
+
+def _columns_of_rule(rule: EventRule) -> set[str]:
+    texts = [*rule.known, rule.occurred, rule.where, rule.value, rule.text]
+    patterns = [rule.code, rule.unit or ""]
+    return {
+        *rule.needs,
+        *(name for text in texts if text and text != STATIC for name in sql(text).meta.root_names()),
+        *(name for pattern in patterns for name in placeholders(pattern)),
+    }
+
+
+def raw_columns(config: DatasetPackage, name: str) -> set[str]:
+    """The columns that a table's file must supply."""
+    table = config.tables[name]
+    used = {column for rule in table.rules for column in _columns_of_rule(rule)}
+    used.update(column for text in table.derived.values() for column in sql(text).meta.root_names())
+    used.update(column for lookup in table.lookups for column in lookup.on)
+    for other in config.tables.values():
+        used.update(
+            c for lookup in other.lookups if lookup.table == name for c in (*lookup.on, *lookup.columns)
+        )
+    used.add(table.subject or config.subject)
+    if table.tree:
+        used.update(
+            tree_columns(table)
+            - {HEADER_START, *(name for tree in table.tree for name in placeholders(tree))}
+        )
+    if name == config.subjects and config.person:
+        used.add(config.person)
+    return used - set(table.derived) - {column for lookup in table.lookups for column in lookup.columns}

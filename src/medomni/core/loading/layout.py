@@ -1,0 +1,66 @@
+"""Finds a package's tables in a copy."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from medomni.core.contracts.dataset import Source, Table
+from medomni.core.errors import MedOmniError
+from medomni.core.loading.package import Package
+from medomni.core.loading.trees import find_any_case, find_tree
+
+SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv")
+
+
+def _files_of(source: Source, module_root: Path) -> list[Path]:
+    if isinstance(source, Table) and source.tree:
+        return find_tree(source, module_root)
+    for stem in source.file:
+        for suffix in SUFFIXES:
+            if files := [path for path in find_any_case(module_root, stem + suffix) if path.is_file()]:
+                return files
+    return []
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+    modules: dict[str, Path]
+    files: dict[str, list[Path]]  # By table or dictionary; only those that can be loaded.
+    absent: dict[str, str]  # Why each other one cannot.
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for files in self.files.values() for path in files]
+
+
+def locate(package: Package, root: Path) -> Layout:
+    config = package.config
+    sources: dict[str, Source] = {**config.dictionaries, **config.tables}
+    modules = {}
+    for module, places in config.modules.items():
+        own = [source for source in sources.values() if source.module == module]
+        folders = {folder for place in places for folder in find_any_case(root, place)}
+        holding = sorted(folder for folder in folders if not own or any(_files_of(s, folder) for s in own))
+        if len(holding) > 1:
+            raise MedOmniError(
+                f"{root} holds {package.name} twice, in {holding[0]} and {holding[1]}. Connect one of them."
+            )
+        if holding:
+            modules[module] = holding[0]
+
+    files, absent = {}, {}
+    for name in [*config.dictionaries, *package.table_order()]:
+        source, table = sources[name], config.tables.get(name)
+        found = _files_of(source, modules[source.module]) if source.module in modules else []
+        lacking = [lookup.table for lookup in table.lookups if lookup.table in absent] if table else []
+        if found and not lacking:
+            files[name] = found
+            continue
+        absent[name] = f"needs {lacking[0]}" if found else "not in this copy"
+        if table and (table.required or name == config.subjects):
+            missing = config.tables[lacking[0]] if found else table
+            raise MedOmniError(
+                f"{root} is not a whole copy of {package.name}: it has no {(missing.file or missing.tree)[0]} "
+                f"(.csv, .csv.gz or .parquet). Name the folder that holds it, or download that table."
+            )
+    return Layout(root, modules, files, absent)

@@ -1,0 +1,76 @@
+"""Folder trees as tables: a row for each file, with columns from its path and its header."""
+
+import fnmatch
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+from medomni.core.contracts.dataset import Table, placeholders
+from medomni.core.errors import MedOmniError
+
+PATH, HEADER_START = "path", "header_start"
+_CAPTURE = r"\{[^{}]+\}"
+
+
+def supplies_column(code: str) -> str:
+    """Seconds from a file's start to its first sample of a family; empty if it has none."""
+    return f"supplies {code}".lower()
+
+
+def tree_columns(table: Table) -> set[str]:
+    supplies = {supplies_column(rule.code) for rule in table.rules if rule.file and rule.file.if_supplied}
+    return {PATH, HEADER_START, *supplies, *(name for tree in table.tree for name in placeholders(tree))}
+
+
+def find_any_case(root: Path, pattern: str) -> list[Path]:
+    """`root.glob`, in any letter case and without hidden files, which are download debris."""
+    found = [root]
+    for part in Path(pattern).parts:
+        fits = re.compile(r"(?!\.)" + fnmatch.translate(part), re.IGNORECASE).match
+        found = [f / name for f in found if f.is_dir() for name in sorted(os.listdir(f)) if fits(name)]
+    return found
+
+
+def _path_regex(tree: str) -> re.Pattern[str]:
+    pieces = re.split(rf"({_CAPTURE}|\*)", tree)
+    wild = (
+        "[^/]*" if p == "*" else f"(?P<{p[1:-1].lower()}>[^/]+?)" if i % 2 else re.escape(p)
+        for i, p in enumerate(pieces)
+    )
+    return re.compile("".join(wild), re.IGNORECASE)
+
+
+def find_tree(table: Table, module_root: Path) -> list[Path]:
+    found = {path for tree in table.tree for path in find_any_case(module_root, re.sub(_CAPTURE, "*", tree))}
+    return sorted(path for path in found if path.is_file() and path.stat().st_size)
+
+
+def read_tree(
+    table: Table, files: list[Path], root: Path, module_root: Path, wanted: set[str], problems: Counter[str]
+) -> pl.DataFrame:
+    """All columns are text, as a CSV file's are. Headers are opened only if a rule needs them."""
+    patterns = [_path_regex(tree) for tree in table.tree]
+    probed = {rule.family: rule for rule in table.rules if rule.file and rule.file.if_supplied}
+    rows = []
+    for file in files:
+        within = file.relative_to(module_root).as_posix()
+        row = next((found.groupdict() for pattern in patterns if (found := pattern.fullmatch(within))), {})
+        row[PATH] = Path(os.path.relpath(file, root)).as_posix()
+        if probed or HEADER_START in wanted:
+            from medomni.core.families.probe import probe
+
+            channels = {k: v for rule in probed.values() if rule.file for k, v in rule.file.channels.items()}
+            try:
+                header = probe(file, probed, channels or None)
+            except MedOmniError:
+                problems["unreadable header: file dropped"] += 1
+                continue
+            row[HEADER_START] = header.start and header.start.replace(tzinfo=None).isoformat(" ")
+            row |= {
+                supplies_column(probed[family].code): str(span[0]) for family, span in header.supplies.items()
+            }
+        rows.append([row.get(name) for name in sorted(wanted)])
+    return pl.DataFrame(rows, dict.fromkeys(sorted(wanted), pl.String), orient="row")

@@ -1,0 +1,41 @@
+"""Writes the files of a MEDS dataset with the exact types that MEDS asks for."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from medomni import __version__
+
+MEDS_VERSION = "0.4.1"
+SPLITS = ("train", "tuning", "held_out")
+_ROW_GROUP = 250_000  # Small enough that reading a few subjects skips most of a shard.
+
+
+def write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    narrowed = {pa.large_string(): pa.string(), pa.large_list(pa.large_string()): pa.list_(pa.string())}
+    schema = pa.schema(
+        (field.name, field.type if field.name == "text_value" else narrowed.get(field.type, field.type))
+        for field in table.schema
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(
+        table.cast(schema),
+        path,
+        compression="zstd",
+        row_group_size=_ROW_GROUP,
+        write_statistics=["subject_id"],
+    )
+
+
+def write_metadata(root: Path, subjects: pl.DataFrame, codes: pl.DataFrame, **about: object) -> None:
+    """`subjects` has subject_id, person_id and split; `about` goes in dataset.json."""
+    write_parquet(codes, root / "metadata/codes.parquet")
+    write_parquet(subjects.select("subject_id", "split"), root / "metadata/subject_splits.parquet")
+    if (subjects["subject_id"] != subjects["person_id"]).any():
+        write_parquet(subjects.select("subject_id", "person_id"), root / "metadata/persons.parquet")
+    about |= {"etl_name": "medomni", "etl_version": __version__, "meds_version": MEDS_VERSION}
+    (root / "metadata/dataset.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")

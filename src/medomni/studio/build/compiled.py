@@ -1,0 +1,161 @@
+"""A task's definition compiled to all that a build needs: plan, targets, evidence rules and config hash."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+import polars as pl
+
+from medomni.bench.arms import Arm
+from medomni.core import plugins
+from medomni.core.contracts.built_task import Target
+from medomni.core.durations import microseconds
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.files import json_sha256
+from medomni.core.timeline.predicates import Match
+from medomni.studio.build.code_patterns import as_regex, require_matches
+from medomni.studio.build.contracts.recipe import Codes, Guard, Inputs, Requirement
+from medomni.studio.build.definition import TaskDefinition
+from medomni.studio.build.evidence import EvidenceRules
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.rules import Read, RuleCompiler, canonical, classes_of
+
+BUILDER, BUILDER_VERSION = "medomni-v1", "1"  # Raise it when the same config would build another task.
+ACES_LABEL = "aces"
+
+
+@dataclass(frozen=True)
+class CompiledTask:
+    definition: TaskDefinition
+    plan: n.CohortPlan
+    targets: tuple[Target, ...]
+    evidence: EvidenceRules
+    reads: tuple[Read, ...]
+    config: dict[str, object]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def balanced_on(self) -> Target | None:
+        select = self.definition.cohort.select
+        targets = {target.name: target for target in self.targets}
+        if select.by and select.by not in targets:
+            raise unknown(f"target of {self.name}", select.by, targets)
+        target = targets[select.by] if select.by else self.targets[0]
+        return target if select.balance and target.classes else None
+
+    def evidence_for(self, arm: Arm, variant: str | None) -> EvidenceRules:
+        """A rung shows what it and the rungs below it name, as far as the template's `input` allows."""
+        if variant is None:
+            return self.evidence
+        ladder = self.definition.cohort.ladder
+        if set(ladder) != set(arm.variants):
+            raise MedOmniError(
+                f"The arm {arm.name} needs the rungs {', '.join(arm.variants)} under `ladder` in "
+                f"{self.definition.cohort_path}. Add them, or choose a ladder cohort."
+            )
+        rungs = [ladder[name] for name in arm.variants[: arm.variants.index(variant) + 1]]
+        codes = tuple(pattern for rung in rungs for pattern in rung.patterns)
+        families = tuple(family for rung in rungs for family in rung.families)
+        return replace(self.evidence, inputs=(*self.evidence.inputs, Inputs(codes=codes, families=families)))
+
+    def config_hash(self, dataset: object, arm: Arm | None = None, variant: str | None = None) -> str:
+        return "cfg1:" + json_sha256([self.config, dataset, arm and asdict(arm), variant])
+
+    def check_codes(self, codes: pl.Series) -> None:
+        template, cohort = self.definition.template, self.definition.cohort
+        selections: list[tuple[str, Codes, bool]] = [(read.place, read.codes, True) for read in self.reads]
+        selections += [("`input`", part, False) for part in (*self.evidence.inputs, *cohort.ladder.values())]
+        selections += [("A guard", guard, False) for guard in self.evidence.guards]
+        require_matches(selections, codes, template.dataset)
+
+
+def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
+    if anchor := task.cohort.anchor:
+        plus = microseconds(anchor.plus)
+        name = f"{'every' if anchor.pick == 'all' else anchor.pick} {' or '.join(anchor.event)}"
+        plan = n.CohortPlan(
+            name, Match(pattern=as_regex(anchor.event)), n.Shift(n.Trigger(), plus), pick=anchor.pick
+        )
+        return plan, RuleCompiler(
+            task, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
+        )
+
+    from medomni.studio.build.from_aces import plan_from_aces
+
+    plan, config = plan_from_aces(task)
+    return plan, RuleCompiler(task, plan.prediction_time, None, used={"aces": config})
+
+
+def compile_task(task: TaskDefinition) -> CompiledTask:
+    template, cohort = task.template, task.cohort
+    plan, compiler = _origin(task)
+    has_files = (Requirement(files=cohort.converts),) if cohort.converts else ()
+    steps = [*plan.steps, *compiler.steps(cohort.require + has_files)]
+    if (source := cohort.source).fraction < 1:
+        steps.insert(
+            0, n.Step(f"source population ({source.fraction:.0%})", n.Sampled(source.salt, source.fraction))
+        )
+
+    guards, targets, outputs = [template.exclude, cohort.guard], [], []
+    for wanted in template.targets:
+        classes: tuple[int, ...] | None
+        if cohort.aces and wanted.label_name == ACES_LABEL:
+            quantity, classes, question = dict(plan.outputs)["label"], (0, 1), template.agent.statement
+        else:
+            label, quantity = compiler.label(wanted.label_name)
+            classes, question = classes_of(label), label.question
+            guards.append(label.guard)
+        targets.append(
+            Target(
+                name=wanted.name, metric=wanted.metric, question=wanted.question or question, classes=classes
+            )
+        )
+        _require_fitting_metric(targets[-1])
+        outputs.append((wanted.name, quantity))
+        steps.append(n.Step(f"{wanted.name} is observed", n.Defined(quantity)))
+    if template.hidden_fact:
+        guards += [Guard(if_present=read.codes.patterns) for read in compiler.reads if read.in_label]
+
+    free_text = not template.hidden_fact if template.input.free_text is None else template.input.free_text
+    evidence = EvidenceRules((template.input, *filter(None, [cohort.input])), tuple(guards), free_text)
+    config = {
+        "builder": [BUILDER, BUILDER_VERSION],
+        "template": canonical(template.model_copy(update={"authors": (), "review": "signed off"})),
+        "cohort": canonical(cohort),
+        "library": compiler.used,
+        "families": _family_rules(evidence, cohort.ladder.values()),
+    }
+    return CompiledTask(
+        task,
+        replace(plan, steps=tuple(steps), outputs=tuple(outputs)),
+        tuple(targets),
+        evidence,
+        tuple(compiler.reads),
+        config,
+    )
+
+
+def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
+    """How the task's files are converted. Looking each family up also catches a misspelt one."""
+    parts: list[Inputs | Guard] = [*evidence.inputs, *evidence.guards, *rungs]
+    named = {family for part in parts for family in part.families}
+    if not named:
+        return None
+    from medomni.core.families.registry import get_family
+    from medomni.core.families.staging import CONVERTER_VERSION
+
+    return [CONVERTER_VERSION, {family: canonical(get_family(family)) for family in named}]
+
+
+def _require_fitting_metric(target: Target) -> None:
+    if target.metric not in plugins.names("metrics"):
+        raise unknown("metric", target.metric, plugins.names("metrics"))
+    if (target.metric == "auc" and target.classes != (0, 1)) or (
+        target.metric == "qwk" and not target.classes
+    ):
+        fitting = "qwk" if target.classes else "mae"
+        raise MedOmniError(
+            f"{target.metric} cannot score the label of {target.name}. Set `metric: {fitting}`."
+        )

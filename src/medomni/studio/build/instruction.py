@@ -1,0 +1,80 @@
+"""The words that an agent is given. The summary is made from the evidence alone, so it can add no fact."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from medomni.core.contracts.built_task import Target
+from medomni.core.timeline.series import HOUR
+from medomni.studio.build.contracts.template import SUBMISSION_PATH, AgentBlock
+from medomni.studio.build.evidence import AGE
+
+_KINDS_LISTED = 8
+
+_DATA = """\
+## Data
+
+`/workspace/data/events.csv` holds the record, oldest first, in the columns `hours`, `code`, `description`,
+`value`, `unit` and `text`. `hours` is when a fact became known, counted from now: -24 is a day ago, and a
+lasting fact has none. Some kinds of fact are withheld from every patient, so an absence need not mean a no.
+"""
+_FILES = """
+`/workspace/data/references.jsonl` lists this patient's recordings and images, each with its family and hours.
+"""
+
+
+def _span(microseconds: int) -> str:
+    hours = microseconds / HOUR
+    if hours < 72:
+        return f"{hours:.1f} hours"
+    return f"{hours / 24:.0f} days" if hours < 24 * 730 else f"{hours / 24 / 365.25:.1f} years"
+
+
+def summarise(events: pl.DataFrame, families: Sequence[str]) -> str:
+    codes, offsets = events["code"].to_list(), events["offset"].drop_nulls()
+    facts = [f"Age {age:g}." for age in events["value"].filter(events["code"] == AGE).drop_nulls()[:1]]
+    facts += [f"Sex {code.removeprefix('GENDER//')}." for code in codes if code.startswith("GENDER//")][:1]
+    if len(offsets):
+        timed = codes[len(codes) - len(offsets) :]
+        kinds = Counter(code.partition("//")[0] for code in timed).most_common(_KINDS_LISTED)
+        listed = ", ".join(f"{kind} ({count:,})" for kind, count in kinds)
+        facts.append(
+            f"The record has {len(offsets):,} events over the last {_span(-offsets[0])}, chiefly {listed}."
+        )
+    else:
+        facts.append("The record has no timed events.")
+    if families:
+        facts.append(
+            f"Files: {', '.join(f'{family} ({n})' for family, n in sorted(Counter(families).items()))}."
+        )
+    return " ".join(facts)
+
+
+def describe_target(target: Target, answers: Sequence[float], *, balanced: bool) -> str:
+    if target.classes is None:
+        form = "Give a number."
+    elif target.classes == (0, 1):
+        # Rounded, so that it says nothing of any one patient.
+        share = 50 if balanced else round(10 * sum(answers) / len(answers)) * 10
+        expected = {0: "under 10%", 100: "over 90%"}.get(share, f"about {share}%")
+        form = f"Give the probability of yes, from 0 to 1. Expect yes for {expected} of the patients in this task."
+    else:
+        form = f"Give the class, from {target.classes[0]} to {target.classes[-1]}."
+        form += " The classes are about equally common in this task." if balanced else ""
+    return f"- `{target.name}`: {' '.join(target.question.split())} {form}"
+
+
+def write_instruction(
+    agent: AgentBlock, summary: str, questions: dict[str, str], *, has_files: bool, arm_text: str
+) -> str:
+    rows = "".join(f"{name},<number>\n" for name in questions)
+    sections = [
+        f"# Patient\n\n{summary}\n",
+        f"## Task\n\n{agent.statement.strip()}\n\n" + "".join(f"{line}\n" for line in questions.values()),
+        agent.instruction.strip() and f"{agent.instruction.strip()}\n",
+        _DATA + (_FILES if has_files else ""),
+        f"## Answer\n\nWrite `{SUBMISSION_PATH}`, with these rows and no others:\n\n```\ntarget,prediction\n{rows}```\n",
+        arm_text,
+    ]
+    return "\n".join(filter(None, sections))

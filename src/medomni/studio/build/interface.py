@@ -1,0 +1,22 @@
+"""What a task builder is. Bench reads only the built task, so it runs any builder's alike."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from medomni.bench.arms import Arm
+from medomni.core.built import BuiltTask
+from medomni.core.workspace import Workspace
+
+
+class TaskBuilder(Protocol):
+    """Registered in `medomni.builders` as a class that takes the workspace."""
+
+    def __init__(self, workspace: Workspace) -> None: ...
+
+    def version_of(self, task: str) -> str:
+        """The task's N.X as it is defined now, so that a set's pin is checked before anything is built."""
+        ...
+
+    def build(self, task: str, arms: Sequence[Arm], *, training: bool) -> BuiltTask:
+        """Write the task under these arms, and keep the arms that it was built for before."""
+        ...

@@ -1,0 +1,142 @@
+"""The eligible pool of a task, and the seeded choice of its cohort from it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from pydantic import TypeAdapter
+
+from medomni.core.cache import Cache
+from medomni.core.contracts.built_task import StepCount, Target
+from medomni.core.errors import MedOmniError
+from medomni.core.files import stable_rank
+from medomni.core.loading.event_table import EventTable
+from medomni.core.workspace import Workspace
+from medomni.studio.build.compiled import CompiledTask
+from medomni.studio.build.evidence import with_age_code
+from medomni.studio.build.plan.execute import run_plan
+
+SMALLEST_CLASS = 5
+_STEPS = TypeAdapter(tuple[StepCount, ...])
+
+
+def answer(target: Target) -> str:
+    """The column of a target's answers."""
+    return f"answer:{target.name}"
+
+
+@dataclass(frozen=True)
+class Patients:
+    """Rows of subject, time (T, in microseconds), person and each target's answer, by seeded rank."""
+
+    rows: pl.DataFrame
+    steps: tuple[StepCount, ...]
+
+    def then(self, step: str, rows: pl.DataFrame) -> "Patients":
+        return Patients(rows, (*self.steps, _count(step, rows)))
+
+    def class_counts(self, target: Target) -> tuple[int, ...] | None:
+        counts = Counter(self.rows[answer(target)])
+        return target.classes and tuple(counts[value] for value in target.classes)
+
+
+def _count(step: str, rows: pl.DataFrame) -> StepCount:
+    return StepCount(step=step, anchors=len(rows), subjects=rows["subject"].n_unique())
+
+
+def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Patients:
+    def write(folder: Path) -> None:
+        task.check_codes(with_age_code(table.codes)["code"])
+        pool = _compute_pool(task, table)
+        pool.rows.write_parquet(folder / "rows.parquet")
+        (folder / "steps.json").write_bytes(_STEPS.dump_json(pool.steps))
+
+    folder = Cache(workspace).folder("pools", task.config, write, table.files)
+    rows = pl.read_parquet(folder / "rows.parquet", glob=False)
+    return Patients(rows, _STEPS.validate_json((folder / "steps.json").read_bytes()))
+
+
+def _compute_pool(task: CompiledTask, table: EventTable) -> Patients:
+    pool = run_plan(task.plan, table.shards)
+    subjects, seed = pool.subjects.tolist(), task.definition.cohort.select.seed
+    moments = pool.prediction_times.astype("datetime64[us]").tolist()
+    ranks = [
+        stable_rank(seed, subject, at.isoformat()) for subject, at in zip(subjects, moments, strict=True)
+    ]
+    columns = {
+        "subject": pool.subjects,
+        "time": pool.prediction_times,
+        "person": np.array([table.persons.get(subject, subject) for subject in subjects], np.int64),
+        "rank": np.array(ranks, np.uint64),
+        **{answer(target): pool.outputs[target.name] for target in task.targets},
+    }
+    rows = (
+        pl.DataFrame(columns)
+        .sort("rank", maintain_order=True)
+        .unique("rank", keep="first", maintain_order=True)
+    )
+    for target in task.targets:
+        for stray in set(rows[answer(target)]) - set(target.classes) if target.classes else ():
+            raise MedOmniError(
+                f"The label of {target.name} gave {stray}, not one of {target.classes}. Correct its rule."
+            )
+    return Patients(rows, tuple(StepCount(**left._asdict()) for left in pool.attrition))
+
+
+def candidates(task: CompiledTask, pool: Patients) -> Patients:
+    if not task.definition.cohort.select.one_per_person:
+        return pool
+    return pool.then("one anchor per person", pool.rows.unique("person", keep="first", maintain_order=True))
+
+
+def choose(
+    task: CompiledTask, pool: Patients, is_usable: Callable[[int, int], bool] | None = None
+) -> Patients:
+    """The best ranked of each class, with their `weight`. So a small cohort is part of every larger one.
+
+    `is_usable(subject, time)` is a last, costly requirement, which is tried only as far as needed.
+    """
+    eligible, size, target = candidates(task, pool), task.definition.cohort.select.n, task.balanced_on
+    groups = {"patients": eligible.rows}
+    if target and target.classes:
+        column = pl.col(answer(target))
+        groups = {
+            f"patients with {target.name} = {c}": eligible.rows.filter(column == c) for c in target.classes
+        }
+        if size < SMALLEST_CLASS * len(groups):
+            raise MedOmniError(
+                f"{task.name} would have under {SMALLEST_CLASS} patients in a class. "
+                f"Raise `select.n` to {SMALLEST_CLASS * len(groups)} or more."
+            )
+    chosen = []
+    for i, (group, rows) in enumerate(groups.items()):
+        wanted = size // len(groups) + (i < size % len(groups))
+        taken, tried = [], 0
+        for tried, (subject, time) in enumerate(rows.select("subject", "time").iter_rows(), 1):
+            if is_usable is None or is_usable(subject, time):
+                taken.append(tried - 1)
+                if len(taken) == wanted:
+                    break
+        if len(taken) < wanted:
+            raise _cannot_fill(task, eligible, f"{wanted} {group}", len(rows), len(taken))
+        # The untried are taken to be usable as often as the tried were.
+        chosen.append(rows[taken].with_columns(weight=pl.lit(len(rows) / tried)))
+    return eligible.then("selected", pl.concat(chosen))
+
+
+def _cannot_fill(
+    task: CompiledTask, eligible: Patients, wanted: str, found: int, usable: int
+) -> MedOmniError:
+    size = task.definition.cohort.select.n
+    short = next((step for step in eligible.steps if step.anchors < size), None)
+    cause = f"The step {short.step!r} left {short.anchors}. " if short else ""
+    if usable < found:
+        cause += f"The step 'converts' left {usable} of them. "
+    steps = "".join(f"\n  {step.anchors:>9,}  {step.step}" for step in eligible.steps)
+    return MedOmniError(
+        f"{task.name} needs {wanted}, and this copy has {found}. {cause}"
+        f"Use a larger copy, a smaller `select.n` or fewer requirements. Left after each step:{steps}"
+    )

@@ -1,0 +1,53 @@
+"""Stages a patient's recordings and images: cropped at T, converted, and under neutral names."""
+
+from collections import Counter
+from pathlib import Path
+
+import polars as pl
+
+from medomni.core.cache import Cache
+from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.durations import microseconds
+from medomni.core.errors import MedOmniError
+from medomni.core.loading.event_table import EventTable
+from medomni.studio.build.atoms import StagedFile
+
+
+def stage_files(
+    table: EventTable, rows: pl.DataFrame, tail: str | None, folder: Path, cache: Cache
+) -> tuple[StagedFile, ...]:
+    """`rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace."""
+    if rows.is_empty():
+        return ()
+    if table.copy is None:
+        raise MedOmniError(
+            f"{table.dataset} has no package that says where its files are. Remove `families`."
+        )
+    from medomni.core.families.staging import Staged, stage
+
+    recordings, counts, staged = table.copy.package.config.recordings, Counter[str](), []
+    for code, path, began in rows.select("code", "text", "began").iter_rows():
+        family = code.removeprefix(FILE_PREFIX)
+        recording = recordings[family]
+        # If the file's clock may be slow, its last stretch before T may really be after T.
+        until = (-began - microseconds(recording.margin)) / 1e6
+        result = stage(
+            family,
+            table.copy.settings.path / path,
+            folder / family,
+            str(counts[family]),
+            start=max(0, until - microseconds(tail) / 1e6) if tail else 0,
+            until=until,
+            channels=dict(sorted(recording.channels.items())) or None,
+            scale=recording.scale or None,
+            cache=cache,
+        )
+        if isinstance(result, Staged):
+            counts[family] += 1
+            start, end = (
+                round((began / 1e6 + seconds) / 3600, 4) + 0.0 for seconds in (result.start, result.end)
+            )
+            reference = {"path": f"files/{family}/{result.path.name}", "family": family}
+            parts = {f"files/{family}/{file.name}": file for file in result.files}
+            staged.append(StagedFile({**reference, "start_hours": start, "end_hours": end}, parts))
+    return tuple(staged)

@@ -1,0 +1,134 @@
+"""Connects, checks and loads the user's copies of datasets."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.reading import Document
+from medomni.core.contracts.workspace import DatasetCopy, WorkspaceConfig
+from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.files import atomic_folder, folder_sha256
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.editions import UNRECOGNISED
+from medomni.core.loading.event_table import EventTable
+from medomni.core.loading.package import find_package, package_names
+from medomni.core.workspace import Workspace
+from medomni.studio.build.definition import TaskDefinition
+from medomni.studio.preview.dummy import cached_dummy
+
+_EXPORT_SEAL = ".medomni-export"
+
+
+@dataclass(frozen=True)
+class CopyCheck:
+    dataset: str
+    path: Path
+    edition: str
+    policy: DatasetPolicy
+    subjects: int
+    subjects_sha256: str | None
+    tables: dict[str, str]  # `found`, or why the table will not be loaded.
+
+
+def _is_meds(path: Path) -> bool:
+    return any((path / "data").rglob("*.parquet"))
+
+
+def _settings(workspace: Workspace, dataset: str, path: Path | None) -> DatasetCopy:
+    path = workspace.copy_of(dataset) if path is None else path.expanduser().resolve()
+    if not path.is_dir():
+        raise MedOmniError(f"{path} is not a folder. Name the folder that holds your copy, unpacked.")
+    known = workspace.config.datasets.get(dataset)
+    return known.model_copy(update={"path": path}) if known else DatasetCopy(path=path)
+
+
+def _open(workspace: Workspace, dataset: str, path: Path | None) -> Copy | EventTable:
+    packages = package_names(workspace)
+    if path is None and dataset not in (*packages, *workspace.config.datasets):
+        find_package(workspace, dataset)
+    settings = _settings(workspace, dataset, path)
+    if dataset in packages:
+        if _is_meds(settings.path) and (settings.path / "metadata").is_dir():
+            raise MedOmniError(
+                f"{settings.path} is a MEDS folder, and {dataset} is a package for the raw files. "
+                f"Connect it under a name of its own, such as {dataset}-meds."
+            )
+        return Copy(find_package(workspace, dataset), settings)
+    if not _is_meds(settings.path):
+        raise MedOmniError(
+            f"There is no dataset package named {dataset!r}, and {settings.path} is not a MEDS folder."
+            + (did_you_mean(dataset, packages) or f" The packages are: {', '.join(packages)}.")
+        )
+    return EventTable(dataset, settings.path)
+
+
+def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> CopyCheck:
+    """Check the package, and that the copy has its tables and columns. Reads only headers and the subjects."""
+    copy = _open(workspace, dataset, path)
+    if isinstance(copy, EventTable):
+        subjects = copy.scan().select("subject_id").unique().collect(engine="streaming").height
+        tables = {"MEDS shards": f"{len(copy.shards)} found"}
+        return CopyCheck(dataset, copy.root, UNRECOGNISED, DatasetPolicy(), subjects, None, tables)
+    copy.check()
+    tables = dict.fromkeys(copy.layout.files, "found") | copy.layout.absent
+    edition, policy = copy.edition_and_policy
+    return CopyCheck(
+        dataset,
+        copy.settings.path,
+        edition,
+        policy,
+        len(copy.subjects),
+        copy.subjects_sha256,
+        dict(sorted(tables.items())),
+    )
+
+
+def connect(workspace: Workspace, dataset: str, path: Path) -> CopyCheck:
+    """Record where a copy is. One that fails its check is not recorded."""
+    Document("The dataset's name", {"datasets": {dataset: {"path": "/"}}}).check(WorkspaceConfig)
+    checked = check_copy(workspace, dataset, path)
+    workspace.with_copy(dataset, checked.path)
+    return checked
+
+
+def load_dataset(
+    workspace: Workspace, name: str, path: Path | None = None, out: Path | None = None
+) -> EventTable:
+    """The event table of the connected copy, or of the one at `path`; in the cache, and also at `out` if given."""
+    copy = _open(workspace, name, path)
+    table = copy if isinstance(copy, EventTable) else EventTable.load(workspace, copy)
+    return table if out is None else _export(table, out.expanduser().resolve())
+
+
+def _export(table: EventTable, out: Path) -> EventTable:
+    seal = out / _EXPORT_SEAL
+    is_ours = seal.exists() and seal.read_text() == folder_sha256(out, without=_EXPORT_SEAL)
+    if out.exists() and any(out.iterdir()) and not is_ours:
+        raise MedOmniError(f"{out} holds other files, which would be lost. Name a new or empty folder.")
+    with atomic_folder(out) as folder:
+        folder.chmod(0o700)
+        for path in table.files:
+            (folder / path.relative_to(table.root)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / path.relative_to(table.root))
+        (folder / _EXPORT_SEAL).write_text(folder_sha256(folder))
+    return EventTable(table.dataset, out, table.copy)
+
+
+class Datasets:
+    """Opens each event table once, for the many tasks of one command."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._tables: dict[tuple[str, bool], EventTable] = {}
+
+    def table_for(self, task: TaskDefinition) -> EventTable:
+        key = dataset, on_dummy_data = task.template.dataset, task.on_dummy_data
+        if key not in self._tables:
+            if on_dummy_data:
+                package = find_package(self._workspace, dataset)
+                copy = Copy(package, DatasetCopy(path=cached_dummy(self._workspace, package)))
+                self._tables[key] = EventTable.load(self._workspace, copy)
+            else:
+                self._tables[key] = load_dataset(self._workspace, dataset)
+        return self._tables[key]

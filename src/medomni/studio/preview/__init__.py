@@ -1,0 +1,1 @@
+"""Tools that show what something does without building it."""

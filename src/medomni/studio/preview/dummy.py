@@ -1,0 +1,89 @@
+"""Dummy data in a dataset's raw layout, with a planted signal. It goes through the real loader."""
+
+import gzip
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from medomni.core.cache import Cache
+from medomni.core.contracts.dataset import Source
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.errors import MedOmniError
+from medomni.core.files import atomic_folder
+from medomni.core.loading.editions import is_dummy, seal_as_dummy
+from medomni.core.loading.expressions import raw_columns
+from medomni.core.loading.package import Package, find_package
+from medomni.core.workspace import Workspace
+from medomni.studio.build.contracts.dummy import DummySpec
+from medomni.studio.preview.dummy_tables import as_raw, invent_tables
+from medomni.studio.tools import Findings, ToolKind
+
+_VERSION = 1  # Raise it when the same dummy.yaml would give other data.
+
+
+def _spec(package: Package) -> DummySpec:
+    path = package.folder / "dummy.yaml"
+    if not path.exists():
+        raise MedOmniError(f"{package.name} cannot make dummy data. Describe its tables in {path}.")
+    return read_yaml(path, DummySpec)
+
+
+def _write(package: Package, spec: DummySpec, out: Path, subjects: int, seed: int) -> None:
+    config = package.config
+    sources: dict[str, Source] = {**config.dictionaries, **config.tables}
+    for name, rows in invent_tables(spec, subjects, seed).items():
+        if (source := sources.get(name)) is None:
+            continue
+        table, folder = spec.tables[name], out / config.modules[source.module][0]
+        for file in table.files:
+            from medomni.studio.preview.dummy_recordings import write_recordings
+
+            write_recordings(file, rows, folder, spec.start, seed)
+        if not source.file:
+            continue
+        columns = [column.lower() for column in (*(table.rows[0] if table.rows else ()), *table.columns)]
+        if name in config.tables:
+            visit = config.tables[name].visit or config.visit
+            ids = [column for column in (source.subject or config.subject, visit) if column in rows.columns]
+            columns = [*ids, *columns, *sorted(raw_columns(config, name))]
+        raw = as_raw(rows, source, [name for name in dict.fromkeys(columns) if name[0] != "_"], spec.start)
+        path = folder / (source.file[0].replace("*", "0") + spec.suffix_of(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix == ".parquet":
+            raw.write_parquet(path)
+        else:
+            text = raw.write_csv().encode()
+            path.write_bytes(gzip.compress(text, 1, mtime=0) if path.suffix == ".gz" else text)
+    seal_as_dummy(out)
+
+
+def cached_dummy(workspace: Workspace, package: Package, subjects: int | None = None, seed: int = 0) -> Path:
+    spec = _spec(package)
+    size = subjects or spec.subjects
+    settings = [_VERSION, package.config.model_dump_json(), spec.model_dump_json(), size, seed]
+    return Cache(workspace).folder("dummy", settings, lambda out: _write(package, spec, out, size, seed))
+
+
+def write_dummy(
+    workspace: Workspace, dataset: str, out: Path, subjects: int | None = None, seed: int = 0
+) -> None:
+    package = find_package(workspace, dataset)
+    spec = _spec(package)
+    if out.exists() and any(out.iterdir()) and not is_dummy(out):
+        raise MedOmniError(f"{out} holds files that are not dummy data. Name a new or empty folder.")
+    with atomic_folder(out.resolve()) as folder:
+        _write(package, spec, folder, subjects or spec.subjects, seed)
+
+
+@dataclass(frozen=True)
+class DummyData:
+    kind: ClassVar[ToolKind] = "preview"
+    subjects: int | None = None
+    seed: int = 0
+
+    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+        out = out or workspace.home / "dummy" / subject
+        write_dummy(workspace, subject, out, self.subjects, self.seed)
+        connect = f"medomni studio data connect {subject} --path {shlex.quote(str(out))}"
+        return Findings({}, [f"Wrote dummy {subject} to {out}. To use it as your copy: {connect}"])
