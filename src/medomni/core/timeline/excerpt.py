@@ -46,14 +46,15 @@ class ExcerptReader:
         self._every_timestamp = AnyEvent() in parts
         self._edges = any(isinstance(part, RecordEdge) for part in parts)
 
-    def read(self, path: Path) -> Excerpt:
+    def read(self, path: Path, *, threads: bool = False) -> Excerpt:
+        """With `threads`, columns are decoded side by side: for when there are no other shards to read."""
         with reading(path), open_parquet(path) as file:
             header = Shard(pa.Table.from_batches([], file.schema_arrow), path)
             names = list(dict.fromkeys([*self._required, *sorted(self._optional & set(header.column_names))]))
             stored = list(map(header.stored_name, names))
             tables, subjects = [], []
             codes, wanted = strings([]), np.zeros(0, bool)
-            for batch in file.iter_batches(BATCH_ROWS, columns=stored, use_threads=False):
+            for batch in file.iter_batches(BATCH_ROWS, columns=stored, use_threads=threads):
                 shard = Shard(batch, path)
                 if not shard.codes.equals(codes):
                     codes = shard.codes

@@ -72,7 +72,7 @@ class Definitions:
         resolved = self._resolve(name, used_at)
         if resolved.is_static:
             raise used_at.error(
-                f"{name!r} is static, so it has no time. Put it under `patient_demographics`, or in an `expr`."
+                f"{name!r} is static, so it has no time. Use it in `patient_demographics` or an `expr`."
             )
         return resolved.among_events
 

@@ -10,11 +10,15 @@ from medomni.core.contracts.base import Contract, Format
 
 Word = Annotated[str, Field(pattern=r"^\w+$")]
 Code = Annotated[str, Field(min_length=1)]
-Bound = Annotated[
-    float,
-    Field(allow_inf_nan=True),
-    BeforeValidator(lambda value: re.sub(r"(?i)\.inf$", "inf", value) if isinstance(value, str) else value),
-]
+
+
+def _number(value: Any) -> Any:
+    if "nan" in str(value).lower():
+        raise ValueError("a bound must be a number, or null for none.")
+    return re.sub(r"(?i)\.inf$", "inf", value) if isinstance(value, str) else value  # YAML's infinity
+
+
+Bound = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_number)]
 
 
 class Counts(NamedTuple):

@@ -144,7 +144,8 @@ class Anchors:
 
         moments = self.moment(hook.at).astype("datetime64[us]").tolist()
         result = np.full(len(moments), np.nan)
-        for i in np.flatnonzero(~self._is_unplaced(hook.window)).tolist():
-            value = hook.function(events(static, i) + events(timed, i), moments[i])
+        for i in np.flatnonzero(~self._is_unplaced(hook.window) & (self.moment(hook.at) != NO_TIME)).tolist():
+            seen = events(static, i) + ([] if hook.window.clock == "static" else events(timed, i))
+            value = hook.function(seen, moments[i])
             result[i] = np.nan if value is None else value
         return result

@@ -86,7 +86,7 @@ def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path]) -> Outcome:
         return [run_on_shard(plan, shard) for plan in plans]
 
     def read_and_run(path: Path) -> tuple[list[Pool], Ints]:
-        excerpt = reader.read(path)
+        excerpt = reader.read(path, threads=len(shards) == 1)
         return run(excerpt.table, path), excerpt.subjects
 
     pools, subjects = zip(*in_parallel(read_and_run, shards), strict=True)

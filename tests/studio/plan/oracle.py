@@ -1,0 +1,121 @@
+"""A cohort plan, run one anchor at a time. None is a missing moment or an undefined quantity."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from medomni.studio.build.plan import nodes as n
+from tests.core.timeline import oracle as kernel
+from tests.core.timeline.oracle import Row, float32
+
+
+def as_datetime(microseconds):
+    return datetime(1970, 1, 1) + timedelta(microseconds=microseconds)
+
+
+@dataclass
+class Anchor:
+    record: list[Row]
+    trigger: Row
+
+    def moment(self, node):
+        match node:
+            case n.Trigger():
+                return self.trigger.time
+            case n.Shift():
+                origin = self.moment(node.origin)
+                return None if origin is None else origin + node.microseconds
+            case n.Seek():
+                ends = (node.origin, None) if node.forward else (None, node.origin)
+                window = n.Window(*ends, node.inclusive, node.inclusive, node.clock, node.same_visit)
+                times = [time for time, _ in self.events(node.predicate, window) or ()]
+                return (min if node.forward else max)(times, default=None)
+        raise AssertionError(node)
+
+    def events(self, predicate, window):
+        if any(bound is not None and self.moment(bound) is None for bound in (window.start, window.end)):
+            return None
+        if window.same_visit and self.trigger.visit is None:
+            return None
+        record = [row for row in self.record if row.visit == self.trigger.visit or not window.same_visit]
+        start, end = (bound and self.moment(bound) for bound in (window.start, window.end))
+        found = kernel.events(predicate, record, window.clock)
+        return kernel.within(found, start, end, window.start_inclusive, window.end_inclusive)
+
+    def quantity(self, node):
+        match node:
+            case n.Constant():
+                return node.value
+            case n.Count():
+                found = self.events(node.predicate, node.window)
+                return None if found is None else len(found)
+            case n.Value():
+                return kernel.summarise(self.events(node.predicate, node.window) or [], node.summary)
+            case n.Difference():
+                left, right = self.quantity(node.left), self.quantity(node.right)
+                return None if None in (left, right) else left - right
+            case n.Compare():
+                if (value := self.quantity(node.quantity)) is None:
+                    return None
+                a, b = float32(value), float32(node.threshold)
+                return {"<": a < b, "<=": a <= b, "==": a == b, "!=": a != b, ">=": a >= b, ">": a > b}[
+                    node.operator
+                ]
+            case n.Bins():
+                value = self.quantity(node.quantity)
+                return None if value is None else sum(float32(value) >= float32(edge) for edge in node.edges)
+            case n.All():
+                values = [self.quantity(part) for part in node.parts]
+                return 0 if 0 in values else None if None in values else 1
+            case n.Some():
+                values = [self.quantity(part) for part in node.parts]
+                return 1 if 1 in values else None if None in values else 0
+            case n.Not():
+                return None if (value := self.quantity(node.part)) is None else not value
+            case n.Defined():
+                return self.quantity(node.part) is not None
+            case n.Occurs():
+                return self.moment(node.moment) is not None
+            case n.Cases():
+                for test, value in node.cases:
+                    if (truth := self.quantity(test)) != 0:
+                        return None if truth is None else self.quantity(value)
+                return self.quantity(node.otherwise)
+            case n.Sampled():
+                digest = hashlib.sha256(f"{node.salt}|{self.trigger.subject_id}".encode()).hexdigest()
+                return int(digest[:16], 16) / 16**16 < node.fraction
+            case n.Hook():
+                return self.hook(node)
+        raise AssertionError(node)
+
+    def hook(self, node):
+        timed, at = self.events(node.match, node.window), self.moment(node.at)
+        if timed is None or at is None:
+            return None
+        static = [(None, row) for _, row in self.events(node.match, n.Window(clock="static"))]
+        timed = [] if node.window.clock == "static" else [(as_datetime(time), row) for time, row in timed]
+        seen = [
+            n.Event(time, row.code, None if kernel.value_of(row) is None else row.numeric_value)
+            for time, row in static + timed
+        ]
+        return node.function(seen, as_datetime(at))
+
+
+def run(plan, rows):
+    """The surviving (subject, prediction time, outputs), and the (anchors, subjects) left by each step."""
+    anchors = []
+    for subject in sorted({row.subject_id for row in rows}):
+        record = [row for row in rows if row.subject_id == subject]
+        triggers = {}
+        for time, row in kernel.events(plan.trigger, record, "time"):
+            triggers.setdefault(time, row)
+        own = [Anchor(record, row) for row in triggers.values()]
+        anchors += {"all": own, "first": own[:1], "last": own[-1:]}[plan.pick]
+    stages = [anchors]
+    for step in plan.steps:
+        stages.append([anchor for anchor in stages[-1] if anchor.quantity(step.condition) == 1])
+    results = [
+        (a.trigger.subject_id, a.moment(plan.prediction_time), [a.quantity(node) for _, node in plan.outputs])
+        for a in stages[-1]
+    ]
+    return results, [(len(stage), len({a.trigger.subject_id for a in stage})) for stage in stages]

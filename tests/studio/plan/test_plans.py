@@ -1,0 +1,157 @@
+import random
+import zlib
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pyarrow.parquet as pq
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
+from medomni.core.timeline.series import NO_TIME
+from medomni.core.timeline.shard import Shard
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.plan.execute import run_on_shard, run_plan, run_plans
+from tests.core.timeline import strategies
+from tests.core.timeline.oracle import Row, table
+from tests.studio.plan import oracle
+
+
+def digest_of_all_it_sees(events, at):
+    return zlib.crc32(repr((list(events), at)).encode()) % 1000 or None
+
+
+class Plans(random.Random):
+    """Random plans. Drawing them node by node through Hypothesis costs far more than running them."""
+
+    def flip(self, chance=0.5):
+        return self.random() < chance
+
+    def several(self, make, depth, least=0):
+        return tuple(make(depth - 1) for _ in range(self.randint(least, 3)))
+
+    def match(self):
+        low = self.choice([None, None, 1.1, 1.3])
+        return Match(
+            tuple(self.sample(strategies.CODES, self.randint(1, 3))), low=low, low_inclusive=self.flip()
+        )
+
+    def predicate(self, depth=1):
+        if depth and self.flip(0.25):
+            return self.choice([AllOf, AnyOf])(self.several(self.predicate, depth, least=2))
+        return self.match() if self.flip(0.9) else self.choice([AnyEvent(), RecordEdge(self.flip())])
+
+    def moment(self, depth=2):
+        if not depth or self.flip(0.3):
+            return n.Trigger()
+        if self.flip():
+            return n.Shift(self.moment(depth - 1), self.randint(-2, 3))
+        origin = self.moment(depth - 1) if self.flip(0.8) else None
+        clock = self.choice(["time", "occurred_at"])
+        return n.Seek(origin, self.predicate(), self.flip(), self.flip(), clock, self.flip(0.2))
+
+    def window(self):
+        if self.flip(0.1):
+            return n.Window(clock="static")
+        start, end = (self.moment() if self.flip(0.7) else None for _ in range(2))
+        return n.Window(
+            start, end, self.flip(), self.flip(), self.choice(["time", "occurred_at"]), self.flip(0.25)
+        )
+
+    def number(self, depth):
+        leaves = [
+            lambda: n.Count(self.predicate(), self.window()),
+            lambda: n.Value(self.match(), self.window(), self.choice(strategies.SUMMARIES)),
+            lambda: n.Hook(digest_of_all_it_sees, self.match(), self.window(), self.moment()),
+            lambda: n.Constant(self.choice(strategies.NUMBERS)),
+        ]
+        branches = [
+            lambda: n.Difference(self.number(depth - 1), self.number(depth - 1)),
+            lambda: n.Bins(self.number(depth - 1), (0, 1.1, 1.3)),
+            lambda: n.Cases(self.several(lambda d: (self.truth(d), self.number(d)), depth), self.number(0)),
+        ]
+        return self.choice(leaves + branches * (depth > 0))()
+
+    def truth(self, depth):
+        symbol = self.choice(["<", "<=", "==", "!=", ">=", ">"])
+        leaves = [
+            *[lambda: n.Compare(self.number(depth - 1), symbol, self.choice(strategies.NUMBERS))] * 2,
+            lambda: n.Defined(self.number(depth - 1)),
+            lambda: n.Occurs(self.moment()),
+            lambda: n.Sampled(str(self.random()), 0.7),
+        ]
+        branches = [
+            lambda: n.All(self.several(self.truth, depth)),
+            lambda: n.Some(self.several(self.truth, depth)),
+            lambda: n.Not(self.truth(depth - 1)),
+        ]
+        return self.choice(leaves + branches * (depth > 0))()
+
+    def plan(self):
+        steps = tuple(n.Step(str(i), self.truth(1)) for i in range(self.choice([0, 0, 1, 2])))
+        outputs = tuple((str(i), make(2)) for i, make in enumerate([self.number, self.truth] * 2))
+        pick = self.choice(["all", "all", "first", "last"])
+        return n.CohortPlan("trigger", self.predicate(), self.moment(), steps, outputs, pick)
+
+
+plans = st.integers(0, 10**6).map(lambda seed: Plans(seed).plan())
+
+
+def as_oracle_gives(pool):
+    results = [
+        (
+            subject,
+            None if time == NO_TIME else time,
+            [None if np.isnan(v[i]) else v[i] for v in pool.outputs.values()],
+        )
+        for i, (subject, time) in enumerate(
+            zip(pool.subjects.tolist(), pool.prediction_times.tolist(), strict=True)
+        )
+    ]
+    return results, [(left.anchors, left.subjects) for left in pool.attrition]
+
+
+@settings(max_examples=300)
+@given(strategies.rows, plans)
+def test_every_node_agrees_with_the_oracle(rows, plan):
+    assert as_oracle_gives(run_on_shard(plan, Shard(table(rows)))) == oracle.run(plan, rows)
+
+
+def test_the_generator_reaches_every_node():
+    reached = {type(node) for seed in range(30) for node in n.walk(Plans(seed).plan())}
+    assert reached >= {*get_args(n.Quantity), *get_args(n.Moment), *get_args(Predicate)}
+
+
+@settings(max_examples=80)
+@given(strategies.rows, plans, st.integers(1, 4))
+def test_files_agree_with_the_oracle_wherever_they_are_cut(tmp_path_factory, rows, plan, shards):
+    paths = [tmp_path_factory.getbasetemp() / f"cut-{i}.parquet" for i in range(shards)]
+    for i, path in enumerate(paths):
+        pq.write_table(table(rows[len(rows) * i // shards : len(rows) * (i + 1) // shards]), path)
+    results, attrition = oracle.run(plan, rows)
+    results.sort(key=lambda result: (result[0], result[1] is not None, result[1] or 0))
+    assert as_oracle_gives(run_plan(plan, paths)) == (results, attrition)
+
+
+@settings(max_examples=60)
+@given(strategies.rows, strategies.rows, st.integers(0, 10**6))
+def test_the_future_changes_no_window_that_ends_by_the_trigger(rows, others, seed):
+    make = Plans(seed)
+    window = n.Window(None, n.Trigger(), same_visit=make.flip())
+    outputs = (("n", n.Count(make.match(), window)), ("v", n.Value(make.match(), window, "mean")))
+    plan = n.CohortPlan("t", Match(("T",)), n.Trigger(), outputs=outputs)
+    past = [Row(s, 2, "T", visit=7) for s in strategies.SUBJECTS] + [r for r in rows if (r.time or 0) <= 2]
+    future = [row for row in others if (row.time or 0) > 2]
+    before, after = (as_oracle_gives(run_on_shard(plan, Shard(table(r)))) for r in (past, future + past))
+    assert before == after
+
+
+def test_plans_share_a_reading_and_report_codes_that_no_row_has(tmp_path):
+    pq.write_table(table([Row(1, 0, "A", 1.0), Row(2, 0, "B")]), tmp_path / "0.parquet")
+    absent, never_high = Match(("C",)), Match(("A",), low=5)
+    plan = n.CohortPlan("t", Match(("B",)), n.Trigger())
+    others = [replace(plan, trigger=trigger) for trigger in (absent, never_high)]
+    outcome = run_plans([plan, *others], [tmp_path / "0.parquet"])
+    assert [pools[0].subjects.tolist() for pools in outcome.pools] == [[2], [], []]
+    assert outcome.unmatched == {absent}
