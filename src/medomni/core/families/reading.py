@@ -163,21 +163,22 @@ def _as_family(
         if sources.setdefault(trace.name, source) != source:
             continue
         first = best.setdefault(trace.name, trace)
-        if first is not trace and isinstance(first, Series) and isinstance(trace, Series):
-            # One measure, recorded in two units.
-            if first.unit == trace.unit:
-                best[trace.name] = _joined(first, trace)
-            else:
-                name = f"{trace.name} [{trace.unit}]"
-                best[name] = replace(trace, name=name)
+        if first is not trace:
+            best.update(_in_two_units(first, trace))
         all_notes += notes
     return best, tuple(all_notes)
 
 
-def _joined(first: Series, second: Series) -> Series:
-    seconds = np.concatenate([first.seconds, second.seconds])
+def _in_two_units(first: Trace, second: Trace) -> dict[str, Trace]:
+    """One measure that a source gives twice: a series is joined if its units converted, else kept apart."""
+    if isinstance(first, Channel):
+        return {}
+    if first.unit != second.unit:
+        name = f"{second.name} [{second.unit}]"
+        return {name: replace(second, name=name)}
+    seconds, values = np.concatenate([first.seconds, second.seconds]), np.append(first.values, second.values)
     order = np.argsort(seconds, kind="stable")
-    return replace(first, seconds=seconds[order], values=np.concatenate([first.values, second.values])[order])
+    return {first.name: replace(first, seconds=seconds[order], values=values[order])}
 
 
 def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace, list[str]]:

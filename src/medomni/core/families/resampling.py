@@ -44,5 +44,5 @@ def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel
         for neighbours in (places // up, np.minimum(-(-places // up), len(values) - 1)):
             result[np.isnan(channel.values[neighbours])] = np.nan
         # A gap that is shorter than the new spacing may have no new sample inside it.
-        result[np.minimum((missing * up + down // 2) // down, len(result) - 1)] = np.nan
+        result[missing * up // down] = np.nan
     return replace(channel, rate_hz=rate_hz, values=result)

@@ -8,6 +8,7 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.pixels.processing import apply_color_lut
 from pydicom.valuerep import DT, DSfloat
 
 from medomni.core.families.data import Header, Pixels
@@ -38,7 +39,7 @@ def read_pixels(path: Path) -> Pixels:
     if file.PhotometricInterpretation == "MONOCHROME1":
         values = ~values if values.dtype.kind == "i" else (1 << file.BitsStored) - 1 - values
     elif file.PhotometricInterpretation == "PALETTE COLOR":
-        values = pydicom.pixels.apply_color_lut(values, file)
+        values = apply_color_lut(values, file)
     spacing = _measure(file, "PixelSpacing") or _measure(file, "ImagerPixelSpacing")
     between = _measure(file, "SpacingBetweenSlices") or _measure(file, "SliceThickness")
     side = file.get("ImageLaterality") or file.get("Laterality")

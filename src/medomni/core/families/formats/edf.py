@@ -23,8 +23,8 @@ def _onsets(edf: edfio.Edf) -> Floats | None:
         return None
     # edfio has no public way to these times.
     records = edf._timekeeping_signal.digital.reshape(edf.num_data_records, -1)
-    onsets = np.array([float(record.tobytes().partition(b"\x14")[0]) for record in records])
-    return onsets - float(onsets[0])
+    onsets = [float(record.tobytes().partition(b"\x14")[0]) for record in records]
+    return np.subtract(onsets, onsets[0], dtype=np.float64)
 
 
 def read_header(path: Path) -> Header:

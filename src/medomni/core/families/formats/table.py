@@ -44,7 +44,13 @@ def companions(path: Path) -> list[Path]:
 
 
 def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(",", ".", literal=True)
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    if len(unclear := text.filter(text.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"))):
+        raise UnreadableFile(
+            f"In the column {column.name!r}, the comma of {unclear[0]!r} could mark thousands or decimals. "
+            "Save numbers with a decimal point and no other mark."
+        )
+    text = text.str.replace(",", ".", literal=True)
     if glucose:
         text = text.replace({word: str(value) for word, value in GLUCOSE_WORDS.items()})
     return text.cast(pl.Float64, strict=False).to_numpy().astype(np.float64)

@@ -2,6 +2,6 @@
 
 from medomni.studio.preview.dummy_files.patient import Patient
 from medomni.studio.preview.dummy_files.vital import TRACKS, write_vital
-from medomni.studio.preview.dummy_files.writers import write_bedside, write_family, write_psg
+from medomni.studio.preview.dummy_files.writers import write_bedside, write_family, write_psg, write_sample
 
-__all__ = ["TRACKS", "Patient", "write_bedside", "write_family", "write_psg", "write_vital"]
+__all__ = ["TRACKS", "Patient", "write_bedside", "write_family", "write_psg", "write_sample", "write_vital"]

@@ -96,7 +96,8 @@ def _pulse(patient: Patient, times: Floats, delay: float) -> Floats:
     shape = (1 - np.exp(-((phase / 0.1) ** 2))) * (1 - phase) * np.exp(-1.2 * phase)
     shape += 0.3 * bump(phase, 0.18, 0.05) + 0.07 * bump(phase, 0.5, 0.05)
     shape = (shape - shape.mean()) / np.ptp(shape)
-    return shape[np.rint(_cycle(patient, times, delay) * 256).astype(np.int64)]
+    values: Floats = shape[np.rint(_cycle(patient, times, delay) * 256).astype(np.int64)]
+    return values
 
 
 def arterial(patient: Patient, times: Floats) -> Floats:

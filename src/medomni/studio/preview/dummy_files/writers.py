@@ -94,6 +94,11 @@ def write_family(
     return path
 
 
+def write_sample(family_id: str, stem: Path) -> Path:
+    """A typical patient's file, for checking an encoder."""
+    return write_family(family_id, stem, Patient(seed=1))
+
+
 def write_psg(path: Path, patient: Patient, seconds: float, start: datetime | None = None) -> Path:
     """A sleep study in HDF5, which supplies 13 families. Without `start` it has no date, as some have not."""
     import h5py
