@@ -1,0 +1,169 @@
+"""Window features, as a sparse matrix with a row for each sample.
+
+An entry is absent when its window holds nothing to summarise. A stored zero is a measured zero.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from medomni.bench.models.histories import Block, over_shards, walk
+from medomni.bench.models.samples import Samples
+from medomni.core.contracts.saved_model import Feature, FeatureSummary
+from medomni.core.timeline.series import EARLIEST, HOUR, Floats, Ints, Windows
+
+Matrix: TypeAlias = sparse.csr_array
+Result = TypeVar("Result")
+Shape = tuple[FeatureSummary, int | None]  # A feature without its code.
+Entries = tuple[Ints, Ints, Floats]  # Rows, columns and values.
+
+LOOK_BACKS = (None, 6, 24, 7 * 24, 30 * 24, 365 * 24)
+# Of features that turn out equal, the first is kept.
+SHAPES: tuple[Shape, ...] = (
+    ("last", None),
+    *(("count", hours) for hours in LOOK_BACKS),
+    ("hours_since", None),
+    *((summary, hours) for hours in LOOK_BACKS for summary in ("mean", "min", "max")),
+)
+AGE = Feature(code="AGE", summary="age")
+BIRTH = "MEDS_BIRTH"
+HOURS_A_YEAR = 365.25 * 24
+MIN_PERSONS = 5  # Also keeps one patient's text out of a saved model.
+MAX_VOCABULARY_PERSONS = 50_000
+
+
+def fit_vocabulary(dataset: Path, train: Samples, size: int, seed: int) -> list[str]:
+    """The commonest codes, commonest first, by the persons who had them at their last prediction time."""
+
+    def count(blocks: Iterator[Block]) -> Counter[str]:
+        persons: Counter[str] = Counter()
+        for block in blocks:
+            codes, counts = np.unique_counts(block.codes)
+            persons.update(dict(zip(block.names.take(codes).to_pylist(), counts.tolist(), strict=True)))
+        return persons
+
+    persons: Counter[str] = Counter()
+    latest = train.latest_of_each(train.persons).at_most(MAX_VOCABULARY_PERSONS, seed)
+    for counted in walk(dataset, latest, None, count):
+        persons.update(counted)
+    common = [code for code, n in persons.items() if n >= MIN_PERSONS and code not in (AGE.code, BIRTH)]
+    return sorted(common, key=lambda code: (-persons[code], code))[:size]
+
+
+class Columns:
+    """Which summaries of which codes to compute, and the column that each goes to."""
+
+    def __init__(self, codes: Sequence[str], places: dict[Shape, Ints], age: int | None, width: int) -> None:
+        self.codes = [*codes, AGE.code, BIRTH]
+        self.places = {shape: np.r_[columns, -1, -1] for shape, columns in places.items()}
+        self.age = age
+        self.width = width
+
+    @classmethod
+    def of(cls, features: Sequence[Feature]) -> "Columns":
+        windowed = [(column, feature) for column, feature in enumerate(features) if feature.summary != "age"]
+        codes = {code: i for i, code in enumerate(dict.fromkeys(feature.code for _, feature in windowed))}
+        shapes = dict.fromkeys((feature.summary, feature.hours) for _, feature in windowed)
+        places = {shape: np.full(len(codes), -1) for shape in shapes}
+        for column, feature in windowed:
+            places[feature.summary, feature.hours][codes[feature.code]] = column
+        return cls(list(codes), places, features.index(AGE) if AGE in features else None, len(features))
+
+    @classmethod
+    def every(cls, codes: Sequence[str]) -> "Columns":
+        """Column `i * len(SHAPES) + j` is shape j of code i."""
+        places = {shape: np.arange(len(codes)) * len(SHAPES) + j for j, shape in enumerate(SHAPES)}
+        return cls(codes, places, None, len(codes) * len(SHAPES))
+
+    def entries(self, block: Block) -> Iterator[Entries]:
+        if self.age is not None:
+            rows, years = self._ages(block)
+            yield rows, np.full(len(rows), self.age), years
+        recent = np.arange(len(block.codes))
+        for hours in sorted({hours for _, hours in self.places}, key=lambda hours: -(hours or np.inf)):
+            places = {summary: columns for (summary, h), columns in self.places.items() if h == hours}
+            windows = block.look_back(recent, hours and hours * HOUR)
+            filled = np.flatnonzero(windows.count())
+            recent = recent[filled]  # What is empty now is empty in each shorter look-back.
+            windows = Windows(windows.series, windows.low[filled], windows.high[filled])
+            codes = block.codes[recent]
+            for summary, columns in places.items():
+                values = _summarise(windows, summary, block.times[recent])
+                kept = np.flatnonzero((columns[codes] >= 0) & ~np.isnan(values))
+                yield block.rows[recent[kept]], columns[codes[kept]], values[kept]
+
+    def _ages(self, block: Block) -> tuple[Ints, Floats]:
+        """A stated age, or else the years since birth."""
+        stated, born = (np.flatnonzero(block.codes == len(self.codes) - back) for back in (2, 1))
+        years = np.full(len(block.samples), np.nan)
+        hours = _summarise(block.look_back(born, None), "age", block.times[born])
+        years[block.rows[born]] = hours / HOURS_A_YEAR
+        given = block.look_back(stated, None).summarise("last")
+        years[block.rows[stated[~np.isnan(given)]]] = given[~np.isnan(given)]
+        rows = np.flatnonzero(~np.isnan(years))
+        return rows, years[rows]
+
+    def matrix(self, block: Block) -> Matrix:
+        parts = [
+            (rows.astype(np.int32), columns.astype(np.int32), values.astype(np.float32))
+            for rows, columns, values in self.entries(block)
+        ]
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        return Matrix((values, (rows, columns)), shape=(len(block.samples), self.width))
+
+
+def _summarise(windows: Windows, summary: FeatureSummary, now: Ints) -> Floats:
+    if summary == "count":
+        return windows.count().astype(np.float64)
+    if summary in ("hours_since", "age"):
+        last = windows.last_time()
+        return np.where(last > EARLIEST, (now - last) / HOUR, np.nan)
+    return windows.summarise(summary)
+
+
+def map_features(
+    dataset: Path, samples: Samples, features: Sequence[Feature], function: Callable[[Matrix], Result]
+) -> tuple[list[Result], Ints]:
+    """Apply the function to the matrix, a few rows at a time; and say where each sample's row went."""
+    columns = Columns.of(features)
+
+    def apply(blocks: Iterator[Block]) -> list[tuple[Ints, Result]]:
+        return [(block.samples, function(columns.matrix(block))) for block in blocks]
+
+    parts = [part for shard in walk(dataset, samples, columns.codes, apply) for part in shard]
+    without_events = np.ones(len(samples), bool)
+    for positions, _ in parts:
+        without_events[positions] = False
+    empty = Matrix((int(without_events.sum()), len(features)), dtype=np.float32)
+    if empty.shape[0] or not parts:
+        parts.append((np.flatnonzero(without_events), function(empty)))
+    return [result for _, result in parts], np.argsort(np.concatenate([positions for positions, _ in parts]))
+
+
+def feature_matrix(dataset: Path, samples: Samples, features: Sequence[Feature]) -> Matrix:
+    parts, order = map_features(dataset, samples, features, lambda matrix: matrix)
+    stacked = sparse.vstack(parts, format="csr")
+    parts.clear()
+    return stacked[order]
+
+
+def missing_codes(dataset: Path, features: Sequence[Feature]) -> set[str]:
+    """The features' codes that occur nowhere in the dataset."""
+    wanted = {feature.code for feature in features}
+    found = set().union(
+        *over_shards(dataset, lambda shard: (wanted | {BIRTH}).intersection(shard.names_in_use().to_pylist()))
+    )
+    return wanted - found - ({AGE.code} if BIRTH in found else set())
+
+
+def describe(feature: Feature) -> str:
+    if feature.summary == "age":
+        return "age"
+    name = f"{feature.code}: {feature.summary.replace('_', ' ')}"
+    if feature.hours is None:
+        return name
+    return f"{name} in {feature.hours} h" if feature.hours <= 24 else f"{name} in {feature.hours // 24} d"

@@ -1,0 +1,125 @@
+"""What each kind of target asks of a learner: its loss, enough patients, and calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from medomni.bench.models.samples import Samples
+from medomni.core.contracts.saved_model import Calibration, TargetKind
+from medomni.core.errors import MedOmniError
+from medomni.core.timeline.series import Floats
+
+MIN_PER_CLASS = 10
+MIN_TUNING_PER_CLASS = 2
+ROUNDING = 0.1  # Where the absolute error is made smooth, in units of the labels' spread.
+
+
+class TooFewPatients(MedOmniError):
+    """The training split cannot support a model."""
+
+
+def has_enough(kind: TargetKind, samples: Samples, minimum: int) -> bool:
+    """Two classes of `minimum` persons; or for a number, twice as many persons and some variation."""
+    if kind == "numeric":
+        return len(np.unique(samples.persons)) >= 2 * minimum and bool(np.ptp(samples.labels) > 0)
+    return sum(count >= minimum for count in _persons_by_class(samples).values()) >= 2
+
+
+def _persons_by_class(samples: Samples) -> dict[int, int]:
+    pairs = np.unique(np.c_[samples.labels.astype(np.int64), samples.persons], axis=0)
+    classes, counts = np.unique_counts(pairs[:, 0])
+    return dict(zip(classes.tolist(), counts.tolist(), strict=True))
+
+
+def require_enough(kind: TargetKind, train: Samples, minimum: int = MIN_PER_CLASS) -> None:
+    if has_enough(kind, train, minimum):
+        return
+    if kind == "numeric":
+        found = f"{len(np.unique(train.persons))}, with {len(np.unique(train.labels))} distinct values"
+        needed = f"{2 * minimum}, with two or more values"
+    else:
+        counts = ({0: 0, 1: 0} if kind == "binary" else {}) | _persons_by_class(train)
+        found = ", ".join(f"{count:,} in class {label}" for label, count in counts.items()) or "none"
+        needed = f"{minimum} in each of two classes"
+    raise TooFewPatients(f"Too few training patients: {found}. A model needs {needed}; use a larger dataset.")
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Learners see `scaled` labels. The loss follows the metric: log loss, squared or absolute error."""
+
+    kind: TargetKind
+    centre: float
+    spread: float
+    low: float
+    high: float
+
+    @classmethod
+    def fit(cls, kind: TargetKind, labels: Floats) -> "Objective":
+        if kind == "binary":
+            return cls(kind, 0, 1, 0, 1)
+        centre = float(np.median(labels))
+        spread = float(np.abs(labels - centre).mean()) or 1.0
+        return cls(kind, centre, spread, float(labels.min()), float(labels.max()))
+
+    def scaled(self, labels: Floats) -> Floats:
+        return (labels - self.centre) / self.spread
+
+    def baseline(self, scaled: Floats) -> float:
+        """The best constant score."""
+        mean = float(scaled.mean())
+        return float(np.log(mean / (1 - mean))) if self.kind == "binary" else mean * (self.kind == "ordinal")
+
+    def loss(self, scores: Floats, scaled: Floats) -> tuple[float, Floats]:
+        """The mean loss, and its gradient in the scores."""
+        error = scores - scaled
+        if self.kind == "binary":
+            losses, slopes = np.logaddexp(0, scores) - scaled * scores, expit(scores) - scaled
+        elif self.kind == "ordinal":
+            losses, slopes = error**2 / 2, error
+        else:
+            losses = np.hypot(error, ROUNDING)
+            slopes = error / losses
+        return float(losses.mean()), slopes / len(scores)
+
+    def calibrate(self, scores: Floats, scaled: Floats) -> Calibration:
+        """Fitted to the tuning split. It never changes the order of patients, and needs no samples."""
+        slope, intercept = 1.0, 0.0
+        if len(scores) and self.kind == "binary":
+            slope, intercept = self._platt(scores, scaled)
+        elif len(scores) and self.kind == "ordinal":
+            # Kappa is highest when predictions spread as the classes do; a regression's are narrower.
+            slope = float(np.clip(scaled.std() / max(scores.std(), 1e-9), 1, 4))
+            intercept = float(scaled.mean() - slope * scores.mean())
+        elif len(scores):
+            intercept = float(np.median(scaled - scores)) * len(scores) / (len(scores) + 50)
+        return Calibration(
+            slope=slope * self.spread,
+            intercept=self.centre + intercept * self.spread,
+            low=self.low,
+            high=self.high,
+        )
+
+    def _platt(self, scores: Floats, labels: Floats) -> tuple[float, float]:
+        """Logistic recalibration, drawn towards no change so that a small tuning split cannot wreck it."""
+        from scipy.optimize import minimize
+
+        centre, count = float(scores.mean()), len(scores)
+
+        def cost(point: Floats) -> tuple[float, Floats]:
+            loss, gradient = self.loss(centre + point[0] * (scores - centre) + point[1], labels)
+            pull = 4 * (point - (1, 0))  # A normal prior with a standard deviation of one half.
+            slopes = count * np.array([(gradient * (scores - centre)).sum(), gradient.sum()])
+            return count * loss + float(pull @ pull) / 8, slopes + pull
+
+        slope, shift = minimize(cost, (1, 0), jac=True, bounds=[(0.05, None), (None, None)]).x
+        return float(slope), float(centre * (1 - slope) + shift)
+
+
+def calibrated(kind: TargetKind, calibration: Calibration, scores: Floats) -> Floats:
+    values = calibration.slope * scores + calibration.intercept
+    clipped: Floats = np.clip(
+        expit(values) if kind == "binary" else values, calibration.low, calibration.high
+    )
+    return clipped

@@ -1,0 +1,163 @@
+"""Samples (a subject at a prediction time), their labels, and their division into splits."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from medomni.bench.meds_dev.tables import read_rows
+from medomni.core.contracts.saved_model import TargetKind
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.timeline.dataset import shard_paths
+from medomni.core.timeline.series import Floats, Ints, Mask
+from medomni.core.timeline.shard import Shard
+
+LABEL_COLUMNS: dict[TargetKind, str] = {
+    "binary": "boolean_value",
+    "ordinal": "integer_value",
+    "numeric": "float_value",
+}
+TUNING_SHARE = 0.15  # Of the samples before the date, in a split by date.
+
+
+@dataclass(frozen=True)
+class Samples:
+    """In order of subject, then time, so that nothing depends on the order of the label files' rows."""
+
+    subjects: Ints
+    times: Ints
+    persons: Ints
+    labels: Floats  # NaN where unknown.
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, label_column: str | None = None) -> "Samples":
+        label = pl.col(label_column) if label_column else pl.lit(None)
+        columns = rows.select(
+            "subject_id", pl.col("prediction_time").cast(pl.Int64), "person_id", label=label.cast(pl.Float64)
+        ).sort("subject_id", "prediction_time", "label")
+        subjects, times, persons, labels = (column.to_numpy() for column in columns)
+        return cls(subjects, times, persons, labels)
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def take(self, which: Ints | Mask) -> "Samples":
+        return Samples(self.subjects[which], self.times[which], self.persons[which], self.labels[which])
+
+    def at_most(self, count: int, seed: int) -> "Samples":
+        if len(self) <= count:
+            return self
+        return self.take(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
+
+    def latest_of_each(self, owners: Ints) -> "Samples":
+        newest_first = np.argsort(-self.times, kind="stable")
+        return self.take(np.sort(newest_first[np.unique(owners[newest_first], return_index=True)[1]]))
+
+
+def read_subjects(dataset: Path) -> pl.DataFrame:
+    """Each subject's `person_id` and `split`.
+
+    A person whose subjects lie in several splits stays only in the last of train, tuning and held_out.
+    """
+    listed, persons = (dataset / "metadata" / name for name in ("subject_splits.parquet", "persons.parquet"))
+    subjects = _read(listed, subject_id=pl.Int64, split=pl.String) if listed.exists() else _by_folder(dataset)
+    if persons.exists():
+        known = _read(persons, subject_id=pl.Int64, person_id=pl.Int64).unique()
+        subjects = subjects.join(known, on="subject_id", how="left")
+        subjects = subjects.with_columns(pl.col("person_id").fill_null(pl.col("subject_id")))
+    else:
+        subjects = subjects.with_columns(person_id="subject_id")
+    subjects = subjects.unique()
+    if subjects["subject_id"].is_duplicated().any():
+        raise MedOmniError(f"{dataset} gives a subject two splits or two persons. Mend its ETL.")
+    rank = pl.col("split").replace_strict({"train": 0, "tuning": 1}, default=2)
+    return subjects.with_columns(split=pl.when(rank == rank.max().over("person_id")).then("split"))
+
+
+def _by_folder(dataset: Path) -> pl.DataFrame:
+    folders = {path: path.relative_to(dataset / "data").parts[0] for path in shard_paths(dataset)}
+    if "train" not in folders.values():
+        raise MedOmniError(
+            f"{dataset} has no splits. Write metadata/subject_splits.parquet, with subject_id and split."
+        )
+    return pl.concat(
+        pl.DataFrame({"subject_id": np.unique(Shard(path).subjects)}).with_columns(split=pl.lit(folder))
+        for path, folder in folders.items()
+    )
+
+
+def _read(path: Path, **columns: type[pl.DataType]) -> pl.DataFrame:
+    try:
+        table = pl.read_parquet(path, glob=False)
+        return table.select(pl.col(name).cast(kind) for name, kind in columns.items())
+    except pl.exceptions.PolarsError:
+        raise MedOmniError(f"{path} must be Parquet with {' and '.join(columns)}. Mend its ETL.") from None
+
+
+def read_labels(folder: Path) -> pl.DataFrame:
+    labels = read_rows(folder)
+    if labels["subject_id"].has_nulls() or labels["prediction_time"].has_nulls():
+        raise MedOmniError(f"Some labels in {folder} lack subject_id or prediction_time. Extract them again.")
+    return labels
+
+
+def with_splits(labels: pl.DataFrame, dataset: Path, held_out_from: date | None = None) -> pl.DataFrame:
+    """The label rows with `person_id` and `split`, which is null for a row that no split may use."""
+    labels = labels.drop("person_id", "split", strict=False)
+    rows = labels.join(read_subjects(dataset), on="subject_id", how="left", maintain_order="left")
+    if strangers := rows.filter(pl.col("person_id").is_null())["subject_id"].n_unique():
+        raise MedOmniError(
+            f"{strangers:,} labelled subjects are in no split of {dataset}. "
+            "Give the labels that were extracted from this dataset."
+        )
+    return rows if held_out_from is None else _split_by_date(rows, held_out_from)
+
+
+def _split_by_date(rows: pl.DataFrame, held_out_from: date) -> pl.DataFrame:
+    time, start = pl.col("prediction_time"), datetime.combine(held_out_from, datetime.min.time())
+    if rows.select((time > datetime.now()).any()).item():
+        raise MedOmniError(
+            "Some prediction times lie in the future, so this dataset's dates are shifted and their order "
+            "means nothing. Leave out the date, to split by person."
+        )
+    latest = time.max().over("person_id")
+    earlier = rows.filter(latest < start)
+    if earlier.is_empty() or earlier.height == rows.height:
+        raise MedOmniError(
+            f"A split at {held_out_from} leaves one side empty: prediction times run from "
+            f"{rows['prediction_time'].min()!s:.10} to {rows['prediction_time'].max()!s:.10}. "
+            "Choose a date between them, or leave it out if the dates are not real."
+        )
+    last_trained = earlier.select(latest.sort().get(int((1 - TUNING_SHARE) * earlier.height))).item()
+    return rows.with_columns(
+        split=pl.when(time >= start)
+        .then(pl.lit("held_out"))
+        .when(latest <= last_trained)
+        .then(pl.lit("train"))
+        .when(latest < start)
+        .then(pl.lit("tuning"))
+    )
+
+
+def rows_of_split(rows: pl.DataFrame, split: str) -> pl.DataFrame:
+    known = set(rows["split"].drop_nulls().unique())
+    if split not in known:
+        raise unknown("split with labels", split, known)
+    return rows.filter(pl.col("split") == split)
+
+
+def target_kind(rows: pl.DataFrame) -> TargetKind:
+    filled = [kind for kind, name in LABEL_COLUMNS.items() if name in rows and rows[name].count()]
+    if len(filled) != 1:
+        raise MedOmniError(
+            f"The training labels fill {len(filled)} of {', '.join(LABEL_COLUMNS.values())}. "
+            "Give labels that fill exactly one."
+        )
+    return filled[0]
+
+
+def labelled(rows: pl.DataFrame, split: str, kind: TargetKind) -> Samples:
+    samples = Samples.of(rows.filter(pl.col("split") == split), LABEL_COLUMNS[kind])
+    return samples.take(np.isfinite(samples.labels))

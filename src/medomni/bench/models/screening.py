@@ -1,0 +1,71 @@
+"""Chooses, from every summary of every code, the features that a learner gets. It reads only `train`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from medomni.bench.models.features import AGE, MIN_PERSONS, SHAPES, Columns, fit_vocabulary
+from medomni.bench.models.histories import Block, walk
+from medomni.bench.models.samples import Samples
+from medomni.core.contracts.saved_model import Feature
+from medomni.core.timeline.series import Floats, Mask
+
+MAX_CODES = 10_000
+MAX_SAMPLES = 30_000
+BEST_FEATURES = 700
+BEST_CODES = 300  # Each gives its best feature, so that a few strong codes cannot crowd out the rest.
+
+
+def screen(dataset: Path, train: Samples, seed: int) -> tuple[list[Feature], Mask]:
+    """The features, and which of them stand out from what chance would give among so many."""
+    codes = fit_vocabulary(dataset, train, MAX_CODES, seed)
+    if not codes:
+        return [AGE], np.array([True])
+    samples = train.at_most(MAX_SAMPLES, seed)
+    sums = _sums(dataset, samples, Columns.every(codes))
+    # Rounded, so that the order in which shards were added up cannot change the choice.
+    scores = _chi_square(sums, len(samples)).astype(np.float32)
+    seen = np.flatnonzero(sums[0] >= MIN_PERSONS)
+    signatures = np.c_[seen // len(SHAPES), sums[:, seen].T.astype(np.float32)]
+    distinct = np.sort(seen[np.unique(signatures, axis=0, return_index=True)[1]])
+    ranked = distinct[np.argsort(-scores[distinct], kind="stable")]
+    best_of_code = np.sort(np.unique(ranked // len(SHAPES), return_index=True)[1])
+    chosen = np.union1d(ranked[:BEST_FEATURES], ranked[best_of_code[:BEST_CODES]])
+    features = [
+        Feature(code=codes[code], summary=SHAPES[shape][0], hours=SHAPES[shape][1])
+        for code, shape in zip(*np.divmod(chosen, len(SHAPES)), strict=True)
+    ]
+    return [AGE, *features], np.r_[True, scores[chosen] > 2 * np.log(1 + len(distinct))]
+
+
+def _sums(dataset: Path, samples: Samples, columns: Columns) -> Floats:
+    """For each column, over the samples that have it: the sums of 1, x, x², y and xy.
+
+    x is the value's asinh and y the label's standardised rank, so that no outlier decides.
+    """
+    ordered = np.sort(samples.labels)
+    ranks = np.searchsorted(ordered, samples.labels) + np.searchsorted(ordered, samples.labels, "right")
+    centred = (ranks - len(samples)) / (ranks.std() or 1)
+
+    def add_up(blocks: Iterator[Block]) -> Floats:
+        sums = np.zeros((5, columns.width))
+        for block in blocks:
+            for rows, places, values in columns.entries(block):
+                x, y = np.arcsinh(values), centred[block.samples[rows]]
+                for total, weights in zip(sums, (None, x, x * x, y, x * y), strict=True):
+                    total += np.bincount(places, weights, columns.width)
+        return sums
+
+    return sum(walk(dataset, samples, columns.codes, add_up), np.zeros((5, columns.width)))
+
+
+def _chi_square(sums: Floats, n_samples: int) -> Floats:
+    """What a feature explains of the labels by being present and by its value: two degrees of freedom."""
+    n, x, xx, y, xy = sums
+    n = np.maximum(n, 1)
+    spread = xx - x * x / n
+    by_presence = y * y / (n * np.maximum(1 - n / n_samples, 1e-9))
+    by_value = (xy - x * y / n) ** 2 / np.where(spread > 1e-9 * xx, spread, np.inf)
+    explained: Floats = by_presence + by_value
+    return explained

@@ -1,0 +1,54 @@
+"""The stages that the built-in models' `model.yaml` files name."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from medomni.bench.meds_dev.stage import Stage
+from medomni.bench.models import predicting, training
+from medomni.bench.models.objectives import MIN_PER_CLASS
+from medomni.core.cli.output import note
+from medomni.core.contracts.saved_model import LearnerName
+from medomni.core.errors import UsageError
+from medomni.core.files import write_atomically
+
+NOTABLE_LOSS = 0.01  # Of a model's importance.
+
+
+def _given(folder: Path | None, key: str) -> Path:
+    if folder is None:
+        raise UsageError(f"This stage needs {key}=..., or run every stage with mode=full dataset_type=full.")
+    return folder
+
+
+def pretrain(stage: Stage) -> None:
+    training.pretrain(stage.dataset_dir, stage.output_dir, seed=stage.seed)
+
+
+def _train(model: LearnerName, stage: Stage) -> None:
+    training.train(
+        model,
+        stage.dataset_dir,
+        _given(stage.labels_dir, "labels_dir"),
+        stage.output_dir,
+        seed=stage.seed,
+        pretrained=stage.model_initialization_dir,
+        min_per_class=1 if stage.demo else MIN_PER_CLASS,
+    )
+
+
+train_gbm, train_logistic, train_embed = (partial(_train, name) for name in ("gbm", "logistic", "embed"))
+
+
+def predict(stage: Stage) -> None:
+    coverage = predicting.predict(
+        _given(stage.model_initialization_dir, "model_initialization_dir"),
+        stage.dataset_dir,
+        _given(stage.labels_dir, "labels_dir"),
+        stage.output_dir / "predictions.parquet",
+        split=stage.split or "held_out",
+    )
+    write_atomically(stage.output_dir / "coverage.json", json.dumps(asdict(coverage), indent=2) + "\n")
+    if coverage.missing_importance >= NOTABLE_LOSS:
+        note(coverage.sentence())

@@ -1,0 +1,56 @@
+"""A trained model's `model.json`. Its arrays lie beside it in `weights.npz`; nothing is pickled."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import Field
+
+from medomni import __version__
+from medomni.core.contracts.base import Contract, Format
+
+LearnerName = Literal["gbm", "logistic", "embed"]
+TargetKind = Literal["binary", "ordinal", "numeric"]
+FeatureSummary = Literal["age", "last", "count", "hours_since", "mean", "min", "max"]
+
+
+class Feature(Contract):
+    code: str = Field(description="A code, or `<code> = <text>` for a code with a short text value.")
+    summary: FeatureSummary
+    hours: int | None = Field(None, gt=0, description="The look-back; null is the whole record.")
+
+
+class Calibration(Contract):
+    """Maps a learner's score to log-odds for a binary target, and to the target's own scale otherwise."""
+
+    slope: float = Field(gt=0)
+    intercept: float
+    low: float = Field(description="Predictions are clipped to this range.")
+    high: float
+
+
+class SavedFeatures(Contract):
+    release: str = __version__
+    seed: int
+    features: tuple[Feature, ...]
+    weights_sha256: str
+
+
+class SavedEmbeddings(SavedFeatures):
+    """embeddings.json: the result of pretraining, which saw no labels."""
+
+
+class SavedModel(SavedFeatures):
+    """model.json"""
+
+    learner: LearnerName
+    target: TargetKind
+    held_out_from: date | None = Field(description="Set if the split was by date.")
+    n_train: int
+    n_tuning: int
+    settings: dict[str, float] = Field(description="What tuning chose.")
+    calibration: Calibration
+    importance: tuple[float, ...] = Field(description="Each feature's share.")
+    notes: tuple[str, ...] = ()
+
+
+FORMATS = (Format("saved-model", SavedModel), Format("saved-embeddings", SavedEmbeddings))

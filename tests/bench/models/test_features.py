@@ -1,0 +1,142 @@
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from medomni.bench.models import histories
+from medomni.bench.models.features import AGE, SHAPES, feature_matrix, fit_vocabulary, missing_codes
+from medomni.bench.models.samples import Samples
+from medomni.core.contracts.saved_model import Feature
+from medomni.core.errors import MedOmniError
+from tests.bench.models.data import START, events_table, write_dataset
+
+# Most are a look-back apart from others, so that events fall on the edges of windows.
+HOURS = [0, 1, 6, 7, 24, 25, 30, 168, 192, 720, 744, 8760, 8784, 9000]
+
+
+def naive(rows, now, feature):
+    """One feature of one patient's rows (time, code, value, text), or None."""
+    known = [row for row in rows if row[0] is None or row[0] <= now]
+    known.sort(key=lambda row: (row[0] is not None, row[0] or now))
+    if feature.summary == "age":
+        stated = [value for _, code, value, _ in known if code == "AGE" and is_number(value)]
+        births = [
+            (now - time) / timedelta(days=365.25) for time, code, *_ in known if code == "MEDS_BIRTH" and time
+        ]
+        return (stated or births or [None])[-1]
+    window = [
+        (time, value)
+        for time, code, value, text in known
+        if feature.code == code
+        or (text and len(text) <= 80 and is_absent(value) and feature.code == f"{code} = {text}")
+        if feature.hours is None or (time and time > now - timedelta(hours=feature.hours))
+    ]
+    values = [value for _, value in window if is_number(value)]
+    if feature.summary == "count":
+        return len(window) or None
+    if feature.summary == "hours_since":
+        return (now - window[-1][0]) / timedelta(hours=1) if window and window[-1][0] else None
+    summarise = {"last": lambda values: values[-1], "mean": np.mean, "min": min, "max": max}[feature.summary]
+    return summarise(values) if values else None
+
+
+def is_absent(value):
+    return value is None or np.isnan(value)
+
+
+def is_number(value):
+    return value is not None and np.isfinite(value)
+
+
+def every_feature(codes):
+    return [AGE, *(Feature(code=code, summary=s, hours=hours) for code in codes for s, hours in SHAPES)]
+
+
+def samples_of(pairs):
+    rows = pl.DataFrame(pairs, {"subject_id": pl.Int64, "prediction_time": pl.Datetime("us")}, orient="row")
+    return Samples.of(rows.with_columns(person_id="subject_id"))
+
+
+def assert_equals_loop(dataset, events, pairs, features):
+    matrix = feature_matrix(dataset, samples_of(pairs), features).tocoo()
+    found = np.full(matrix.shape, np.nan)
+    found[matrix.row, matrix.col] = matrix.data
+    by_subject = events.select("subject_id", "time", "code", "numeric_value", "text_value").rows_by_key(
+        "subject_id"
+    )
+    expected = [
+        [naive(by_subject.get(subject, []), now, f) for f in features] for subject, now in sorted(pairs)
+    ]
+    assert matrix.nnz > len(pairs)
+    np.testing.assert_allclose(found, np.array(expected, float), rtol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])
+def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block):
+    monkeypatch.setattr(histories, "BLOCK_SAMPLES", block)
+    monkeypatch.setattr(histories, "MAX_BYTES_AT_ONCE", 5000)
+    random = np.random.default_rng(seed)
+
+    def pick(choices):
+        return choices[random.integers(len(choices))]
+
+    times = [START + timedelta(hours=hours) for hours in HOURS]
+    rows = [
+        (
+            int(random.integers(-3, 9)),
+            pick([None, *times]),
+            pick(["A", "A", "A", "B", "B", "C", "other", "MEDS_BIRTH"] * 5 + ["AGE"]),
+            pick([None, None, float("nan"), float("inf"), 0.0, 0.0, -1.5, 2.0, 7.25, 1e9]),
+            pick([None, None, "", "high", "low", "prose " * 20]),
+        )
+        for _ in range(500)
+    ]
+    events = events_table(rows)
+    dataset = write_dataset(tmp_path, events, {0: "train"}, shards)
+    # Repeated, unordered, and some of a subject who has no events.
+    pairs = [(int(random.integers(-2, 11)), pick(times)) for _ in range(45)]
+    codes = ["A", "B", "C", "A = high", "B = low", "A = " + "prose " * 20, "absent"]
+    assert_equals_loop(dataset, events, pairs, every_feature(codes))
+    some = [feature for feature in every_feature(codes) if random.random() < 0.2]
+    assert_equals_loop(dataset, events, pairs, some[::-1])
+
+
+def test_features_equal_the_loop_on_published_shards(real_data):
+    dataset = next((real_data / "mimic-iv-demo-meds").rglob("data")).parent
+    events = pl.concat(map(pl.read_parquet, sorted(dataset.glob("data/**/*.parquet"))), how="diagonal")
+    discharges = events.filter(pl.col("code").str.starts_with("HOSPITAL_DISCHARGE"))
+    pairs = discharges.select("subject_id", "time").sample(6, seed=0).rows()
+    commonest = events.drop_nulls("numeric_value")["code"].value_counts().sort("count", "code")["code"][-2:]
+    codes = [*commonest, "GENDER//F", "LAB//50912//mg/dL"]
+    events = events.filter(pl.col("code").is_in([*codes, "MEDS_BIRTH"]))
+    assert_equals_loop(dataset, events, pairs, every_feature(codes))
+
+
+def test_rows_in_any_order_give_the_same_features(tmp_path):
+    rows = [(s, START + timedelta(hours=h), "A", float(h + s), None) for h in HOURS[::-1] for s in (2, 1)]
+    (tmp_path / "data").mkdir()
+    events_table(rows).write_parquet(tmp_path / "data/0.parquet")
+    pairs = [(subject, START + timedelta(hours=30)) for subject in (1, 2)]
+    assert_equals_loop(tmp_path, events_table(rows), pairs, every_feature(["A"]))
+
+
+def test_the_vocabulary_has_what_five_training_persons_had_by_their_time(tmp_path):
+    later = START + timedelta(microseconds=1)
+    rows = [(s, START, "COMMON", None, f"name {s}") for s in range(12)]
+    rows += [(s, START, "FIVE", None, "yes") for s in range(5)]
+    rows += [(s, START, "FOUR", None, None) for s in range(4)] * 3
+    rows += [(s, later, "LATE", None, None) for s in range(12)]
+    rows += [(s, START, "OUTSIDE", None, None) for s in range(6, 12)]
+    dataset = write_dataset(tmp_path, events_table(rows), {0: "train"}, 2)
+    train = samples_of([(subject, START) for subject in range(6)] * 2)
+    assert fit_vocabulary(dataset, train, 10, 0) == ["COMMON", "FIVE", "FIVE = yes"]
+    assert missing_codes(dataset, every_feature(["FIVE = yes", "FIVE = no", "LATE"])) == {"AGE", "FIVE = no"}
+
+
+def test_a_subject_in_two_shards_is_refused(tmp_path):
+    events = events_table([(1, START, "A", 1.0, None)])
+    dataset = write_dataset(tmp_path, events, {1: "train"})
+    events.write_parquet(dataset / "data/1.parquet")
+    with pytest.raises(MedOmniError, match="two shards"):
+        feature_matrix(dataset, samples_of([(1, START)]), every_feature(["A"]))
