@@ -26,6 +26,7 @@ _LINK_FOLDER_LENGTH = 45  # Leaves room for a socket under TMPDIR, whose path ma
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "WANDB_MODE": "disabled",
     "WANDB_ERROR_REPORTING": "false",
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -74,6 +75,17 @@ def temporary_folder(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def kept_in(output_dir: Path, *folders: Path | None) -> set[str]:
+    """The names in `output_dir` that hold an environment or temporary files, and so are not its output."""
+    root, names = output_dir.resolve(), {".venv"}
+    for folder in (folder.resolve() for folder in folders if folder):
+        if folder == root:
+            raise UsageError(f"{root} is the output folder. Give venv_dir and temp_dir folders of their own.")
+        if folder.is_relative_to(root):
+            names.add(folder.relative_to(root).parts[0])
+    return names
+
+
 def _tail(log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(0, log.stat().st_size - 3000))
@@ -89,8 +101,17 @@ def run_template(
     output_dir: Path,
     cwd: Path,
     temp_dir: Path | None = None,
+    downloads: bool = False,
 ) -> None:
-    """Write the filled template to `output_dir`/cmd.sh and run it, with its output in .logs/cmd.log."""
+    """Write the filled template to `output_dir`/cmd.sh and run it, with its output in .logs/cmd.log.
+
+    Only a script that `downloads` sees the account for downloading datasets.
+    """
+    variables = {
+        name: value
+        for name, value in environment.variables().items()
+        if downloads or not name.startswith("DATASET_DOWNLOAD_")
+    }
     script, log = output_dir / "cmd.sh", output_dir / ".logs" / "cmd.log"
     body = template.format_map({name: plain(workspace, value) for name, value in values.items()})
     write_atomically(script, f"#!/bin/bash\n# Written by MedOmni {__version__}.\nset -e\n{body}\n")
@@ -102,7 +123,7 @@ def run_template(
             code = subprocess.call(
                 ["bash", script],
                 cwd=cwd,
-                env=defaults | environment.variables() | {"TMPDIR": str(scratch_link)},
+                env=defaults | variables | {"TMPDIR": str(scratch_link)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

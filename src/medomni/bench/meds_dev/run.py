@@ -9,16 +9,16 @@ from pathlib import Path, PurePosixPath
 from string import Formatter
 
 from medomni.bench.meds_dev.stage import DatasetType, Mode, Stage
+from medomni.core.contracts.meds_results import LabelProvenance
 from medomni.core.environments import Environment, environment_for
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.outputs import DONE, OutputFolder, read_receipt
 from medomni.core.recipes import Model, find_model
-from medomni.core.shell import run_template
+from medomni.core.shell import kept_in, plain, run_template
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
 
 IN_PROCESS = "python:"
-PROVENANCE = "provenance.json"
 
 
 def _subfolder(key: str, name: str) -> Path:
@@ -58,8 +58,13 @@ def _check_placeholders(model: Model, title: str, command: str, stage: Stage) ->
             raise UsageError(f"The {title} command of {model.name} uses {name}. Add {name}=...{chain}.")
 
 
-def _check_inputs(dataset_dir: Path, labels_dir: Path | None, initialization: Path | None) -> None:
-    shard_paths(dataset_dir)
+def _check_inputs(base: Stage, labels_dir: Path | None, initialization: Path | None) -> None:
+    shard_paths(base.dataset_dir)
+    for kind, folder in (("events", base.dataset_dir / "data"), ("labels", labels_dir)):
+        if folder and folder.resolve() in base.output_dir.parents:
+            raise MedOmniError(
+                f"Files in {base.output_dir} would be read as {kind}. Name a folder outside {folder}."
+            )
     for key, folder in (("labels_dir", labels_dir), ("model_initialization_dir", initialization)):
         if folder and not folder.is_dir():
             raise MedOmniError(f"{key}: there is no folder {folder}. Check the path.")
@@ -67,7 +72,7 @@ def _check_inputs(dataset_dir: Path, labels_dir: Path | None, initialization: Pa
             raise MedOmniError(f"{key}: the step that wrote {folder} did not finish. Run it again first.")
 
 
-def _output_folder(model: Model, title: str, stage: Stage) -> OutputFolder:
+def _output_folder(model: Model, title: str, stage: Stage, *spared: Path | None) -> OutputFolder:
     settings = {
         "model": model.name,
         "stage": title,
@@ -77,7 +82,7 @@ def _output_folder(model: Model, title: str, stage: Stage) -> OutputFolder:
     }
     inputs = [stage.dataset_dir / "data", stage.dataset_dir / "metadata", stage.model_dir]
     inputs += filter(None, (stage.labels_dir, stage.model_initialization_dir))
-    return OutputFolder(stage.output_dir, "model", settings, inputs, keep=(".venv",))
+    return OutputFolder(stage.output_dir, "model", settings, inputs, keep=kept_in(stage.output_dir, *spared))
 
 
 def _call(command: str, stage: Stage) -> None:
@@ -92,15 +97,24 @@ def _call(command: str, stage: Stage) -> None:
 
 
 def _run_script(
-    workspace: Workspace, command: str, stage: Stage, environment: Environment, temp_dir: Path | None
+    workspace: Workspace,
+    command: str,
+    stage: Stage,
+    environment: Environment,
+    temp_dir: Path | None,
+    *,
+    predicts: bool,
 ) -> None:
-    from medomni.bench.meds_dev.handover import labels_for_recipe
+    from medomni.bench.meds_dev.handover import accept_predictions, labels_for_recipe
 
     values = {name: value for name, value in asdict(stage).items() if value is not None}
     folder = stage.output_dir
     if stage.labels_dir:
         values["labels_dir"] = labels_for_recipe(stage.labels_dir, stage.dataset_dir, folder / ".labels")
     run_template(workspace, command, values, environment, output_dir=folder, cwd=folder, temp_dir=temp_dir)
+    if predicts and stage.labels_dir and stage.split:
+        shutil.rmtree(folder / ".labels", ignore_errors=True)  # Or they could be read as predictions.
+        accept_predictions(folder, stage.labels_dir, stage.dataset_dir, stage.split)
 
 
 def run_model(
@@ -136,13 +150,16 @@ def run_model(
         raise UsageError("A supervised stage needs labels. Add labels_dir=..., the output of meds-dev-task.")
     if seed < 0:
         raise UsageError("The seed cannot be negative.")
+    split = split and plain(workspace, split)
     labels_dir, initialization = (path and path.resolve() for path in (labels_dir, model_initialization_dir))
     base = Stage(dataset_dir.resolve(), output_dir.resolve(), found.folder, demo=demo, seed=seed)
-    _check_inputs(base.dataset_dir, labels_dir, initialization)
+    _check_inputs(base, labels_dir, initialization)
 
-    named = read_receipt(labels_dir).get("details", {}).get("provenance", {}) if labels_dir else {}
-    dataset_folder = _subfolder("dataset_name", dataset_name or _known(named.get("dataset")) or "dataset")
-    task_folder = _subfolder("task_name", task_name or _known(named.get("task")) or "task")
+    named = read_receipt(labels_dir).get("details", {}) if labels_dir else {}
+    dataset_folder = _subfolder("dataset_name", dataset_name or named.get("dataset") or "dataset")
+    task_folder = _subfolder("task_name", task_name or named.get("task") or "task")
+    if task_folder == Path("unsupervised"):
+        raise UsageError("unsupervised/ is the folder for pretraining. Give another task_name.")
     stages = {}
     for (kind, action), command in commands.items():
         folder = base.output_dir
@@ -157,41 +174,27 @@ def run_model(
         )
         # Whatever can be refused is refused before hours of training.
         _check_placeholders(found, f"{kind} {action}", command, stage)
-        _output_folder(found, f"{kind} {action}", stage).needs_work(do_overwrite)
+        _output_folder(found, f"{kind} {action}", stage, venv_dir, temp_dir).needs_work(do_overwrite)
         initialization = folder if action == "train" else initialization
 
     environment = cache(lambda: environment_for(workspace, found.folder, venv_dir))
     private_folder(base.output_dir)
     for (kind, action), stage in stages.items():
-        output, command = _output_folder(found, f"{kind} {action}", stage), commands[kind, action]
+        output, command = (
+            _output_folder(found, f"{kind} {action}", stage, venv_dir, temp_dir),
+            commands[kind, action],
+        )
         if not output.needs_work(do_overwrite):
             report(f"{found.name}, {kind} {action}: unchanged, in {stage.output_dir}")
             continue
         report(f"{found.name}, {kind} {action}: running in {stage.output_dir}")
-        in_process = command.startswith(IN_PROCESS)
-        ready = None if in_process else environment()  # A failed install leaves earlier work alone.
+        # Installed first, so that a failed install leaves earlier work alone.
+        ready = None if command.startswith(IN_PROCESS) else environment()
         with output.writing():
             if ready is None:
                 _call(command, stage)
             else:
-                _run_script(workspace, command, stage, ready, temp_dir)
-            if action == "predict":
-                _finish_predictions(stage, checked=not in_process)
+                _run_script(workspace, command, stage, ready, temp_dir, predicts=action == "predict")
+            if stage.labels_dir:
+                output.details = {key: named[key] for key in LabelProvenance.model_fields if key in named}
     return [stage.output_dir for stage in stages.values()]
-
-
-def _known(name: object) -> str | None:
-    """A name from the labels' record, unless it is the path of a task file."""
-    return name if isinstance(name, str) and not name.endswith(".yaml") and name[:1].isalnum() else None
-
-
-def _finish_predictions(stage: Stage, *, checked: bool) -> None:
-    if not (stage.labels_dir and stage.split):
-        return
-    if checked:
-        from medomni.bench.meds_dev.handover import accept_predictions
-
-        shutil.rmtree(stage.output_dir / ".labels", ignore_errors=True)
-        accept_predictions(stage.output_dir, stage.labels_dir, stage.dataset_dir, stage.split)
-    if (stage.labels_dir / PROVENANCE).is_file():
-        shutil.copyfile(stage.labels_dir / PROVENANCE, stage.output_dir / PROVENANCE)

@@ -59,6 +59,7 @@ def _evaluate(
     predictions_dir: Path | None = None,
     predictions_path: str | None = None,
     labels_dir: Path | None = None,
+    dataset_dir: Path | None = None,
     split: str | None = None,
     do_overwrite: bool = False,
     as_json: bool = False,
@@ -66,7 +67,7 @@ def _evaluate(
     """Score predictions, with 95% intervals, into output_dir/results.json.
 
     Give predictions_dir, or predictions_path (a file or a pattern). With labels_dir, missing rows and
-    altered labels are refused.
+    altered labels are refused; dataset_dir gives the splits if the labels are not in split folders.
     """
     from medomni.bench.scoring.evaluation import evaluate
     from medomni.bench.scoring.tables import print_evaluation
@@ -76,6 +77,7 @@ def _evaluate(
         predictions_dir=predictions_dir,
         predictions_path=predictions_path,
         labels_dir=labels_dir,
+        dataset_dir=dataset_dir,
         split=split,
         do_overwrite=do_overwrite,
     )
@@ -86,18 +88,23 @@ def _pack(
     dataset: str, task: str, model: str, evaluation_fp: Path, result_fp: Path, do_overwrite: bool = False
 ) -> None:
     """Pack an evaluation's results.json, with what it was measured on, into one file to share."""
-    from medomni.bench.scoring import results
+    from medomni.bench.scoring.commands import results_pack
 
-    results.pack_result(dataset, task, model, evaluation_fp, result_fp, do_overwrite=do_overwrite)
-    print(f"Wrote {result_fp}")
+    results_pack(
+        dataset=dataset,
+        task=task,
+        model=model,
+        evaluation_fp=evaluation_fp,
+        result_fp=result_fp,
+        do_overwrite=do_overwrite,
+    )
 
 
 def _validate(result_fp: Path) -> None:
     """Check that a packed result is well formed and that its values are possible."""
-    from medomni.bench.scoring import results
+    from medomni.bench.scoring.commands import results_validate
 
-    results.validate_result(result_fp)
-    print(f"{result_fp} is a valid result.")
+    results_validate(result_fp)
 
 
 def model() -> None:

@@ -15,7 +15,7 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.package import find_package
 from medomni.core.outputs import OutputFolder
 from medomni.core.recipes import dataset_folder
-from medomni.core.shell import run_template
+from medomni.core.shell import kept_in, run_template
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.build.contracts.download import Download
@@ -59,6 +59,7 @@ def build_dataset(
     workspace = workspace or Workspace.open()
     folder = dataset_folder(workspace, dataset, registry)
     settings = {"dataset": dataset.casefold(), "demo": demo}
+    keep = {_WORK, *kept_in(output_dir, venv_dir, temp_dir)}
     if commands := _commands(folder):
         if raw_dir:
             raise UsageError(
@@ -69,14 +70,23 @@ def build_dataset(
             raise MedOmniError(f"{folder / 'dataset.yaml'} has no {key} command. Try demo={not demo}.")
         # Predicates and prose change no event, and a rebuild can take hours.
         inputs = [path for path in folder.iterdir() if path.name not in _NOT_INPUTS]
-        output = OutputFolder(output_dir, "dataset", settings, inputs, keep=(".venv", _WORK))
+        output = OutputFolder(output_dir, "dataset", settings, inputs, keep)
         if not output.needs_work(do_overwrite):
             return BuiltDataset(output.path, reused=True)
         environment = environment_for(workspace, folder, venv_dir)
         with output.writing() as root:
             work = private_folder(temp_dir or root / _WORK / json_sha256([settings, template])[:16])
             values = {"output_dir": root, "temp_dir": work}
-            run_template(workspace, template, values, environment, output_dir=root, cwd=work, temp_dir=work)
+            run_template(
+                workspace,
+                template,
+                values,
+                environment,
+                output_dir=root,
+                cwd=work,
+                temp_dir=work,
+                downloads=True,
+            )
             shard_paths(root)
         shutil.rmtree(root / _WORK, ignore_errors=True)
         return BuiltDataset(root, reused=False)
@@ -90,7 +100,10 @@ def build_dataset(
         from medomni.studio.meds_dev.fetch import fetch_dataset
 
         OutputFolder(output_dir, "dataset", settings, []).needs_work(do_overwrite)  # Refuse before fetching.
-        raw_dir = fetch_dataset(workspace, dataset, demo=demo, out=temp_dir and temp_dir / "raw").folder
+        if temp_dir and temp_dir.resolve().is_relative_to(output_dir.resolve()):
+            raise UsageError("The download is an input of the dataset. Name a temp_dir outside output_dir.")
+        out = temp_dir and temp_dir / f"raw{'-demo' * demo}"
+        raw_dir = fetch_dataset(workspace, dataset, demo=demo, out=out).folder
     return _load(workspace, folder, raw_dir.resolve(), output_dir, settings, do_overwrite)
 
 

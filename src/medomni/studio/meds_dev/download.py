@@ -3,9 +3,10 @@
 import ipaddress
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -19,7 +20,7 @@ from filelock import FileLock
 from medomni import __version__
 from medomni.core.cli.output import note
 from medomni.core.errors import MedOmniError
-from medomni.core.files import file_identity, file_sha256, write_atomically
+from medomni.core.files import atomic_file, file_identity, file_sha256, json_sha256, write_atomically
 from medomni.core.workspace import private_folder
 from medomni.studio.build.contracts.download import Release
 
@@ -165,33 +166,50 @@ def _fetch(client: httpx.Client, folder: Path, name: str, checksum: str, stop: E
     return missing
 
 
+def _checksums(client: httpx.Client, listing: Path, stop: Event) -> dict[str, str]:
+    """A published release never changes, so its list is fetched once."""
+    if listing.exists():
+        return _parse_checksums(listing.read_text("utf-8", "replace"), client.base_url)
+    with atomic_file(listing) as partial:
+        _resume(client, CHECKSUMS, partial, stop, MAX_CHECKSUM_BYTES)
+        return _parse_checksums(partial.read_text("utf-8", "replace"), client.base_url)
+
+
 def download(release: Release, folder: Path, *, recordings: bool = False) -> Downloaded:
-    """Fill `folder` with the release. A file has its own name only once its checksum is right."""
+    """Fill `folder` with the release. A file has its own name only once its checksum is right.
+
+    A folder that is already complete needs neither the network nor an account.
+    """
     url, stop = _address(release), Event()
+
+    def sign(request: httpx.Request) -> httpx.Request:
+        return next(httpx.BasicAuth(*_credentials(url)).auth_flow(request))
+
     # httpx drops the credentials when a redirect leaves their host and port.
     # PhysioNet accepts a password in the request only from clients that start their name with Wget.
     client = httpx.Client(
         base_url=url,
-        auth=_credentials(url) if release.credentialed else None,
+        auth=sign if release.credentialed else None,
         headers={"User-Agent": f"Wget/1.21 medomni/{__version__}", "Accept-Encoding": "identity"},
         follow_redirects=True,
         timeout=60,
     )
     state = private_folder(private_folder(folder) / _STATE)
+    listing = state / f"checksums-{json_sha256(release.url)[:16]}.txt"
     with client, FileLock(state / "lock"), ThreadPoolExecutor(CONNECTIONS) as pool:
-        listing = state / CHECKSUMS
-        listing.unlink(missing_ok=True)
-        _resume(client, CHECKSUMS, listing, stop, MAX_CHECKSUM_BYTES)
         wanted = {
             name: checksum
-            for name, checksum in _parse_checksums(listing.read_text("utf-8", "replace"), url).items()
+            for name, checksum in _checksums(client, listing, stop).items()
             if recordings or not any(fnmatch(name, pattern) for pattern in release.recordings)
         }
+        jobs = [pool.submit(_fetch, client, folder, name, wanted[name], stop) for name in wanted]
         try:
-            fetched = sum(pool.map(lambda name: _fetch(client, folder, name, wanted[name], stop), wanted))
-        finally:
+            fetched = sum(job.result() for job in as_completed(jobs))
+        except BaseException:
             stop.set()
-        # An unchanged list keeps its identity, so what was derived from the folder stays current.
+            pool.shutdown(cancel_futures=True)
+            listing.unlink()  # The list may be what is wrong.
+            raise
         if not (folder / CHECKSUMS).exists():
-            listing.replace(folder / CHECKSUMS)
+            shutil.copyfile(listing, folder / CHECKSUMS)
     return Downloaded(folder, len(wanted), fetched)

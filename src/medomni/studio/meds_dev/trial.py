@@ -95,9 +95,10 @@ class _Trial:
                 self.root / "labels" / dataset / task,
                 self.root / "results" / name / dataset / task,
             )
+            data = self.root / "datasets" / dataset
             *_, predictions = run_model(
                 name,
-                self.root / "datasets" / dataset,
+                data,
                 self.root / "models" / name,
                 labels_dir=labels,
                 dataset_name=dataset,
@@ -108,7 +109,9 @@ class _Trial:
                 workspace=self.workspace,
             )
             scores, packed = results / "evaluation", results / "result.json"
-            evaluate(scores, predictions_dir=predictions, labels_dir=labels, split="held_out")
+            evaluate(
+                scores, predictions_dir=predictions, labels_dir=labels, dataset_dir=data, split="held_out"
+            )
             pack_result(dataset, task, name, scores / "results.json", packed, do_overwrite=True)
             validate_result(packed)
 
@@ -148,6 +151,11 @@ def run_trial(
                 f"{task} lists none of the demo datasets ({', '.join(plan)}). "
                 f"Add one to metadata.supported_datasets in {task_files[task]}."
             )
+    if not any(plan.values()) and (models or not is_named):
+        raise MedOmniError(
+            f"No task lists {' or '.join(plan) or 'a demo dataset'} in its supported_datasets, so no model "
+            "could be tried. Add it to a task."
+        )
 
     with ExitStack() as stack:
         root = (
