@@ -12,6 +12,8 @@ from medomni.core.families.staging import Staged, stage
 from tests.core.families import sources
 from tests.core.families.sources import ABP, CGM, LIMB, PPG, contents
 
+pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")  # From wfdb's writer.
+
 WRITERS = ["to_wfdb", "to_flac", "to_segments", "to_edf", "to_hdf5", "to_vital"]
 FAMILIES = [(ABP, ("ART", "FAP"), "mmHg"), (LIMB, ("lat", "rat"), "uV"), (PPG, ("ppg", "pleth"), "NU")]
 

@@ -11,6 +11,7 @@ import wfdb
 from PIL import Image
 
 from medomni.core.families.conformance import problems
+from medomni.core.families.formats.wfdb_header import parse_header
 from medomni.core.families.probe import probe
 from medomni.core.families.reading import read, source_files
 from medomni.core.families.registry import list_families
@@ -54,6 +55,31 @@ def test_wfdb_is_read_at_its_native_rate(real_data, file, family, source, name):
     start, until = 0.07 * times[-1], 0.993 * times[-1]
     part = read(family, real_data / file, start=start, until=until).channels[name]
     np.testing.assert_array_equal(part.values, expected[(times >= start) & (times < until)])
+
+
+def test_every_header_is_parsed_as_wfdb_parses_it(real_data):
+    paths = sorted(real_data.rglob("*.hea"))
+    assert len(paths) > 50
+    for path in paths:
+        ours, theirs = parse_header(path), wfdb.rdheader(str(path.with_suffix("")))
+        assert (ours.rate, ours.frames or 0, ours.start) == (
+            pytest.approx(theirs.fs),
+            theirs.sig_len,
+            theirs.base_datetime,
+        )
+        if ours.segments:
+            assert ours.segments == list(zip(theirs.seg_name, theirs.seg_len, strict=True))
+            continue
+        fields = (
+            theirs.sig_name,
+            theirs.file_name,
+            theirs.fmt,
+            theirs.adc_gain,
+            theirs.baseline,
+            theirs.units,
+        )
+        found = [(one.name, one.file, one.format, one.gain, one.baseline, one.unit) for one in ours.signals]
+        assert found == list(zip(*fields, strict=True))
 
 
 def test_a_segmented_record_is_staged_with_its_values_and_nothing_after_the_cut(real_data, tmp_path):
@@ -125,7 +151,7 @@ def test_the_probe_gives_each_family_its_own_span(real_data):
     assert set(found.supplies) == {ABP, ECG, "ecg-1lead-200hz-uv"}
     assert found.supplies[ECG][0] == 25740 / 125
     assert found.supplies[ECG][0] < found.supplies[ABP][0] <= np.flatnonzero(~np.isnan(pressure))[0] / rate
-    assert len(source_files(real_data / SEGMENTED)) == 2 + 2 * 18
+    assert len(source_files(real_data / SEGMENTED)) == 1 + 2 * 18
 
 
 def test_a_record_of_numerics(real_data, tmp_path):

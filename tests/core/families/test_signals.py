@@ -103,10 +103,11 @@ def test_an_interrupted_edf_keeps_its_clock(tmp_path):
     "size", [digit * 10.0**power for power in range(-2, 7) for digit in (1.1, 3, 6)][:-2]
 )
 def test_edf_holds_values_of_any_size(tmp_path, size):
-    values = np.linspace(-size, size, 40)
+    values = np.append(np.linspace(-size, size, 39), 0)
     staged = stage(FLOW, to_vital(tmp_path, {"ptaf": values}, 20, "", dtype="<f8", fmt=2), tmp_path, "0")
     stored = edfio.read_edf(staged.path).signals[0].data
     np.testing.assert_allclose(stored, values, rtol=0, atol=max(4e-5 * size, 6e-6))
+    assert read(FLOW, staged.path).channels["nasal-pressure"].values[-1] == 0
 
 
 def test_a_faint_signal_gets_a_smaller_unit(tmp_path):
@@ -146,6 +147,22 @@ def test_a_cut_off_download_is_not_taken_for_a_short_recording(tmp_path):
 def test_the_wrong_family_lists_what_the_file_has(tmp_path):
     with pytest.raises(UnreadableFile, match=r"no channel of abp.*It has: II"):
         read(ABP, to_wfdb(tmp_path, {"II": np.ones(9)}, 250, "mV"))
+
+
+@pytest.mark.parametrize("fmt", ["16", "212"])
+def test_a_header_with_no_length_and_a_micro_sign(tmp_path, fmt):
+    path = to_wfdb(tmp_path, {"II": np.full(500, 8.0)}, 250, "uV", fmt=fmt)
+    path.write_text(f"record 1 250\nrecord.dat {fmt} 100/µV 12 0 0 0 0 II\n", encoding="utf-8")
+    assert read(ECG, path, until=1).channels["ii"].values.tolist() == [0.008] * 250
+
+
+def test_a_short_signal_file_or_one_in_another_folder_is_refused(tmp_path):
+    path = to_wfdb(tmp_path, {"ABP": np.ones(500)}, 125, "mmHg")
+    path.with_suffix(".dat").write_bytes(bytes(600))
+    assert "shorter than its header" in why_not(ABP, path)
+    assert why_not(ABP, path, until=2) is None
+    path.write_text(path.read_text().replace("record.dat", "../record.dat"))
+    assert "not a line of a header" in why_not(ABP, path)
 
 
 def test_hdf5_does_not_reach_into_other_files(tmp_path):

@@ -74,7 +74,8 @@ def write_channels(stem: Path, channels: Sequence[Channel]) -> Path:
     signals, gaps = [], []
     for channel in channels:
         samples, step = quantize(channel.values)
-        limits = (float(f"{GAP * step:.7g}"), float(f"{32767 * step:.7g}"))
+        # edfio rounds the limits outwards. From just inside, that lands on them exactly.
+        limits = (GAP * step * (1 - 1e-12), 32767 * step * (1 - 1e-12))
         signal = edfio.EdfSignal.from_digital(
             samples,
             channel.rate_hz,

@@ -11,7 +11,7 @@ import polars as pl
 
 from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted
 from medomni.core.families.formats.omh import GLUCOSE_WORDS, header_of_series
-from medomni.core.families.formats.wfdb import header_of
+from medomni.core.families.formats.wfdb_header import parse_header
 from medomni.core.families.names import plain
 
 _SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
@@ -60,9 +60,8 @@ def _clock(path: Path, column: pl.Series) -> tuple[datetime | None, Floats]:
     numbers = _numbers(column)
     if plain(column.name) in _SECONDS_IN:
         return None, numbers * _SECONDS_IN[plain(column.name)]
-    for record in map(header_of, companions(path)):
-        start = record.base_datetime if record.base_date else None
-        return start, (numbers - (record.base_counter or 0)) / (record.counter_freq or record.fs)
+    for record in map(parse_header, companions(path)):
+        return record.start, (numbers - record.counter_base) / record.counter_rate
     try:
         # Only ISO dates: 03/04 could be either of two days.
         times = [datetime.fromisoformat(text.strip()) if text else None for text in column.cast(pl.String)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from medomni.core.families.data import (
     MAX_SERIES_HZ,
     Channel,
+    Floats,
     Header,
     Series,
     Track,
@@ -18,108 +20,98 @@ from medomni.core.families.data import (
     Window,
     gap,
 )
-from medomni.core.families.digital import quantize
+from medomni.core.families.digital import GAP, quantize
+from medomni.core.families.formats.wfdb_header import Record, parse_header
 from medomni.core.families.names import unit_factor
 
 
-def header_of(path: Path) -> Any:
-    import wfdb  # Takes a second, which writing does not need.
-
-    return wfdb.rdheader(str(path.absolute().with_suffix("")))
-
-
-def _signals_of(path: Path, **options: Any) -> Any:
+def _decoded(path: Path, **options: Any) -> Any:
     import wfdb
 
     return wfdb.rdrecord(str(path.absolute().with_suffix("")), smooth_frames=False, **options)
 
 
-def _is_segmented(header: Any) -> bool:
-    return hasattr(header, "seg_name")
-
-
-def _frames(path: Path, header: Any) -> int:
-    # A header may leave the length to the size of the signal file.
-    return int(_signals_of(path).sig_len if header.sig_len is None else header.sig_len)
-
-
-def _segments(path: Path, header: Any) -> Iterator[tuple[Path, int, int]]:
-    """The header file, first frame and length of each part that has samples."""
-    if not _is_segmented(header):
-        yield path, 0, _frames(path, header)
-        return
-    first = 0
-    for name, length in zip(header.seg_name, map(int, header.seg_len), strict=True):
-        if name != "~" and length:
-            yield path.with_name(f"{name}.hea"), first, length
-        first += length
-
-
-def _listed(header: Any) -> list[tuple[str, int]]:
-    """Each signal's name and samples to a frame."""
-    pairs = zip(header.sig_name or (), header.samps_per_frame or (), strict=True)
-    return [(name or "", per_frame or 1) for name, per_frame in pairs]
-
-
-def _first_words(path: Path) -> list[str]:
-    lines = path.read_text(encoding="ascii", errors="ignore").splitlines()  # As wfdb decodes it.
-    return [words[0] for words in map(str.split, lines) if words and not words[0].startswith(("#", "~"))]
+def _parts(path: Path, record: Record) -> list[tuple[Path | None, int, int]]:
+    """The header file, first frame and length of each segment. A gap has no file."""
+    if not record.segments:
+        # A header may leave the length to the size of the signal file.
+        return [(path, 0, record.frames or int(_decoded(path).sig_len))]
+    ends = accumulate(length for _, length in record.segments)
+    return [
+        (None if name == "~" else path.with_name(f"{name}.hea"), end - length, length)
+        for (name, length), end in zip(record.segments, ends, strict=True)
+        if length
+    ]
 
 
 def companions(path: Path) -> Iterator[Path]:
-    """Each line after the first starts with the name of a signal file, or of a segment."""
-    record, *names = _first_words(path)
-    for name in names:
-        if "/" not in record:
-            yield path.parent / name
-            continue
-        yield (part := path.parent / f"{name}.hea")
-        if part.is_file():
-            yield from (part.parent / file for file in _first_words(part)[1:])
+    record = parse_header(path)
+    signals = list(record.signals)
+    for part, *_ in _parts(path, record) if record.segments else ():
+        if part:
+            yield part
+            signals += parse_header(part).signals if part.is_file() else []
+    yield from (path.with_name(signal.file) for signal in signals if signal.file != "~")
 
 
 def read_header(path: Path) -> Header:
-    header = header_of(path)
+    record = parse_header(path)
+    parts = _parts(path, record)
     tracks = [
-        Track(name, header.fs * per_frame, first / header.fs, (first + length) / header.fs)
-        for part, first, length in _segments(path, header)
-        for name, per_frame in _listed(header if part == path else header_of(part))
+        Track(
+            signal.name, record.rate * signal.per_frame, first / record.rate, (first + length) / record.rate
+        )
+        for part, first, length in parts
+        if part
+        for signal in (record if part == path else parse_header(part)).signals
     ]
-    start: datetime | None = header.base_datetime if header.base_date else None
-    frames = sum(header.seg_len) if _is_segmented(header) else _frames(path, header)
-    return Header(start, float(frames / header.fs), tracks)
+    return Header(record.start, sum(length for *_, length in parts) / record.rate, tracks)
+
+
+def _physical(path: Path, record: Record, picked: list[int], begin: int, end: int) -> list[Floats]:
+    """These frames of these signals."""
+    signals = record.signals
+    if any(signal.format != "16" or signal.skew or signal.file != signals[0].file for signal in signals):
+        if record.frames:
+            return list(_decoded(path, channels=picked, sampfrom=begin, sampto=end).e_p_signal)
+        whole = zip(picked, _decoded(path, channels=picked).e_p_signal, strict=True)
+        return [values.reshape(-1, signals[index].per_frame)[begin:end].ravel() for index, values in whole]
+    # Staged files are plain 16-bit frames, which need no decoder.
+    edges = [0, *accumulate(signal.per_frame for signal in signals)]
+    file, offset = path.with_name(signals[0].file), signals[0].offset + 2 * begin * edges[-1]
+    if file.stat().st_size < offset + 2 * (end - begin) * edges[-1]:
+        raise EOFError(f"{file.name} is shorter than its header says")
+    frames = np.memmap(file, "<i2", "r", offset, (end - begin, edges[-1]))
+    found = []
+    for index in picked:
+        samples = np.asarray(frames[:, edges[index] : edges[index + 1]]).ravel()
+        values = np.subtract(samples, signals[index].baseline, dtype=np.float64)
+        values /= signals[index].gain
+        values[samples == GAP] = np.nan
+        found.append(values)
+    return found
 
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
-    header = header_of(path)
-    segments = list(_segments(path, header))
-    total = max((first + length for _, first, length in segments), default=0)
+    record = parse_header(path)
+    parts = _parts(path, record)
+    total = sum(length for *_, length in parts)
+    frames = Window(window.start - 1 / record.rate, window.until)  # The first may begin before the window.
     channels: dict[tuple[str, int], Channel] = {}
-    for part, first, length in segments:
-        # The frame that holds the window's start may begin before it.
-        frames = Window(window.start - 1 / header.fs, window.until)
-        begin, end = frames.samples(header.fs, length, first / header.fs)
-        if begin == end:
+    for part, first, length in parts:
+        begin, end = frames.samples(record.rate, length, first / record.rate)
+        if not part or begin == end:
             continue
-        own = header if part == path else header_of(part)
-        listed = _listed(own)
-        picked = [index for index, (name, _) in enumerate(listed) if wanted(name)]
-        if not picked:
-            continue
-        if own.sig_len is None:
-            record = _signals_of(part, channels=picked)
-            signals = [
-                values[begin * listed[index][1] : end * listed[index][1]]
-                for index, values in zip(picked, record.e_p_signal, strict=True)
-            ]
-        else:
-            record = _signals_of(part, channels=picked, sampfrom=begin, sampto=end)
-            signals = record.e_p_signal
-        for index, unit, values in zip(picked, record.units, signals, strict=True):
-            name, per_frame = listed[index]
-            rate = float(header.fs * per_frame)
+        own = record if part == path else parse_header(part)
+        names = [signal.name for signal in own.signals]
+        picked = [index for index, name in enumerate(names) if wanted(name)]
+        for index, values in zip(
+            picked, _physical(part, own, picked, begin, end) if picked else (), strict=True
+        ):
+            name, per_frame, unit = names[index], own.signals[index].per_frame, own.signals[index].unit
+            rate = record.rate * per_frame
             low, high = window.samples(rate, total * per_frame)
-            key = (name, listed[:index].count(listed[index]))  # Two signals may share a name.
+            key = (name, names[:index].count(name))  # Two signals may share a name.
             if key not in channels:
                 channels[key] = Channel(name, rate, gap(high - low), unit, low / rate)
             channel = channels[key]
@@ -131,7 +123,7 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
                 )
             at = (first + begin) * per_frame - low
             kept = values[max(-at, 0) : max(high - low - at, 0)]
-            channel.values[max(at, 0) : max(at, 0) + len(kept)] = kept * factor
+            np.multiply(kept, factor, out=channel.values[max(at, 0) :][: len(kept)])
     return list(channels.values())
 
 

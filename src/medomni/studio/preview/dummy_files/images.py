@@ -20,7 +20,8 @@ def _grid(rows: int, columns: int) -> tuple[Floats, Floats]:
 
 def _oval(y: Floats, x: Floats, centre: tuple[float, float], radii: tuple[float, float]) -> Floats:
     """1 inside and 0 outside, with a soft edge."""
-    return np.clip((1 - np.hypot((y - centre[0]) / radii[0], (x - centre[1]) / radii[1])) * 10 + 0.5, 0, 1)
+    distance: Floats = np.hypot((y - centre[0]) / radii[0], (x - centre[1]) / radii[1])
+    return np.clip((1 - distance) * 10 + 0.5, 0, 1)
 
 
 def _bytes(patient: Patient, values: Floats, noise: float) -> np.typing.NDArray[np.uint8]:
@@ -75,7 +76,8 @@ def _depths(patient: Patient, scans: int) -> Floats:
     thickness = (
         patient.trait("retina", 0.28, -0.02, 0.008) / _ROW_MM * (1 - 0.25 * bump(np.hypot(y, x), 0, 0.15))
     )
-    return 90 - 5 * x**2 - thickness * (1 - _SURFACES[:, None, None])
+    depths: Floats = 90 - 5 * x**2 - thickness * (1 - _SURFACES[:, None, None])
+    return depths
 
 
 def heightmap(patient: Patient) -> Pixels:

@@ -1,5 +1,7 @@
 """The channels of a sleep study that follow the stages of sleep."""
 
+import math
+
 import numpy as np
 
 from medomni.core.families.data import Floats
@@ -40,7 +42,7 @@ def _band(patient: Patient, name: str, times: Floats, rate: float, band: tuple[f
     parts = patient.noise(f"{name} {low}", 1, (-(-len(times) // size), high - low, 2))
     spectrum = np.zeros((len(parts), size // 2 + 1), complex)
     spectrum[:, low:high] = parts[..., 0] + 1j * parts[..., 1]
-    return np.fft.irfft(spectrum, size).ravel()[: len(times)] * size / (2 * (high - low) ** 0.5)
+    return np.fft.irfft(spectrum, size).ravel()[: len(times)] * (size / 2 / math.sqrt(high - low))
 
 
 def eeg(patient: Patient, times: Floats, rate: float, name: str) -> Floats:
@@ -70,7 +72,9 @@ def limb(patient: Patient, times: Floats, name: str) -> Floats:
 def snore(patient: Patient, times: Floats) -> Floats:
     """A burst on each breath in, for a share of each minute that grows with severity."""
     snoring = times % 60 < 60 * patient.trait("snoring", 0.4, 0.2, 0.05)
-    burst = np.maximum(breathing(patient, times, "snore") - 0.5, 0) * snoring * (1 - apnoea(patient, times))
+    burst: Floats = (
+        np.maximum(breathing(patient, times, "snore") - 0.5, 0) * snoring * (1 - apnoea(patient, times))
+    )
     return (2 + 120 * burst) * patient.noise("sound", 1, len(times))
 
 

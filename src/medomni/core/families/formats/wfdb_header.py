@@ -1,0 +1,92 @@
+"""WFDB headers.
+
+The `wfdb` package takes a second to import and milliseconds for each header, and a dataset can have a
+million. It also drops the µ of µV.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+_RECORD = re.compile(
+    r"[^\s/]+(?P<segmented>/\d+)?\s+\d+"
+    r"(?:\s+(?P<rate>[\d.eE+-]+)(?:/(?P<counter>[\d.eE+-]+)(?:\((?P<base>[\d.eE+-]+)\))?)?"
+    r"(?:\s+(?P<frames>\d+)(?:\s+(?P<time>[\d:.]+)(?:\s+(?P<date>\d+/\d+/\d+))?)?)?)?(?:\s.*)?"
+)
+# File names hold no folder, so a header cannot lead out of its own.
+_SEGMENT = re.compile(r"([\w-]+|~)\s+(\d+)", re.ASCII)
+_SIGNAL = re.compile(
+    r"(?P<file>~|[A-Za-z0-9_-]+\.?[A-Za-z0-9_]*)\s+"
+    r"(?P<format>\d+)(?:x(?P<per_frame>\d+))?(?::(?P<skew>\d+))?(?:\+(?P<offset>\d+))?"
+    r"(?:\s+(?P<gain>[\d.eE+-]+)(?:\((?P<baseline>-?\d+)\))?(?:/(?P<unit>\S*))?"
+    r"(?:\s+\d+(?:\s+(?P<zero>-?\d+)(?:\s+-?\d+){0,3})?)?(?:\s+(?P<name>.*))?)?"
+)
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    file: str
+    format: str
+    per_frame: int
+    skew: int
+    offset: int
+    gain: float
+    baseline: int
+    unit: str
+
+
+@dataclass(frozen=True)
+class Record:
+    """It lists signals or segments, never both."""
+
+    rate: float  # Frames in a second.
+    counter_rate: float
+    counter_base: float
+    frames: int | None
+    start: datetime | None
+    signals: list[Signal]
+    segments: list[tuple[str, int]]
+
+
+def _match(pattern: re.Pattern[str], line: str) -> re.Match[str]:
+    if match := pattern.fullmatch(line):
+        return match
+    raise ValueError(f"{line[:60]!r} is not a line of a header")
+
+
+def _signal(line: str) -> Signal:
+    field = _match(_SIGNAL, line)
+    return Signal(
+        name=field["name"] or "",
+        file=field["file"],
+        format=field["format"],
+        per_frame=int(field["per_frame"] or 1),
+        skew=int(field["skew"] or 0),
+        offset=int(field["offset"] or 0),
+        gain=float(field["gain"] or 0) or 200,
+        baseline=int(field["baseline"] or field["zero"] or 0),
+        unit=field["unit"] or "mV",
+    )
+
+
+def parse_header(path: Path) -> Record:
+    stripped = map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    first, *lines = [line for line in stripped if line and not line.startswith("#")] or [""]
+    field, start = _match(_RECORD, first), None
+    if field["date"]:
+        day, month, year = map(int, field["date"].split("/"))
+        seconds = sum(float(part) * 60**place for place, part in enumerate(field["time"].split(":")[::-1]))
+        start = datetime(year, month, day) + timedelta(seconds=seconds)
+    segments = [_match(_SEGMENT, line) for line in lines] if field["segmented"] else []
+    rate = float(field["rate"] or 250)
+    return Record(
+        rate=rate,
+        counter_rate=float(field["counter"] or rate),
+        counter_base=float(field["base"] or 0),
+        frames=int(field["frames"] or 0) or None,
+        start=start,
+        signals=[] if segments else list(map(_signal, lines)),
+        segments=[(segment[1], int(segment[2])) for segment in segments],
+    )
