@@ -1,5 +1,4 @@
 import json
-import shutil
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn import metrics as sk
 from medomni.bench.scoring.evaluation import evaluate
 from medomni.bench.scoring.prediction_files import CLASS, PROBABILITY, TRUTH
 from medomni.core.errors import MedOmniError
+from medomni.core.outputs import RECEIPT
 
 PROVENANCE = {"task": "a/b", "etl": "etl 1", "task_sha256": "a" * 64, "predicates_sha256": "b" * 64}
 
@@ -32,6 +32,10 @@ def predictions(n=400, seed=0, decimals=12):
 def write(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     rows.write_parquet(path)
+
+
+def write_receipt(folder, **changes):
+    (folder / RECEIPT).write_text(json.dumps({"step": "task", "details": PROVENANCE | changes}))
 
 
 @pytest.fixture
@@ -171,11 +175,11 @@ def test_labels_outside_split_folders_take_their_splits_from_the_dataset(evaluat
 
 
 def test_provenance_travels_and_two_etls_are_never_pooled(evaluated, labels, tmp_path):
-    (labels / "provenance.json").write_text(json.dumps(PROVENANCE))
+    write_receipt(labels)
     assert evaluated(predictions(), labels_dir=labels).provenance.etl == "etl 1"
-    shutil.copy(labels / "provenance.json", tmp_path / "model [1]")
+    write_receipt(tmp_path / "model [1]")
     assert evaluated(predictions()).provenance.task_sha256 == "a" * 64
-    (labels / "provenance.json").write_text(json.dumps(PROVENANCE | {"etl": "etl 2"}))
+    write_receipt(labels, etl="etl 2")
     with pytest.raises(MedOmniError, match="differ in etl"):
         evaluated(predictions(), labels_dir=labels)
 

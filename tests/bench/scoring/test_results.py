@@ -5,7 +5,7 @@ import pytest
 from medomni.bench.scoring.evaluation import evaluate
 from medomni.bench.scoring.results import aggregate_results, pack_result, validate_result
 from medomni.core.errors import MedOmniError
-from tests.bench.scoring.test_evaluation import PROBABILITY, PROVENANCE, predictions, write
+from tests.bench.scoring.test_evaluation import PROBABILITY, predictions, write, write_receipt
 
 GROUPS = ("samples_equally_weighted", "subjects_equally_weighted")
 
@@ -13,7 +13,7 @@ GROUPS = ("samples_equally_weighted", "subjects_equally_weighted")
 def packed(folder, model="gbm", etl="etl 1", rows=None):
     work = folder / f"{model} {etl}"
     write(work / "in/0.parquet", predictions() if rows is None else rows)
-    (work / "in/provenance.json").write_text(json.dumps(PROVENANCE | {"etl": etl}))
+    write_receipt(work / "in", etl=etl)
     evaluate(work / "out", predictions_dir=work / "in")
     path = folder / "results" / f"{model} {etl}.json"
     pack_result("Site", "a/b", model, work / "out/results.json", path)

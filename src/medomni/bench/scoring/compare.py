@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from medomni.bench.scoring.estimate import Mean, holm, paired
-from medomni.bench.scoring.intervals import ALPHA
+from medomni.bench.scoring.intervals import ALPHA, format_p
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
 from medomni.core.built import open_built
@@ -140,10 +140,6 @@ def _judged(result: Difference, p_adjusted: float, higher_is_better: bool) -> Di
     elif result.difference * result.difference_worst <= 0:
         verdict = "no verdict"
     return replace(result, p_adjusted=p_adjusted, verdict=verdict)
-
-
-def format_p(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def _sentence(a: str, b: str, overall: Difference, compared: int, everything: int) -> str:

@@ -2,13 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medomni import __version__
 from medomni.bench.scoring import probability
+from medomni.bench.scoring.intervals import Measure
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.prediction_files import (
     CLASS,
@@ -19,8 +24,7 @@ from medomni.bench.scoring.prediction_files import (
     read_labels,
     read_predictions,
 )
-from medomni.bench.scoring.probability import Measure
-from medomni.bench.scoring.sample import Sample
+from medomni.bench.scoring.sample import Floats, Sample, ranks_in_order
 from medomni.core.contracts.meds_results import (
     Counts,
     Evaluation,
@@ -29,12 +33,12 @@ from medomni.core.contracts.meds_results import (
     Scores,
     Weighting,
 )
-from medomni.core.contracts.reading import read_json
+from medomni.core.contracts.reading import Document, read_json
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
-from medomni.core.outputs import OutputFolder
+from medomni.core.outputs import RECEIPT, OutputFolder, read_receipt
 
-RESULTS, PROVENANCE = "results.json", "provenance.json"
+RESULTS = "results.json"
 
 
 def evaluate(
@@ -59,41 +63,61 @@ def evaluate(
         raise UsageError("split= and dataset_dir= say which labels to check against. Add labels_dir=.")
     files = parquet_files(place)
     splits_file = dataset_dir / "metadata" / "subject_splits.parquet" if dataset_dir else None
-    stamps = _provenance_files(files, predictions_dir, labels_dir)
+    provenance = _provenance(files, predictions_dir, labels_dir)
     label_files = [
         *(parquet_files(labels_dir) if labels_dir else ()),
         *([splits_file] if splits_file else ()),
     ]
     settings = {"predictions": Path(place).resolve(), "split": split}
-    output = OutputFolder(output_dir, "evaluation", settings, [*files, *label_files, *stamps])
+    output = OutputFolder(output_dir, "evaluation", settings, [*files, *label_files])
     if not output.needs_work(do_overwrite):
-        return read_json(output.path / RESULTS, Evaluation)
+        evaluation = read_json(output.path / RESULTS, Evaluation)
+        if evaluation.provenance == provenance:
+            return evaluation
     with output.writing() as folder:
         labels = read_labels(labels_dir, splits_file) if labels_dir else None
         labels = only_split(labels, split) if labels is not None and split else labels
-        evaluation = evaluate_rows(read_predictions(files, labels), _one_provenance(stamps))
+        evaluation = evaluate_rows(read_predictions(files, labels), provenance)
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")
     return evaluation
 
 
-def _provenance_files(files: Sequence[Path], top: Path | None, labels_dir: Path | None) -> list[Path]:
-    """Those of the labels, and of each folder from a prediction file up to `top`."""
+def _provenance(files: Sequence[Path], top: Path | None, labels_dir: Path | None) -> LabelProvenance | None:
+    """From the receipts of the labels, and of each folder from a prediction file up to `top`."""
     folders = {labels_dir} if labels_dir else set()
     for file in files:
         folders |= {file.parent, *(folder for folder in file.parents if top and folder.is_relative_to(top))}
-    return sorted(folder / PROVENANCE for folder in folders if (folder / PROVENANCE).is_file())
-
-
-def _one_provenance(files: Sequence[Path]) -> LabelProvenance | None:
-    found = {file: read_json(file, LabelProvenance) for file in files}
-    for file in files[1:]:
+    found = {}
+    for folder in sorted(folders):
+        details = read_receipt(folder).get("details", {})
+        if details.get("task_sha256"):
+            fields = {name: details.get(name) for name in LabelProvenance.model_fields}
+            found[folder] = Document(str(folder / RECEIPT), fields).check(LabelProvenance)
+    for one, other in pairwise(found):
         for field in ("etl", "dataset_version", "task_sha256", "predicates_sha256"):
-            if getattr(found[file], field) != getattr(found[files[0]], field):
+            if getattr(found[one], field) != getattr(found[other], field):
                 raise MedOmniError(
-                    f"{files[0]} and {file} differ in {field}, so these files come from different labels. "
+                    f"{one} and {other} differ in {field}, so they come from different labels. "
                     "Evaluate each model's predictions against the labels that it ran on."
                 )
-    return found[files[0]] if files else None
+    return next(iter(found.values()), None)
+
+
+def _samples(rows: pl.DataFrame) -> tuple[Sample, Sample | None]:
+    """Predicted classes and probabilities, in an order that the files' own order cannot change."""
+    risk = rows[PROBABILITY if PROBABILITY in rows.columns else CLASS].to_numpy()
+    with ThreadPoolExecutor() as threads:
+        ordering = threads.submit(np.argsort, risk)
+        person = rows["subject_id"].rank("dense").cast(pl.Int64).to_numpy() - 1
+    order = ordering.result()
+    # Sorting one packed number per row breaks ties, and moves all of a row's columns at once.
+    packed = (4 * person + (2 * rows[TRUTH] + rows[CLASS]).cast(pl.Int8).to_numpy())[order]
+    risk, bits = risk[order], len(risk).bit_length() + 2
+    packed |= ranks_in_order(risk) << bits
+    packed.sort()
+    truth, said = ((packed & bit).astype(np.bool_).astype(np.float64) for bit in (2, 1))
+    classes = Sample(truth, said, np.ones(len(risk)), (packed & ((1 << bits) - 1)) >> 2)
+    return classes, replace(classes, prediction=risk) if PROBABILITY in rows.columns else None
 
 
 def evaluate_rows(rows: pl.DataFrame, provenance: LabelProvenance | None = None) -> Evaluation:
@@ -102,9 +126,7 @@ def evaluate_rows(rows: pl.DataFrame, provenance: LabelProvenance | None = None)
     if CLASS not in rows.columns:
         rows = rows.with_columns((pl.col(PROBABILITY) > 0.5).cast(pl.Float64).alias(CLASS))
         notes.append("No predicted classes: a probability above 0.5 counts as true.")
-    person = rows["subject_id"].rle_id().cast(pl.Int64).to_numpy()
-    classes = replace(Sample.of(rows[TRUTH].to_numpy(), rows[CLASS].to_numpy()), person=person)
-    risks = classes.predicting(rows[PROBABILITY].to_numpy()) if PROBABILITY in rows.columns else None
+    classes, risks = _samples(rows)
     counts = Counts(rows=rows.height, subjects=classes.n_persons, positive=int(rows[TRUTH].sum()))
     if risks is None:
         notes.append("No probabilities: only accuracy and F1 are defined.")
@@ -112,10 +134,12 @@ def evaluate_rows(rows: pl.DataFrame, provenance: LabelProvenance | None = None)
         notes.append(f"Every label is {'true' if counts.positive else 'false'}: AUROC and AP are undefined.")
     if counts.subjects < 2:
         notes.append("One subject gives no interval.")
-    by_row = by_subject = _measures(classes, risks)
+    weights = [classes.weight]
     if counts.subjects < counts.rows:
-        weight = 1 / classes.rows_per_person[person]
-        by_subject = _measures(classes.weighted(weight), risks.weighted(weight) if risks else None)
+        weights.append((1 / classes.rows_per_person)[classes.person])
+    with ThreadPoolExecutor() as threads:
+        measured = list(threads.map(partial(_measures, classes, risks), weights))
+    by_row, by_subject = measured[0], measured[-1]
     groups: dict[Weighting, dict[ScoreName, Measure]] = {
         "samples_equally_weighted": by_row,
         "subjects_equally_weighted": by_subject,
@@ -135,13 +159,14 @@ def evaluate_rows(rows: pl.DataFrame, provenance: LabelProvenance | None = None)
     )
 
 
-def _measures(classes: Sample, risks: Sample | None) -> dict[ScoreName, Measure]:
+def _measures(classes: Sample, risks: Sample | None, weight: Floats) -> dict[ScoreName, Measure]:
+    classes, risks = classes.weighted(weight), risks.weighted(weight) if risks else None
     measures: dict[ScoreName, Measure] = {"binary_accuracy": probability.accuracy(classes)}
     if classes.truth.any() or classes.prediction.any():
         measures["f1_score"] = probability.f1(classes)
     if risks:
         if risks.truth.any() and not risks.truth.all():
-            measures["roc_auc_score"] = Measure(AUC.value(risks), AUC.interval(risks))
+            measures["roc_auc_score"] = AUC.measure(risks)
             measures["average_precision_score"] = probability.average_precision(risks)
         measures["calibration_error"] = probability.calibration_error(risks)
         measures["brier_score"] = probability.brier(risks)

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable
-
-from scipy.special import stdtrit
+from typing import NamedTuple
 
 Interval = tuple[float, float]
 
@@ -11,7 +10,14 @@ ALPHA = 0.05
 Z = 1.959963984540054
 
 
+class Measure(NamedTuple):
+    value: float
+    interval: Interval
+
+
 def t_quantile(freedom: float) -> float:
+    from scipy.special import stdtrit  # Slow to import, and evaluating a file never needs it.
+
     return float(stdtrit(max(freedom, 1), 1 - ALPHA / 2))
 
 
@@ -58,6 +64,10 @@ def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> floa
         middle = (inside + outside) / 2
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return inside
+
+
+def format_p(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def format_interval(low: float | None, high: float | None) -> str | None:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import Interval, bounded, newcombe, t_quantile, unseen_share
-from medomni.bench.scoring.sample import Floats, Integers, Sample
+from medomni.bench.scoring.intervals import Interval, Measure, bounded, newcombe, t_quantile, unseen_share
+from medomni.bench.scoring.sample import Floats, Integers, Sample, effective_size
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError
 
@@ -51,7 +51,7 @@ class Metric(ABC):
 
     def size(self, sample: Sample) -> float:
         """The number of persons that limits the score's precision."""
-        return sample.effective_size()
+        return effective_size(sample.person_weight)
 
     def interval(self, sample: Sample) -> Interval:
         value = self.value(sample)
@@ -67,7 +67,9 @@ class Metric(ABC):
 
 def _share_left(share: Floats) -> Floats:
     """The share of the weight that remains without each row; infinite where none does."""
-    return np.where(share < 1 - 1e-12, 1 - share, np.inf)
+    left = 1 - share
+    left[left < 1e-12] = np.inf
+    return left
 
 
 class Auc(Metric):
@@ -76,60 +78,64 @@ class Auc(Metric):
     lowest, highest = 0, 1
 
     def value(self, sample: Sample) -> float:
-        return self._mean_placement(sample, self._placements(sample, failure=0.5))
+        return self._placements(sample, failure=0.5)[0]
 
     def worst(self, sample: Sample) -> float:
-        return self._mean_placement(sample, self._placements(sample, failure=0))
+        return self._placements(sample, failure=0)[0]
 
     def chance(self, sample: Sample) -> float:
         return 0.5
 
     def shifts(self, sample: Sample) -> Floats:
-        placements, share = self._placements(sample, failure=0.5), self._class_share(sample)
-        return share * (placements - self._mean_placement(sample, placements)) / _share_left(share)
+        value, placements = self._placements(sample, failure=0.5)
+        share = self._class_share(sample)
+        return share * (placements - value) / _share_left(share)
 
     def size(self, sample: Sample) -> float:
-        return min(sample.effective_size(sample.truth == answer) for answer in (0, 1))
+        return min(sample.class_size)
 
     def interval(self, sample: Sample) -> Interval:
-        """Newcombe's, widened by what weights, repeated persons and unequal classes cost."""
-        placements = self._placements(sample, failure=0.5)
-        value = self._mean_placement(sample, placements)
-        groups = [sample.truth == answer for answer in (1, 0)]
-        persons = [sample.effective_size(group) for group in groups]
-        rows = [int(np.count_nonzero(group)) for group in groups]
+        return self.measure(sample).interval
+
+    def measure(self, sample: Sample) -> Measure:
+        """With Newcombe's interval, widened by what weights, repeated persons and unequal classes cost."""
+        value, placements = self._placements(sample, failure=0.5)
+        positives = int(np.sum(sample.truth))
+        rows = len(sample) - positives, positives
         if min(rows) < 2 or np.ptp(placements) < 1e-12:  # There is no spread to measure the cost by.
-            return newcombe(value, *persons)
-        spread = np.mean([np.average((placements[g] - value) ** 2, weights=sample.weight[g]) for g in groups])
+            return Measure(value, newcombe(value, *sample.class_size))
+        share, gaps = self._class_share(sample), placements - value
+        weighted = share * gaps
+        spread = np.einsum("i,i", weighted, gaps) / 2
         plain = spread * sum(count / (count - 1) ** 2 for count in rows) * (1 - 1 / len(sample))
-        effect = max(1.0, float(sample.variance(self.shifts(sample)) / plain))
-        low, high = newcombe(value, rows[0], rows[1], effect)
+        effect = max(1.0, float(sample.variance(weighted / _share_left(share)) / plain))
+        interval = newcombe(value, *rows, effect)
         # A few persons with many rows, or a few heavy weights, can hide their cost by luck.
-        if persons[0] < rows[0] - 1e-6 or persons[1] < rows[1] - 1e-6:
-            return self._allow_for_unseen(sample, value, (low, high))
-        return low, high
+        if sum(sample.class_size) < len(sample) * (1 - 1e-9):
+            interval = self._allow_for_unseen(sample, value, interval)
+        return Measure(value, interval)
 
     @staticmethod
     def _class_share(sample: Sample) -> Floats:
-        answer = sample.truth.astype(np.int64)
-        return sample.weight / np.bincount(answer, sample.weight)[answer]
+        negative, positive = sample.class_weight
+        share: Floats = negative / np.sum(negative) + positive / np.sum(positive)
+        return share
 
     @staticmethod
-    def _mean_placement(sample: Sample, placements: Floats) -> float:
-        positive = sample.weight * sample.truth
-        return min(float(np.sum(positive * placements) / np.sum(positive)), 1)
-
-    @staticmethod
-    def _placements(sample: Sample, failure: float) -> Floats:
-        """For each row, the share of its pairs with the other class that are in the right order."""
-        by_rank = []
-        for other, direction in ((1, -1), (0, 1)):
-            weight = sample.weight * (sample.truth == other)
-            tied = np.bincount(sample.rank, weight * ~sample.failed)
-            beaten = np.cumsum(tied[::direction])[::direction] - tied / 2
-            by_rank.append((beaten + failure * np.sum(weight[sample.failed])) / np.sum(weight))
-        placements = np.where(sample.truth == 1, by_rank[1][sample.rank], by_rank[0][sample.rank])
-        return np.where(sample.failed, failure, placements)
+    def _placements(sample: Sample, failure: float) -> tuple[float, Floats]:
+        """The AUC, and for each row the share of its pairs with the other class that are in order."""
+        negative, positive = sample.class_weight_by_rank
+        answered = len(negative) - int(sample.failed.any())
+        by_rank = np.full((2, len(negative)), float(failure))
+        for answer, other, direction in ((0, positive, -1), (1, negative, 1)):
+            tied, own = other[:answered][::direction], by_rank[answer, :answered][::direction]
+            np.cumsum(tied, out=own)
+            lost = np.sum(other[answered:])
+            total = (own[-1] if answered else 0) + lost
+            own -= tied / 2 - failure * lost
+            own /= total
+        value = min(float(np.sum(positive * by_rank[1]) / np.sum(positive)), 1)
+        return value, by_rank.ravel()[sample.rank + len(negative) * (sample.truth == 1)]
 
 
 class Qwk(Metric):

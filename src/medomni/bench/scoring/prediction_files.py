@@ -4,6 +4,7 @@ import glob
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medomni.bench.meds_dev.tables import KEY, table_files
@@ -25,7 +26,7 @@ def parquet_files(place: str | Path) -> list[Path]:
 
 
 def read_predictions(files: Sequence[Path], labels: pl.DataFrame | None) -> pl.DataFrame:
-    """Checked rows in a fixed order, with the truth and whichever prediction columns are filled."""
+    """Checked rows, with the truth and whichever prediction columns are filled."""
     rows = pl.concat(_read(file, _PREDICTIONS, needed=(CLASS, PROBABILITY)) for file in files)
     if rows.is_empty():
         raise MedOmniError(f"{files[0]} holds no rows. Check that the model predicted the right split.")
@@ -35,20 +36,20 @@ def read_predictions(files: Sequence[Path], labels: pl.DataFrame | None) -> pl.D
     if TRUTH not in rows.columns and labels is None:
         raise MedOmniError(f"{files[0]} has no {TRUTH}. Add labels_dir= to take the truth from the labels.")
     for name in rows.columns:
-        _refuse(rows, pl.col(name).is_null(), f"no {name}", "Fill it in for every row.")
+        if rows[name].has_nulls():
+            _refuse(rows, pl.col(name).is_null(), f"no {name}", "Fill it in for every row.")
     if PROBABILITY in rows.columns:
         said = pl.col(PROBABILITY)
         _refuse(rows, said.is_nan(), f"NaN as {PROBABILITY}", "Check the model for missing inputs.")
         _refuse(rows, ~said.is_between(0, 1), f"a {PROBABILITY} outside 0 to 1", "Write probabilities.")
     for name in {TRUTH, CLASS}.intersection(rows.columns):
-        _refuse(
-            rows, ~pl.col(name).is_in([0.0, 1.0]), f"a {name} that is not true or false", "Write booleans."
-        )
-    rows = rows.sort(rows.columns)
+        _refuse(rows, _not_boolean(name), f"a {name} that is not true or false", "Write booleans.")
     if labels is not None:
-        return _with_labels(rows, labels)
-    advice = "Keep one prediction for each; if the labels themselves repeat, add labels_dir=."
-    _refuse(rows, _repeats(), "a duplicate subject_id and prediction_time", advice)
+        return _with_labels(rows.sort(rows.columns), labels)
+    hashes = np.sort(rows.select(KEY).hash_rows().to_numpy())
+    if np.any(hashes[1:] == hashes[:-1]):
+        advice = "Keep one prediction for each; if the labels themselves repeat, add labels_dir=."
+        _refuse(rows.sort(KEY), _repeats(), "a duplicate subject_id and prediction_time", advice)
     return rows
 
 
@@ -95,6 +96,10 @@ def _read(file: Path, schema: Mapping[str, pl.DataType], needed: Sequence[str]) 
     return frame.select(list(schema))
 
 
+def _not_boolean(name: str) -> pl.Expr:
+    return pl.col(name).ne_missing(0) & pl.col(name).ne_missing(1)
+
+
 def _repeats() -> pl.Expr:
     """In sorted rows, those with the key of the row before."""
     return pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in KEY)
@@ -121,7 +126,7 @@ def _with_labels(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     _refuse(
         rows, stranger, "a duplicate subject_id and prediction_time", "Keep one prediction for each label."
     )
-    _refuse(rows, ~label.is_in([0.0, 1.0]).fill_null(False), "a label that is not true or false", advice)
+    _refuse(rows, _not_boolean("label"), "a label that is not true or false", advice)
     if TRUTH in rows.columns:
         _refuse(rows, label != pl.col(TRUTH), f"a {TRUTH} that differs from the label", advice)
     if rows["split"].n_unique() > 1:

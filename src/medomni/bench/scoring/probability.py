@@ -1,22 +1,17 @@
 """Scores of probabilities for a binary outcome beside the AUC, each with its interval."""
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import Interval, bounded, unseen_share, wilson
-from medomni.bench.scoring.sample import Floats, Sample
+from medomni.bench.scoring.intervals import Measure, bounded, unseen_share, wilson
+from medomni.bench.scoring.sample import Floats, Sample, effective_size
 
 BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
 
 
-class Measure(NamedTuple):
-    value: float
-    interval: Interval
-
-
 def prevalence(sample: Sample) -> float:
-    return float(np.average(sample.truth, weights=sample.weight))
+    return float(np.sum(sample.class_weight[1]) / np.sum(sample.weight))
 
 
 def shift_odds(probability: Floats, before: float, after: float) -> Floats:
@@ -26,11 +21,12 @@ def shift_odds(probability: Floats, before: float, after: float) -> Floats:
 
 
 def _ratio(sample: Sample, numerator: Floats, denominator: Floats, coin: float) -> Measure:
-    """A ratio of weighted sums, from 0 to 1. Patients too rare to be seen may score `coin`, as guesses do."""
-    total = np.sum(sample.weight * denominator)
-    value = float(np.sum(sample.weight * numerator) / total)
-    variance = sample.variance(sample.weight * (numerator - value * denominator) / total)
-    size = sample.effective_size(denominator > 0)
+    """Of sums by person, from 0 to 1. Patients too rare to be seen may score `coin`, as guesses do."""
+    total = np.sum(denominator)
+    value = float(np.sum(numerator) / total)
+    gaps = numerator - value * denominator
+    variance = float(np.einsum("i,i", gaps, gaps) / total**2) / max(1 - 1 / sample.n_persons, 0.5)
+    size = effective_size(denominator)
     low, high = bounded(value, variance, size)
     unseen = value + unseen_share(size) * (coin - value)
     return Measure(value, (min(low, unseen), max(high, unseen)))
@@ -38,47 +34,59 @@ def _ratio(sample: Sample, numerator: Floats, denominator: Floats, coin: float) 
 
 def accuracy(sample: Sample) -> Measure:
     """Of predictions that are 0 or 1."""
-    return _ratio(sample, (sample.prediction == sample.truth) * 1.0, np.ones(len(sample)), coin=0.5)
+    right = sample.person_totals(sample.weight * (sample.prediction == sample.truth))
+    return _ratio(sample, right, sample.person_weight, coin=0.5)
 
 
 def f1(sample: Sample) -> Measure:
     """Of predictions that are 0 or 1. Some answer or prediction must be 1."""
-    return _ratio(sample, 2 * sample.prediction * sample.truth, sample.prediction + sample.truth, coin=0.5)
+    flagged = sample.weight * sample.prediction
+    found = sample.person_totals(flagged * sample.truth)
+    return _ratio(sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth), coin=0.5)
 
 
 def brier(sample: Sample) -> Measure:
-    return _ratio(sample, (sample.prediction - sample.truth) ** 2, np.ones(len(sample)), coin=0.25)
+    errors = sample.person_totals(sample.weight * (sample.prediction - sample.truth) ** 2)
+    return _ratio(sample, errors, sample.person_weight, coin=0.25)
 
 
 def average_precision(sample: Sample) -> Measure:
     """The mean, over the positives, of the precision at their threshold. Both classes must be present."""
-    positive = np.bincount(sample.rank, sample.weight * sample.truth)
-    flagged = np.cumsum(np.bincount(sample.rank, sample.weight)[::-1])[::-1]
-    precision = np.cumsum(positive[::-1])[::-1] / flagged
-    value = min(float(np.sum(positive * precision) / np.sum(positive)), 1)
-    # A row adds its own precision if it is positive, and moves the precision at every threshold below it.
-    reach = positive / flagged
-    if_negative = -np.cumsum(reach * precision)
-    if_positive = if_negative + np.cumsum(reach) + precision - value
-    pull = np.where(sample.truth == 1, if_positive[sample.rank], if_negative[sample.rank])
-    variance = sample.variance(sample.weight * pull / np.sum(positive))
-    size = sample.effective_size(sample.truth == 1)
-    lows, highs = zip(bounded(value, variance, size), wilson(value, size), strict=True)
+    negative, positive = sample.class_weight_by_rank
+    is_threshold = positive > 0
+    thresholds = np.flatnonzero(is_threshold)
+    gained, total = positive[thresholds], np.sum(positive)
+    found = np.cumsum(gained[::-1])[::-1]
+    flagged = found + np.cumsum(negative[::-1])[::-1][thresholds]
+    precision = found / flagged
+    value = min(float(np.sum(gained * precision) / total), 1)
+    # A row adds its own precision if it is positive, and moves the precision at every threshold it passes.
+    pull = np.zeros((2, len(thresholds) + 1))
+    pull[0, 1:] = -np.cumsum(gained / flagged * precision)
+    pull[1, 1:] = pull[0, 1:] + np.cumsum(gained / flagged) + precision - value
+    passed = np.cumsum(is_threshold)[sample.rank] + pull.shape[1] * (sample.truth == 1)
+    variance = sample.variance(sample.weight * (pull / total).ravel()[passed])
+    negatives, positives = sample.class_size
+    lows, highs = zip(bounded(value, variance, positives), wilson(value, positives), strict=True)
     # A few negatives can stand for most of a pool, and then miss the high scorers that precision hangs on.
-    negative = sample.truth == 0
-    unseen = np.sum(sample.weight[negative]) * unseen_share(sample.effective_size(negative))
-    with_unseen = float(np.sum(positive * precision * flagged / (flagged + unseen)) / np.sum(positive))
+    unseen = np.sum(negative) * unseen_share(negatives)
+    with_unseen = float(np.sum(gained * found / (flagged + unseen)) / total)
     return Measure(value, (min(*lows, with_unseen), max(highs)))
 
 
 def calibration_error(sample: Sample) -> Measure:
     """The mean gap between predicted and observed risk, over the non-empty of ten equal-width bins."""
-    bins = np.searchsorted(BIN_EDGES, sample.prediction)
+    sample = sample if sample.in_order else sample.rows(np.argsort(sample.prediction, kind="stable"))
+    ends = {0, *np.searchsorted(sample.prediction, BIN_EDGES, side="right").tolist(), len(sample)}
     gaps = []
-    for number in np.flatnonzero(np.bincount(bins)):
-        inside = sample.rows(bins == number)
-        observed, predicted = prevalence(inside), np.average(inside.prediction, weights=inside.weight)
-        low, high = wilson(observed, inside.effective_size())
+    for start, end in pairwise(sorted(ends)):
+        weight, truth, said = (part[start:end] for part in (sample.weight, sample.truth, sample.prediction))
+        total = float(np.sum(weight))
+        observed, predicted = (float(np.sum(weight * part)) / total for part in (truth, said))
+        alone = sample.n_persons == len(sample)
+        low, high = wilson(
+            observed, effective_size(weight if alone else sample.rows(slice(start, end)).person_weight)
+        )
         nearest = max(low - predicted, predicted - high, 0)
         gaps.append((abs(observed - predicted), nearest, max(high - predicted, predicted - low)))
     value, low, high = np.mean(gaps, axis=0).tolist()

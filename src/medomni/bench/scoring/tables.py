@@ -1,13 +1,18 @@
 """Prints scores, comparisons, evaluations and gathered results."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
 
-from medomni.bench.scoring.compare import Comparison, Difference, format_p
-from medomni.bench.scoring.intervals import format_interval
-from medomni.bench.scoring.results import Aggregate
-from medomni.bench.scoring.score import ScoreReport, ScoreRow, SetSummary
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from medomni.bench.scoring.intervals import format_interval, format_p
 from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.contracts.meds_results import Evaluation
+
+if TYPE_CHECKING:  # Each command loads only the work that it prints.
+    from medomni.bench.scoring.compare import Comparison, Difference
+    from medomni.bench.scoring.results import Aggregate
+    from medomni.bench.scoring.score import ScoreReport, ScoreRow, SetSummary
+    from medomni.core.contracts.meds_results import Evaluation
 
 
 def print_scores(report: ScoreReport, *, as_json: bool = False) -> None:

@@ -22,7 +22,7 @@ ScoreName = Literal[
 
 
 class LabelProvenance(Contract):
-    """provenance.json: written with the labels, and copied beside the predictions made from them."""
+    """What labels were made from. It is in the receipt of their folder, and of predictions on them."""
 
     release: str | None = None
     dataset: str | None = None
