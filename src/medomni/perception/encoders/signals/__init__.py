@@ -1,0 +1,1 @@
+"""Encoders that measure physiological signals by published rules."""

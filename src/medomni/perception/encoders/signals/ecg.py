@@ -1,0 +1,100 @@
+"""The encoders `rhythm` and `intervals`."""
+
+import numpy as np
+
+from medomni.perception.encoder import Findings, Job, Unusable
+from medomni.perception.encoders.signals import heartbeats
+from medomni.perception.encoders.signals.cycles import Cycles
+from medomni.perception.encoders.signals.delineation import Waves, delineate
+from medomni.perception.encoders.signals.reporting import Report
+from medomni.perception.encoders.signals.traces import Floats, stretches
+
+# Each limb lead's direction in degrees, and its gain against lead I.
+LIMB_LEADS = {
+    "I": (0, 1),
+    "II": (60, 1),
+    "III": (120, 1),
+    "aVR": (-150, 0.866),
+    "aVL": (-30, 0.866),
+    "aVF": (90, 0.866),
+}
+PAUSE_SECONDS = 2.5
+
+
+def report_variability(report: Report, beats: Cycles) -> None:
+    normal = 1000 * heartbeats.normal_intervals(beats)
+    steps = np.diff(normal)
+    if np.isfinite(steps).sum() < max(5, beats.whole.sum() / 3):
+        report.notes.append("Too few regular beats follow one another for sdnn and rmssd.")
+        return
+    report.measure("sdnn", np.nanstd(normal, ddof=1), "ms")
+    report.measure("rmssd", np.sqrt(np.nanmean(steps**2)), "ms")
+
+
+def rhythm(job: Job) -> Findings:
+    report = Report(job)
+    leads = dict(sorted(report.channels.items(), key=lambda lead: lead[0] != "ii"))
+    beats = heartbeats.across_leads(
+        found for _, found in report.each(leads, lambda _, lead: heartbeats.find_beats(lead))
+    )
+    report.measure("beats", len(beats.positions), "count")
+    report.rates("heart_rate", beats)
+    report_variability(report, beats)
+    report.measure("premature_beats", 100 * heartbeats.premature_share(beats), "%")
+    report.measure("longest_rr", np.nanmax(beats.intervals), "s")
+    if beats.whole.sum() >= heartbeats.IRREGULARITY_BEATS / 2:
+        irregular = heartbeats.irregular(beats)
+        report.measure("irregular_time", 100 * irregular.sum() / beats.readable.sum(), "%")
+        report.episodes("irregular", stretches(irregular, beats.rate, shortest=30))
+    pauses = np.flatnonzero(beats.intervals >= PAUSE_SECONDS)
+    report.episodes("pause", np.column_stack([beats.times[pauses], beats.times[pauses + 1]]))
+    report.instants("beat", beats.times)
+    report.analysed(beats.seconds, max(lead.seconds for lead in leads.values()))
+    return report
+
+
+def _axis(complexes: dict[str, Floats]) -> float:
+    """The direction that best explains the net QRS area of the limb leads."""
+    limb = [name for name in LIMB_LEADS if name in complexes]
+    if len(limb) < 3:
+        return np.nan
+    degrees, gain = np.array([LIMB_LEADS[name] for name in limb]).T
+    directions = gain[:, None] * np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    leftward, downward = np.linalg.lstsq(directions, [complexes[name].sum() for name in limb])[0]
+    return float(np.degrees(np.arctan2(downward, leftward)))
+
+
+def _report_shape(report: Report, names: list[str], waves: Waves) -> None:
+    complexes = dict(zip(names, waves.beat[:, waves.qrs_onset : waves.qrs_end + 1], strict=True))
+    report.measure("qrs_axis", np.rint(_axis(complexes)), "deg")
+    if {"V1", "V5", "V6"} <= complexes.keys():
+        tallest = max(complexes["V5"].max(), complexes["V6"].max(), 0)
+        report.measure("sokolow_lyon", tallest - min(complexes["V1"].min(), 0), "mV")
+    first, last = (waves.qrs_end + round(seconds * waves.rate) for seconds in (0.05, 0.07))
+    for name, level in zip(names, waves.beat[:, first:last].mean(axis=1), strict=True):
+        report.measure("st_level", level, "mV", name)
+
+
+def intervals(job: Job) -> Findings:
+    report = Report(job)
+    leads = dict(report.each(report.channels, lambda _, lead: lead.live(flat_seconds=2, needed_seconds=5)))
+    if len({lead.rate for lead in leads.values()}) > 1:
+        raise Unusable("The leads differ in rate.")
+    first = next(iter(leads.values()))
+    values = np.array([lead.bridged() for lead in leads.values()])
+    present = np.all([lead.present for lead in leads.values()], axis=0)
+    beats = heartbeats.shared_beats(values, present, first.rate)
+    waves = delineate(values, beats)
+    qt = waves.ms(waves.qrs_onset, waves.t_end)
+    report.measure("heart_rate", beats.per_minute, "/min")
+    report.measure("rr_variation", 100 * np.nanstd(beats.intervals) / np.nanmean(beats.intervals), "%")
+    report.measure("pr", waves.ms(waves.p_onset, waves.qrs_onset), "ms")
+    report.measure("qrs", waves.ms(waves.qrs_onset, waves.qrs_end), "ms")
+    report.measure("qt", qt, "ms")
+    report.measure("qtc", np.rint(qt * np.cbrt(beats.per_minute / 60)), "ms")
+    _report_shape(report, list(leads), waves)
+    if np.isnan(waves.p_onset):
+        report.notes.append("No consistent P wave was found, so there is no pr. A small one can be missed.")
+    if np.isnan(qt):
+        report.notes.append("The T wave is too flat or too close to the next beat for qt.")
+    return report

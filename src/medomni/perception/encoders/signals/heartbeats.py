@@ -1,0 +1,155 @@
+"""QRS detection, and the rhythm of the beats."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+from scipy import ndimage
+
+from medomni.perception.encoder import Unusable
+from medomni.perception.encoders.signals.cycles import Cycles, likeness, pick_beats
+from medomni.perception.encoders.signals.traces import (
+    Floats,
+    Indices,
+    Mask,
+    Trace,
+    average,
+    blur,
+    covered,
+    per_sample,
+    snippets,
+    widened,
+    window_edges,
+    window_quantiles,
+)
+
+# In 10 s windows of Gaussian noise of any colour, likeness stays under 0.7 and contrast under 2.5.
+LEAST_LIKENESS = 0.7
+LEAST_CONTRAST = 3
+LEAST_HEIGHT_MV = 0.01
+WAVELET_SECONDS = 0.015
+ECTOPIC_CHANGE = 0.2
+IRREGULARITY_BEATS = 61
+
+
+def despiked(trace: Trace) -> Floats:
+    """A three-point median takes out pacing and electrical spikes, where a QRS is wide enough to stay."""
+    values = trace.bridged()
+    if trace.rate < 190:
+        return values
+    low, high = np.minimum(values[:-2], values[2:]), np.maximum(values[:-2], values[2:])
+    return np.pad(np.clip(values[1:-1], low, high), 1, mode="edge")
+
+
+def qrs_band(values: Floats, rate: float) -> Floats:
+    """The Mexican-hat wavelet that peaks at 15 Hz, where the QRS has its energy and the T wave has none."""
+    sigma = WAVELET_SECONDS * rate
+    curvature = -np.diff(blur(values, sigma), 2) * sigma**2
+    return np.pad(curvature, [(0, 0)] * (values.ndim - 1) + [(1, 1)], mode="edge")
+
+
+def _without_t_waves(peaks: Indices, band: Floats, rate: float) -> Indices:
+    """Drops a peak that closely follows a much sharper one, however tall it is.
+
+    Breadth is the response to a wavelet 2.5 times as wide, against the band's: about 0.6 for a normal QRS,
+    under 3 for a ventricular beat, and from 2.5 up for a T wave.
+    """
+    delay = np.diff(peaks) / rate
+    close = np.flatnonzero(delay < 0.5)
+    side, reach = round(0.14 * rate), round(0.06 * rate)
+
+    def breadth(centres: Indices) -> Floats:
+        narrow = snippets(band, centres, side + reach, side + reach)
+        wide = 2.5**2 * blur(narrow, np.sqrt(2.5**2 - 1) * WAVELET_SECONDS * rate)
+        ratio: Floats = np.abs(wide[:, side:-side]).max(axis=1) / np.abs(narrow[:, side:-side]).max(axis=1)
+        return ratio
+
+    least = np.maximum(np.where(delay[close] < 0.36, 2, 3.2), 1.5 * breadth(peaks[close]))
+    return np.delete(peaks, close[breadth(peaks[close + 1]) > least] + 1)
+
+
+def beats_in(band: Floats, present: Mask, rate: float) -> Cycles:
+    envelope = np.sqrt(np.maximum(average(band**2, round(0.1 * rate)), 0))
+    peaks = pick_beats(envelope, rate, share=0.3, echo_seconds=0.36)
+    peaks = _without_t_waves(peaks[present[peaks]], band, rate)
+    reach = round(0.06 * rate)
+    around = snippets(band, peaks, reach, reach)
+    # Keeping to the lead's usual polarity stops the mark from hopping between R and S.
+    up, down = around.max(axis=1), -around.min(axis=1)
+    upright = np.where(2 * (up > down).sum() >= len(peaks), 2 * up > down, up > 2 * down)
+    marks = peaks - reach + np.where(upright, around.argmax(axis=1), around.argmin(axis=1))
+    marks = marks.clip(0, len(band) - 1)
+
+    edges = window_edges(len(band), round(10 * rate))
+    alike = window_quantiles(marks, likeness(snippets(band, marks, 2 * reach, 2 * reach)), edges, 3)
+    sampled = np.flatnonzero(present[:: reach // 2]) * (reach // 2)
+    floor = window_quantiles(sampled, envelope[sampled], edges, 1, quantile=0.25)
+    height = window_quantiles(marks, envelope[peaks], edges, 3)
+    clear = height >= np.maximum(LEAST_CONTRAST * floor, LEAST_HEIGHT_MV)
+    readable = per_sample((alike >= LEAST_LIKENESS) & clear, edges)
+    return Cycles.among(marks, readable, present, rate, "heartbeats")
+
+
+def find_beats(lead: Trace) -> Cycles:
+    lead = lead.live(flat_seconds=4, needed_seconds=5).thinned(200)
+    return beats_in(qrs_band(despiked(lead), lead.rate), lead.present, lead.rate)
+
+
+def shared_beats(leads: Floats, present: Mask, rate: float) -> Cycles:
+    """Beats in the mix of simultaneous leads that shows the QRS best, or else in the first lead that does."""
+    bands = qrs_band(leads, rate)
+    principal = np.linalg.eigh(bands @ bands.T)[1][:, -1] @ bands
+    for band in (principal, *bands):
+        with suppress(Unusable):
+            return beats_in(band, present, rate)
+    raise Unusable("No heartbeats stand out from the noise in any lead.")
+
+
+def across_leads(leads: Iterable[Cycles]) -> Cycles:
+    """The first lead's beats, with its unreadable stretches filled from the others in turn."""
+    remaining = iter(leads)
+    beats = next(remaining)
+    length = len(beats.readable)
+    while not beats.readable.all() and (other := next(remaining, None)):
+        scale = beats.rate / other.rate
+        readable = other.readable.take((np.arange(length) / scale).astype(np.intp), mode="clip")
+        # The margin keeps a beat from counting twice, and an interval from spanning two leads.
+        readable &= ~widened(beats.readable, round(0.1 * beats.rate))
+        marks = np.rint(other.positions * scale).astype(np.intp).clip(0, length - 1)
+        beats = Cycles(
+            np.union1d(beats.positions, marks[readable[marks]]), beats.readable | readable, beats.rate
+        )
+    return beats
+
+
+def normal_intervals(beats: Cycles) -> Floats:
+    """The intervals, with NaN for any that differs by a fifth from the one before or after."""
+    intervals = beats.intervals
+    jump = np.abs(np.diff(intervals)) > ECTOPIC_CHANGE * np.minimum(intervals[:-1], intervals[1:])
+    return np.where(np.append(jump, False) | np.append(False, jump), np.nan, intervals)
+
+
+def premature_share(beats: Cycles) -> float:
+    intervals = beats.intervals[beats.whole]
+    usual = average(np.minimum(intervals, 2 * np.median(intervals)), 8)
+    return float(np.mean(intervals < (1 - ECTOPIC_CHANGE) * usual))
+
+
+def irregular(beats: Cycles) -> Mask:
+    """For each sample, whether the rhythm around it is irregular without a pattern.
+
+    Most intervals must differ from their neighbour and from the two before that: bigeminy and trigeminy
+    repeat, and a breathing arrhythmia changes little from beat to beat. And a short interval must not
+    foretell a long one, as a premature beat does its pause.
+    """
+    intervals = beats.intervals[beats.whole]
+    earlier = snippets(intervals, np.arange(len(intervals)), 3, 0)[:, :3]
+    change = np.abs(earlier / intervals[:, None] - 1)
+    step, nearest = (
+        ndimage.median_filter(series, IRREGULARITY_BEATS, mode="mirror")
+        for series in (change[:, 2], change.min(axis=1))
+    )
+    centred = intervals - average(intervals, IRREGULARITY_BEATS)
+    echo, power = (average(centred * other, IRREGULARITY_BEATS) for other in (np.roll(centred, 1), centred))
+    chosen = np.flatnonzero(beats.whole)[(step > 0.08) & (nearest > 0.03) & (echo > -0.3 * power)]
+    return covered(beats.positions[chosen], beats.positions[chosen + 1], len(beats.readable))
