@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -31,11 +33,8 @@ def until(condition):
 
 
 def alive(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
 
 
 def test_one_warm_worker_serves_every_encoder_and_ends_with_its_gateway(workspace, root):
@@ -100,3 +99,28 @@ def test_edited_code_never_gets_or_gives_the_old_codes_results(workspace, root):
             call(gateway, "b", "add 4 5")
     with Gateway(workspace, root, workers=0) as gateway:
         assert (call(gateway, "a", "add 1 2"), call(gateway, "b", "add 4 5")) == (2, 5)
+
+
+def test_results_outlast_their_gateway_and_a_damaged_one_is_made_again(workspace, root):
+    def count_runs():
+        with Gateway(workspace, root, workers=0) as gateway:
+            assert call(gateway, "a", "add 7") == 7
+        return len(runs(root / "a"))
+
+    assert [count_runs(), count_runs()] == [1, 1]
+    (stored,) = workspace.home.glob("cache/evidence/*/data/*.json")
+    stored.write_text(stored.read_text()[:-9])
+    assert [count_runs(), count_runs()] == [2, 2]
+
+
+def test_a_busy_worker_does_not_outlive_a_killed_gateway(root):
+    (root / "a").write_text("wait")
+    program = (
+        "from pathlib import Path; from medomni.perception.gateway.core import Gateway, Workspace;"
+        f"Gateway(Workspace.open(), Path()).encode({PROBE!r}, 'a')"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], cwd=root) as gateway:
+        (worker,) = until(lambda: runs(root / "a"))
+        assert alive(worker)
+        gateway.kill()
+    until(lambda: not alive(worker))

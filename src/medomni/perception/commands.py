@@ -139,7 +139,7 @@ def check(
     sample: Annotated[Path | None, typer.Option(help="A good file, in place of a generated one.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Try an encoder, in a worker, on good, flat, cut, empty and damaged input."""
+    """Try an encoder, in a worker, on good, flat, cut and damaged input."""
     from dataclasses import asdict
 
     from medomni.core.workspace import Workspace

@@ -74,7 +74,10 @@ def _encode(
     except ValidationError:
         raise Crashed(f"{encoder.name} gave a reply that does not follow the Container API.") from None
     if reply.status == 400:
-        raise BadPath(f"{encoder.name} does not see the gateway's file. Mount the data root at /data.")
+        raise BadPath(
+            f"{encoder.name} does not see the gateway's file. Call again if it was being written; "
+            "for an image, mount the data root at /data."
+        )
     if reply.status in (404, 409):
         raise NotRunnable(detail)
     raise Crashed(f"{encoder.name} crashed with {detail}. The cause is in {LOG}, or in its image's log.")

@@ -2,13 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from medomni.core.cache import Cache
-from medomni.core.contracts.container_api import ContainerReply, ContainerRequest
+from medomni.core.contracts.container_api import ContainerRequest
 from medomni.core.contracts.gateway_api import (
     EncoderList,
     EncoderQuery,
@@ -24,15 +22,11 @@ from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue, Encoder, checked_options
 from medomni.perception.gateway.backends import Backend, Image, InProcess, WorkerPool
 from medomni.perception.gateway.listing import family_statuses, matches, summarise
+from medomni.perception.gateway.results import Results
 from medomni.perception.refusals import BadPath, Busy, NotRunnable
 from medomni.perception.runtime.inputs import inside, open_input
 
 MAX_CALLS = 128  # Running and waiting.
-
-
-@dataclass
-class _Unhealthy(Exception):
-    reply: ContainerReply
 
 
 class Gateway:
@@ -56,7 +50,7 @@ class Gateway:
         self.catalogue = Catalogue(workspace)
         self.max_calls = max_calls
         self._calls = threading.Semaphore(max_calls)
-        self._cache = Cache(workspace)
+        self._results = Results(workspace)
         self._images = {self.catalogue.encoder(name).name: Image(url) for name, url in (routes or {}).items()}
         size = min(os.cpu_count() or 1, 8) if workers is None else workers
         self.local = WorkerPool(workspace, self.root, size) if size else InProcess(self.root)
@@ -122,23 +116,19 @@ class Gateway:
         file = open_input(self._root_of(path, scope), path)
         provenance = Provenance(**dict(runtime), input_sha256=file.sha256, options=options)
         fingerprint = json_sha256([card.id, provenance.model_dump(mode="json")])
-
-        def run() -> ContainerReply:
+        key = json_sha256([fingerprint, file.path.suffixes[-2:]])  # The suffix picks the reader.
+        reply = self._results.get(runtime, key)
+        if reply is None:
             relative = str(file.path.relative_to(self.root))
             request = ContainerRequest(
                 family=card.family, path=relative, options=options, input_sha256=file.sha256
             )
             reply = backend.run(encoder, request)
             if reply.runtime != runtime:
-                raise NotRunnable(
-                    f"{encoder.name} changed since the gateway started. Start the gateway again."
-                )
+                raise NotRunnable(f"{encoder.name} has changed. Start the gateway again.")
             if file.changed():
                 raise BadPath(f"{path[:200]!r} changed while it was being read. Call again.")
-            return reply
-
-        # The suffix picks the reader, so it is part of the input.
-        reply = self._cached([fingerprint, file.path.suffixes[-2:]], run)
+            self._results.put(key, reply)
         return Evidence(
             encoder_id=card.id,
             family=card.family,
@@ -149,18 +139,3 @@ class Gateway:
             provenance=provenance,
             card=card,
         )
-
-    def _cached(self, key: object, run: Callable[[], ContainerReply]) -> ContainerReply:
-        """Only healthy replies are kept: the cause of another, such as a missing codec, can be mended."""
-
-        def make(folder: Path) -> None:
-            reply = run()
-            if not reply.healthy:
-                raise _Unhealthy(reply)
-            (folder / "reply.json").write_text(reply.model_dump_json(), encoding="utf-8")
-
-        try:
-            folder = self._cache.folder("evidence", key, make)
-        except _Unhealthy as unhealthy:
-            return unhealthy.reply
-        return ContainerReply.model_validate_json((folder / "reply.json").read_bytes())

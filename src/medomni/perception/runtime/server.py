@@ -5,6 +5,9 @@ the libraries that encoders share are imported once a worker, not once an encode
 """
 
 import json
+import os
+import select
+import signal
 import socket
 import sys
 import threading
@@ -93,8 +96,16 @@ def handler_for(catalogue: Catalogue, root: Path, only: str | None = None) -> ty
     return type("Handler", (_Handler,), {"catalogue": catalogue, "root": root.resolve(), "only": only})
 
 
+def _end_with_gateway(descriptor: int) -> None:
+    """Even in mid-call, and even if the gateway was killed: its end of the socket then closes."""
+    watch = select.poll()
+    watch.register(descriptor, select.POLLHUP)
+    watch.poll()
+    os.killpg(os.getpid(), signal.SIGKILL)  # A worker leads its own process group.
+
+
 def _work(home: str, root: str, descriptor: str) -> None:
-    """Answers until the gateway's end of the socket closes, so a worker never outlives its gateway."""
+    threading.Thread(target=_end_with_gateway, args=(int(descriptor),), daemon=True).start()
     handler: Any = handler_for(Catalogue(Workspace.open(Path(home))), Path(root))
     handler(socket.socket(fileno=int(descriptor)), ("", 0), None)
 
