@@ -91,9 +91,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    print(
-        "| Events | Task | MedOmni | Peak | ACES 0.7.3 | Peak | Speed-up |\n|---:|---|---:|---:|---:|---:|---:|"
-    )
+    print("| Events | Task | MedOmni | Peak | ACES 0.7.3 | Peak | Speed-up |")
+    print("|---:|---|---:|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
         compared = []
         sizes = [(options.events, list(TASKS), True), (options.large, list(TASKS)[:1], options.aces_on_large)]

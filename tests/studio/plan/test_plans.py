@@ -155,3 +155,16 @@ def test_plans_share_a_reading_and_report_codes_that_no_row_has(tmp_path):
     outcome = run_plans([plan, *others], [tmp_path / "0.parquet"])
     assert [pools[0].subjects.tolist() for pools in outcome.pools] == [[2], [], []]
     assert outcome.unmatched == {absent}
+
+
+@settings(max_examples=30)
+@given(strategies.rows, plans, st.integers(0, 10**6))
+def test_plans_with_steps_in_common_do_not_disturb_each_other(tmp_path_factory, rows, plan, seed):
+    path = tmp_path_factory.getbasetemp() / "shared.parquet"
+    pq.write_table(table(rows), path)
+    a, b = (n.Step("", Plans(seed + i).truth(1)) for i in range(2))
+    alike = [
+        replace(plan, steps=steps, pick=pick) for steps in [(a,), (a, b), (b, a)] for pick in ("all", "last")
+    ]
+    together = [as_oracle_gives(pools[0]) for pools in run_plans(alike, [path]).pools]
+    assert together == [oracle.run(plan, rows) for plan in alike]

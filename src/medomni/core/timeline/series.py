@@ -34,8 +34,7 @@ class Series:
     @classmethod
     def sort(cls, owners: Ints, times: Ints, values: NDArray[np.float32], rows: Ints) -> "Series":
         series = cls(owners, times, values, rows)
-        same_owner = owners[1:] == owners[:-1]
-        if (times[1:] < times[:-1])[same_owner].any():
+        if ((times[1:] < times[:-1]) & (owners[1:] == owners[:-1])).any():
             return series.take(np.lexsort((times, owners)))
         if not (owners[1:] < owners[:-1]).any():
             return series

@@ -49,7 +49,7 @@ def open_parquet(path: Path) -> pq.ParquetFile:
 def distinct_ids(ids: Ints) -> Ints:
     """Sorted. Equal ids mostly lie together, so each run is cut to one first."""
     for _ in range(2):
-        ids = np.sort(ids[np.append(True, ids[1:] != ids[:-1])[: len(ids)]])
+        ids = np.sort(np.append(ids[np.flatnonzero(ids[1:] != ids[:-1])], ids[-1:]))
     return ids
 
 

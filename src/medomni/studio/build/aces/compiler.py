@@ -29,7 +29,7 @@ class AcesTask:
 
 
 def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:
-    return compile_documents(read_document(task), predicates and read_predicates(predicates))
+    return compile_documents(read_document(task), read_predicates(predicates) if predicates else None)
 
 
 def check_task(path: Path) -> None:
@@ -73,7 +73,7 @@ def compile_documents(document: Document, overrides: Document | None, *, portabl
         description=str(metadata.get("description") or file.description or "").strip(),
         supported_datasets=listed_datasets(document),
         task_sha256=_meaning_sha256(document),
-        predicates_sha256=overrides and _meaning_sha256(overrides),
+        predicates_sha256=_meaning_sha256(overrides) if overrides else None,
         notes=tuple(definitions.notes),
     )
 

@@ -67,7 +67,7 @@ def extract_labels(
     predicates = dataset_predicates_path
     if predicates is None and dataset is not None:
         predicates = catalogue.find_predicates(Workspace.open(), dataset, registry)
-    overrides = predicates and read_predicates(predicates)
+    overrides = read_predicates(predicates) if predicates else None
     data, shards = dataset_dir / "data", shard_paths(dataset_dir)
     if output_dir.resolve().is_relative_to(data.resolve()):
         raise MedOmniError(f"Labels in {output_dir} would be read as events. Name a folder outside {data}.")

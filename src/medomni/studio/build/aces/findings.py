@@ -28,7 +28,7 @@ def _asked_for(match: Match) -> str:
 
 def require_codes(name: str, task: AcesTask, outcome: Outcome, shards: Sequence[Path]) -> None:
     """A trigger or label without a code can only give no rows, or only negative ones."""
-    for role, predicate in (("trigger", task.trigger), ("label", task.label)):
+    for role, predicate in (("trigger", task.trigger), ("label", task.label or "")):
         if predicate in task.predicates and not _can_occur(task.predicates[predicate], outcome.unmatched):
             parts = leaves(task.predicates[predicate])
             match = next(part for part in parts if isinstance(part, Match) and part in outcome.unmatched)

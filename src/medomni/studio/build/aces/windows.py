@@ -136,7 +136,8 @@ def _holds_edge(moment: n.Moment) -> bool:
         return False
     origin, toward_edge = moment.origin, 0
     while isinstance(origin, n.Shift):
-        origin, toward_edge = origin.origin, toward_edge + origin.microseconds * (1 if moment.forward else -1)
+        toward_edge += origin.microseconds if moment.forward else -origin.microseconds
+        origin = origin.origin
     return toward_edge <= 0  # Every other moment is an event's, so it lies in the record.
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,10 @@ from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.dataset import in_parallel
 from medomni.core.timeline.excerpt import ExcerptReader
 from medomni.core.timeline.predicates import Match, Predicate
-from medomni.core.timeline.series import Floats, Ints
+from medomni.core.timeline.series import Floats, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids
 from medomni.studio.build.plan.evaluate import Anchors
-from medomni.studio.build.plan.nodes import CohortPlan, Hook, Seek, Value, Window, walk
+from medomni.studio.build.plan.nodes import CohortPlan, Hook, Quantity, Seek, Value, Window, walk
 
 
 class Left(NamedTuple):
@@ -37,18 +38,36 @@ class Pool:
 
 
 def run_on_shard(plan: CohortPlan, shard: Shard) -> Pool:
-    triggers = shard.series(plan.trigger).distinct()
-    anchors = Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+    return _run_together([plan], shard)[0]
 
-    def left(step: str) -> Left:
-        return Left(step, len(anchors.triggers), len(anchors.triggers.edges(last=False)))
 
-    attrition = [left(plan.trigger_name)]
-    for step in plan.steps:
-        anchors.keep(anchors.quantity(step.condition) == 1)
-        attrition.append(left(step.name))
-    outputs = {name: anchors.quantity(quantity) for name, quantity in plan.outputs}
-    return Pool(anchors.triggers.owners, anchors.moment(plan.prediction_time), outputs, tuple(attrition))
+def _run_together(plans: Sequence[CohortPlan], shard: Shard) -> list[Pool]:
+    """Plans that begin alike take their common steps once."""
+    verdicts: dict[tuple[int, Quantity], tuple[int, Mask]] = {}  # From one numbered state to the next.
+    states = count()
+    starts = {(plan.trigger, plan.pick): next(states) for plan in plans}
+    pools = []
+    for plan in plans:
+        triggers = shard.series(plan.trigger).distinct()
+        anchors = Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+        attrition = [_left(plan.trigger_name, anchors)]
+        state = starts[plan.trigger, plan.pick]
+        for step in plan.steps:
+            key = (state, step.condition)
+            state, verdict = verdicts.get(key) or verdicts.setdefault(
+                key, (next(states), anchors.quantity(step.condition) == 1)
+            )
+            anchors.keep(verdict)
+            attrition.append(_left(step.name, anchors))
+        outputs = {name: anchors.quantity(quantity) for name, quantity in plan.outputs}
+        times = anchors.moment(plan.prediction_time)
+        pools.append(Pool(anchors.triggers.owners, times, outputs, tuple(attrition)))
+    return pools
+
+
+def _left(step: str, anchors: Anchors) -> Left:
+    owners = anchors.triggers.owners
+    return Left(step, len(owners), int(np.count_nonzero(owners[1:] != owners[:-1])) + bool(len(owners)))
 
 
 def merge(pools: Sequence[Pool]) -> Pool:
@@ -83,7 +102,7 @@ def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path]) -> Outcome:
     def run(table: pa.Table, path: Path) -> list[Pool]:
         shard = Shard(table, path)
         matched.update([m for m in reader.matches if m not in matched and len(shard.rows_by_code(m))])
-        return [run_on_shard(plan, shard) for plan in plans]
+        return _run_together(plans, shard)
 
     def read_and_run(path: Path) -> tuple[list[Pool], Ints]:
         excerpt = reader.read(path, threads=len(shards) == 1)

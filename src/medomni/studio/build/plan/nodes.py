@@ -4,7 +4,7 @@ A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -196,5 +196,6 @@ def walk(node: object) -> Iterator[object]:
             yield from walk(part)
     elif is_dataclass(node):
         yield node
-        for field in fields(node):
-            yield from walk(getattr(node, field.name))
+        for part in vars(node).values():
+            if not isinstance(part, str | int | None):
+                yield from walk(part)
