@@ -73,7 +73,7 @@ def find_model(workspace: Workspace, name: str, registry: Path | None = None) ->
 
 
 def recipe_sha256(folder: Path) -> str:
-    """A hash of the files that can change what a recipe does: not its prose, nor Python's leavings."""
+    """A hash of the files that can change what a recipe installs: not its prose, nor Python's leavings."""
     hashes = {}
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name != "__pycache__"]

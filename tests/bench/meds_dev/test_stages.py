@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -86,6 +87,12 @@ def test_only_stages_whose_inputs_changed_run_again(chain, calls, workspace, dat
     assert calls() == everything
     chain(do_overwrite=True)
     assert calls() == everything
+
+
+def test_tasks_started_together_pretrain_once(chain, calls):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: chain(task_name=name), "abc"))
+    assert calls().count("unsupervised/train") == 1
 
 
 def test_a_demo_model_is_never_taken_for_the_real_one(chain, calls):

@@ -8,10 +8,13 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from string import Formatter
 
+from filelock import FileLock
+
 from medomni.bench.meds_dev.stage import DatasetType, Mode, Stage
 from medomni.core.contracts.meds_results import LabelProvenance
 from medomni.core.environments import Environment, environment_for
 from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.files import json_sha256
 from medomni.core.outputs import DONE, OutputFolder, read_receipt
 from medomni.core.recipes import Model, find_model
 from medomni.core.shell import kept_in, plain, run_template
@@ -179,22 +182,22 @@ def run_model(
 
     environment = cache(lambda: environment_for(workspace, found.folder, venv_dir))
     private_folder(base.output_dir)
+    provenance = {key: named[key] for key in LabelProvenance.model_fields if key in named}
     for (kind, action), stage in stages.items():
-        output, command = (
-            _output_folder(found, f"{kind} {action}", stage, venv_dir, temp_dir),
-            commands[kind, action],
-        )
-        if not output.needs_work(do_overwrite):
-            report(f"{found.name}, {kind} {action}: unchanged, in {stage.output_dir}")
-            continue
-        report(f"{found.name}, {kind} {action}: running in {stage.output_dir}")
-        # Installed first, so that a failed install leaves earlier work alone.
-        ready = None if command.startswith(IN_PROCESS) else environment()
-        with output.writing():
-            if ready is None:
-                _call(command, stage)
-            else:
-                _run_script(workspace, command, stage, ready, temp_dir, predicts=action == "predict")
-            if stage.labels_dir:
-                output.details = {key: named[key] for key in LabelProvenance.model_fields if key in named}
+        title, command = f"{kind} {action}", commands[kind, action]
+        # Tasks that are started together share one pretraining: the first runs it, and the others wait.
+        with FileLock(workspace.scratch / f"stage-{json_sha256(str(stage.output_dir))[:32]}.lock"):
+            output = _output_folder(found, title, stage, venv_dir, temp_dir)
+            if not output.needs_work(do_overwrite):
+                report(f"{found.name}, {title}: unchanged, in {stage.output_dir}")
+                continue
+            report(f"{found.name}, {title}: running in {stage.output_dir}")
+            # Installed first, so that a failed install leaves earlier work alone.
+            ready = None if command.startswith(IN_PROCESS) else environment()
+            with output.writing():
+                if ready is None:
+                    _call(command, stage)
+                else:
+                    _run_script(workspace, command, stage, ready, temp_dir, predicts=action == "predict")
+                output.details = provenance if stage.labels_dir else {}
     return [stage.output_dir for stage in stages.values()]
