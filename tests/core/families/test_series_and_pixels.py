@@ -42,6 +42,7 @@ def test_glucose_words_zones_and_units(tmp_path):
         "time,glucose\n2020-03-04 10:00:00,90.5\n2020-03-04 10:05:00,101\n",
         "\ufeffTime;Glucose (mg/dL)\r\n2020-03-04 10:00;90,5\r\n;\r\n2020-03-04 10:05;101\r\n\r\n",
         "TIMESTAMP\t GL \n2020-03-04T10:05:00\t101\n2020-03-04T10:00:00\t 90.5\n",
+        "Sensor export, March\r\rtime,glucose\r2020/03/04 10:00,90.5\r  \r2020/03/04 10:05,101\r",
         "minutes,name,value,unit\n0,glucose,90.5,mg/dL\n5,glucose,101,mg/dL\n5,steps,3,\n",
     ],
 )
@@ -54,6 +55,11 @@ def test_a_table_as_people_save_it(tmp_path, text):
 def test_an_ambiguous_date_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("time,glucose\n03/04/2020 10:00,90\n")
     assert "dates like" in why_not(CGM, tmp_path / "a.csv")
+
+
+def test_a_spoilt_number_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("minutes,glucose\n0,90\n5,about 100\n10,n/a\n")
+    assert "'about 100' is not a number" in why_not(CGM, tmp_path / "a.csv")
 
 
 def test_a_comma_between_thousands_is_not_a_decimal_mark(tmp_path):

@@ -190,6 +190,11 @@ def test_the_cache_converts_once_and_sees_a_changed_signal_file(tmp_path, worksp
     assert read(ABP, stage(ABP, source, tmp_path / "a", "0", cache=cache).path).channels["ABP"].values[0] == 7
 
 
+def test_a_misspelt_cut_is_not_ignored(tmp_path):
+    with pytest.raises(TypeError, match="untill"):
+        stage(ABP, to_wfdb(tmp_path, {"ABP": np.ones(250)}, 125, "mmHg"), tmp_path, "0", untill=1)
+
+
 def test_a_stem_cannot_leave_the_folder(tmp_path):
     with pytest.raises(MedOmniError, match="cannot name a staged file"):
         stage(ABP, tmp_path / "a.hea", tmp_path, "../x")

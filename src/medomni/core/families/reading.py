@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import TypedDict, TypeVar, Unpack
 
 import numpy as np
 
@@ -30,61 +30,43 @@ Trace = TypeVar("Trace", Channel, Series)
 _ANY_RANGE = (-2e9, 2e9)
 
 
-def read(
-    family: Family | str,
-    path: Path,
-    *,
-    start: float | None = None,
-    until: float | None = None,
-    channels: Mapping[str, str] | None = None,
-    scale: Mapping[str, float] | None = None,
-) -> Signals | Observations | Pixels | Table:
-    """The file's content, in the form that the family's kind gives it.
+class Part(TypedDict, total=False):
+    """Which part of a recording to take."""
 
-    `start` and `until` are seconds from the recording's start. `channels` maps source names to canonical
-    ones, in place of the family's aliases. `scale` gives, by source name, the factor that leads to the
-    family's unit, in place of the unit that the file states.
-    """
+    start: float | None  # Seconds from the recording's start.
+    until: float | None
+    channels: Mapping[str, str] | None  # From source name to canonical name, in place of the aliases.
+    scale: (
+        Mapping[str, float] | None
+    )  # By source name: the factor to the family's unit, whatever the file says.
+
+
+def read(family: Family | str, path: Path, **part: Unpack[Part]) -> Signals | Observations | Pixels | Table:
+    """The file's content, in the form that the family's kind gives it."""
     family = get_family(family)
     if family.kind == "pixels":
         return read_pixels(family, path)
     if family.kind == "table":
         return read_table(family, path)
     reader = read_signals if family.kind == "signals" else read_observations
-    return reader(family, path, start=start, until=until, channels=channels, scale=scale)
+    return reader(family, path, **part)
 
 
-def read_signals(
-    family: Family | str,
-    path: Path,
-    *,
-    start: float | None = None,
-    until: float | None = None,
-    channels: Mapping[str, str] | None = None,
-    scale: Mapping[str, float] | None = None,
-) -> Signals:
+def read_signals(family: Family | str, path: Path, **part: Unpack[Part]) -> Signals:
     family = _of_kind(family, "signals")
-    names = ChannelNames(family, channels)
+    names, window = ChannelNames(family, part.get("channels")), _window(part)
     with opened(path, family) as reader:
-        found: list[Channel] = reader.read_channels(path, names.wants, _window(start, until))
-    return Signals(*_as_family(family, path, found, names, scale))
+        found: list[Channel] = reader.read_channels(path, names.wants, window)
+    return Signals(*_as_family(family, path, found, names, part.get("scale")))
 
 
-def read_observations(
-    family: Family | str,
-    path: Path,
-    *,
-    start: float | None = None,
-    until: float | None = None,
-    channels: Mapping[str, str] | None = None,
-    scale: Mapping[str, float] | None = None,
-) -> Observations:
+def read_observations(family: Family | str, path: Path, **part: Unpack[Part]) -> Observations:
     family = _of_kind(family, "series")
-    names, window = ChannelNames(family, channels), _window(start, until)
+    names, window = ChannelNames(family, part.get("channels")), _window(part)
     with opened(path, family) as reader:
         found: list[Series] = reader.read_series(path, names.wants)
     cropped = [_only(one, (one.seconds >= window.start) & (one.seconds <= window.until)) for one in found]
-    series, notes = _as_family(family, path, cropped, names, scale)
+    series, notes = _as_family(family, path, cropped, names, part.get("scale"))
     return Observations({name: _only(one, ~np.isnan(one.values)) for name, one in series.items()}, notes)
 
 
@@ -124,7 +106,10 @@ def _of_kind(family: Family | str, kind: Kind) -> Family:
     return family
 
 
-def _window(start: float | None, until: float | None) -> Window:
+def _window(part: Part) -> Window:
+    if strangers := part.keys() - Part.__optional_keys__:  # A misspelt `until` must not go unnoticed.
+        raise TypeError(f"unexpected argument {min(strangers)!r}")
+    start, until = part.get("start"), part.get("until")
     if math.isnan(start or 0) or math.isnan(until or 0):
         raise UsageError("The span to read is not a number. Give seconds from the recording's start.")
     return Window(-math.inf if start is None else start, math.inf if until is None else until)

@@ -9,10 +9,9 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from medomni.core.cache import Cache
 from medomni.core.contracts.family import Family
@@ -20,7 +19,7 @@ from medomni.core.errors import UsageError
 from medomni.core.families.converting import Converted, convert_observations, convert_pixels, convert_signals
 from medomni.core.families.data import Observations, Pixels, Signals, UnreadableFile
 from medomni.core.families.formats import format_of, module
-from medomni.core.families.reading import read, source_files
+from medomni.core.families.reading import Part, read, source_files
 from medomni.core.families.registry import get_family
 from medomni.core.files import atomic_file
 
@@ -47,24 +46,20 @@ def stage(
     folder: Path,
     stem: str,
     *,
-    start: float | None = None,
-    until: float | None = None,
-    channels: Mapping[str, str] | None = None,
-    scale: Mapping[str, float] | None = None,
     cache: Cache | None = None,
+    **part: Unpack[Part],
 ) -> Staged | NotConverted:
-    """Write `<folder>/<stem>.<suffix>`. The span, `channels` and `scale` are those of `reading.read`.
+    """Write `<folder>/<stem>.<suffix>`.
 
     With a cache, the conversion is done once, and `folder` gets hard links to it where it can.
     """
     if not re.fullmatch(r"[\w-]+", stem, re.ASCII):
         raise UsageError(f"{stem!r} cannot name a staged file. Use letters, digits, - and _.")
     family = get_family(family)
-    options = {"start": start, "until": until, "channels": channels, "scale": scale}
 
     def make(into: Path) -> None:
         (into / "files").mkdir()
-        outcome = _write(family, source, into / "files" / stem, options)
+        outcome = _write(family, source, into / "files" / stem, part)
         (into / "outcome.json").write_text(json.dumps(outcome))
 
     if cache is None:
@@ -77,31 +72,23 @@ def stage(
     except UnreadableFile as error:
         return NotConverted(str(error))
     # The order of a channel map matters, and the cache ignores the order of keys.
-    settings = [CONVERTER_VERSION, family.model_dump(mode="json"), stem, json.dumps(options, default=dict)]
+    settings = [CONVERTER_VERSION, family.model_dump(mode="json"), stem, json.dumps(part, default=dict)]
     return _deliver(cache.folder("staged", settings, make, inputs), folder)
 
 
-def why_not(
-    family: Family | str,
-    source: Path,
-    *,
-    start: float | None = None,
-    until: float | None = None,
-    channels: Mapping[str, str] | None = None,
-    scale: Mapping[str, float] | None = None,
-) -> str | None:
+def why_not(family: Family | str, source: Path, **part: Unpack[Part]) -> str | None:
     """The reason that `stage` would give for not converting, or None if it would. Nothing is written."""
     try:
-        _convert(get_family(family), source, start=start, until=until, channels=channels, scale=scale)
+        _convert(get_family(family), source, part)
     except UnreadableFile as error:
         return str(error)
     return None
 
 
-def _convert(family: Family, source: Path, *, until: float | None, **options: Any) -> Converted:
+def _convert(family: Family, source: Path, part: Part) -> Converted:
     if family.kind == "table":
         raise UnreadableFile(f"{family.id} comes from the event table and is never staged from a raw file.")
-    content = read(family, source, until=until, **options)
+    content, until = read(family, source, **part), part.get("until")
     until = math.inf if until is None else until
     if isinstance(content, Signals):
         return convert_signals(family, content, format_of(source), until)
@@ -111,9 +98,9 @@ def _convert(family: Family, source: Path, *, until: float | None, **options: An
     return convert_pixels(family, content, until)
 
 
-def _write(family: Family, source: Path, stem: Path, options: dict[str, Any]) -> dict[str, Any]:
+def _write(family: Family, source: Path, stem: Path, part: Part) -> dict[str, Any]:
     try:
-        converted = _convert(family, source, **options)
+        converted = _convert(family, source, part)
     except UnreadableFile as error:
         return {"reason": str(error)}
     writer = {"signals": "write_channels", "series": "write_series", "pixels": "write_pixels"}[family.kind]

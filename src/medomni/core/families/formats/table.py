@@ -22,19 +22,25 @@ _WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 
 def read_rows(path: Path, *, as_text: bool = False) -> pl.DataFrame:
     if path.suffix.lower() == ".parquet":
-        rows = pl.read_parquet(path, glob=False)
-    else:
-        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        names = data.lstrip().partition(b"\n")[0]
-        separator = max(",;\t", key=lambda mark: names.count(mark.encode()))
-        rows = pl.read_csv(
-            data,
-            separator=separator,
-            decimal_comma=separator == ";",
-            infer_schema=not as_text,
-            infer_schema_length=None,
-        )
-    return rows.rename(str.strip).filter(~pl.all_horizontal(pl.all().is_null()))
+        return pl.read_parquet(path, glob=False)
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        lines = file.readlines()
+    # A device's export can have a title above the names of the columns.
+    naming = (
+        at for at, line in enumerate(lines[:30]) if set(map(plain, re.split('[,;\t"]', line))) & {*_CLOCKS}
+    )
+    first = next(naming, 0)
+    separator = max(",;\t", key="".join(lines[first : first + 1]).count)
+    rows = pl.read_csv(
+        "".join(lines[first:]).encode(),
+        separator=separator,
+        decimal_comma=separator == ";",
+        infer_schema=not as_text,
+        infer_schema_length=None,
+    )
+    rows = rows.rename(str.strip).with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
+    return rows.filter(~pl.all_horizontal(pl.all().is_null()))
 
 
 def companions(path: Path) -> list[Path]:
@@ -44,7 +50,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    text = column.cast(pl.String).str.normalize("NFKC").str.to_lowercase()
     if len(unclear := text.filter(text.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"))):
         raise UnreadableFile(
             f"In the column {column.name!r}, the comma of {unclear[0]!r} could mark thousands or decimals. "
@@ -53,29 +59,37 @@ def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
     text = text.str.replace(",", ".", literal=True)
     if glucose:
         text = text.replace({word: str(value) for word, value in GLUCOSE_WORDS.items()})
-    return text.cast(pl.Float64, strict=False).to_numpy().astype(np.float64)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.count() and len(odd := text.filter(numbers.is_null() & text.str.contains(r"\d"))):
+        raise UnreadableFile(
+            f"In the column {column.name!r}, {odd[0]!r} is not a number. Correct or empty it."
+        )
+    return numbers.to_numpy().astype(np.float64)
+
+
+def _date(column: str, text: str) -> datetime:
+    try:
+        # The year must come first: 03/04 could be either of two days.
+        return datetime.fromisoformat(text.replace("/", "-"))
+    except ValueError:
+        raise UnreadableFile(
+            f"The column {column!r} holds {text!r}. Write dates like 2020-03-04 16:50:00, "
+            "or give numbers in a column named seconds, minutes or hours."
+        ) from None
 
 
 def _clock(path: Path, column: pl.Series) -> tuple[datetime | None, Floats]:
-    numbers = _numbers(column)
     if plain(column.name) in _SECONDS_IN:
-        return None, numbers * _SECONDS_IN[plain(column.name)]
+        return None, _numbers(column) * _SECONDS_IN[plain(column.name)]
     for record in map(parse_header, companions(path)):
-        return record.start, (numbers - record.counter_base) / record.counter_rate
-    try:
-        # Only ISO dates: 03/04 could be either of two days.
-        times = [datetime.fromisoformat(text.strip()) if text else None for text in column.cast(pl.String)]
-    except ValueError:
-        raise UnreadableFile(
-            f"In {path.name}, the column {column.name!r} is not all dates like 2020-03-04 16:50:00. "
-            "Write them so, or give numbers in a column named seconds, minutes or hours."
-        ) from None
+        return record.start, (_numbers(column) - record.counter_base) / record.counter_rate
+    times = [_date(column.name, text) if text else None for text in column.cast(pl.String)]
     start = min(filter(None, times), default=None)
     seconds = [(time - start).total_seconds() if time and start else np.nan for time in times]
     return start and start.replace(tzinfo=None), np.array(seconds, dtype=np.float64)
 
 
-def _load(path: Path) -> tuple[datetime | None, list[Series]]:
+def _load(path: Path, wanted: Wanted) -> tuple[datetime | None, list[Series]]:
     rows = read_rows(path, as_text=True)
     columns = {plain(column.name): column for column in rows}
     clock = next((name for name in _CLOCKS if name in columns), None)
@@ -101,7 +115,8 @@ def _load(path: Path) -> tuple[datetime | None, list[Series]]:
             match = _WITH_UNIT.fullmatch(column.name)
             name, unit = match.groups() if match else (column.name, "")
             glucose = unit.casefold() != "mmol/l" and bool(re.search(r"^gl$|glucose|cgm", name.casefold()))
-            found.append((name, unit, seconds, _numbers(column, glucose=glucose)))
+            if wanted(name):
+                found.append((name, unit, seconds, _numbers(column, glucose=glucose)))
     series = []
     for name, unit, times, values in found:
         kept = np.flatnonzero(~np.isnan(times) & ~np.isnan(values))
@@ -112,11 +127,11 @@ def _load(path: Path) -> tuple[datetime | None, list[Series]]:
 
 
 def read_header(path: Path) -> Header:
-    return header_of_series(*_load(path))
+    return header_of_series(*_load(path, lambda _: True))
 
 
 def read_series(path: Path, wanted: Wanted) -> list[Series]:
-    return [one for one in _load(path)[1] if wanted(one.name)]
+    return [one for one in _load(path, wanted)[1] if wanted(one.name)]
 
 
 def write_series(stem: Path, series: Sequence[Series]) -> Path:

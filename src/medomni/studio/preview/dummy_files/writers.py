@@ -3,7 +3,7 @@
 import csv
 import gzip
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +77,7 @@ def write_family(
         one = contents.series(patient, name, seconds or (3 * 86400 if name == "cgm" else 86400))
         return omh.write_series(stem, [one], start, patient_id=patient.canary, uuid=patient.canary)
     if family.kind == "table":
-        return _write_table(family, _beside(stem, ".csv"), patient, seconds or 3 * 86400, start)
+        return _write_events(_beside(stem, ".csv"), patient, seconds or 3 * 86400)
     names = [name for name in protocol.names if name in contents.CHANNELS]
     if not names or not protocol.rate_hz:
         raise MedOmniError(f"There is no generator of dummy files for {family.id}. Use a real file.")
@@ -184,19 +184,19 @@ def _write_dicom(stem: Path, pixels: Pixels, patient: Patient, start: datetime) 
     return path
 
 
-def _write_table(family: Family, path: Path, patient: Patient, seconds: float, start: datetime) -> Path:
-    rows: list[tuple[object, ...]]
-    if family.modality == "text":
-        rows = [
-            ("subject_id", "time", "text"),
-            (patient.canary or patient.seed, start, contents.note(patient)),
-        ]
-    else:
-        rows = [("time", "name", "value", "unit")] + [
-            (start + timedelta(seconds=second), one.name, value, one.unit)
-            for one in contents.labs(patient, seconds)
-            for second, value in zip(one.seconds.tolist(), one.values.tolist(), strict=True)
-        ]
+def _write_events(path: Path, patient: Patient, seconds: float) -> Path:
+    """The clinical tables reach an encoder only as a patient's events, up to the prediction time."""
+    rows = [
+        (round((second - seconds) / 3600, 3), f"LAB//{one.name}", one.name, value, one.unit, "")
+        for one in contents.labs(patient, seconds)
+        for second, value in zip(one.seconds.tolist(), one.values.tolist(), strict=True)
+    ]
     with path.open("w", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
+        csv.writer(file, lineterminator="\n").writerows(
+            [
+                ("hours", "code", "description", "value", "unit", "text"),
+                *sorted(rows),
+                (0, "NOTE", "Progress note", "", "", contents.note(patient)),
+            ]
+        )
     return path
