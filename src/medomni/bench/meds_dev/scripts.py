@@ -54,70 +54,23 @@ def run_recipe(
     print(folders[-1])
 
 
-def _evaluate(
-    output_dir: Path,
-    predictions_dir: Path | None = None,
-    predictions_path: str | None = None,
-    labels_dir: Path | None = None,
-    dataset_dir: Path | None = None,
-    split: str | None = None,
-    do_overwrite: bool = False,
-    as_json: bool = False,
-) -> None:
-    """Score predictions, with 95% intervals, into output_dir/results.json.
-
-    Give predictions_dir, or predictions_path (a file or a pattern). With labels_dir, missing rows and
-    altered labels are refused; dataset_dir gives the splits if the labels are not in split folders.
-    """
-    from medomni.bench.scoring.evaluation import evaluate
-    from medomni.bench.scoring.tables import print_evaluation
-
-    evaluation = evaluate(
-        output_dir,
-        predictions_dir=predictions_dir,
-        predictions_path=predictions_path,
-        labels_dir=labels_dir,
-        dataset_dir=dataset_dir,
-        split=split,
-        do_overwrite=do_overwrite,
-    )
-    print_evaluation(evaluation, as_json=as_json)
-
-
-def _pack(
-    dataset: str, task: str, model: str, evaluation_fp: Path, result_fp: Path, do_overwrite: bool = False
-) -> None:
-    """Pack an evaluation's results.json, with what it was measured on, into one file to share."""
-    from medomni.bench.scoring.commands import results_pack
-
-    results_pack(
-        dataset=dataset,
-        task=task,
-        model=model,
-        evaluation_fp=evaluation_fp,
-        result_fp=result_fp,
-        do_overwrite=do_overwrite,
-    )
-
-
-def _validate(result_fp: Path) -> None:
-    """Check that a packed result is well formed and that its values are possible."""
-    from medomni.bench.scoring.commands import results_validate
-
-    results_validate(result_fp)
-
-
 def model() -> None:
     run_key_value(run_recipe)
 
 
 def evaluation() -> None:
-    run_key_value(_evaluate)
+    from medomni.bench.scoring.commands import bench_evaluate
+
+    run_key_value(bench_evaluate)
 
 
 def pack_result() -> None:
-    run_key_value(_pack)
+    from medomni.bench.scoring.commands import results_pack
+
+    run_key_value(results_pack)
 
 
 def validate_result() -> None:
-    run_key_value(_validate)
+    from medomni.bench.scoring.commands import results_validate
+
+    run_key_value(results_validate)
