@@ -1,7 +1,7 @@
 """What a runner is. It only runs: planning, resume, limits and records are the orchestrator's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +29,11 @@ class Batch:
     rep: int = 1
 
     @property
+    def label(self) -> str:
+        arm = self.arm and "/".join(filter(None, (self.arm.arm, self.arm.variant)))
+        return f"{self.task.name} ({arm})" if arm else self.task.name
+
+    @property
     def config_hash(self) -> str:
         """The arm's. A model's covers the training set instead, so that a rebuilt one is fitted again."""
         if self.arm:
@@ -38,12 +43,22 @@ class Batch:
 
 @dataclass
 class Spend:
-    """What an attempt has used so far. The runner adds to it as it goes, so limits act at once."""
+    """What an attempt has used so far. It is charged call by call, so a killed run forgets no cost."""
 
     api_cost: float | None = 0.0  # None when the price is unknown.
     input_tokens: int = 0
     output_tokens: int = 0
     turns: int = 0
+    on_charge: Callable[[float | None], None] = lambda cost: None
+    budget_left: Callable[[], bool] = lambda: True  # Of the whole run; ask before each paid call.
+
+    def charge(self, cost: float | None, input_tokens: int, output_tokens: int) -> None:
+        """Count one model call."""
+        self.api_cost = None if cost is None or self.api_cost is None else self.api_cost + cost
+        self.input_tokens += input_tokens
+        self.output_tokens += output_tokens
+        self.turns += 1
+        self.on_charge(cost)
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,7 @@ class Outcome:
     flags: tuple[str, ...] = ()
     model_served: str | None = None
     agent: AgentBlock | None = None
+    stops_run: bool = False  # No other atom could fare better, as with a bad key.
 
 
 class Runner(ABC):
@@ -76,14 +92,19 @@ class Runner(ABC):
 
     intelligence: Intelligence
     route: Route | None = None  # Where patient data is sent; None if it stays in this machine's processes.
+    destination: str | None = None  # The server that gets it.
     priced: bool = True  # Whether the cost of an attempt is known.
 
     @abstractmethod
     def __init__(self, workspace: Workspace, reference: str) -> None:
         """Read the config that `--agent` or `--model` names. Start nothing yet."""
 
+    def refusal(self, batch: Batch) -> str | None:
+        """Why a batch cannot be run, if that is plain before anything starts."""
+        return None
+
     @asynccontextmanager
-    async def session(self, batches: Sequence[Batch]) -> AsyncIterator[None]:
+    async def session(self, batches: Sequence[Batch], scratch: Path) -> AsyncIterator[None]:
         """Hold what the whole run shares. It is entered only if there is work left."""
         yield
 

@@ -120,7 +120,9 @@ class AgentConfig(Contract):
     @model_validator(mode="after")
     def _model_fields_agree(self) -> Self:
         if self.model is None and self.settings.scaffold != "command":
-            raise ValueError(f"the scaffold {self.settings.scaffold} needs a model; add `model: openai/NAME`.")
+            raise ValueError(
+                f"the scaffold {self.settings.scaffold} needs a model; add `model: openai/NAME`."
+            )
         if self.model is not None and self.route is None:
             raise ValueError("say where the model runs: add `route: local` or `route: cloud`.")
         for name in self.secrets:

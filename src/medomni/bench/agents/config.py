@@ -1,0 +1,141 @@
+"""Finds, starts and identifies agent configs."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+
+from medomni.bench.sandbox.view import private_paths
+from medomni.core.content import find_content
+from medomni.core.contracts.agent import AgentConfig
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.files import file_sha256, json_sha256, write_atomically
+from medomni.core.workspace import Workspace
+
+# Raise it when a change to our own scaffolds can change an answer, so that old and new runs do not mix.
+SCAFFOLD_VERSION = 1
+# These decide what a run pays and how long it waits, and not what the agent answers.
+_OPERATIONAL = {"price", "retries", "request_timeout_sec"}
+_NOT_MOUNTED = {".git", ".env", "__pycache__", ".DS_Store"}
+
+_TEMPLATE = """\
+kind: agent
+name: {name}
+model: openai/my-model      # The API (openai or anthropic), then the name to request.
+route: cloud                # local for a server on your machine or private network.
+settings:
+  scaffold: shell           # shell, prompt, command, or a Harbor agent such as terminus-2.
+  model_served: my-model    # The name that the provider reports back.
+  env:
+    OPENAI_API_KEY: ${{OPENAI_API_KEY}}   # A reference, never the key itself.
+  max_turns: 100
+  # api_base: http://localhost:8000/v1
+  # parameters: {{temperature: 0}}
+  # price: {{input: 2.50, output: 10.00}}   # US dollars for a million tokens.
+"""
+
+
+def new_agent(workspace: Workspace, name: str, out: Path | None = None) -> Path:
+    """Write a config to fill in: at `out`, else in the workspace, where `--agent NAME` finds it."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,119}", name):
+        raise UsageError(f"{name!r} cannot name an agent. Use letters, digits, dots, dashes and underscores.")
+    path = out or workspace.content / "agents" / name / "agent.yaml"
+    if path.exists():
+        raise MedOmniError(f"{path} exists already. Edit it, or choose another name.")
+    write_atomically(path, _TEMPLATE.format(name=name))
+    return path
+
+
+@dataclass(frozen=True)
+class AgentSource:
+    path: Path
+    config: AgentConfig
+
+    @classmethod
+    def find(cls, workspace: Workspace, reference: str) -> "AgentSource":
+        """By file, or by name. With no such file here, `my-agent.yaml` finds the agent `my-agent`."""
+        path = Path(reference).expanduser()
+        if not path.is_file() and os.sep in reference:
+            path = path / "agent.yaml" if path.is_dir() else path
+        elif not path.is_file():
+            name = reference.removesuffix(".yaml")
+            path = find_content(
+                workspace, "agent file or agent", name, "agents/*/agent.yaml", lambda p: p.parent.name
+            )
+        source = cls(path.absolute(), read_yaml(path, AgentConfig))
+        source._check_mount(workspace)
+        return source
+
+    @property
+    def mount(self) -> Path | None:
+        mount = self.config.settings.mount
+        return mount and (self.path.parent / mount.expanduser()).resolve()
+
+    def _check_mount(self, workspace: Workspace) -> None:
+        if not (mount := self.mount):
+            return
+        if not mount.is_dir():
+            raise MedOmniError(
+                f"{self.path}: settings.mount: {mount} is no folder. It is relative to the config."
+            )
+        sealed = [workspace.tasks, workspace.runs, workspace.scratch, workspace.home / "cache"]
+        sealed += [copy.path for copy in workspace.config.datasets.values()]
+        exposed = [path for path in private_paths(workspace) if path.is_relative_to(mount)]
+        exposed += [path for path in sealed if mount.is_relative_to(path.resolve())]
+        if exposed:
+            raise MedOmniError(
+                f"{self.path}: settings.mount: {mount} would show the agent {exposed[0]}, which it must not "
+                "see. Put the agent's code in a folder of its own."
+            )
+
+    def _left_out(self, folder: str, names: list[str]) -> set[str]:
+        return {name for name in names if name in _NOT_MOUNTED or Path(folder, name) == self.path.resolve()}
+
+    def _hash_mount(self, top: Path) -> dict[str, str]:
+        hashes = {}
+        for folder, folders, files in os.walk(top):
+            left_out = self._left_out(folder, folders + files)
+            folders[:] = set(folders) - left_out
+            for path in (Path(folder, name) for name in {*folders, *files} - left_out):
+                if path.is_symlink() or path.is_file():
+                    digest = os.readlink(path) if path.is_symlink() else file_sha256(path)
+                    hashes[path.relative_to(top).as_posix()] = digest
+        return hashes
+
+    @cached_property
+    def _mounted(self) -> dict[str, str] | None:
+        return self.mount and self._hash_mount(self.mount)
+
+    def snapshot(self, target: Path) -> Path | None:
+        """A copy of the mount, so that an edit in mid-run cannot reach later atoms."""
+        if not self.mount:
+            return None
+        shutil.copytree(self.mount, target, symlinks=True, ignore=self._left_out)
+        if self._hash_mount(target) != self._mounted:
+            raise MedOmniError(f"{self.mount} changed while it was being read. Run the command again.")
+        return target
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers all that can change an answer: the settings, the mounted code and added packages."""
+        config, settings = self.config, self.config.settings
+        stated = settings.model_dump(
+            mode="json", exclude_defaults=True, exclude={*_OPERATIONAL, "env", "mount"}
+        )
+        plain = {name: value for name, value in settings.env.items() if name not in config.secrets}
+        packages = [*settings.packages, *(("harbor", settings.scaffold) if settings.uses_harbor else ())]
+        versions = {name: installed_version(name) for name in packages}
+        return json_sha256(
+            [SCAFFOLD_VERSION, config.model, config.route, stated, plain, self._mounted, versions]
+        )
+
+
+def installed_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,116 @@
+"""An attempt's transcript, in Harbor's Agent Trajectory Interchange Format (ATIF).
+
+It is made from what passed the model door, so it has one shape for every scaffold and no agent can edit it.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from medomni import __version__
+from medomni.bench.doors.wire import Api, Json, Said, ToolCall
+from medomni.bench.runners.base import Spend
+from medomni.core.contracts.agent import AgentConfig
+from medomni.core.files import write_atomically
+
+if TYPE_CHECKING:
+    from medomni.bench.doors.provider import Reply
+
+
+def transcript_path(run: Path, run_id: str) -> Path:
+    return run / "transcripts" / f"{run_id}.json"
+
+
+def parse_arguments(call: ToolCall) -> Json | None:
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+class Transcript:
+    def __init__(self, run_id: str, config: AgentConfig) -> None:
+        self._run_id, self._config = run_id, config
+        self._heard: Counter[Said] = Counter()
+        self.steps: list[Json] = []
+
+    def add(self, source: str, message: str, **fields: object) -> None:
+        stamp = datetime.now(UTC).isoformat()
+        step = {"step_id": len(self.steps) + 1, "timestamp": stamp, "source": source, "message": message}
+        self.steps.append(step | {name: value for name, value in fields.items() if value})
+
+    def hear(self, conversation: Iterable[Said]) -> None:
+        """Note what is new in a request, which repeats the conversation so far."""
+        results, counted = {}, Counter[Said]()
+        for said in conversation:
+            if said.call_id:
+                results[said.call_id] = said.text
+                continue
+            counted[said] += 1
+            if counted[said] > self._heard[said]:
+                self._heard[said] += 1
+                self.add(said.role, said.text)
+        for call_id, text in results.items():
+            self.observe(call_id, text)
+
+    def observe(self, call_id: str, text: str) -> None:
+        """Note the result of a call that the model made in its last turn."""
+        step = next((step for step in reversed(self.steps) if step["source"] == "agent"), {})
+        if any(call["tool_call_id"] == call_id for call in step.get("tool_calls", ())):
+            results = step.setdefault("observation", {"results": []})["results"]
+            if all(result["source_call_id"] != call_id for result in results):
+                results.append({"source_call_id": call_id, "content": text})
+
+    def add_reply(self, api: Api, reply: "Reply", cost: float | None) -> None:
+        # The reply as it came, for replay.
+        extra = {"reply": {"api": api, "status": reply.status, "body": reply.body.decode(errors="replace")}}
+        if not (answer := reply.answer):
+            self.add("system", f"The request was rejected with {reply.complaint}", extra=extra)
+            return
+        calls = [
+            {
+                "tool_call_id": call.id,
+                "function_name": call.name,
+                "arguments": {"malformed": call.arguments} if arguments is None else arguments,
+            }
+            for call, arguments in zip(answer.calls, map(parse_arguments, answer.calls), strict=True)
+        ]
+        metrics = answer.usage and {
+            "prompt_tokens": answer.usage.input,
+            "completion_tokens": answer.usage.output,
+            "cached_tokens": answer.usage.cache_read,
+            "cost_usd": cost,
+        }
+        self.add(
+            "agent", answer.text, model_name=answer.model, tool_calls=calls, metrics=metrics, extra=extra
+        )
+
+    def words_since(self, step: int) -> str:
+        """What the agent said and ran from that step on, apart from further encoder calls."""
+        own = [step for step in self.steps[step:] if step["source"] == "agent"]
+        calls = [json.dumps(call) for step in own for call in step.get("tool_calls", ())]
+        others = [call for call in calls if "encoder_id" not in call]
+        return "\n".join([*(step["message"] for step in own), *others])
+
+    def write(self, run: Path, spend: Spend, error: str | None) -> None:
+        if error:
+            self.add("system", error)
+        config = self._config
+        trajectory = {
+            "schema_version": "ATIF-v1.6",
+            "session_id": self._run_id,
+            "agent": {"name": config.name, "version": __version__, "model_name": config.model},
+            "steps": self.steps,
+            "final_metrics": {
+                "total_prompt_tokens": spend.input_tokens,
+                "total_completion_tokens": spend.output_tokens,
+                "total_cost_usd": spend.api_cost,
+                "total_steps": len(self.steps),
+            },
+            "extra": {"release": __version__, "scaffold": config.settings.scaffold},
+        }
+        write_atomically(transcript_path(run, self._run_id), json.dumps(trajectory))

@@ -1,0 +1,47 @@
+"""Decides what a finished episode counts as: an answer, the agent's failure, or ours."""
+
+from medomni.bench.agents.desk import Desk
+from medomni.bench.agents.submission import read_reply, read_submission
+from medomni.bench.runners.base import Outcome
+from medomni.bench.sandbox.base import InvalidAnswer
+
+ENCODER_CRASHED = "an encoder crashed"
+
+
+async def judge(desk: Desk, last_words: str) -> Outcome:
+    episode, model = desk.episode, desk.model
+    targets = episode.attempt.batch.task.content.targets
+    predictions, problem = {}, None
+    try:
+        if desk.sandbox:
+            predictions = read_submission(await desk.sandbox.submission(), targets)
+        else:
+            predictions = read_reply(last_words, targets)
+    except InvalidAnswer as error:
+        problem = f"{error} {last_words if desk.sandbox else ''}".strip()
+    episode.over.set()  # The answer is fixed: calls that are still under way can add only cost.
+    ending, rejected = episode.ending, model and model.rejected
+    if model:
+        await model.settle()
+    if desk.encoders and any(call.status == 502 for call in desk.encoders.calls):
+        episode.flags.append(ENCODER_CRASHED)
+
+    if ending and ending.kind == "infra":
+        return Outcome(error_kind="infra", error=ending.reason)
+    # A server that rejects a sound request, as for a parameter that it lacks, has not tested the agent.
+    if rejected and not rejected.blames_agent and (problem or not episode.attempt.spend.turns):
+        return Outcome(
+            error_kind="infra", error=f"The model's server rejected a request with {rejected.complaint}"
+        )
+    if ending and ending.kind == "agent":
+        return Outcome(error_kind="agent", error=ending.reason)
+    if problem:
+        causes = (
+            ending and ending.reason,
+            rejected and f"Its last request got {rejected.complaint}",
+            problem,
+        )
+        return Outcome(error_kind="agent", error=" ".join(filter(None, causes)))
+    if episode.arm.encoders == "required" and not (desk.encoders and desk.encoders.use.called):
+        return Outcome(error_kind="agent", error="It ran no encoder, which this arm requires.")
+    return Outcome(predictions)

@@ -1,0 +1,219 @@
+"""Reads the three model APIs that the door passes: OpenAI chat and responses, and Anthropic messages."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Api = Literal["chat/completions", "responses", "messages"]
+APIS: tuple[Api, ...] = ("chat/completions", "responses", "messages")
+Json = dict[str, Any]
+
+# Tools that the agent runs itself. Any other runs at the provider, and could send patient data on.
+_OWN_TOOL = re.compile(r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|memory)_\d+")
+_OUTWARD_FIELDS = (
+    "web_search_options",
+    "search_parameters",
+    "plugins",
+    "mcp_servers",
+    "background",
+    "models",
+)
+_LINK_FIELDS = ("url", "image_url", "file_url", "audio_url", "video_url", "file_data")
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int  # Those read from or written to the provider's cache included.
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, unless the model slipped.
+
+
+@dataclass(frozen=True)
+class Answer:
+    model: str | None
+    usage: Usage | None
+    text: str
+    calls: tuple[ToolCall, ...]
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message to the model."""
+
+    role: str
+    text: str
+    call_id: str | None = None  # Set for a tool's result.
+
+
+def outward_reach(request: Json) -> str | None:
+    """The part of a request that would make the provider contact a third party, if there is one."""
+    for name in _OUTWARD_FIELDS:
+        if request.get(name) not in (None, False, []):
+            return name
+    for tool in request.get("tools") or ():
+        if not _OWN_TOOL.fullmatch(kind := tool.get("type") or "custom"):
+            return f"the tool {kind}"
+    pending = [request.get("messages"), request.get("input"), request.get("system")]
+    while pending:
+        if isinstance(part := pending.pop(), list):
+            pending += part
+        elif isinstance(part, dict) and part.get("type") != "tool_use":
+            links = [part.get(name) for name in _LINK_FIELDS]
+            if any(isinstance(link, str) and re.match(r"\s*(?!data:)[\w+.-]+:", link) for link in links):
+                return "a link to a file"
+            pending += part.values()
+    return None
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text") or "" for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def read_request(request: Json) -> Iterator[Said]:
+    """Its messages, without the model's own."""
+    if system := _text(request.get("system") or request.get("instructions")):
+        yield Said("system", system)
+    items = request.get("messages") or request.get("input") or []
+    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+        role, content = item.get("role"), item.get("content")
+        if role == "tool" or "output" in item:
+            call_id = item.get("tool_call_id") or item.get("call_id")
+            yield Said("tool", _text(content or item.get("output")), str(call_id))
+        elif role in ("user", "system", "developer"):
+            for part in content if isinstance(content, list) else ():
+                if part.get("type") == "tool_result":
+                    yield Said("tool", _text(part.get("content")), str(part.get("tool_use_id")))
+            if text := _text(content):
+                yield Said("user" if role == "user" else "system", text)
+
+
+def is_stream(body: bytes) -> bool:
+    return not body.lstrip().startswith(b"{")
+
+
+def read_answer(api: Api, body: bytes) -> Answer:
+    """Raises `ValueError` unless the body is a whole answer."""
+    read, fold = _READERS[api]
+    try:
+        if not is_stream(body):
+            return read(json.loads(body))
+        data = [line[5:].strip() for line in body.splitlines() if line.startswith(b"data:")]
+        return read(fold([json.loads(item) for item in data if item and item != b"[DONE]"]))
+    except (LookupError, TypeError, AttributeError, StopIteration) as error:
+        raise ValueError("not a whole answer") from error
+
+
+def without_usage_event(stream: bytes) -> bytes:
+    """A chat stream as it would be had the door not asked for usage: some clients expect a choice in each."""
+    return re.sub(rb'(?m)^data:.*"choices":\s*\[\s*\].*\n\r?\n', b"", stream)
+
+
+def _arguments(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value or {})
+
+
+def _openai_usage(usage: Json | None, given: str, made: str) -> Usage | None:
+    if not usage or usage.get(given) is None or usage.get(made) is None:
+        return None
+    cached = (usage.get(f"{given}_details") or {}).get("cached_tokens") or 0
+    # Some providers count reasoning in the total alone.
+    return Usage(usage[given], max(usage[made], (usage.get("total_tokens") or 0) - usage[given]), cached)
+
+
+def _read_chat(reply: Json) -> Answer:
+    message = reply["choices"][0]["message"]
+    calls = []
+    for number, call in enumerate(message.get("tool_calls") or ()):
+        function = call.get("function") or {}
+        name, arguments = str(function.get("name") or "unnamed"), _arguments(function.get("arguments"))
+        calls.append(ToolCall(call.get("id") or f"call_{number}", name, arguments))
+    usage = _openai_usage(reply.get("usage"), "prompt_tokens", "completion_tokens")
+    return Answer(reply.get("model"), usage, _text(message.get("content")), tuple(calls))
+
+
+def _fold_chat(events: list[Json]) -> Json:
+    choices = [choice for event in events for choice in event["choices"] if not choice.get("index")]
+    next(choice for choice in choices if choice.get("finish_reason"))
+    deltas = [choice.get("delta") or {} for choice in choices]
+    calls: dict[int, Json] = {}
+    for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or ()):
+        empty = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
+        function = calls.setdefault(piece.get("index", 0), empty)["function"]
+        for name in function:
+            function[name] += (piece.get("function") or {}).get(name) or ""
+    message = {
+        "content": "".join(_text(d.get("content")) for d in deltas),
+        "tool_calls": list(calls.values()),
+    }
+    last = {name: event[name] for event in events for name in ("model", "usage") if event.get(name)}
+    return last | {"choices": [{"message": message}]}
+
+
+def _read_responses(reply: Json) -> Answer:
+    if reply.get("error"):
+        raise ValueError("the response failed")
+    text = "".join(_text(item["content"]) for item in reply["output"] if item["type"] == "message")
+    calls = tuple(
+        ToolCall(
+            item["call_id"],
+            item.get("name") or item["type"],
+            _arguments(item.get("arguments") or item.get("input") or item.get("action")),
+        )
+        for item in reply["output"]
+        if "call_id" in item
+    )
+    usage = _openai_usage(reply.get("usage"), "input_tokens", "output_tokens")
+    return Answer(reply.get("model"), usage, text, calls)
+
+
+def _fold_responses(events: list[Json]) -> Json:
+    last = next(event for event in events if event["type"] in ("response.completed", "response.incomplete"))
+    return dict(last["response"])
+
+
+def _read_messages(reply: Json) -> Answer:
+    uses = [block for block in reply["content"] if block["type"] == "tool_use"]
+    calls = tuple(
+        ToolCall(use["id"], use["name"], _arguments(use.get("json") or use["input"])) for use in uses
+    )
+    usage = None
+    if counts := reply.get("usage"):
+        read, written = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+        usage = Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written)
+    return Answer(reply.get("model"), usage, _text(reply["content"]), calls)
+
+
+def _fold_messages(events: list[Json]) -> Json:
+    next(event for event in events if event["type"] == "message_stop")
+    message: Json = next(event["message"] for event in events if event["type"] == "message_start")
+    blocks: dict[int, Json] = {}
+    for event in events:
+        if event["type"] == "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        elif event["type"] == "content_block_delta":
+            block = blocks[event["index"]]
+            for whole, piece in (("text", "text"), ("json", "partial_json")):
+                block[whole] = block.get(whole, "") + event["delta"].get(piece, "")
+        elif event["type"] == "message_delta" and event.get("usage"):
+            counts = {name: count for name, count in event["usage"].items() if count is not None}
+            message["usage"] = message.get("usage", {}) | counts
+    return message | {"content": list(blocks.values())}
+
+
+_READERS = {
+    "chat/completions": (_read_chat, _fold_chat),
+    "responses": (_read_responses, _fold_responses),
+    "messages": (_read_messages, _fold_messages),
+}

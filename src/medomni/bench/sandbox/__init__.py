@@ -1,0 +1,1 @@
+"""Where an agent's code runs: one atom's evidence, no network, and two doors."""

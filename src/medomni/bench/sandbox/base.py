@@ -1,0 +1,106 @@
+"""What every sandbox offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from medomni.core.contracts.agent import Environment
+from medomni.core.contracts.built_task import Limits
+from medomni.core.errors import MedOmniError
+from medomni.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+Door = Callable[["web.BaseRequest"], Awaitable["web.Response"]]
+
+ENCODER_PORT, MODEL_PORT = 8899, 8900
+MAX_PROCESSES = 512  # Threads count too.
+MAX_SUBMISSION_BYTES = 1 << 16
+
+
+class SandboxError(Exception):
+    """One sandbox failed through no fault of its agent."""
+
+
+class InvalidAnswer(Exception):
+    """The agent gave no answer that can be scored."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    atom: Path  # The atom's folder, of which only the instruction and the evidence are shown.
+    limits: Limits
+    mount: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    doors: Mapping[int, Door] = field(default_factory=dict)  # By port, at the host name `perception`.
+    on_excess: Callable[[str], None] = lambda reason: None  # The sandbox was stopped for going over a limit.
+
+    @property
+    def disk_mb(self) -> int:
+        """What the agent may write, which can be held in memory."""
+        return min(2048, self.limits.memory_mb)
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int | None  # None if it ran out of time.
+    stdout: bytes
+    stderr: bytes = b""
+    started: bool = True
+
+
+def cut_middle(head: bytes, tail: bytes, total: int) -> bytes:
+    """The two ends of an output of `total` bytes, and a line that says what is missing between them."""
+    missing = total - len(head) - len(tail)
+    return head + (f"\n[{missing:,} bytes of output were cut here]\n".encode() if missing else b"") + tail
+
+
+class Sandbox(ABC):
+    """Files and background processes last from one `exec` to the next, and end with the sandbox."""
+
+    @abstractmethod
+    async def exec(
+        self,
+        arguments: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        timeout: float | None = None,
+        keep: int = 16_000,
+    ) -> Completed:
+        """Run a program in /workspace. Of each stream, `keep` bytes are kept, from its two ends."""
+
+    @abstractmethod
+    async def submission(self) -> bytes:
+        """End the agent's processes and read its answer, following no link. Raises `InvalidAnswer`."""
+
+
+class Backend(ABC):
+    @abstractmethod
+    def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
+        """Get ready for a run, or raise a `MedOmniError` that says how to mend this machine."""
+
+    @abstractmethod
+    def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
+
+    @abstractmethod
+    def explain(self, failure: str) -> str:
+        """The next step, when a sandbox would not start."""
+
+    async def prove(self, spec: Spec) -> None:
+        try:
+            async with self.open(spec) as sandbox:
+                if (done := await sandbox.exec(["bash", "-c", ":"])).code != 0:
+                    raise SandboxError(f"The sandbox has no bash: {done.stderr.decode(errors='replace')}")
+        except SandboxError as error:
+            raise MedOmniError(f"{error}\n{self.explain(str(error))}") from None
+
+
+def backend(name: Environment) -> type[Backend]:
+    found: type[Backend] = getattr(import_module(f"medomni.bench.sandbox.{name}"), name.title())
+    return found

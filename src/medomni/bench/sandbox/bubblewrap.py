@@ -1,0 +1,82 @@
+"""The default sandbox."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from medomni.bench.sandbox import view
+from medomni.bench.sandbox.base import Spec
+from medomni.bench.sandbox.namespaces import Launch, NamespaceBackend
+from medomni.core.errors import MedOmniError
+from medomni.core.workspace import Workspace
+
+_USER = 1000
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+class Bubblewrap(NamespaceBackend):
+    def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
+        if sys.platform != "linux":
+            raise MedOmniError("bubblewrap needs Linux. Set `environment: docker` in the agent's settings.")
+        if not (program := shutil.which("bwrap")):
+            raise MedOmniError(
+                "The sandbox needs bubblewrap, and agents never run without one. Install it with "
+                "`sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or "
+                "`conda install -c conda-forge bubblewrap`, or set `environment: apptainer` in the settings."
+            )
+        super().__init__(workspace, scratch, packages)
+        self._program = program
+        view.write_settings(scratch / "etc", _USER, _USER)
+        offered = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+        setuid = os.stat(program).st_mode & 0o4000
+        self._fixed = self._fixed_arguments()
+        self._sized = "--size" in offered and not setuid
+        if "--disable-userns" in offered and not setuid:
+            self._fixed.append("--disable-userns")
+
+    def _fixed_arguments(self) -> list[str]:
+        arguments = [self._program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
+        arguments += ["--uid", str(_USER), "--gid", str(_USER), "--hostname", "sandbox"]
+        arguments += ["--die-with-parent", "--new-session", "--as-pid-1"]
+        arguments += ["--ro-bind", str(self.scratch / "etc"), "/etc"]
+        for path in self.system:
+            linked = path.is_symlink() and path.parts[1] != "etc"
+            arguments += ["--symlink", os.readlink(path)] if linked else ["--ro-bind", str(path)]
+            arguments.append(str(path))
+        for path in self.hidden:
+            arguments += ["--tmpfs", str(path), "--remount-ro", str(path)]
+        for link, target in view.LINKS.items():
+            arguments += ["--symlink", target, link]
+        arguments += ["--proc", "/proc", "--dev", "/dev"]
+        for path in view.kernel_controls():
+            arguments += ["--ro-bind", path, path]
+        return arguments
+
+    @contextmanager
+    def launch(self, spec: Spec) -> Iterator[Launch]:
+        arguments = list(self._fixed)
+        for folder in ("/workspace", "/tmp", "/dev/shm"):
+            arguments += [*(["--size", str(spec.disk_mb << 20)] if self._sized else []), "--tmpfs", folder]
+        for inside, source in self.shown(spec).items():
+            arguments += ["--ro-bind", str(source), inside]
+        arguments += ["--remount-ro", "/dev", "--remount-ro", "/"]
+        yield Launch(arguments, view.environment(spec.limits))
+
+    def explain(self, failure: str) -> str:
+        if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+            profile = f"profile bwrap {self._program} flags=(unconfined) {{ userns, }}"
+            return (
+                "Ubuntu restricts user namespaces. Allow them for bubblewrap alone with "
+                f"`printf 'abi <abi/4.0>,\\n{profile}\\n' | sudo tee /etc/apparmor.d/bwrap && "
+                "sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
+            )
+        if "bwrap:" in failure:
+            return (
+                "bubblewrap needs user namespaces: `sysctl user.max_user_namespaces` must be above 0, and a "
+                "container around MedOmni must allow them. On a cluster, try `environment: apptainer`."
+            )
+        return "The sandbox's Python does not run. Run `medomni cache gc --idle-days 0` and try again."

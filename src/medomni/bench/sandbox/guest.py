@@ -1,0 +1,171 @@
+"""Process 1 of a sandbox. It starts the programs that the host asks for, and holds them to their limits.
+
+Its standard input is a socket to the host. It first sends the host a handle on /workspace and its listening
+sockets, so the host answers the doors itself and no byte is relayed. When that socket closes, also
+because the host was killed, it exits, and the kernel ends every other process in the sandbox.
+
+It runs once for each atom, so it imports only built-in modules, which load in no time.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
+import os
+import resource
+import select
+import sys
+import time
+
+TICK_SECONDS = 0.1
+TICKS_PER_DISK_CHECK = 5
+WRITABLE = ("/workspace", "/tmp", "/var/tmp", "/dev/shm")
+FOLDERS = ("/workspace/submission", "/tmp/home", "/tmp/logs/agent", "/tmp/installed-agent")
+
+
+def _hand_over(host: _socket.socket, ports: list[int]) -> None:
+    handles = [os.open("/workspace", os.O_RDONLY | os.O_DIRECTORY)]
+    for port in ports:
+        listener = _socket.socket()
+        listener.bind(("127.0.0.1", port))
+        listener.listen(64)
+        handles.append(listener.detach())
+    rights = b"".join(handle.to_bytes(4, sys.byteorder) for handle in handles)
+    host.sendmsg([b"ready"], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+    for handle in handles:
+        os.close(handle)
+
+
+def _limit(kind: int, value: int) -> None:
+    hard = resource.getrlimit(kind)[1]
+    value = value if hard == resource.RLIM_INFINITY else min(value, hard)
+    resource.setrlimit(kind, (value, value))
+
+
+def _report(channel: int, text: str) -> None:
+    try:  # noqa: SIM105
+        os.write(channel, text.encode())
+    except OSError:
+        pass
+    os.close(channel)
+
+
+def _start(request: bytes, rights: bytes, running: dict[int, int]) -> None:
+    channel, *streams = memoryview(rights).cast("i")
+    arguments, env = marshal.loads(request)
+    try:
+        pid = os.posix_spawnp(
+            arguments[0],
+            arguments,
+            {**os.environ, **env},
+            file_actions=[(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)],
+            setpgroup=0,
+            setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ),
+        )
+    except (OSError, ValueError) as error:
+        _report(channel, str(error))
+    else:
+        running[pid] = channel
+        try:  # noqa: SIM105
+            os.setpriority(os.PRIO_PGRP, pid, os.nice(0) + 10)  # So that a busy agent's limits get checked.
+        except OSError:
+            pass
+    for stream in streams:
+        os.close(stream)
+
+
+def _reap(running: dict[int, int]) -> bool:
+    """Report the programs that have ended, and say whether any process is left."""
+    try:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] in running:
+                _report(running.pop(ended[0]), str(os.waitstatus_to_exitcode(ended[1])))
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _total(pids: list[str], file: str, *fields: bytes) -> int:
+    total = 0
+    for pid in pids:
+        try:
+            with open(f"/proc/{pid}/{file}", "rb") as lines:
+                total += sum(int(line.split()[1]) for line in lines if line.startswith(fields))
+        except OSError:
+            continue
+    return total
+
+
+def _disk_used() -> int:
+    used, folders = 0, list(WRITABLE)
+    while folders:
+        try:
+            for entry in os.scandir(folders.pop()):
+                used += max(512 * entry.stat(follow_symlinks=False).st_blocks, 1024)
+                if entry.is_dir(follow_symlinks=False) and entry.path != "/workspace/data":
+                    folders.append(entry.path)
+        except OSError:
+            continue
+    return used
+
+
+def _excess(tick: int, memory: int, disk: int, processes: int) -> bytes | None:
+    pids = [name for name in os.listdir("/proc") if name.isdigit()]
+    if len(pids) > processes or _total(pids, "status", b"Threads:") > processes:
+        return b"processes"
+    # The quick count takes a shared page once for each process; the slow one settles it.
+    quick = 1024 * _total(pids, "status", b"RssAnon:", b"RssShmem:")
+    if quick > memory and 1024 * _total(pids, "smaps_rollup", b"Pss:") > memory:
+        return b"memory"
+    if tick % TICKS_PER_DISK_CHECK == 0 and _disk_used() > disk:
+        return b"disk"
+    return None
+
+
+def main(memory: int, disk: int, processes: int, *ports: int) -> None:
+    host = _socket.socket(fileno=0)
+    for folder in FOLDERS:
+        os.makedirs(folder, exist_ok=True)
+    os.chdir("/workspace")
+    _limit(resource.RLIMIT_CORE, 0)
+    _limit(resource.RLIMIT_FSIZE, disk)
+    _limit(resource.RLIMIT_DATA, memory)
+    # Before Linux 5.14 this limit would count the user's processes outside the sandbox too.
+    if [int(part) for part in os.uname().release.replace("-", ".").split(".")[:2]] >= [5, 14]:
+        _limit(resource.RLIMIT_NPROC, 2 * processes)
+    wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Process 1 gets only the signals that it handles.
+    _signal.signal(_signal.SIGCHLD, lambda *_: None)
+    _signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
+    _hand_over(host, list(ports))
+    os.dup2(1, 2)  # The host reads complaints only about the start.
+
+    running: dict[int, int] = {}
+    tick, next_tick = 0, time.monotonic() + TICK_SECONDS
+    while True:
+        wait = max(0, next_tick - time.monotonic()) if _reap(running) else None
+        ready = select.select([0, wake, *running.values()], [], [], wait)[0]
+        if wake in ready:
+            os.read(wake, 4096)
+        for pid in [pid for pid, channel in running.items() if channel in ready]:  # The host gave up on it.
+            os.close(running.pop(pid))
+            try:
+                os.killpg(pid, _signal.SIGKILL)
+            except ProcessLookupError:
+                os.kill(pid, _signal.SIGKILL)
+        if time.monotonic() >= next_tick and wait is not None:
+            tick, next_tick = tick + 1, time.monotonic() + TICK_SECONDS
+            if excess := _excess(tick, memory, disk, processes):
+                host.send(excess)
+                return
+        if 0 in ready:
+            request, rights, _, _ = host.recvmsg(1 << 18, 64, _socket.MSG_CMSG_CLOEXEC)
+            if not request:
+                return
+            _start(request, rights[0][2], running)
+            if wait is None:
+                next_tick = time.monotonic() + TICK_SECONDS
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
+    os._exit(0)

@@ -1,0 +1,192 @@
+"""The host's side of a sandbox made of Linux namespaces, whichever program sets them up."""
+
+import asyncio
+import marshal
+import os
+import socket
+import stat
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from medomni.bench.doors.http import serve
+from medomni.bench.sandbox import view
+from medomni.bench.sandbox.base import (
+    MAX_PROCESSES,
+    MAX_SUBMISSION_BYTES,
+    Backend,
+    Completed,
+    InvalidAnswer,
+    Sandbox,
+    SandboxError,
+    Spec,
+)
+from medomni.bench.sandbox.output import Capture
+from medomni.bench.sandbox.runtime import INSIDE, runtime
+from medomni.core.workspace import Workspace
+
+_START_SECONDS = 120
+_MAX_REQUEST_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]  # The guest's command line follows these.
+    env: dict[str, str]
+
+
+class NamespaceBackend(Backend):
+    def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
+        self.scratch = scratch
+        self.runtime = runtime(workspace, packages)
+        self.system = view.system_paths()
+        self.hidden = view.hidden_paths(workspace)
+
+    def shown(self, spec: Spec) -> dict[str, Path]:
+        """The read-only mounts beside the system's, by their place inside."""
+        return {
+            INSIDE: self.runtime,
+            "/workspace/instruction.md": spec.atom / "instruction.md",
+            "/workspace/data": spec.atom / "environment" / "data",
+        } | ({"/agent": spec.mount} if spec.mount else {})
+
+    @abstractmethod
+    def launch(self, spec: Spec) -> AbstractContextManager[Launch]: ...
+
+    @asynccontextmanager
+    async def open(self, spec: Spec) -> AsyncIterator[Sandbox]:
+        limits = (spec.limits.memory_mb << 20, spec.disk_mb << 20, MAX_PROCESSES)
+        guest = [f"{INSIDE}/bin/python", "-I", "-S", f"{INSIDE}/guest.py", *map(str, (*limits, *spec.doors))]
+        async with AsyncExitStack() as stack:
+            launch = stack.enter_context(self.launch(spec))
+            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            stack.enter_context(ours).setblocking(False)
+            with theirs:
+                process = await asyncio.create_subprocess_exec(
+                    *launch.arguments,
+                    *guest,
+                    env=launch.env,
+                    cwd="/",
+                    stdin=theirs,
+                    stdout=asyncio.subprocess.DEVNULL,
+                    stderr=asyncio.subprocess.PIPE,
+                    start_new_session=True,  # Ctrl-C is the host's to handle.
+                )
+            sandbox = _Running(process, ours, spec)
+            stack.push_async_callback(sandbox.close)
+            workspace, *listeners = await sandbox.handles()
+            stack.callback(os.close, workspace)
+            sandbox.workspace = workspace
+            sockets = [stack.enter_context(socket.socket(fileno=listener)) for listener in listeners]
+            for listener, door in zip(sockets, spec.doors.values(), strict=True):
+                await stack.enter_async_context(serve(door, listener))
+            yield sandbox
+
+
+class _Running(Sandbox):
+    workspace: int
+
+    def __init__(self, process: asyncio.subprocess.Process, guest: socket.socket, spec: Spec) -> None:
+        self._process, self._guest, self._spec = process, guest, spec
+        self._loop = asyncio.get_running_loop()
+        self._captures: list[Capture] = []
+
+    async def handles(self) -> list[int]:
+        ready = asyncio.Event()
+        self._loop.add_reader(self._guest, ready.set)
+        try:
+            await asyncio.wait_for(ready.wait(), _START_SECONDS)
+        except TimeoutError:
+            raise SandboxError(f"The sandbox did not start in {_START_SECONDS} s.") from None
+        _, handles, _, _ = socket.recv_fds(self._guest, 16, 8)
+        self._loop.add_reader(self._guest, self._hear)
+        if not handles:
+            complaint = (await self._process.communicate())[1].decode(errors="replace").strip()
+            raise SandboxError(f"The sandbox did not start: {complaint[-500:]}")
+        return handles
+
+    def _hear(self) -> None:
+        """The guest speaks once more at most: to name the limit that it ended the sandbox for."""
+        self._loop.remove_reader(self._guest)
+        reasons = {
+            b"memory": f"It used over {self._spec.limits.memory_mb} MB of memory.",
+            b"disk": f"It wrote over {self._spec.disk_mb} MB.",
+            b"processes": f"It ran over {MAX_PROCESSES} processes and threads.",
+        }
+        for _ in range(2):  # A request that the guest never read gives one error before its message.
+            with suppress(OSError):
+                if reason := reasons.get(self._guest.recv(16)):
+                    self._spec.on_excess(reason)
+
+    async def exec(
+        self,
+        arguments: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        timeout: float | None = None,
+        keep: int = 16_000,
+    ) -> Completed:
+        request = marshal.dumps((list(arguments), {**self._spec.env, **(env or {})}))
+        if len(request) > _MAX_REQUEST_BYTES:
+            return Completed(126, b"", b"The command is too long.", started=False)
+        # A background process can write for as long as the sandbox lasts, but only so many may.
+        self._captures = [capture for capture in self._captures if capture.is_open]
+        while len(self._captures) > 32:
+            self._captures.pop(0).close()
+        channel, theirs = socket.socketpair()
+        with channel:  # Closing it early kills the program.
+            channel.setblocking(False)
+            with theirs, ExitStack() as sent:
+                source = sent.enter_context(open(os.memfd_create("stdin"), "w+b", buffering=0))
+                source.write(stdin)
+                source.seek(0)
+                pipes = [os.pipe(), os.pipe()]
+                self._captures += (captures := [Capture(read, keep) for read, _ in pipes])
+                handles = [theirs.fileno(), source.fileno(), *(write for _, write in pipes)]
+                for handle in handles[2:]:
+                    sent.callback(os.close, handle)
+                with suppress(OSError):  # Then the channel closes with no report.
+                    socket.send_fds(self._guest, [request], handles)
+            try:
+                async with asyncio.timeout(timeout):
+                    report = await self._loop.sock_recv(channel, 500)
+            except TimeoutError:
+                return Completed(None, *(capture.result() for capture in captures))
+        if not report:
+            self._hear()
+            raise SandboxError("The sandbox ended while a program ran in it.")
+        if not report.removeprefix(b"-").isdigit():
+            return Completed(127, b"", report, started=False)
+        return Completed(int(report), captures[0].result(), captures[1].result())
+
+    async def submission(self) -> bytes:
+        await self.close()
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with ExitStack() as stack:
+            try:
+                folder = os.open("submission", flags | os.O_DIRECTORY, dir_fd=self.workspace)
+                stack.callback(os.close, folder)
+                if not stat.S_ISREG(os.stat("predictions.csv", dir_fd=folder, follow_symlinks=False).st_mode):
+                    raise InvalidAnswer("predictions.csv is not a plain file.")
+                file = os.open("predictions.csv", flags, dir_fd=folder)
+                stack.callback(os.close, file)
+                return os.read(file, MAX_SUBMISSION_BYTES + 1)
+            except FileNotFoundError:
+                raise InvalidAnswer("It wrote no /workspace/submission/predictions.csv.") from None
+            except (NotADirectoryError, PermissionError):
+                raise InvalidAnswer("predictions.csv is not a plain file in a plain folder.") from None
+
+    async def close(self) -> None:
+        if self._guest.fileno() >= 0:
+            self._hear()
+            self._guest.close()
+        for capture in self._captures:
+            capture.close()
+        try:
+            await asyncio.wait_for(self._process.wait(), 10)
+        except TimeoutError:
+            self._process.kill()
+            await self._process.wait()

@@ -1,0 +1,135 @@
+"""The sandbox's Python, put together from this interpreter and its installed distributions.
+
+It is one folder of hard links (or copies) in the cache, so one mount shows it and nothing beside it.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from medomni.core.cache import Cache
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_sha256
+from medomni.core.workspace import Workspace
+
+PACKAGES = ("numpy", "pandas", "scipy", "wfdb", "edfio", "pydicom", "pillow", "h5py")
+INSIDE = "/opt/python"
+
+_GUEST = Path(__file__).with_name("guest.py")
+_NOT_STDLIB = ("site-packages", "dist-packages", "sitecustomize.py", "test", "idlelib", "config-")
+_SYSTEM_LIBRARIES = ("/lib", "/usr/lib")
+
+
+def distributions(names: Iterable[str]) -> dict[str, metadata.Distribution]:
+    """The named distributions and all that they need."""
+    found: dict[str, metadata.Distribution] = {}
+    pending, seen = [(name, "") for name in names], set()
+    while pending:
+        name, extra = pending.pop()
+        if (name := canonicalize_name(name), extra) in seen:
+            continue
+        seen.add((name, extra))
+        if name == "medomni":
+            raise MedOmniError("medomni holds the label rules, so no package that needs it can be sandboxed.")
+        try:
+            found[name] = metadata.distribution(name)
+        except metadata.PackageNotFoundError:
+            raise MedOmniError(f"The sandbox needs {name}. Run `pip install {name}`.") from None
+        lines = [line for line in found[name].requires or () if extra or "extra ==" not in line]
+        for needed in map(Requirement, lines):
+            if not needed.marker or needed.marker.evaluate({"extra": extra}):
+                pending += [(needed.name, wanted) for wanted in ("", *needed.extras)]
+    return found
+
+
+def runtime(workspace: Workspace, packages: Sequence[str] = ()) -> Path:
+    needed = distributions([*PACKAGES, *packages])
+    versions = {name: found.version for name, found in needed.items()}
+    settings = [sys.version, sys.base_prefix, sys.prefix, versions, file_sha256(_GUEST)]
+    return Cache(workspace).folder(
+        "sandbox-runtime", settings, lambda folder: _assemble(folder, needed.values()), sealed=False
+    )
+
+
+def _link(source: str | Path, target: str | Path) -> None:
+    if os.path.isdir(source):
+        os.makedirs(target, exist_ok=True)
+        for entry in os.scandir(source):
+            if not entry.name.endswith((".opt-1.pyc", ".opt-2.pyc")):
+                _link(entry.path, os.path.join(target, entry.name))
+        return
+    try:
+        os.link(os.path.realpath(source) if os.path.islink(source) else source, target)
+    except (FileExistsError, FileNotFoundError):
+        pass
+    except OSError:  # Another file system, or another user's file.
+        shutil.copy2(source, target)
+
+
+def _assemble(folder: Path, needed: Iterable[metadata.Distribution]) -> None:
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    library = folder / sys.platlibdir / stdlib.name
+    packages = library / "site-packages"
+    for made in (packages, folder / "bin", folder / "native"):
+        made.mkdir(parents=True)
+    for path in stdlib.iterdir():
+        if not path.name.startswith(_NOT_STDLIB):
+            _link(path, library / path.name)
+    # Debian's Python looks for no folder of this name by itself.
+    (library / "sitecustomize.py").write_text(
+        "import os, site\nsite.addsitedir(os.path.join(os.path.dirname(__file__), 'site-packages'))\n"
+    )
+    _link_interpreter(folder, stdlib)
+    for distribution in needed:
+        _link_distribution(distribution, packages, folder / "bin")
+    shutil.copy(_GUEST, folder / "guest.py")
+    if not (packages / "pandas" / "__pycache__").exists():
+        # Installed with no bytecode, which a read-only folder would compile again at every import.
+        warm = [folder / "bin" / "python", "-I", "-c", "import pandas, scipy.signal, scipy.stats, wfdb"]
+        subprocess.run(warm, env={"LD_LIBRARY_PATH": str(folder / "native")}, capture_output=True)
+
+
+def _link_interpreter(folder: Path, stdlib: Path) -> None:
+    executable = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    _link(executable, folder / "bin" / "python3")
+    (folder / "bin" / "python").symlink_to("python3")
+    beside = stdlib.parent
+    if not str(beside).startswith(_SYSTEM_LIBRARIES):  # Conda's extensions find these by a relative path.
+        for path in beside.glob("*.so*"):
+            _link(path, folder / sys.platlibdir / path.name)
+    modules = sorted((stdlib / "lib-dynload").glob("*.so"))
+    listing = subprocess.run(["ldd", executable, *modules], capture_output=True, text=True).stdout
+    for name, found in set(re.findall(r"(\S+) => (/.+) \(0x", listing)):
+        relative = Path(found).resolve().parent == beside.resolve() and not name.startswith("libpython")
+        if not relative and not found.startswith(_SYSTEM_LIBRARIES):
+            _link(found, folder / "native" / name)
+
+
+def _link_distribution(distribution: metadata.Distribution, packages: Path, scripts: Path) -> None:
+    source = str(distribution.locate_file(""))
+    listed = (
+        line.rsplit(",", 2)[0].strip('"') for line in (distribution.read_text("RECORD") or "").splitlines()
+    )
+    names = {path.partition("/")[0] for path in listed} or (
+        distribution.read_text("top_level.txt") or ""
+    ).split()
+    if any(name.startswith("__editable__") for name in names):
+        raise MedOmniError(f"{distribution.name} is installed editable. Install it plainly, or use `mount`.")
+    for name in names:
+        if name not in ("", "..", "__pycache__") and not name.endswith(".pth"):
+            _link(os.path.join(source, name), packages / name)
+    for point in distribution.entry_points.select(group="console_scripts"):
+        script = scripts / point.name
+        if not script.exists():
+            call = f"import sys, {point.module}\nsys.exit(sys.modules[{point.module!r}].{point.attr}())\n"
+            script.write_text(f"#!{INSIDE}/bin/python\n{call}")
+            script.chmod(0o755)
