@@ -147,3 +147,10 @@ def test_a_demo_run_takes_any_two_classes(tmp_path, ward):
     with pytest.raises(MedOmniError, match="1 in class 1"):
         run_model("gbm", dataset, tmp_path / "out", labels_dir=labels)
     assert run_model("gbm", dataset, tmp_path / "out", labels_dir=labels, demo=True)[-1].name == "predict"
+
+
+def test_one_models_predictions_cannot_pass_for_anothers(tmp_path, trained):
+    model, dataset, labels = trained
+    stage = {"mode": "predict", "dataset_type": "supervised", "model_initialization_dir": model}
+    with pytest.raises(MedOmniError, match="holds a logistic model"):
+        run_model("gbm", dataset, tmp_path / "out", labels_dir=labels, **stage)

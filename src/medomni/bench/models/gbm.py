@@ -42,7 +42,7 @@ def fit(problem: Problem) -> Fit:
         "force_col_wise": True,
         "deterministic": True,
         "num_threads": 1,
-        "seed": problem.seed,
+        "seed": problem.seed % 2**31,
         "verbosity": -1,
     }
     train = lightgbm.Dataset(_for_lightgbm(problem.train.matrix), problem.train.labels, params=shared)

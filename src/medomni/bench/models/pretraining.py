@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
+from threadpoolctl import threadpool_limits
 
 from medomni.bench.models.features import AGE, Matrix, Shape, feature_matrix, fit_vocabulary
 from medomni.bench.models.histories import Histories, over_shards
@@ -85,7 +86,8 @@ def _embed(contexts: Matrix, random: np.random.Generator) -> Floats:
     vectors = random.normal(0, 0.05, (n_tokens, DIMENSIONS))
     if together.data.any():
         count, start = min(DIMENSIONS, n_tokens - 1), random.normal(size=n_tokens)
-        strengths, directions = eigsh(together.tocsr(), count, which="LA", v0=start, tol=1e-3, rng=random)
+        with threadpool_limits(1, "blas"):
+            strengths, directions = eigsh(together.tocsr(), count, which="LA", v0=start, tol=1e-3)
         learned = directions * np.sqrt(strengths.clip(0))
         vectors[:, :count] += learned / np.sqrt((learned**2).sum(axis=1).mean())
     return vectors

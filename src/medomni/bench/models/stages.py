@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from medomni.bench.meds_dev.stage import Stage
-from medomni.bench.models import predicting, training
+from medomni.bench.models import predicting, store, training
 from medomni.bench.models.objectives import MIN_PER_CLASS
 from medomni.core.cli.output import note
-from medomni.core.contracts.saved_model import LearnerName
+from medomni.core.content import SHIPPED
+from medomni.core.contracts.saved_model import LearnerName, SavedModel
 from medomni.core.errors import UsageError
 from medomni.core.files import write_atomically
 
@@ -42,8 +43,12 @@ train_gbm, train_logistic, train_embed = (partial(_train, name) for name in ("gb
 
 
 def predict(stage: Stage) -> None:
+    trained = _given(stage.model_initialization_dir, "model_initialization_dir")
+    learner = store.load(trained, SavedModel)[0].learner
+    if stage.model_dir.is_relative_to(SHIPPED) and learner != stage.model_dir.name:
+        raise UsageError(f"{trained} holds a {learner} model. Give model={learner}, or another folder.")
     coverage = predicting.predict(
-        _given(stage.model_initialization_dir, "model_initialization_dir"),
+        trained,
         stage.dataset_dir,
         _given(stage.labels_dir, "labels_dir"),
         stage.output_dir / "predictions.parquet",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from medomni.bench.models import pretraining, store
 from medomni.bench.models.features import feature_matrix, map_features
@@ -116,7 +117,8 @@ def train(
 
 def _solve(learner: Learner, problem: Problem) -> tuple[float, Sequence[Feature], Fit, Floats]:
     """The tuning loss, the features, the fit, and its scores on the tuning split."""
-    fit = learner.fit(problem)
+    with threadpool_limits(1, "blas"):  # On arrays this small its threads only spin.
+        fit = learner.fit(problem)
     if problem.tuning is None:
         return 0, problem.features, fit, np.empty(0)
     scores = learner.scorer(fit.weights)(problem.tuning.matrix)

@@ -1,0 +1,179 @@
+"""Models on built tasks, through `bench run`."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from medomni.bench.run import run
+from medomni.core.built import BuiltTask
+from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_sha256
+from medomni.core.selection import select
+from tests.bench.built import write_set, write_task
+from tests.bench.models.data import LABEL_COLUMNS, Ward, write_dataset, write_labels
+
+METRICS = {"binary": "auc", "ordinal": "qwk", "numeric": "mae"}
+COHORT = 150
+
+
+@pytest.fixture(scope="module")
+def ward():
+    return Ward(3 * COHORT, moment=TRAINING_PREDICTION_TIME)
+
+
+def build(workspace, ward, truth, task="toy_risk@n150", withhold=True, **options):
+    """`truth` is {kind: a value for every patient}; each kind is also its target's name."""
+
+    def training(folder):
+        write_dataset(folder, ward.events, ward.splits)
+        split = pl.col("subject_id").replace_strict(ward.splits)
+        for kind, values in truth.items():
+            for (name,), rows in ward.labels(kind, values).group_by(split, maintain_order=True):
+                if name == "held_out" and withhold:
+                    rows = rows.with_columns(pl.when(False).then(LABEL_COLUMNS[kind]))
+                write_labels(folder / "labels" / kind / name, rows)
+
+    answers = {kind: (values[:COHORT] + 0).tolist() for kind, values in truth.items()}
+    return write_task(workspace, answers, task, metrics=METRICS, training=training, **options)
+
+
+def records(summary, name):
+    return [json.loads(line) for line in (summary.folder / f"{name}.jsonl").read_text().splitlines()]
+
+
+def predicted(summary, task, target, rep=1):
+    counted = {record["run_id"] for record in records(summary, "runs") if record["rep"] == rep}
+    rows = [row for row in records(summary, "predictions") if row["run_id"] in counted]
+    by_atom = {row["atom"]: row["value"] for row in rows if row["target"] == target}
+    return np.array([by_atom[atom.atom] for atom in task.content.atoms])
+
+
+def add_recipe(workspace, script):
+    """An outside model whose predict stage runs this script on `rows`, its held-out labels."""
+    folder = workspace.content / "models" / "outside"
+    folder.mkdir(parents=True)
+    (folder / "predict.py").write_text(
+        "import sys, pathlib, polars as pl\n"
+        "dataset, labels, out = map(pathlib.Path, sys.argv[1:])\n"
+        f"rows = pl.read_parquet(labels / '**/*.parquet').filter(pl.col('subject_id') < {COHORT})\n"
+        f"{script}\nrows.write_parquet(out / 'predictions.parquet')\n"
+    )
+    command = "python {model_dir}/predict.py {dataset_dir} {labels_dir} {output_dir}"
+    recipe = {
+        "metadata": {"description": "For tests.", "contacts": [{"name": "tests"}]},
+        "commands": {"supervised": {"predict": command}},
+    }
+    (folder / "model.yaml").write_text(json.dumps(recipe))
+
+
+def test_a_model_answers_every_kind_of_target_in_ordinary_records(workspace, ward):
+    task = build(workspace, ward, ward.truth)
+    summary = run(workspace, select(workspace, None, task.name), model="gbm", reps=2)
+    assert (summary.finished, summary.failed) == (2 * COHORT, 0)
+    assert {(r["intelligence"]["kind"], *r["flags"]) for r in records(summary, "runs")} == {
+        ("model", "tables only")
+    }
+    for kind in ward.truth:
+        assert np.corrcoef(predicted(summary, task, kind), ward.risk[:COHORT])[0, 1] > 0.75
+    assert (predicted(summary, task, "binary") != predicted(summary, task, "binary", rep=2)).any()
+
+
+def test_a_small_class_refuses_its_task_and_the_set_goes_on_without_studio(workspace, ward):
+    rare = np.isin(np.arange(ward.n), [0, 201, 202])
+    build(workspace, ward, {"binary": rare}, "toy_rare@n150")
+    build(workspace, ward, {"binary": ward.truth["binary"]})
+    script = f"""
+import sys
+sys.modules["medomni.studio"] = None
+from medomni.bench.run import run
+from medomni.core.selection import select
+from medomni.core.workspace import Workspace
+workspace = Workspace.open()
+name = {write_set(workspace, ["toy_rare@n150", "toy_risk@n150"])!r}
+summary = run(workspace, select(workspace, name, None), model="logistic")
+print(summary.finished, summary.refused)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.startswith(f"{COHORT} {{'toy_rare@n150': "), done.stderr
+    assert "238 in class 0, 2 in class 1" in done.stdout
+    assert "Leading features: LACTATE" in done.stderr
+
+
+def test_an_outside_recipe_is_handed_nothing_of_the_truth(workspace, ward):
+    add_recipe(
+        workspace,
+        "around = [labels, *labels.parents, dataset, *dataset.parents]\n"
+        "assert not any((folder / 'answers.csv').exists() for folder in around)\n"
+        "(dataset / 'scribble').touch()\n"
+        "rows = rows.with_columns(predicted_boolean_probability=pl.col('boolean_value').cast(float))",
+    )
+    found = []
+    for name, flip in (("toy_a@n150", False), ("toy_b@n150", True)):
+        truth = ward.truth["binary"] ^ (flip & (np.arange(ward.n) < COHORT))
+        task = build(workspace, ward, {"binary": truth}, name)
+        found.append(
+            predicted(run(workspace, select(workspace, None, name), model="outside"), task, "binary")
+        )
+        assert not (task.training() / "scribble").exists()
+    assert (found[0] == found[1]).all()
+
+
+def test_a_training_set_that_holds_the_cohorts_labels_stops_the_run(workspace, ward):
+    task = build(workspace, ward, {"binary": ward.truth["binary"]}, withhold=False)
+    with pytest.raises(MedOmniError, match="holds the cohort's labels"):
+        run(workspace, select(workspace, None, task.name), model="gbm")
+
+
+def test_a_skipped_patient_is_a_failure_and_a_wrong_kind_of_output_a_refusal(workspace, ward):
+    add_recipe(
+        workspace,
+        "p = pl.col('subject_id').replace_strict({1: float('nan'), 2: 1.2}, default=0.5)\n"
+        "rows = rows.filter(pl.col('subject_id') > 0).with_columns(predicted_boolean_probability=p)",
+    )
+    build(workspace, ward, {"binary": ward.truth["binary"]})
+    build(workspace, ward, {"numeric": ward.truth["numeric"]}, "toy_number@n150")
+    chosen = select(workspace, write_set(workspace, ["toy_number@n150", "toy_risk@n150"]), None)
+    summary = run(workspace, chosen, model="outside")
+    assert sorted(r["atom"][-1] for r in records(summary, "runs") if r["error_kind"] == "agent") == list(
+        "012"
+    )
+    assert "no predicted_float_value" in summary.refused["toy_number@n150"]
+
+
+def test_probabilities_are_moved_to_the_prevalence_of_the_pool(workspace, ward):
+    truth = np.arange(ward.n) % 10 == 1
+    add_recipe(workspace, "rows = rows.with_columns(predicted_boolean_probability=0.1)")
+    task = build(workspace, ward, {"binary": truth}, balanced_on="binary")
+    content, manifest = (
+        json.loads((task.folder / name).read_text()) for name in ("content.json", "manifest.json")
+    )
+    content["targets"][0]["pool_counts"] = [300, 100]
+    (task.folder / "content.json").write_text(json.dumps(content))
+    manifest["files"]["content.json"] = file_sha256(task.folder / "content.json")
+    (task.folder / "manifest.json").write_text(json.dumps(manifest))
+    summary = run(workspace, select(workspace, None, task.name), model="outside")
+    assert predicted(summary, task, "binary") == pytest.approx(0.25)
+
+
+def test_an_unknown_model_is_refused_with_a_near_name(workspace, ward):
+    task = build(workspace, ward, {"binary": ward.truth["binary"]})
+    with pytest.raises(MedOmniError, match="Did you mean 'logistic'"):
+        run(workspace, select(workspace, None, task.name), model="logistc")
+
+
+def test_gbm_predicts_intensive_care_on_real_operations(workspace, real_data, cli):
+    name = "vitaldb_icu-stay@records-n200"
+    cli("studio", "data", "connect", "vitaldb", "--path", real_data / "vitaldb")
+    cli("studio", "task", "build", name, "--arm", "no-perception")
+    task, summary = (
+        BuiltTask.open(workspace, name),
+        run(workspace, select(workspace, None, name), model="gbm"),
+    )
+    # Near 1 would mean that the outcome has leaked into the evidence.
+    assert 0.88 <= roc_auc_score(task.answers("icu_stay"), predicted(summary, task, "icu_stay")) < 0.98
