@@ -163,6 +163,7 @@ def test_bodies_that_are_no_json_or_too_large_are_refused(client):
     for headers in ({}, {"Content-Type": "application/json"}):
         reply = client.post("/encode", content=b"path=a", headers=headers)
         assert reply.status_code == 422 and "not JSON" in reply.json()["detail"]
+    assert client.post("/encode", content=rb'{"\ud800": 1}', headers=headers).status_code == 422
     assert client.post("/encode", json={"path": "x" * 2**20}).status_code == 413
 
 

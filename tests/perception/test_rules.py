@@ -20,6 +20,7 @@ LABS = (
     HEADER + ",AGE,,70,y,\n0,CR,Creatinine,3,mg/dL,\n-48,CR,Creatinine,1,mg/dL,\n-24,CR,Creatinine,2,mg/dL,\n"
 )
 CR = "CR (Creatinine)"
+TRENDS = "clinical-measurement-irregular__lab-trends"
 
 
 def measured(path, encoder, **options):
@@ -45,14 +46,23 @@ def events(tmp_path):
 
 
 def test_lab_trends_go_by_time_and_not_by_row(events):
-    expected = {"count": 3, "last": 3, "last_hours": 0, "lowest": 1, "highest": 3, "change": 2, "slope": 1}
+    expected = {
+        "count": 3,
+        "last": 3,
+        "last_hours": 0,
+        "mean": 2,
+        "lowest": 1,
+        "highest": 3,
+        "change": 2,
+        "slope": 1,
+    }
     assert measured(events(LABS), "lab-trends") == {(label, CR): value for label, value in expected.items()}
 
 
 def test_lab_trends_give_no_slope_from_two_readings_and_never_mix_units(events):
-    recent = measured(events(LABS), "lab-trends", hours=24)
+    recent = measured(events(LABS), TRENDS, hours=24)
     assert recent["change", CR] == 1 and ("slope", CR) not in recent
-    mixed = api.encode(events(LABS + "-1,CR,Creatinine,250,umol/L,\n"), "lab-trends").outputs.labels.items
+    mixed = api.encode(events(LABS + "-1,CR,Creatinine,250,umol/L,\n"), TRENDS).outputs.labels.items
     assert {(item.value, item.unit) for item in mixed if item.label == "last"} == {
         (3, "mg/dL"),
         (250, "umol/L"),
@@ -61,8 +71,8 @@ def test_lab_trends_give_no_slope_from_two_readings_and_never_mix_units(events):
 
 def test_lab_trends_say_what_they_left_out(events):
     path = events(LABS + "-5,NA,Sodium,140,,\n-5,K,Potassium,4,,\n")
-    assert "1 most measured of 3" in api.encode(path, "lab-trends", {"top": 1}).notes[0]
-    assert {source for _, source in measured(path, "lab-trends", match="SODIUM, creat")} == {
+    assert "1 most measured of 3" in api.encode(path, TRENDS, {"top": 1}).notes[0]
+    assert {source for _, source in measured(path, TRENDS, match="SODIUM, creat")} == {
         CR,
         "NA (Sodium)",
     }
@@ -78,7 +88,15 @@ def test_lab_trends_say_what_they_left_out(events):
     ],
 )
 def test_lab_trends_name_what_is_wrong_with_a_table(events, text, cause):
-    assert cause in refusal(events(text), "lab-trends")
+    assert cause in refusal(events(text), TRENDS)
+
+
+def test_trends_of_a_monitor_count_back_from_its_last_reading(events):
+    path = events("hours,HR [bpm],SpO2 [%],NBP\n0,60,0,120\n6,70,0,\n12,80,0,\n")
+    found = measured(path, "numeric-observation__lab-trends")
+    by_name = {(label, source.lower()): value for (label, source), value in found.items()}
+    assert (by_name["slope", "hr"], by_name["mean", "hr"], by_name["last_hours", "nbp"]) == (40, 70, -12)
+    assert {source for _, source in by_name} == {"hr", "nbp"}
 
 
 def test_lab_trends_match_scipy_on_a_real_record(real_data, events):
@@ -93,7 +111,7 @@ def test_lab_trends_match_scipy_on_a_real_record(real_data, events):
         if row["subject_id"] == subject
     ]
     end = max(hours for _, hours, _ in own)
-    found = measured(events(HEADER + "".join(f"{h - end},L{c},,{v},,\n" for c, h, v in own)), "lab-trends")
+    found = measured(events(HEADER + "".join(f"{h - end},L{c},,{v},,\n" for c, h, v in own)), TRENDS)
     for item in ("50912", "51222"):
         days, values = np.array(sorted((hours / 24, value) for code, hours, value in own if code == item)).T
         assert found["slope", f"L{item}"] == pytest.approx(stats.linregress(days, values).slope, rel=1e-4)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from medomni.core.contracts.gateway_api import EncoderList, EncoderQuery, Evidence, FamilyList
 from medomni.core.errors import UsageError, unknown
+from medomni.core.families.registry import get_family
 from medomni.core.workspace import Workspace
 from medomni.perception import weights
 from medomni.perception.catalogue import Catalogue
@@ -31,7 +32,12 @@ def encode(
     gateway = _here(workspace)
     if "__" not in encoder:
         cards = gateway.catalogue.encoder(encoder).cards
-        staged = [family for family in cards if family == file.parent.name]  # As in files/<family>/.
+        # A staged file lies in files/<family>/, and events.csv is of a table family.
+        staged = [family for family in cards if family == file.parent.name] or [
+            family
+            for family in cards
+            if file.name == "events.csv" and get_family(family, gateway.workspace).kind == "table"
+        ]
         if len(staged or cards) > 1:
             ids = "\n".join(f"  {card.id}" for card in cards.values())
             raise UsageError(f"{encoder} reads several families. Give the id for this file's:\n{ids}")

@@ -73,7 +73,8 @@ def encoders(
     if as_json:
         print_json(found)
         return
-    print_table([one.model_dump(include={"id", "reliability", "runnable", "summary"}) for one in found])
+    columns = ("id", "runnable", "reliability", "summary")
+    print_table([{name: getattr(one, name) for name in columns} for one in found])
     for reason in dict.fromkeys(one.reason for one in found if one.reason):
         note(reason)
 

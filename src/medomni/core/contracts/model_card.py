@@ -83,7 +83,9 @@ class Weights(Contract):
         pattern=r"^(hf|https)://",
         description="hf://<owner>/<model> or an https URL; null if the user chooses the model.",
     )
-    sha256: str | None = Field(None, pattern=r"^[0-9a-f]{64}$", description="Of the file at an https URL.")
+    sha256: str | None = Field(
+        None, pattern=r"^[0-9a-f]{64}$", description="Of weights that are a single file."
+    )
     files: tuple[str, ...] = Field((), description="Glob patterns of the files to take from a hub model.")
 
 

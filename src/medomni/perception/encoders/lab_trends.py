@@ -1,7 +1,9 @@
-"""The level and direction of each measurement in a patient's events."""
+"""The level and direction of each measurement in a patient's events, or in a device's numbers."""
 
+import numpy as np
 import polars as pl
 
+from medomni.core.families.reading import read_observations
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.encoders.event_table import read_events
 
@@ -10,9 +12,23 @@ SLOPE_READINGS = 3
 SLOPE_HOURS = 6
 
 
+def _readings(job: Job) -> pl.DataFrame:
+    if job.family != "numeric-observation":
+        return read_events(job).drop_nulls(["hours", "code", "value"])
+    parts = [
+        pl.DataFrame({"hours": one.seconds / 3600, "code": one.name, "value": one.values, "unit": one.unit})
+        for one in read_observations(job.family, job.path).series.values()
+        if np.any(one.values)  # A sensor that is off reads 0 throughout.
+    ]
+    if not parts:
+        raise Unusable("The file has no reading but 0.")
+    hours = pl.col("hours")
+    return pl.concat(parts).with_columns(hours - hours.max(), description=pl.lit(None, pl.String))
+
+
 def encode(job: Job) -> Findings:
     hours, value = pl.col("hours"), pl.col("value")
-    readings = read_events(job).drop_nulls(["hours", "code", "value"])
+    readings = _readings(job)
     if "hours" in job.options:
         readings = readings.filter(hours >= -job.options["hours"])
     if words := [word for part in job.options.get("match", "").lower().split(",") if (word := part.strip())]:
@@ -30,6 +46,7 @@ def encode(job: Job) -> Findings:
             count=pl.len(),
             last=value.last(),
             last_hours=hours.last(),
+            mean=value.mean(),
             lowest=value.min(),
             highest=value.max(),
             change=pl.when(pl.len() > 1).then(value.last() - value.first()),
@@ -39,12 +56,15 @@ def encode(job: Job) -> Findings:
     )
     findings, top = Findings(), job.options["top"]
     for row in series.head(top).iter_rows(named=True):
-        unit, source = row["unit"], row["code"] + (f" ({row['description']})" if row["description"] else "")
+        unit, source = (
+            row["unit"] or None,
+            row["code"] + (f" ({row['description']})" if row["description"] else ""),
+        )
         findings.label("count", row["count"], None, source)
         findings.label("last", row["last"], unit, source)
         findings.label("last_hours", row["last_hours"], "h", source)
         if row["count"] > 1:
-            for label in ("lowest", "highest", "change"):
+            for label in ("mean", "lowest", "highest", "change"):
                 findings.label(label, row[label], unit, source)
             findings.label("slope", row["slope"], f"{unit or ''}/day", source)
     if len(series) > top:

@@ -1,6 +1,7 @@
 """Finds the passages of a patient's notes that are nearest in meaning to a query."""
 
 import functools
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -34,9 +35,11 @@ def _model(folder: Path) -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     onnxruntime.disable_telemetry_events()
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.enable_truncation(MAX_TOKENS)
-    tokenizer.enable_padding()
+    # Versions 0 and 1 of the library set padding and truncation differently, so `embed` does both itself.
+    settings = json.loads((folder / "tokenizer.json").read_bytes()) | {"padding": None, "truncation": None}
+    tokenizer = Tokenizer.from_str(json.dumps(settings))
+    if hasattr(tokenizer, "compile"):  # From version 1.
+        tokenizer = tokenizer.compile()
     return tokenizer, onnxruntime.InferenceSession(
         folder / "onnx/model.onnx", providers=["CPUExecutionProvider"]
     )
@@ -49,11 +52,13 @@ def embed(folder: Path, texts: tuple[str, ...]) -> NDArray[np.float32]:
     order = np.argsort([len(text) for text in texts], kind="stable")  # Like lengths need little padding.
     sums = []
     for start in range(0, len(texts), _BATCH):
-        batch = tokenizer.encode_batch([texts[index] for index in order[start : start + _BATCH]])
-        ids, mask = np.array([one.ids for one in batch]), np.array([one.attention_mask for one in batch])
+        batch = [tokenizer.encode(texts[index]).ids[:MAX_TOKENS] for index in order[start : start + _BATCH]]
+        ids, mask = np.zeros((2, len(batch), max(map(len, batch))), np.int64)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens, 1
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        tokens = session.run(None, {port.name: inputs[port.name] for port in session.get_inputs()})[0]
-        sums.append((tokens * mask[..., None]).sum(axis=1, dtype=np.float32))
+        states = session.run(None, {port.name: inputs[port.name] for port in session.get_inputs()})[0]
+        sums.append((states * mask[..., None]).sum(axis=1, dtype=np.float32))
     vectors = np.concatenate(sums)[np.argsort(order)]
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.float32)
 

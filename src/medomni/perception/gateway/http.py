@@ -65,6 +65,10 @@ async def _invalid(_: Request, error: Exception) -> Response:
     return problem(422, f"{ascii(name)[1:-1]}: {first['msg']}")
 
 
+async def _not_text(_: Request, error: Exception) -> Response:
+    return problem(422, "The request holds half of a surrogate pair. Send valid Unicode.")
+
+
 async def _failed(_: Request, error: Exception) -> Response:
     return problem(502, f"The gateway failed with {type(error).__name__}. The cause is on its terminal.")
 
@@ -77,7 +81,12 @@ def create_app(gateway: Gateway, factory: Any = FastAPI, **settings: Any) -> Fas
         description="Medical encoders that measure the files under one folder.",
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         max_body_size=MAX_REQUEST_BYTES,
-        exception_handlers={Refusal: _refused, RequestValidationError: _invalid, Exception: _failed},
+        exception_handlers={
+            Refusal: _refused,
+            RequestValidationError: _invalid,
+            UnicodeEncodeError: _not_text,
+            Exception: _failed,
+        },
         **settings,
     )
     # More threads than calls, so that the call over the limit is told so at once.

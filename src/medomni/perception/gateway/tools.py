@@ -1,5 +1,6 @@
 """The Gateway API as MCP tools."""
 
+import logging
 from collections.abc import Callable
 
 from mcp.server.mcpserver import MCPServer
@@ -23,6 +24,7 @@ def _answer(call: Callable[[], BaseModel]) -> str:
 
 def create_tools(gateway: Gateway) -> MCPServer:
     gateway.catalogue.all()
+    logging.basicConfig()  # Else the SDK installs a handler that folds tracebacks into a narrow column.
     server = MCPServer(
         "medomni-perception",
         version=__version__,

@@ -1,8 +1,12 @@
 code: medomni.perception.encoders.lab_trends:encode
 families:
   clinical-measurement-irregular:
+  numeric-observation:
+    modality: numerics
+    summary: Latest value, mean, range, change and slope of each series from a monitor or a wearable.
+    limits: Hours count back from the file's last reading, not from the prediction time. A series of zeros is left out.
 modality: table
-summary: Latest value, range, change and slope of each numeric measurement in events.csv.
+summary: Latest value, mean, range, change and slope of each numeric measurement in events.csv.
 authors: MedOmni contributors
 intended_use: Seeing at a glance which laboratory results and vital signs are high, low or moving before the prediction time.
 limits:
@@ -15,6 +19,7 @@ outputs:
     count: The number of readings.
     last: The latest value.
     last_hours: When the latest value became known, relative to the prediction time.
+    mean: The mean of the readings, whatever their spacing.
     lowest: The lowest value.
     highest: The highest value.
     change: The latest value minus the first.
