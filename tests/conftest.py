@@ -47,3 +47,10 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture
+def clinic(workspace, tmp_path):
+    from tests.clinic import Clinic
+
+    return Clinic(workspace, tmp_path / "clinic copy")

@@ -147,7 +147,7 @@ def task_check(
     """Check that what was built is whole, current and shows nothing that it should not."""
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
-    from medomni.studio.build.checks import check_tasks
+    from medomni.studio.build.checks.run import check_tasks
 
     workspace = Workspace.open()
     results = check_tasks(workspace, select(workspace, set_name, task or task_flag))
@@ -185,3 +185,28 @@ def dummy(
     from medomni.studio.preview.dummy import DummyData
 
     show(DummyData(subjects, seed).run(Workspace.open(), dataset, out and out.expanduser()), as_json=False)
+
+
+@commands.add("demo")
+def demo() -> None:
+    """Build, run and score tasks on generated data. It needs no key and no download."""
+    from medomni.bench.scoring.tables import print_comparison, print_scores
+    from medomni.core.workspace import Workspace
+    from medomni.studio.demo import run_demo
+
+    result = run_demo(Workspace.open())
+    print()
+    print_scores(result.scores)
+    for comparison in result.comparisons:
+        print()
+        print_comparison(comparison)
+    print(
+        """
+These patients are generated, so the scores say nothing of medicine. Next:
+
+  Your agent:  medomni bench agent new my-agent
+               medomni bench run --agent my-agent.yaml --set medomni-bench/demo
+  Real data:   medomni studio data connect mimic-iv --path DIR
+               medomni studio data connect vitaldb --path DIR
+               medomni studio task build --set medomni-bench/open-records"""
+    )

@@ -64,7 +64,7 @@ def _open(workspace: Workspace, dataset: str, path: Path | None) -> Copy | Event
 
 
 def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> CopyCheck:
-    """Check the package, and that the copy has its tables and columns. Reads only headers and the subjects."""
+    """Check the package, and that the copy has its tables and columns. Reads headers and subjects."""
     copy = _open(workspace, dataset, path)
     if isinstance(copy, EventTable):
         subjects = copy.scan().select("subject_id").unique().collect(engine="streaming").height
@@ -95,7 +95,7 @@ def connect(workspace: Workspace, dataset: str, path: Path) -> CopyCheck:
 def load_dataset(
     workspace: Workspace, name: str, path: Path | None = None, out: Path | None = None
 ) -> EventTable:
-    """The event table of the connected copy, or of the one at `path`; in the cache, and also at `out` if given."""
+    """The event table of the connected copy, or the one at `path`; cached, and exported to any `out`."""
     copy = _open(workspace, name, path)
     table = copy if isinstance(copy, EventTable) else EventTable.load(workspace, copy)
     return table if out is None else _export(table, out.expanduser().resolve())

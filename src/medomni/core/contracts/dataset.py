@@ -117,6 +117,9 @@ class Table(Source):
     )
     required: bool = False
     visit: Column | None = Field(None, description="If this table names the visit column differently.")
+    misleading_names: tuple[Column, ...] = Field(
+        (), description="Named like a store time or an outcome, but not one: `task check` would doubt them."
+    )
     lookups: tuple[Lookup, ...] = ()
     derived: dict[Column, Sql] = Field(
         default_factory=dict, description="From the table's and lookups' columns."
@@ -164,7 +167,7 @@ class DatasetPackage(Contract):
     description: str
     editions: tuple[Edition, ...] = ()
     modules: dict[Name, OneOrMore[str]] = Field(
-        default_factory=lambda: {"core": (".",)}, description="Globs of where in a copy each part can be."
+        {"core": (".",)}, description="Globs of where in a copy each part can be."
     )
     subjects: Name = Field(
         description="The table that lists every subject; other rows are dropped and counted."

@@ -1,11 +1,13 @@
 """A user's copy of a dataset, as its package sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
+from medomni.core.contracts.dataset import Table
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError, unknown
@@ -41,6 +43,16 @@ class Copy:
             "package": self.package.config.model_dump(mode="json", exclude_defaults=True),
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}),
         }
+
+    def with_tables(self, tables: dict[str, Table], folder: Path) -> "Copy":
+        """A copy whose patient tables are these, in `folder`, and whose dictionaries are still this one's."""
+        config = self.package.config.model_copy(update={"tables": tables, "editions": ()})
+        other = Copy(replace(self.package, config=config), self.settings.model_copy(update={"path": folder}))
+        files = self.layout.files | {
+            name: [folder / f"{table.file[0]}.parquet"] for name, table in tables.items()
+        }
+        other.__dict__["layout"] = Layout(folder, self.layout.modules | {"core": folder}, files, {})
+        return other
 
     def source(self, name: str) -> TableSource:
         times = TimeReader(self.package.name, self.settings.date_order, self.settings.timezone)

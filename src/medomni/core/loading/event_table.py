@@ -65,7 +65,7 @@ class EventTable:
 
     @cached_property
     def codes(self) -> pl.DataFrame:
-        """Each code that has an event, with its description, and `free_text`: null where that is not known."""
+        """Each code that has an event, with its description, and `free_text`: null where unknown."""
         path = self.root / "metadata/codes.parquet"
         if self.copy:
             return pl.read_parquet(path, columns=["code", "description", "free_text"])

@@ -7,7 +7,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, placeholders
 from medomni.core.errors import ContractError
-from medomni.core.loading.trees import HEADER_START, tree_columns
+from medomni.core.loading.trees import PATH, supplies_column
 
 UNKNOWN = "UNK"  # MEDS's spelling of an empty part of a code.
 
@@ -33,7 +33,7 @@ def fill(pattern: str, *, empty: str | None = UNKNOWN) -> pl.Expr:
     return pl.concat_str(parts)
 
 
-def _columns_of_rule(rule: EventRule) -> set[str]:
+def columns_of_rule(rule: EventRule) -> set[str]:
     texts = [*rule.known, rule.occurred, rule.where, rule.value, rule.text]
     patterns = [rule.code, rule.unit or ""]
     return {
@@ -43,22 +43,32 @@ def _columns_of_rule(rule: EventRule) -> set[str]:
     }
 
 
+def timing_columns(config: DatasetPackage, name: str) -> set[str]:
+    """The columns that place a table's rows: in time, in a join, or in a derived column."""
+    table = config.tables[name]
+    texts = [
+        *table.derived.values(),
+        *(text for rule in table.rules for text in (*rule.known, rule.occurred)),
+    ]
+    used = {column for text in texts if text and text != STATIC for column in sql(text).meta.root_names()}
+    used.update(column for lookup in table.lookups for column in lookup.on)
+    for lookup in (
+        lookup for other in config.tables.values() for lookup in other.lookups if lookup.table == name
+    ):
+        used.update(lookup.on, lookup.columns)
+    if files := [rule for rule in table.rules if rule.file]:
+        used.update(
+            [PATH], (supplies_column(rule.code) for rule in files if rule.file and rule.file.if_supplied)
+        )
+    return used
+
+
 def raw_columns(config: DatasetPackage, name: str) -> set[str]:
     """The columns that a table's file must supply."""
     table = config.tables[name]
-    used = {column for rule in table.rules for column in _columns_of_rule(rule)}
-    used.update(column for text in table.derived.values() for column in sql(text).meta.root_names())
-    used.update(column for lookup in table.lookups for column in lookup.on)
-    for other in config.tables.values():
-        used.update(
-            c for lookup in other.lookups if lookup.table == name for c in (*lookup.on, *lookup.columns)
-        )
-    used.add(table.subject or config.subject)
-    if table.tree:
-        used.update(
-            tree_columns(table)
-            - {HEADER_START, *(name for tree in table.tree for name in placeholders(tree))}
-        )
+    used = timing_columns(config, name).union(
+        *map(columns_of_rule, table.rules), [table.subject or config.subject]
+    )
     if name == config.subjects and config.person:
         used.add(config.person)
     return used - set(table.derived) - {column for lookup in table.lookups for column in lookup.columns}

@@ -60,7 +60,8 @@ def locate(package: Package, root: Path) -> Layout:
         if table and (table.required or name == config.subjects):
             missing = config.tables[lacking[0]] if found else table
             raise MedOmniError(
-                f"{root} is not a whole copy of {package.name}: it has no {(missing.file or missing.tree)[0]} "
+                f"{root} is not a whole copy of {package.name}: "
+                f"it has no {(missing.file or missing.tree)[0]} "
                 f"(.csv, .csv.gz or .parquet). Name the folder that holds it, or download that table."
             )
     return Layout(root, modules, files, absent)

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
@@ -54,7 +54,8 @@ class Extractor:
 
     def extract(self, raw: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, Extracted]:
         """Events by subject and time; ties keep the order of the rules, then of the source rows."""
-        found, tables, parts, once = Extracted(), dict[str, pl.DataFrame](), [], []
+        found, tables = Extracted(), dict[str, pl.DataFrame]()
+        parts, once = list[pl.DataFrame](), list[pl.DataFrame]()
         for name in (name for name in self.package.table_order() if name in raw):
             table = self.package.config.tables[name]
             try:
@@ -64,7 +65,8 @@ class Extractor:
                     (once if rule.once else parts).append(events)
             except pl.exceptions.PolarsError as error:
                 raise ContractError(
-                    f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: {str(error).splitlines()[0]} "
+                    f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: "
+                    f"{str(error).splitlines()[0]} "
                     "Is each of its columns listed under `times`, `dates` or `numbers`?"
                 ) from None
         if once:
@@ -72,6 +74,18 @@ class Extractor:
             parts.append(earliest.unique([SUBJECT, "code"], keep="first", maintain_order=True))
         events = pl.concat([EVENT_SCHEMA.to_frame(), *parts])
         return events.sort(SUBJECT, "time", maintain_order=True), found
+
+    def times_known(self, raw: dict[str, pl.DataFrame]) -> dict[str, list[pl.Series]]:
+        """For each table and rule, when each raw row's event is known: null if never, year 1 if static."""
+        tables, known = dict[str, pl.DataFrame](), {}
+        for name in (name for name in self.package.table_order() if name in raw):
+            table = self.package.config.tables[name]
+            rows = tables[name] = self._widen(table, raw[name], tables)
+            times = [
+                pl.lit(datetime.min) if STATIC in r.known else self._times(r, rows)[0] for r in table.rules
+            ]
+            known[name] = [rows.with_columns(_known=time)["_known"] for time in times]
+        return known
 
     def _subject_column(self, table: Table) -> str:
         return table.subject or self.package.config.subject
@@ -138,8 +152,9 @@ class Extractor:
             return pl.lit(origin, TIME) + _seconds(sql(text))
         if not kind.is_temporal():
             raise ContractError(
-                f"{self.package.folder / 'package.yaml'}: {text!r} is used as a time. List its column under "
-                "`times` or `dates`; or, if it counts seconds, under `numbers`, and give the package an `origin`."
+                f"{self.package.folder / 'package.yaml'}: {text!r} is used as a time. "
+                "List its column under `times` or `dates`; or, if it counts seconds, under `numbers`, "
+                "and give the package an `origin`."
             )
         return sql(text).cast(TIME)
 

@@ -12,7 +12,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
 from medomni.core.loading.expressions import raw_columns
 from medomni.core.loading.layout import Layout
-from medomni.core.loading.readers import header_problems, read_batches, read_header
+from medomni.core.loading.readers import Header, header_problems, read_batches, read_header
 from medomni.core.loading.trees import HEADER_START, read_tree, tree_columns
 
 # Past this share a column is in another format, and is not merely dirty.
@@ -77,12 +77,15 @@ class TableSource:
         for path in self.files:
             header = read_header(path, self.required)
             for batch in read_batches(path, header, wanted):
-                batch = batch.with_columns(
-                    _blank_as_null(name) for name, kind in batch.schema.items() if kind == pl.String
-                )
-                batch = batch.filter(pl.any_horizontal(pl.all().is_not_null()))
-                self.rows += len(batch)
-                yield self._typed(batch, path, header.separator == ";")
+                yield self.typed(batch, path, header)
+
+    def typed(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
+        batch = batch.with_columns(
+            _blank_as_null(name) for name, kind in batch.schema.items() if kind == pl.String
+        )
+        batch = batch.filter(pl.any_horizontal(pl.all().is_not_null()))
+        self.rows += len(batch)
+        return self._typed(batch, path, header.separator == ";")
 
     def _typed(self, batch: pl.DataFrame, path: Path, decimal_comma: bool) -> pl.DataFrame:
         columns, untimed = [], pl.zeros(len(batch), pl.Boolean, eager=True)
@@ -107,7 +110,7 @@ class TableSource:
                 if count == filled or count > max(10, _MOST_UNREAD * filled):
                     example = raw.filter(unread)[0]
                     raise MedOmniError(
-                        f"{place} holds {example!r}, and more, where a {kind} is expected. Correct the column."
+                        f"{place} holds {example!r}, and more, where a {kind} is expected. Correct it."
                     )
                 self.problems[
                     f"{raw.name} is not a {kind}: {'row dropped' if is_time else 'left empty'}"

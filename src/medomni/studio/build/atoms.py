@@ -57,7 +57,14 @@ class StagedFile:
 
 def events_csv(events: pl.DataFrame) -> bytes:
     hours = (pl.col("offset") / HOUR).round(4) + 0.0  # Adding zero turns -0.0 into 0.0.
-    shown = events.select(hours.alias("hours"), "code", "description", "value", "unit", "text")
+    shown = events.select(
+        hours.alias("hours"),
+        "code",
+        "description",
+        pl.col("value").cast(pl.String).str.strip_suffix(".0"),
+        "unit",
+        "text",
+    )
     return shown.write_csv(float_scientific=False).encode()
 
 

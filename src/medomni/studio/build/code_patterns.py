@@ -16,7 +16,7 @@ def _escaped(text: str) -> str:
 
 
 def as_regex(patterns: Iterable[str]) -> str:
-    """In the syntax that Python, RE2 and Rust share. A pattern also matches itself: units can hold brackets."""
+    """In syntax that RE2 and Rust share. A pattern also matches itself: units can hold brackets."""
     choices = []
     for pattern in patterns:
         pieces = _WILDCARD.split(pattern)

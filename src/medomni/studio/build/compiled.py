@@ -30,6 +30,7 @@ class CompiledTask:
     targets: tuple[Target, ...]
     evidence: EvidenceRules
     reads: tuple[Read, ...]
+    steps_by_t: tuple[n.Step, ...]
     config: dict[str, object]
 
     @property
@@ -133,6 +134,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         tuple(targets),
         evidence,
         tuple(compiler.reads),
+        tuple(compiler.steps_by_t),
         config,
     )
 

@@ -20,7 +20,8 @@ _DATA = """\
 lasting fact has none. Some kinds of fact are withheld from every patient, so an absence need not mean a no.
 """
 _FILES = """
-`/workspace/data/references.jsonl` lists this patient's recordings and images, each with its family and hours.
+`/workspace/data/references.jsonl` lists this patient's recordings and images, with family and hours.
+In an EDF file the digital minimum marks a gap. Dates inside the files are not real.
 """
 
 
@@ -58,7 +59,8 @@ def describe_target(target: Target, answers: Sequence[float], *, balanced: bool)
         # Rounded, so that it says nothing of any one patient.
         share = 50 if balanced else round(10 * sum(answers) / len(answers)) * 10
         expected = {0: "under 10%", 100: "over 90%"}.get(share, f"about {share}%")
-        form = f"Give the probability of yes, from 0 to 1. Expect yes for {expected} of the patients in this task."
+        form = "Give the probability of yes, from 0 to 1. "
+        form += f"Expect yes for {expected} of the patients in this task."
     else:
         form = f"Give the class, from {target.classes[0]} to {target.classes[-1]}."
         form += " The classes are about equally common in this task." if balanced else ""
@@ -74,7 +76,8 @@ def write_instruction(
         f"## Task\n\n{agent.statement.strip()}\n\n" + "".join(f"{line}\n" for line in questions.values()),
         agent.instruction.strip() and f"{agent.instruction.strip()}\n",
         _DATA + (_FILES if has_files else ""),
-        f"## Answer\n\nWrite `{SUBMISSION_PATH}`, with these rows and no others:\n\n```\ntarget,prediction\n{rows}```\n",
+        f"## Answer\n\nWrite `{SUBMISSION_PATH}`, with these rows and no others:\n\n"
+        f"```\ntarget,prediction\n{rows}```\n",
         arm_text,
     ]
     return "\n".join(filter(None, sections))

@@ -48,6 +48,7 @@ class RuleCompiler:
     prediction_time: n.Moment
     anchor_to_t: int | None  # Microseconds, where that is the same for every patient.
     reads: list[Read] = field(default_factory=list)
+    steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
     used: dict[str, object] = field(default_factory=dict)  # The library entries that the config hash covers.
 
     def _entry(self, kind: str, name: str, entries: dict[str, Entry]) -> Entry:
@@ -63,6 +64,7 @@ class RuleCompiler:
         steps = []
         for requirement in requirements:
             name = requirement.name or _describe(requirement)
+            already = len(self.reads)
             if requirement.definition:
                 if requirement.definition in within:
                     raise MedOmniError(
@@ -83,6 +85,9 @@ class RuleCompiler:
                 )
             else:
                 steps.append(n.Step(name, self.rule(requirement, f"Step {name!r}", in_label=False)))
+            reads_past_t = any(read.past_t for read in self.reads[already:])
+            if not (requirement.definition or requirement.has_label or requirement.occurs or reads_past_t):
+                self.steps_by_t.append(steps[-1])
         return steps
 
     def label(self, name: str) -> tuple[r.Label, n.Quantity]:
@@ -200,7 +205,7 @@ class RuleCompiler:
         return n.Some((found, n.Compare(n.Count(match, n.Window(clock="static")), ">=", events.count)))
 
     def _hook(self, name: str) -> HookFunction:
-        functions = {}
+        functions: dict[str, HookFunction] = {}
         for path in filter(Path.exists, (folder / "hooks.py" for folder in self.task.dataset_folders)):
             defined = runpy.run_path(str(path))
             functions |= {key: value for key, value in defined.items() if callable(value) and key[0] != "_"}
@@ -209,8 +214,7 @@ class RuleCompiler:
                 self.used[f"hook {name}"] = ast.unparse(ast.parse(path.read_bytes()))
         if name not in functions:
             raise unknown(f"function in {self.task.template.dataset}'s hooks.py", name, functions)
-        hook: HookFunction = functions[name]
-        return hook
+        return functions[name]
 
 
 def _holds_static_facts(window: n.Window) -> bool:

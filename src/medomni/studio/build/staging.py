@@ -28,12 +28,16 @@ class Evidence:
     files: tuple[StagedFile, ...]
 
     @property
+    def references(self) -> list[dict[str, object]]:
+        return [file.reference for file in self.files]
+
+    @property
     def families(self) -> set[object]:
         return {file.reference["family"] for file in self.files}
 
 
 class Stager:
-    """Reads the records of `anchors` (subject, time) once, for any number of arms. Files go under `scratch`."""
+    """Reads the records of `anchors` (subject, time) once, for all arms. Files go under `scratch`."""
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.files import stable_rank
-from medomni.studio.build.contracts.dummy import DummyFile
+from medomni.studio.build.contracts.dummy import CANARY, DummyFile
 from medomni.studio.preview import dummy_files
 
 
@@ -15,7 +15,7 @@ def write_recordings(file: DummyFile, rows: pl.DataFrame, folder: Path, zero: da
         name = file.path.format(**row)
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        patient = dummy_files.Patient(stable_rank(seed, name), row[file.severity])
+        patient = dummy_files.Patient(stable_rank(seed, name), row[file.severity], CANARY)
         start = zero + timedelta(minutes=round(60 * row[file.start])) if file.start else None
         match file.writer:
             case "vital":

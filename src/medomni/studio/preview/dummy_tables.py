@@ -16,7 +16,7 @@ from medomni.studio.build.contracts.dummy import DummySpec, DummyTable
 def _evaluate(rule: str | tuple[str, ...], rows: pl.DataFrame, rng: np.random.Generator) -> pl.Series:
     if isinstance(rule, tuple):
         return pl.Series(rule).gather(rng.integers(len(rule), size=len(rows)))
-    draws: dict[str, object] = {}
+    draws: dict[str, pl.Series] = {}
 
     def draw(call: re.Match[str]) -> str:
         name = f"_draw{len(draws)}"

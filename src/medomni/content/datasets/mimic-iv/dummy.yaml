@@ -113,6 +113,7 @@ tables:
     columns:
       pharmacy_id: row
       entertime: admittime + 8 * uniform()
+      verifiedtime: entertime + 0.2
       starttime: entertime + 1
       stoptime: dischtime
       medication: CASE WHEN _cardiac + normal() > 1.2 THEN 'Furosemide' WHEN nth = 0 THEN 'Heparin' ELSE 'Acetaminophen' END

@@ -196,18 +196,21 @@ tables:
 
   pharmacy:
     file: hosp/pharmacy
-    times: [starttime, stoptime, entertime]
+    times: [starttime, stoptime, entertime, verifiedtime]
+    derived:
+      # The pharmacist can change an order until it is verified.
+      settled: COALESCE(verifiedtime, entertime)
     events:
-      - {code: "MEDICATION//START//{medication}", known: entertime, occurred: starttime, text: route}
-      - {code: "MEDICATION//STOP//{medication}", known: [entertime, starttime], occurred: stoptime, needs: stoptime}
+      - {code: "MEDICATION//START//{medication}", known: [entertime, settled], occurred: starttime, text: route}
+      - {code: "MEDICATION//STOP//{medication}", known: [entertime, settled, starttime], occurred: stoptime, needs: stoptime}
 
   prescriptions:
     file: hosp/prescriptions
     times: [starttime]
-    lookups: [{table: pharmacy, on: pharmacy_id, columns: entertime}]
+    lookups: [{table: pharmacy, on: pharmacy_id, columns: [entertime, settled]}]
     events:
       - code: PRESCRIPTION//{drug}
-        known: entertime
+        known: [entertime, settled]
         occurred: starttime
         value: dose_val_rx
         unit: "{dose_unit_rx}"

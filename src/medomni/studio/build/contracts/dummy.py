@@ -7,6 +7,7 @@ from pydantic import Field
 
 from medomni.core.contracts.base import Contract, Format, Name
 
+CANARY = "ZZCANARYZZ"  # Planted where nothing may be shown, then searched for in what is staged.
 Suffix = Literal[".csv", ".csv.gz", ".parquet"]
 
 

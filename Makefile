@@ -1,0 +1,44 @@
+# Each target does all of its own set-up. It needs Python 3.11 or later, pip and make.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test test-slow lint bench sandbox constraints
+
+demo: .venv/.installed sandbox
+	$(BIN)/medomni demo
+
+test: lint sandbox
+	$(BIN)/pytest -q -n auto --dist loadgroup
+
+test-slow: .venv/.installed-dev sandbox
+	$(BIN)/pytest -q -m slow
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	MEDOMNI_HOME=.venv/empty-workspace $(BIN)/medomni contracts check
+
+bench: .venv/.installed-dev sandbox
+	for name in spine labels evaluation models gateway episodes; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+sandbox:
+	@sh scripts/install_bubblewrap.sh
+
+# After a change to the dependencies. Pins that still fit are kept.
+constraints: .venv/.installed
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev \
+		pyproject.toml --output-file constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/.installed

@@ -1,0 +1,72 @@
+"""A few bedside rules of thumb. It calls no model, and reads only its own evidence.
+
+It is a floor to compare against and an example of a `command` agent, not a clinical tool.
+"""
+
+import csv
+import json
+import math
+import re
+from pathlib import Path
+
+WORKSPACE = Path("/workspace")
+
+# Each sign is (measurement, its normal value, the change that adds one to the log odds).
+KIDNEY = [("LAB//50912//mg/dL", 1.2, 0.5), ("LAB//51006//mg/dL", 22, 15)]
+CLOTTING = [("LAB//51265//K/uL", 170, -50), ("LAB//51237//UNK", 1.3, 0.4)]
+HEART = [("LAB//50963//pg/mL", 700, 500), ("AGE", 66, 15), ("LAB//51006//mg/dL", 22, 30)]
+FRAILTY = [("CASE//asa", 2.3, 0.8), ("CASE//emop", 0.2, 1), ("CASE//preop_alb", 3.8, -0.8), ("AGE", 62, 30)]
+CIRCULATION = [("mean_pressure", 78, -6), ("heart_rate", 82, 15)]
+SIGNS = {
+    "acute_renal_failure": KIDNEY,
+    "coagulation_hemorrhagic": CLOTTING,
+    "heart_failure": HEART,
+    "icu_stay": [*FRAILTY, *CIRCULATION, ("SURGERY_DURATION", 170, 90)],
+    "death_inhosp": FRAILTY + CIRCULATION,
+}
+ENCODERS = {"abp-waveform-125hz-mmhg": "pressure", "ecg-monitor-3to5lead-250hz-continuous": "rhythm"}
+
+
+def latest_values() -> dict[str, float]:
+    with (WORKSPACE / "data/events.csv").open(encoding="utf-8", newline="") as file:
+        return {row["code"]: float(row["value"]) for row in csv.DictReader(file) if row["value"]}
+
+
+def encoder_measurements() -> dict[str, float]:
+    references = map(json.loads, (WORKSPACE / "data/references.jsonl").read_text().splitlines())
+    measured = {}
+    for file in (file for file in references if file["family"] in ENCODERS):
+        from http.client import HTTPConnection
+
+        request = {"encoder_id": f"{file['family']}__{ENCODERS[file['family']]}", "path": file["path"]}
+        connection = HTTPConnection("perception", 8899)
+        connection.request("POST", "/encode", json.dumps(request), {"Content-Type": "application/json"})
+        evidence = json.load(connection.getresponse())
+        if evidence.get("healthy"):
+            found = {item["label"]: item["value"] for item in evidence["outputs"]["labels"]["items"]}
+            print(request["encoder_id"], found)
+            measured |= found
+    return measured
+
+
+def predict(target: str, form: str, values: dict[str, float]) -> float:
+    if "probability" in form:
+        signs = [
+            (values[name] - normal) / step for name, normal, step in SIGNS.get(target, []) if name in values
+        ]
+        return 1 / (1 + math.exp(-sum(max(-3, min(3, sign)) for sign in signs)))
+    if classes := re.search(r"from (-?\d+) to (-?\d+)", form):
+        return (int(classes[1]) + int(classes[2])) / 2
+    return values.get("LAB//cr", 1) if target == "cr_max_7d" else 0
+
+
+def main() -> None:
+    instruction = (WORKSPACE / "instruction.md").read_text(encoding="utf-8")
+    values = latest_values() | (encoder_measurements() if "perception:8899" in instruction else {})
+    targets = re.findall(r"^- `([\w.-]+)`: .*(Give .*)$", instruction, re.MULTILINE)
+    rows = "".join(f"{target},{predict(target, form, values):.4f}\n" for target, form in targets)
+    (WORKSPACE / "submission/predictions.csv").write_text(f"target,prediction\n{rows}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The checks of `studio task check`, the leak proofs among them."""

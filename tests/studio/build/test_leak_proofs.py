@@ -1,0 +1,128 @@
+"""Each proof passes on a sound task, and fails on the leak that it exists for."""
+
+from datetime import timedelta
+
+import pytest
+
+from medomni.core.selection import select
+from medomni.studio.build import recordings
+from medomni.studio.build.checks.run import check_tasks
+from medomni.studio.preview.dummy_files import Patient, write_family
+from tests.clinic import TASK
+
+ECG = "ecg-monitor-3to5lead-250hz-continuous"
+
+
+def failures(clinic, *, build=True):
+    if build:
+        clinic.build()
+    results = check_tasks(clinic.workspace, select(clinic.workspace, task=TASK))
+    return {result.check: result.detail for result in results if result.result == "FAIL"}
+
+
+def ask_about_mood(clinic, hidden_fact="true"):
+    clinic.edit(
+        "template.yaml",
+        "targets: [{name: death}]",
+        f"hidden_fact: {hidden_fact}\ntargets: [{{name: low_mood}}]",
+    )
+
+
+def add_recordings(clinic, stays):
+    """Twelve seconds each, of which the last four are after T."""
+    for stay in stays:
+        (clinic.path / "ecg" / str(stay["id"])).mkdir(parents=True)
+        start = stay["admitted"] + timedelta(hours=24, seconds=-8)
+        write_family(
+            ECG, clinic.path / f"ecg/{stay['id']}/r", Patient(stay["id"], 0, str(stay["id"])), 12, start
+        )
+    rule = f"{{code: FILE//{ECG}, known: header_start, file: {{if_supplied: true}}}}"
+    table = f"  ecg:\n    tree: ecg/{{id}}/*.hea\n    events: [{rule}]\n"
+    clinic.edit("package.yaml", "  labs:\n", table + "  labs:\n")
+    clinic.edit("template.yaml", '{codes: "*"}', f'{{codes: "*", families: {ECG}}}')
+
+
+def test_sound_tasks_pass(clinic):
+    add_recordings(clinic, clinic.stays[::2])
+    clinic.edit("n10.yaml", "select", f"converts: {ECG}\nselect")
+    assert failures(clinic) == {}
+    ask_about_mood(clinic)
+    assert failures(clinic) == {}
+
+
+def test_an_unguarded_outcome_column(clinic):
+    clinic.edit(
+        "package.yaml",
+        "      - {code: ADMISSION",
+        "      - {code: FLAG, known: admitted, value: died}\n      - {code: ADMISSION",
+    )
+    found = failures(clinic)
+    assert "FLAG" in found["future invariance"]
+    assert "value of FLAG" in found["no telling feature"]
+
+
+@pytest.mark.parametrize("declared", ["[drawn, storetime]", "[drawn]"])
+def test_a_lab_timed_by_its_draw(clinic, declared):
+    clinic.edit("package.yaml", "known: storetime", "known: drawn")
+    clinic.edit("package.yaml", "[drawn, storetime]", declared)
+    assert "LAB//038" in failures(clinic)["future invariance"]
+
+
+def test_a_length_of_stay_shown_at_admission(clinic):
+    rule = "{code: STAY, known: admitted, value: \"DATE_PART('day', left)\"}".replace("left", '\\"left\\"')
+    clinic.edit("package.yaml", "      - {code: ADMISSION", f"      - {rule}\n      - {{code: ADMISSION")
+    assert "STAY" in failures(clinic)["future invariance"]
+
+
+def test_a_scores_items_left_in(clinic):
+    ask_about_mood(clinic)
+    clinic.edit("labels.yaml", "    guard: {codes: SURVEY//item*}\n", "")
+    assert failures(clinic) == {
+        "no formula": "SURVEY//mood can be worked out from "
+        "SURVEY//item1, SURVEY//item2, SURVEY//item3. Guard them."
+    }
+
+
+def test_a_label_decided_before_t(clinic):
+    ask_about_mood(clinic, hidden_fact="false")
+    assert "low_mood is decided by events known at T" in failures(clinic)["label open at T"]
+
+
+def test_a_patient_dead_at_t(clinic):
+    for stay in clinic.stays:
+        stay["left"] = stay["admitted"] + timedelta(hours=20 if stay["died"] else 90)
+    clinic.save()
+    assert "dead at T" in failures(clinic)["eligible at T"]
+
+
+def test_a_file_whose_presence_tells_the_label(clinic):
+    add_recordings(clinic, [stay for stay in clinic.stays if stay["died"]])
+    assert f"FILE//{ECG}" in failures(clinic)["no telling feature"]
+
+
+def test_an_uncropped_recording(clinic, monkeypatch):
+    add_recordings(clinic, clinic.stays[::2])
+    monkeypatch.setattr(recordings, "microseconds", lambda margin: -3_000_000)
+    assert "runs past T" in failures(clinic)["recordings"]
+
+
+def test_a_clock_margin_withholds_a_recording_close_to_t(clinic):
+    add_recordings(clinic, clinic.stays[::2])
+    clinic.edit("package.yaml", "if_supplied: true", "margin: 2h")
+    clinic.edit("n10.yaml", "select", f"converts: {ECG}\nselect")
+    assert f"'files: {ECG}' left 0" in clinic.refusal()
+
+
+def test_an_id_in_the_evidence(clinic):
+    clinic.edit(
+        "package.yaml", "{code: ADMISSION, known: admitted}", "{code: ADMISSION, known: admitted, text: id}"
+    )
+    assert "events.csv holds the subject's id" in failures(clinic)["no identifiers"]
+
+
+def test_a_stale_or_edited_build(clinic):
+    built = clinic.build()
+    clinic.edit("template.yaml", "the risk", "the odds")
+    assert "config has changed" in failures(clinic, build=False)["current"]
+    next(built.tasks.glob("no-perception/*/instruction.md")).write_text("The answer is 1.")
+    assert "has changed since the build" in failures(clinic, build=False)["whole"]
