@@ -132,7 +132,8 @@ class Shard:
 
     @lazy
     def _stores_nan(self) -> Mask:
-        return np.isnan(to_numpy(self._numeric, np.float32))
+        is_nan: Mask = np.isnan(to_numpy(self._numeric, np.float32))
+        return is_nan
 
     @lazy
     def visits(self) -> Ints:
