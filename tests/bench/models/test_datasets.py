@@ -154,3 +154,16 @@ def test_one_models_predictions_cannot_pass_for_anothers(tmp_path, trained):
     stage = {"mode": "predict", "dataset_type": "supervised", "model_initialization_dir": model}
     with pytest.raises(MedOmniError, match="holds a logistic model"):
         run_model("gbm", dataset, tmp_path / "out", labels_dir=labels, **stage)
+
+
+def test_empty_shards_and_shards_of_prose_alone_change_nothing(tmp_path, trained, ward):
+    dataset, labels = ward.write(tmp_path)
+    ward.events.clear().write_parquet(dataset / "data/empty.parquet")
+    prose = ward.events.head(1).with_columns(subject_id=10**6, text_value=pl.lit("a note " * 99))
+    prose.write_parquet(dataset / "data/prose.parquet")
+    outputs = (
+        run_model("embed", folder, tmp_path / name, labels_dir=labels)[-1]
+        for name, folder in (("a", dataset), ("b", trained[1]))
+    )
+    found, expected = (pl.read_parquet(folder / "predictions.parquet") for folder in outputs)
+    assert found.equals(expected)
