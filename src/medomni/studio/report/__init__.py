@@ -1,0 +1,1 @@
+"""Reports, published bundles, leaderboards and the viewer."""
