@@ -119,6 +119,15 @@ def test_no_pr_without_p_waves_and_no_value_for_a_flat_lead(encode):
     assert "qrs" in labels(evidence) and "V1: the signal is flat." in evidence.notes
 
 
+def test_a_noisy_or_broken_lead_gives_no_value_and_spoils_no_other(encode):
+    leads = twelve_leads(np.arange(0.4, 9.6, 0.9))
+    clean = labels(encode(TWELVE, 500, leads))
+    leads["V2"], leads["V3"][:2400] = 3 * noise(5000, "pink"), np.nan
+    found = labels(encode(TWELVE, 500, leads))
+    assert clean.keys() - found.keys() == {("st_level", "V2"), ("st_level", "V3")}
+    assert found == approx({name: clean[name] for name in found}, abs=4)
+
+
 def test_time_under_65_counts_hypotension_but_no_gap_flush_or_zeroing(encode):
     t, wave = clock(600, 125), pulse_wave(75, 600)
     low = during(t, [(400, 520)])

@@ -9,7 +9,7 @@ limits:
   - Means span the whole breath, so they differ from end-expiratory readings.
   - >-
     An infusion through the line, a wedged catheter or an open drain is noticed only if the value is
-    implausible.
+    implausible, and slow noise passes for a pressure.
 outputs:
   kind: labels
   labels:

@@ -15,7 +15,9 @@ limits:
   - >-
     Only beat detection was measured. Irregular time is no diagnosis of atrial fibrillation, misses flutter,
     and counts some noise and frequent ectopy.
-  - Beats are not classified. Artefacts can pass for premature beats, and missed beats for pauses.
+  - >-
+    Beats are not classified. Artefacts can pass for premature beats, and missed beats for pauses. A broad
+    beat that falls on the T wave can be missed.
 outputs:
   kind: [labels, events]
   labels:
@@ -41,7 +43,7 @@ reliability:
   status: measured
   evidence: >-
     MIT-BIH Arrhythmia records 100, 105 and 119, 6,832 marked beats, matched within 150 ms: sensitivity 0.9978
-    (by record 1.0000, 0.9942 and 1.0000), positive predictivity 0.9942 (by record 1.0000, 0.9846 and 1.0000).
+    (by record 1.0000, 0.9942 and 1.0000), positive predictivity 0.9943 (by record 1.0000, 0.9850 and 1.0000).
     No detection threshold was fitted to these marks. The rules against ectopy in irregular time and against
     tall T waves were written with record 119 in view.
 license: Apache-2.0

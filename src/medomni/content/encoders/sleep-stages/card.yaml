@@ -14,7 +14,9 @@ limits:
   - >-
     The classifier expects a whole night. Efficiency and latency count from the start of the recording, not
     from lights out.
-  - Agreement with scored nights was not measured here.
+  - >-
+    Agreement with scored nights was not measured here. On five waking minutes of a frontal lead from
+    Sleep-EDF it took 3 of 10 epochs for sleep, so do not trust it on an excerpt.
 outputs:
   kind: [labels, events]
   labels:

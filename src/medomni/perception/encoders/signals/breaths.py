@@ -69,7 +69,7 @@ def _attached(wave: Trace) -> Trace:
 
 
 def find_breathing(wave: Trace) -> Breathing:
-    wave = _attached(wave.live(flat_seconds=LONGEST_EVENT, needed_seconds=20).slow_part(10))
+    wave = _attached(wave.at_least(2).live(flat_seconds=LONGEST_EVENT, needed_seconds=20).slow_part(10))
     wave = wave.live(flat_seconds=LONGEST_EVENT, needed_seconds=20)
     values = wave.bridged()
     smooth = blur(values, 0.2 * wave.rate)

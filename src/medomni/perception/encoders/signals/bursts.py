@@ -4,14 +4,23 @@ import numpy as np
 
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import Floats, Mask, Trace, average, blocks, blur, runs
+from medomni.perception.encoders.signals.traces import (
+    Floats,
+    Mask,
+    Trace,
+    average,
+    blocks,
+    blur,
+    covered,
+    runs,
+)
 
 LOUDNESS_RATE = 10
 
 
 def loudness(trace: Trace) -> Trace:
     """The root mean square above about 10 Hz, ten times a second."""
-    trace = trace.live(flat_seconds=30, needed_seconds=30)
+    trace = trace.at_least(50).live(flat_seconds=30, needed_seconds=30)
     values = trace.bridged()
     fast = np.where(trace.present, values - blur(values, 0.02 * trace.rate), np.nan)
     power = Trace(fast**2, trace.rate).thinned(LOUDNESS_RATE)
@@ -107,7 +116,8 @@ def snoring(job: Job) -> Findings:
     sounds = _bursts(level.values > 3 * resting, level.values > 2 * resting, level.rate, 0.2, 0.4, 3.5)
     series, count = _series(sounds, 1.5, 10, fewest=3)  # At the pace of breathing.
     report.measure("snore_index", 3600 * count / _seconds(level), "/h")
-    report.measure("snoring_time", 100 * np.sum(series[:, 1] - series[:, 0]) / _seconds(level), "%")
+    starts, ends = np.rint(series * level.rate).astype(np.intp).T
+    report.measure("snoring_time", 100 * covered(starts, ends, len(level.values))[level.present].mean(), "%")
     report.episodes("snoring", series)
     report.analysed(_seconds(level), traces[name].seconds)
     return report
@@ -116,7 +126,10 @@ def snoring(job: Job) -> Findings:
 def eye_movements(job: Job) -> Findings:
     """Eyes move the two channels apart; brain waves and reference artefacts move them together."""
     report = Report(job)
-    eyes = [eye for _, eye in report.each(report.channels, lambda _, eye: eye.live(5, 30).slow_part(50))]
+    eyes = [
+        eye
+        for _, eye in report.each(report.channels, lambda _, eye: eye.at_least(25).live(5, 30).slow_part(50))
+    ]
     if len(eyes) < 2 or eyes[0].rate != eyes[1].rate:
         raise Unusable("Eye movements need both channels, live and at one rate.")
     rate, present = eyes[0].rate, eyes[0].present & eyes[1].present

@@ -66,7 +66,7 @@ class Cycles:
 def pick_beats(envelope: Floats, rate: float, share: float, echo_seconds: float) -> Indices:
     """Peaks that reach `share` of the height of the beats around them.
 
-    The rules are Hamilton and Tompkins': 200 ms of refractory time, and a peak of under half the height
+    After Hamilton and Tompkins: 200 ms of refractory time, and a peak of under half the height
     of one that came within `echo_seconds` before it is that beat's T wave or dicrotic wave.
     """
     tallest = ndimage.maximum_filter1d(envelope, 2 * round(0.2 * rate) + 1)

@@ -7,7 +7,7 @@ from medomni.perception.encoders.signals import heartbeats
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.delineation import Waves, delineate
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import Floats, stretches
+from medomni.perception.encoders.signals.traces import Floats, Trace, stretches
 
 # Each limb lead's direction in degrees, and its gain against lead I.
 LIMB_LEADS = {
@@ -75,16 +75,32 @@ def _report_shape(report: Report, names: list[str], waves: Waves) -> None:
         report.measure("st_level", level, "mV", name)
 
 
+def _nearly_as_full(lead: Trace, fullest: Trace) -> Trace:
+    """A gap in one lead is a gap in all that are measured together, so a long one costs the lead instead."""
+    if lead.present.sum() < 0.8 * fullest.present.sum():
+        raise Unusable("much of the lead is missing")
+    return lead
+
+
+def _stacked(leads: dict[str, Trace]) -> Floats:
+    return np.array([lead.bridged() for lead in leads.values()])
+
+
 def intervals(job: Job) -> Findings:
     report = Report(job)
-    leads = dict(report.each(report.channels, lambda _, lead: lead.live(flat_seconds=2, needed_seconds=5)))
+    leads = dict(
+        report.each(
+            report.channels, lambda _, lead: lead.at_least(100).live(flat_seconds=2, needed_seconds=5)
+        )
+    )
     if len({lead.rate for lead in leads.values()}) > 1:
         raise Unusable("The leads differ in rate.")
-    first = next(iter(leads.values()))
-    values = np.array([lead.bridged() for lead in leads.values()])
+    fullest = max(leads.values(), key=lambda lead: lead.present.sum())
+    leads = dict(report.each(leads, lambda _, lead: _nearly_as_full(lead, fullest)))
     present = np.all([lead.present for lead in leads.values()], axis=0)
-    beats = heartbeats.shared_beats(values, present, first.rate)
-    waves = delineate(values, beats)
+    beats = heartbeats.shared_beats(_stacked(leads), present, fullest.rate)
+    leads = dict(report.each(leads, lambda _, lead: heartbeats.showing(beats, lead)))
+    waves = delineate(_stacked(leads), beats)
     qt = waves.ms(waves.qrs_onset, waves.t_end)
     report.measure("heart_rate", beats.per_minute, "/min")
     report.measure("rr_variation", 100 * np.nanstd(beats.intervals) / np.nanmean(beats.intervals), "%")

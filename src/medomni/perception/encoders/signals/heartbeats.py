@@ -52,7 +52,7 @@ def _without_t_waves(peaks: Indices, band: Floats, rate: float) -> Indices:
     """Drops a peak that closely follows a much sharper one, however tall it is.
 
     Breadth is the response to a wavelet 2.5 times as wide, against the band's: about 0.6 for a normal QRS,
-    under 3 for a ventricular beat, and from 2.5 up for a T wave.
+    under 3 for a ventricular beat, and from 2.5 up for a T wave. The later a peak, the likelier it is a beat.
     """
     delay = np.diff(peaks) / rate
     close = np.flatnonzero(delay < 0.5)
@@ -64,7 +64,7 @@ def _without_t_waves(peaks: Indices, band: Floats, rate: float) -> Indices:
         ratio: Floats = np.abs(wide[:, side:-side]).max(axis=1) / np.abs(narrow[:, side:-side]).max(axis=1)
         return ratio
 
-    least = np.maximum(np.where(delay[close] < 0.36, 2, 3.2), 1.5 * breadth(peaks[close]))
+    least = np.maximum(np.interp(delay[close], [0.35, 0.5], [2, 3.5]), 1.5 * breadth(peaks[close]))
     return np.delete(peaks, close[breadth(peaks[close + 1]) > least] + 1)
 
 
@@ -91,7 +91,7 @@ def beats_in(band: Floats, present: Mask, rate: float) -> Cycles:
 
 
 def find_beats(lead: Trace) -> Cycles:
-    lead = lead.live(flat_seconds=4, needed_seconds=5).thinned(200)
+    lead = lead.at_least(50).live(flat_seconds=4, needed_seconds=5).thinned(200)
     return beats_in(qrs_band(despiked(lead), lead.rate), lead.present, lead.rate)
 
 
@@ -103,6 +103,15 @@ def shared_beats(leads: Floats, present: Mask, rate: float) -> Cycles:
         with suppress(Unusable):
             return beats_in(band, present, rate)
     raise Unusable("No heartbeats stand out from the noise in any lead.")
+
+
+def showing(beats: Cycles, lead: Trace) -> Trace:
+    """The lead, provided that it repeats itself at beats that were found in all leads together."""
+    reach = lead.samples(0.12)
+    shapes = snippets(qrs_band(lead.bridged(), lead.rate), beats.positions, reach, reach)
+    if np.median(likeness(shapes)) < 0.5:
+        raise Unusable("the lead is noise")
+    return lead
 
 
 def across_leads(leads: Iterable[Cycles]) -> Cycles:

@@ -91,10 +91,14 @@ def arterial(job: Job) -> Findings:
     return report
 
 
+def _windows(wave: Trace) -> int:
+    return max(1, round(wave.seconds / 10))
+
+
 def _window_means(name: str, wave: Trace) -> Floats:
     """The means of the 10 s windows that are whole, plausible and move with the heart or the breath."""
     wave = wave.live(flat_seconds=2, needed_seconds=10).slow_part(60)
-    size = min(wave.samples(10), len(wave.values))
+    size = len(wave.values) // _windows(wave)
     windows, smooth = blocks(wave.values, size), blocks(blur(wave.bridged(), 0.04 * wave.rate), size)
     means, (low, high) = windows.mean(axis=1), PLAUSIBLE_MEANS[name]
     moving = (smooth.var(axis=1) > 0.5 * windows.var(axis=1)) & (np.ptp(smooth, axis=1) > 0.5)
@@ -119,7 +123,8 @@ def nonarterial(job: Job) -> Findings:
             else:
                 report.measure("systolic", np.median(beats.systolic), "mmHg", name)
                 report.measure("diastolic", np.median(beats.diastolic), "mmHg", name)
-        report.analysed(10 * len(means), lines[name].seconds // 10 * 10, name)
+        recorded = lines[name].seconds
+        report.analysed(recorded * min(1, len(means) / _windows(lines[name])), recorded, name)
     return report
 
 

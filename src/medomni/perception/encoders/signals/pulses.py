@@ -18,7 +18,7 @@ LEAST_LIKENESS = 0.65
 
 
 def live_pulse_wave(wave: Trace) -> Trace:
-    return wave.live(flat_seconds=1, needed_seconds=5).thinned(100)
+    return wave.at_least(20).live(flat_seconds=1, needed_seconds=5).thinned(100)
 
 
 def find_pulses(wave: Trace) -> Cycles:

@@ -40,7 +40,7 @@ class Report(Findings):
         return traces
 
     def measure(self, name: str, value: float | np.floating, unit: str, source: str | None = None) -> None:
-        self.label(name, round(float(value), 2), unit, source)
+        self.label(name, round(float(value), 2) + 0.0, unit, source)  # Adding 0 drops the sign of -0.
 
     def each(
         self, channels: Mapping[str, Trace], measure: Callable[[str, Trace], Measured]

@@ -11,6 +11,7 @@ from medomni.perception.encoders.signals.traces import Floats, Indices, Trace, b
 
 EPOCH = 30
 FEWEST_EPOCHS = 10
+SHORT_NIGHT = 4 * 3600
 # YASA was trained on central leads.
 PREFERRED = ("c4-m1", "c3-m2")
 ASLEEP = {"N1": "n1", "N2": "n2", "N3": "n3", "REM": "rem"}
@@ -19,9 +20,7 @@ BANDS = (1, 4, 8, 12, 16, 30)
 
 def scorable_epochs(lead: Trace) -> tuple[Indices, Floats]:
     """The numbers and samples of the epochs that are whole enough and have the size of an EEG."""
-    if lead.rate <= 80:
-        raise Unusable("the rate is 80 Hz or less, too low for staging")
-    lead = lead.live(flat_seconds=2, needed_seconds=EPOCH * FEWEST_EPOCHS)
+    lead = lead.at_least(100).live(flat_seconds=2, needed_seconds=EPOCH * FEWEST_EPOCHS)
     size = lead.samples(EPOCH)
     epochs = blocks(lead.bridged(), size)
     spread = epochs.std(axis=1)
@@ -82,6 +81,8 @@ def stages(job: Job) -> Findings:
     night = np.full(len(lead.values) // epochs.shape[1], "", "U4")
     night[numbers[: len(scored)]] = scored
     report.notes.append(f"Staged on {name}{'' if name in PREFERRED else ', which is not a central lead'}.")
+    if len(scored) * EPOCH < SHORT_NIGHT:
+        report.notes.append("Under four hours were staged. The classifier expects a night, and errs on less.")
     report_night(report, night)
     report.measure("confidence", 100 * confidence.mean(), "%")
     report.analysed(EPOCH * len(scored), lead.seconds)

@@ -39,6 +39,11 @@ class Trace:
     def within(self, low: float, high: float) -> "Trace":
         return self.only((self.values >= low) & (self.values <= high))
 
+    def at_least(self, rate: float) -> "Trace":
+        if self.rate < rate:
+            raise Unusable(f"the signal is sampled at {self.rate:g} Hz, and this needs {rate:g} Hz")
+        return self
+
     def thinned(self, rate: float) -> "Trace":
         """Block means, at the lowest whole fraction of the own rate that is about `rate` or more."""
         factor = int(self.rate / rate + 0.01)

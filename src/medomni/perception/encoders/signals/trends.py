@@ -47,7 +47,8 @@ def dips(trend: Trace, depth: float) -> Floats:
             elif value - values[bottom] >= depth * 2 / 3 - ROUNDING:
                 found.append((start + top, start + bottom))
                 top, bottom = at, None
-    return (np.array(found, float) / trend.rate).reshape(-1, 2)
+    spans: Floats = np.array(found, float).reshape(-1, 2) / trend.rate
+    return spans
 
 
 def oximetry(job: Job) -> Findings:
