@@ -6,19 +6,18 @@ from pathlib import Path
 
 from medomni.core.contracts.meds_dev import DatasetCommands, DatasetRecipe
 from medomni.core.contracts.reading import read_yaml
-from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.environments import environment_for
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import json_sha256
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
-from medomni.core.loading.package import find_package
 from medomni.core.outputs import OutputFolder
 from medomni.core.recipes import dataset_folder
 from medomni.core.shell import kept_in, run_template
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.build.contracts.download import Download
+from medomni.studio.data import open_copy
 
 _WORK = ".work"  # An ETL's intermediate files. They outlast a failure, so that it can resume.
 _NOT_INPUTS = ("predicates.yaml", "README.md", "refs.bib", "__pycache__")
@@ -104,7 +103,7 @@ def build_dataset(
             raise UsageError("The download is an input of the dataset. Name a temp_dir outside output_dir.")
         out = temp_dir and temp_dir / f"raw{'-demo' * demo}"
         raw_dir = fetch_dataset(workspace, dataset, demo=demo, out=out).folder
-    return _load(workspace, folder, raw_dir.resolve(), output_dir, settings, do_overwrite)
+    return _load(workspace, folder, raw_dir, output_dir, settings, do_overwrite)
 
 
 def _load(
@@ -115,14 +114,9 @@ def _load(
     settings: dict[str, object],
     redo: bool,
 ) -> BuiltDataset:
-    if not raw_dir.is_dir():
-        raise MedOmniError(f"raw_dir: there is no folder {raw_dir}. Check the path.")
-    connected = workspace.config.datasets.get(folder.name)
-    copy = Copy(
-        find_package(workspace, folder.name),
-        connected if connected and connected.path.resolve() == raw_dir else DatasetCopy(path=raw_dir),
-    )
-    rules = json_sha256([loader.VERSION, copy.rules])
+    copy = open_copy(workspace, folder.name, raw_dir)
+    assert isinstance(copy, Copy)  # The folder has a package.
+    rules = json_sha256([loader.VERSION, copy.rules, copy.edition_and_policy[0]])
     output = OutputFolder(output_dir, "dataset", settings, copy.layout.paths)
     reused = not output.needs_work(redo) and output.details.get("rules") == rules
     if not reused:
