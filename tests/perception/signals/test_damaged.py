@@ -35,8 +35,9 @@ def test_a_damaged_recording_is_measured_or_refused(encoder, workspace, tmp_path
     random, measured = np.random.default_rng(0), 0
     for _ in range(ROUNDS):
         share, step = random.choice([1, 1, random.random()]), random.choice([1, 1, 1, 2, 5, 40])
+        hit = random.permutation(list(whole.channels))[:3]  # With all twelve leads hit, none would be left.
         signals = Signals(
-            {name: damaged(channel, share, step, random) for name, channel in whole.channels.items()}
+            whole.channels | {str(one): damaged(whole.channels[one], share, step, random) for one in hit}
         )
         monkeypatch.setattr(
             "medomni.perception.encoders.signals.reporting.read_signals", lambda *_, signals=signals: signals
