@@ -127,6 +127,8 @@ def task_build(
     if rows or as_json:
         print_table(rows, as_json=as_json)
     for built in result.built:
+        for family, count in built.manifest.files_withheld.items():
+            note(f"{built.name}: {count} {family} files are withheld, as too near T or unusable.")
         for target in built.content.targets:
             if target.unscorable:
                 note(f"{built.name}: {target.name} will not be scored ({target.unscorable}).")
@@ -142,18 +144,74 @@ def task_build(
 
 @commands.add("studio task check")
 def task_check(
-    task: Task = None, set_name: SetOption = None, task_flag: TaskFlag = None, as_json: AsJson = False
+    task: Task = None,
+    set_name: SetOption = None,
+    task_flag: TaskFlag = None,
+    release: Annotated[
+        bool, typer.Option("--release", help="Check only, without data, that versions follow configs.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check that what was built is whole, current and shows nothing that it should not."""
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
-    from medomni.studio.build.checks.run import check_tasks
+    from medomni.studio.build.checks.run import check_releases, check_tasks
 
     workspace = Workspace.open()
-    results = check_tasks(workspace, select(workspace, set_name, task or task_flag))
+    results = (check_releases if release else check_tasks)(
+        workspace, select(workspace, set_name, task or task_flag)
+    )
     print_table([asdict(result) for result in results], as_json=as_json)
     if failed := sum(result.result == "FAIL" for result in results):
         raise MedOmniError(f"{failed} of {len(results)} checks failed.")
+
+
+@commands.add("studio task release")
+def task_release(task: Task = None, set_name: SetOption = None) -> None:
+    """Record the config of each task's present version, for `task check --release`."""
+    from medomni.core.selection import select
+    from medomni.core.workspace import Workspace
+    from medomni.studio.build.releases import release
+
+    workspace = Workspace.open()
+    for name in select(workspace, set_name, task).tasks:
+        release(workspace, name)
+        print(f"Recorded {name}")
+
+
+@commands.add("studio task list")
+def task_list(as_json: AsJson = False) -> None:
+    """List the tasks that can be built."""
+    from medomni.core.workspace import Workspace
+    from medomni.studio.build.definition import list_tasks
+
+    rows = [
+        {
+            "task": task.name,
+            "version": task.cohort.version,
+            "targets": ", ".join(target.name for target in task.template.targets),
+            "review": task.template.review,
+        }
+        for task in list_tasks(Workspace.open())
+    ]
+    print_table(rows, as_json=as_json)
+
+
+@commands.add("studio task new")
+def task_new(
+    name: Annotated[str, typer.Argument(help="The template's name, such as vitaldb_my-task.")],
+    dataset: Annotated[str, typer.Option(help="A dataset package, or a connected MEDS folder.")],
+    from_aces: Annotated[
+        str | None, typer.Option(help="An ACES file or MEDS-DEV task for anchors and labels.")
+    ] = None,
+    predicates: Annotated[Path | None, typer.Option(help="The dataset's ACES predicates.")] = None,
+) -> None:
+    """Write a template and an n20 cohort in your workspace."""
+    from medomni.core.workspace import Workspace
+    from medomni.studio.propose.task import new_task
+
+    folder = new_task(Workspace.open(), name, dataset, from_aces=from_aces, predicates=predicates)
+    print(f"Wrote {folder}. Read and edit its files, then run: medomni studio preview {name}@n20")
 
 
 @commands.add("studio preview")

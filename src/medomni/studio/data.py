@@ -43,7 +43,7 @@ def _settings(workspace: Workspace, dataset: str, path: Path | None) -> DatasetC
     return known.model_copy(update={"path": path}) if known else DatasetCopy(path=path)
 
 
-def _open(workspace: Workspace, dataset: str, path: Path | None) -> Copy | EventTable:
+def open_copy(workspace: Workspace, dataset: str, path: Path | None) -> Copy | EventTable:
     packages = package_names(workspace)
     if path is None and dataset not in (*packages, *workspace.config.datasets):
         find_package(workspace, dataset)
@@ -65,7 +65,7 @@ def _open(workspace: Workspace, dataset: str, path: Path | None) -> Copy | Event
 
 def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> CopyCheck:
     """Check the package, and that the copy has its tables and columns. Reads headers and subjects."""
-    copy = _open(workspace, dataset, path)
+    copy = open_copy(workspace, dataset, path)
     if isinstance(copy, EventTable):
         subjects = copy.scan().select("subject_id").unique().collect(engine="streaming").height
         tables = {"MEDS shards": f"{len(copy.shards)} found"}
@@ -96,7 +96,7 @@ def load_dataset(
     workspace: Workspace, name: str, path: Path | None = None, out: Path | None = None
 ) -> EventTable:
     """The event table of the connected copy, or the one at `path`; cached, and exported to any `out`."""
-    copy = _open(workspace, name, path)
+    copy = open_copy(workspace, name, path)
     table = copy if isinstance(copy, EventTable) else EventTable.load(workspace, copy)
     return table if out is None else _export(table, out.expanduser().resolve())
 

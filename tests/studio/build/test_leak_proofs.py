@@ -110,7 +110,7 @@ def test_a_clock_margin_withholds_a_recording_close_to_t(clinic):
     add_recordings(clinic, clinic.stays[::2])
     clinic.edit("package.yaml", "if_supplied: true", "margin: 2h")
     clinic.edit("n10.yaml", "select", f"converts: {ECG}\nselect")
-    assert f"'files: {ECG}' left 0" in clinic.refusal()
+    assert "'has the files that must convert' left 0" in clinic.refusal()
 
 
 def test_an_id_in_the_evidence(clinic):

@@ -84,6 +84,7 @@ class Manifest(Contract):
     arms: tuple[BuiltArm, ...]
     content_hash: str = Field(description="Covers patients, answers and evidence; not arms or training set.")
     files: dict[str, str] = Field(description="SHA-256 of content.json and answers.csv.")
+    files_withheld: dict[Name, int] = Field(default_factory=dict, description="Stamped by T, but not staged.")
     training_hash: str | None = Field(None, description="`folder_sha256` of training/, if it was built.")
 
 

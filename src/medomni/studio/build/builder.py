@@ -68,8 +68,8 @@ class _Build:
         self.steps = cohort.steps
         anchors = cohort.rows.sort("rank")
         self.stager = Stager(workspace, task, table, anchors, scratch / "converted")
-        self._evidence = {task.evidence: self.stager.evidence(task.evidence)}
-        names = _opaque_names(task.name, self._evidence[task.evidence])
+        self._evidence: dict[str | None, list[Evidence]] = {None: self.stager.evidence(task.evidence)}
+        names = _opaque_names(task.name, self._evidence[None])
         self.cohort = anchors.with_columns(atom=pl.Series(names), position=pl.int_range(pl.len())).sort(
             "atom"
         )
@@ -122,13 +122,12 @@ class _Build:
         return "".join(f"{line}\n" for line in lines).encode()
 
     def _data_folders(self, arm: Arm | None, variant: str | None) -> list[tuple[str, Evidence, Path]]:
-        rules = self.task.evidence_for(arm, variant) if arm else self.task.evidence
-        if rules not in self._evidence:
-            self._evidence[rules] = self.stager.evidence(rules)
+        if arm and variant not in self._evidence:
+            self._evidence[variant] = self.stager.evidence(self.task.evidence_for(arm, variant))
         folders = []
         for name, position in self.cohort.select("atom", "position").iter_rows():
             evidence, folder = (
-                self._evidence[rules][position],
+                self._evidence[variant][position],
                 self.scratch / "data" / (variant or ".all") / name,
             )
             if not folder.exists():
@@ -175,6 +174,7 @@ class _Build:
             arms=tuple(arms),
             content_hash=json_sha256([patients, files["answers.csv"], evidence]),
             files=files,
+            files_withheld=self.stager.files_withheld(self.task.evidence, self._evidence[None]),
             training_hash=folder_sha256(folder / "training") if training else None,
         )
         (folder / "manifest.json").write_bytes(manifest.model_dump_json(indent=1).encode())

@@ -29,7 +29,9 @@ def mention_regex(words: Iterable[str]) -> str:
     return f"(?i)(?:^|[^a-z0-9])(?:{'|'.join(map(_escaped, words))})"
 
 
-def require_matches(selections: Sequence[tuple[str, Codes, bool]], codes: pl.Series, dataset: str) -> None:
+def require_matches(
+    selections: Sequence[tuple[str, Codes, bool]], codes: pl.Series, dataset: str, absent_tables: list[str]
+) -> None:
     """Each selection is (where it is used, its codes, whether it must match something as a whole)."""
     problems = []
     for place, selection, must_match in selections:
@@ -45,4 +47,6 @@ def require_matches(selections: Sequence[tuple[str, Codes, bool]], codes: pl.Ser
         advice = (
             "Correct the code; or, if it is right but rare, list it under `if_present` beside a common one."
         )
+        if absent_tables:
+            advice += f" Or add the table that holds it: this copy lacks {', '.join(absent_tables)}."
         raise MedOmniError("\n".join([*dict.fromkeys(problems), advice]))

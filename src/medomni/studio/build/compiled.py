@@ -8,6 +8,7 @@ import polars as pl
 from medomni.bench.arms import Arm
 from medomni.core import plugins
 from medomni.core.contracts.built_task import Target
+from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
@@ -21,6 +22,8 @@ from medomni.studio.build.rules import Read, RuleCompiler, canonical, classes_of
 
 BUILDER, BUILDER_VERSION = "medomni-v1", "1"  # Raise it when the same config would build another task.
 ACES_LABEL = "aces"
+HAS_FILES = "has the files that must convert"
+STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,14 @@ class CompiledTask:
     def config_hash(self, dataset: object, arm: Arm | None = None, variant: str | None = None) -> str:
         return "cfg1:" + json_sha256([self.config, dataset, arm and asdict(arm), variant])
 
-    def check_codes(self, codes: pl.Series) -> None:
+    def check_codes(self, codes: pl.Series, absent_tables: list[str]) -> None:
         template, cohort = self.definition.template, self.definition.cohort
-        selections: list[tuple[str, Codes, bool]] = [(read.place, read.codes, True) for read in self.reads]
+        # A family is checked against the registry; a copy without its files fails at a step, with counts.
+        reads = [read for read in self.reads if not read.codes.patterns[0].startswith(FILE_PREFIX)]
+        selections: list[tuple[str, Codes, bool]] = [(read.place, read.codes, True) for read in reads]
         selections += [("`input`", part, False) for part in (*self.evidence.inputs, *cohort.ladder.values())]
         selections += [("A guard", guard, False) for guard in self.evidence.guards]
-        require_matches(selections, codes, template.dataset)
+        require_matches(selections, codes, template.dataset, absent_tables)
 
 
 def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
@@ -83,16 +88,18 @@ def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
             task, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
         )
 
-    from medomni.studio.build.from_aces import plan_from_aces
+    from medomni.studio.build.from_aces import read_aces
 
-    plan, config = plan_from_aces(task)
-    return plan, RuleCompiler(task, plan.prediction_time, None, used={"aces": config})
+    assert task.cohort.aces is not None
+    aces = read_aces(task.template_path.parent, task.cohort.aces)
+    used: dict[str, object] = {"aces": [aces.task_sha256, aces.predicates_sha256]}
+    return aces.plan, RuleCompiler(task, aces.plan.prediction_time, None, used=used)
 
 
 def compile_task(task: TaskDefinition) -> CompiledTask:
     template, cohort = task.template, task.cohort
     plan, compiler = _origin(task)
-    has_files = (Requirement(files=cohort.converts),) if cohort.converts else ()
+    has_files = (Requirement(name=HAS_FILES, files=cohort.converts),) if cohort.converts else ()
     steps = [*plan.steps, *compiler.steps(cohort.require + has_files)]
     if (source := cohort.source).fraction < 1:
         steps.insert(
@@ -116,17 +123,26 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         _require_fitting_metric(targets[-1])
         outputs.append((wanted.name, quantity))
         steps.append(n.Step(f"{wanted.name} is observed", n.Defined(quantity)))
+    steps_by_t = tuple(compiler.steps_by_t)
+    if cohort.select.also_by:
+        outputs.append(
+            (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
+        )
     if template.hidden_fact:
         guards += [Guard(if_present=read.codes.patterns) for read in compiler.reads if read.in_label]
 
     free_text = not template.hidden_fact if template.input.free_text is None else template.input.free_text
     evidence = EvidenceRules((template.input, *filter(None, [cohort.input])), tuple(guards), free_text)
+    patterns = (pattern for read in compiler.reads for pattern in read.codes.patterns)
+    required = tuple(p.removeprefix(FILE_PREFIX) for p in patterns if p.startswith(FILE_PREFIX))
     config = {
         "builder": [BUILDER, BUILDER_VERSION],
         "template": canonical(template.model_copy(update={"authors": (), "review": "signed off"})),
         "cohort": canonical(cohort),
         "library": compiler.used,
-        "families": _family_rules(evidence, cohort.ladder.values()),
+        "families": _family_rules(
+            evidence, [*cohort.ladder.values(), Inputs(families=(*required, *template.input.last))]
+        ),
     }
     return CompiledTask(
         task,
@@ -134,7 +150,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         tuple(targets),
         evidence,
         tuple(compiler.reads),
-        tuple(compiler.steps_by_t),
+        steps_by_t,
         config,
     )
 

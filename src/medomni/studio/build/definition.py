@@ -38,8 +38,8 @@ class TaskDefinition:
 
     @cached_property
     def library(self) -> LabelLibrary:
-        """The dataset's own labels, and those that plug-ins and the workspace add."""
-        paths = [folder / "labels.yaml" for folder in self.dataset_folders]
+        """The dataset's own labels, and those that plug-ins, the workspace and the template add."""
+        paths = [folder / "labels.yaml" for folder in (*self.dataset_folders, self.template_path.parent)]
         found = {path: read_yaml(path, LabelLibrary) for path in paths if path.exists()}
         return LabelLibrary.model_construct(
             moments=_merged({path: library.moments for path, library in found.items()}),
@@ -67,9 +67,9 @@ def _cohort_name(path: Path) -> str:
     return f"{path.parts[-3]}@{path.name.removesuffix('.yaml')}"
 
 
-def task_names(workspace: Workspace) -> list[str]:
+def list_tasks(workspace: Workspace) -> list[TaskDefinition]:
     cohorts = list_content(workspace, "datasets/*/tasks/*/cohorts/*.yaml", _cohort_name)
-    return sorted(name for name in cohorts if not name.endswith(".tests"))
+    return [find_task(workspace, name) for name in sorted(cohorts) if not name.endswith(".tests")]
 
 
 def find_task(workspace: Workspace, name: str) -> TaskDefinition:

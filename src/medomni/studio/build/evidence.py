@@ -14,6 +14,7 @@ from medomni.studio.build.code_patterns import as_regex, mention_regex
 from medomni.studio.build.contracts.recipe import Guard, Inputs
 
 AGE, BIRTH = "AGE", "MEDS_BIRTH"
+NOTE_PREFIX, NOTES = "NOTE//", "clinical-free-text"  # Notes are shown only where this family is asked for.
 _CODE = pl.col("code")
 
 
@@ -30,20 +31,22 @@ class EvidenceRules:
 
     def visible(self, codes: pl.DataFrame) -> pl.DataFrame:
         """The entries of a code dictionary that evidence may show."""
-        is_file, family = _CODE.str.starts_with(FILE_PREFIX), _CODE.str.strip_prefix(FILE_PREFIX)
+        is_file, is_note = _CODE.str.starts_with(FILE_PREFIX), _CODE.str.starts_with(NOTE_PREFIX)
+        family = pl.when(is_note).then(pl.lit(NOTES)).when(is_file).then(_CODE.str.strip_prefix(FILE_PREFIX))
         allowed = [
-            pl.when(is_file)
+            pl.when(is_file | is_note)
             .then(family.is_in(part.families))
             .otherwise(_CODE.str.contains(as_regex(part.patterns)))
             for part in self.inputs
         ]
         guarded = [pattern for guard in self.guards for pattern in guard.patterns]
-        guarded += [FILE_PREFIX + family for guard in self.guards for family in guard.families]
+        guarded_families = [name for guard in self.guards for name in guard.families]
         if pl.Series([BIRTH]).str.contains(as_regex(guarded)).item():
             guarded.append(AGE)
         return with_age_code(codes).filter(
             *allowed,
             _CODE != BIRTH,
+            ~family.is_in(guarded_families).fill_null(False),
             ~_CODE.str.contains(as_regex(guarded)),
             is_file | ~self._mentioned("code", "description"),
             ~pl.col("free_text").fill_null(False) | self.free_text,

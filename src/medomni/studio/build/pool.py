@@ -15,9 +15,9 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import stable_rank
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
-from medomni.studio.build.compiled import CompiledTask
+from medomni.studio.build.compiled import STRATUM, CompiledTask
 from medomni.studio.build.evidence import with_age_code
-from medomni.studio.build.plan.execute import run_plan
+from medomni.studio.build.plan.execute import merge, run_plans
 
 SMALLEST_CLASS = 5
 _STEPS = TypeAdapter(tuple[StepCount, ...])
@@ -49,7 +49,9 @@ def _count(step: str, rows: pl.DataFrame) -> StepCount:
 
 def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Patients:
     def write(folder: Path) -> None:
-        task.check_codes(with_age_code(table.codes)["code"])
+        task.check_codes(
+            with_age_code(table.codes)["code"], sorted(table.copy.layout.absent) if table.copy else []
+        )
         pool = _compute_pool(task, table)
         pool.rows.write_parquet(folder / "rows.parquet")
         (folder / "steps.json").write_bytes(_STEPS.dump_json(pool.steps))
@@ -60,7 +62,15 @@ def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Pa
 
 
 def _compute_pool(task: CompiledTask, table: EventTable) -> Patients:
-    pool = run_plan(task.plan, table.shards)
+    outcome = run_plans([task.plan], table.shards)
+    if source := task.definition.cohort.aces:
+        from medomni.studio.build.aces.findings import require_codes
+        from medomni.studio.build.from_aces import read_aces
+
+        require_codes(
+            task.name, read_aces(task.definition.template_path.parent, source), outcome, table.shards
+        )
+    pool = merge(outcome.pools[0])
     subjects, seed = pool.subjects.tolist(), task.definition.cohort.select.seed
     moments = pool.prediction_times.astype("datetime64[us]").tolist()
     ranks = [
@@ -71,6 +81,7 @@ def _compute_pool(task: CompiledTask, table: EventTable) -> Patients:
         "time": pool.prediction_times,
         "person": np.array([table.persons.get(subject, subject) for subject in subjects], np.int64),
         "rank": np.array(ranks, np.uint64),
+        STRATUM: pool.outputs.get(STRATUM, np.zeros(len(subjects))) == 1,
         **{answer(target): pool.outputs[target.name] for target in task.targets},
     }
     rows = (
@@ -111,9 +122,23 @@ def choose(
                 f"{task.name} would have under {SMALLEST_CLASS} patients in a class. "
                 f"Raise `select.n` to {SMALLEST_CLASS * len(groups)} or more."
             )
+    wanted_of = dict(zip(groups, _shares(size, len(groups)), strict=True))
+    if also_by := task.definition.cohort.select.also_by:
+        halves = {
+            f", {word} {also_by.name or 'the second condition'}": word == "with"
+            for word in ("with", "without")
+        }
+        wanted_of = {
+            g + half: n for g in groups for half, n in zip(halves, _shares(wanted_of[g], 2), strict=True)
+        }
+        groups = {
+            g + half: rows.filter(pl.col(STRATUM) == holds)
+            for g, rows in groups.items()
+            for half, holds in halves.items()
+        }
     chosen = []
-    for i, (group, rows) in enumerate(groups.items()):
-        wanted = size // len(groups) + (i < size % len(groups))
+    for group, rows in groups.items():
+        wanted = wanted_of[group]
         taken, tried = [], 0
         for tried, (subject, time) in enumerate(rows.select("subject", "time").iter_rows(), 1):
             if is_usable is None or is_usable(subject, time):
@@ -125,6 +150,10 @@ def choose(
         # The untried are taken to be usable as often as the tried were.
         chosen.append(rows[taken].with_columns(weight=pl.lit(len(rows) / tried)))
     return eligible.then("selected", pl.concat(chosen))
+
+
+def _shares(total: int, parts: int) -> list[int]:
+    return [total // parts + (i < total % parts) for i in range(parts)]
 
 
 def _cannot_fill(

@@ -14,7 +14,7 @@ from medomni.studio.build.atoms import StagedFile
 
 
 def stage_files(
-    table: EventTable, rows: pl.DataFrame, tail: str | None, folder: Path, cache: Cache
+    table: EventTable, rows: pl.DataFrame, last: dict[str, str], folder: Path, cache: Cache
 ) -> tuple[StagedFile, ...]:
     """`rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace."""
     if rows.is_empty():
@@ -36,7 +36,7 @@ def stage_files(
             table.copy.settings.path / path,
             folder / family,
             str(counts[family]),
-            start=max(0, until - microseconds(tail) / 1e6) if tail else 0,
+            start=max(0, until - microseconds(last[family]) / 1e6) if family in last else 0,
             until=until,
             channels=dict(sorted(recording.channels.items())) or None,
             scale=recording.scale or None,

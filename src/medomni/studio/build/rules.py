@@ -183,6 +183,7 @@ class RuleCompiler:
             return _value(rule.value, *self._events(rule.value, place, in_label))
         if rule.hook:
             match, window = self._events(rule.hook, place, in_label)
+            match = replace(match, pattern=as_regex(rule.hook.patterns + rule.hook.context))
             return n.Hook(self._hook(rule.hook.function), match, window, self.prediction_time)
         if rule.cases is not None and rule.otherwise is not None:
             cases = tuple((part(case.when), n.Constant(case.then)) for case in rule.cases)

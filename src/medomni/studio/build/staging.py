@@ -1,6 +1,7 @@
 """Stages the evidence of chosen patients: their events, and their files cropped at T."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,6 +51,11 @@ class Stager:
         self._cache, self._task, self._table = Cache(workspace), task, table
         self._count, self._scratch = len(anchors), scratch
         events = table.scan(anchors["subject"].to_list()).collect()
+        timed = events.filter(pl.col("code").str.starts_with(FILE_PREFIX)).join(
+            anchors, left_on="subject_id", right_on="subject", suffix="_t"
+        )
+        t = pl.col("time_t").cast(pl.Datetime("us"))
+        self._begun = timed.filter(pl.col("occurred_at") <= t)["code"]
         self._known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
 
     def evidence(self, rules: EvidenceRules) -> list[Evidence]:
@@ -57,14 +63,20 @@ class Stager:
             is_file=pl.col("code").str.starts_with(FILE_PREFIX)
         )
         parts, nothing = shown.partition_by("anchor", "is_file", as_dict=True), shown.clear()
-        tail = self._task.definition.template.input.recording_tail
+        last = self._task.definition.template.input.last
         evidence = []
         for anchor in range(self._count):
             events, folder = parts.get((anchor, False), nothing), self._scratch / str(anchor)
-            files = stage_files(self._table, parts.get((anchor, True), nothing), tail, folder, self._cache)
+            files = stage_files(self._table, parts.get((anchor, True), nothing), last, folder, self._cache)
             summary = summarise(events, [str(file.reference["family"]) for file in files])
             evidence.append(Evidence(summary, events_csv(events), files))
         return evidence
+
+    def files_withheld(self, rules: EvidenceRules, evidence: list[Evidence]) -> dict[str, int]:
+        """Files stamped by T but not staged: too near T for their clock, or with nothing usable by then."""
+        stamped = self._begun.filter(self._begun.is_in(rules.visible(self._table.codes)["code"].implode()))
+        staged = Counter(str(reference["family"]) for shown in evidence for reference in shown.references)
+        return dict(sorted((Counter(stamped.str.strip_prefix(FILE_PREFIX)) - staged).items()))
 
     def subgroups(self) -> list[tuple[str | None, float | None]]:
         """Each patient's sex and age, guarded or not: they go to the scorer alone."""

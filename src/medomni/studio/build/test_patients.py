@@ -10,7 +10,7 @@ import polars as pl
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.timeline.shard import Shard
-from medomni.studio.build.compiled import CompiledTask
+from medomni.studio.build.compiled import HAS_FILES, CompiledTask
 from medomni.studio.build.contracts.recipe import TestPatient, split_moment
 from medomni.studio.build.evidence import cut
 from medomni.studio.build.plan.execute import run_on_shard
@@ -32,7 +32,9 @@ def _events(patient: TestPatient) -> pl.DataFrame:
 
 def _failures(task: CompiledTask, patient: TestPatient) -> Iterator[str]:
     events = _events(patient)
-    steps = tuple(step for step in task.plan.steps if not isinstance(step.condition, Sampled))
+    steps = tuple(
+        step for step in task.plan.steps if not isinstance(step.condition, Sampled) and step.name != HAS_FILES
+    )
     pool = run_on_shard(
         replace(task.plan, steps=steps), Shard(events.to_arrow(compat_level=pl.CompatLevel.oldest()))
     )

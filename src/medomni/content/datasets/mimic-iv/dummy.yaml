@@ -3,7 +3,7 @@ subjects: 400
 tables:
   d_labitems:
     rows:
-      - {itemid: 50912, label: Creatinine, fluid: Blood, valueuom: mg/dL, _typical: 1.0, _kidney: 0.4, _clot: 0, _heart: 0.05}
+      - {itemid: 50912, label: Creatinine, fluid: Blood, valueuom: mg/dL, _typical: 1.1, _kidney: 0.4, _clot: 0, _heart: 0.05}
       - {itemid: 51006, label: Urea Nitrogen, fluid: Blood, valueuom: mg/dL, _typical: 18, _kidney: 0.35, _clot: 0, _heart: 0.1}
       - {itemid: 51265, label: Platelet Count, fluid: Blood, valueuom: K/uL, _typical: 200, _kidney: 0, _clot: -0.4, _heart: 0}
       - {itemid: 51237, label: INR(PT), fluid: Blood, valueuom: null, _typical: 1.2, _kidney: 0, _clot: 0.15, _heart: 0}
@@ -23,6 +23,8 @@ tables:
       - {icd_code: D696, icd_version: 10, long_title: Thrombocytopenia, _base: -0.8, _kidney: 0, _clot: 1, _heart: 0}
       - {icd_code: I509, icd_version: 10, long_title: Heart failure, _base: -0.8, _kidney: 0, _clot: 0, _heart: 1}
       - {icd_code: "4280", icd_version: 9, long_title: Congestive heart failure, _base: -2, _kidney: 0, _clot: 0, _heart: 1}
+      - {icd_code: A419, icd_version: 10, long_title: Sepsis, _base: -0.8, _kidney: 0.5, _clot: 0.6, _heart: 0}
+      - {icd_code: I639, icd_version: 10, long_title: Cerebral infarction, _base: -0.7, _kidney: 0, _clot: -0.4, _heart: 0.5}
       - {icd_code: I10, icd_version: 10, long_title: Hypertension, _base: 0, _kidney: 0.1, _clot: 0, _heart: 0.1}
       - {icd_code: Z7189, icd_version: 10, long_title: Counselling, _base: 9, _kidney: 0, _clot: 0, _heart: 0}
 
@@ -32,7 +34,8 @@ tables:
       _renal: normal()
       _coagulation: normal()
       _cardiac: normal()
-      _first: 8760 * uniform()
+      _first: 4000 + 8760 * uniform()
+      _imaged: CASE WHEN uniform() < 0.2 THEN 1 ELSE 0 END
       _stays: CAST(1 + 2.5 * uniform() * uniform() AS INTEGER)
       gender: [F, M]
       anchor_age: CAST(LEAST(91, GREATEST(18, 62 + 5 * _cardiac + 14 * normal())) AS INTEGER)
@@ -44,7 +47,7 @@ tables:
     columns:
       hadm_id: 20000000 + row
       _sick: (_renal + _coagulation + _cardiac) / 1.7
-      admittime: _first + 700 * nth + 100 * uniform()
+      admittime: _first + 700 * nth
       _length: LEAST(500, 10 + EXP(4.3 + 0.3 * _sick + 0.6 * normal()))
       dischtime: admittime + _length
       hospital_expire_flag: CASE WHEN nth = _stays - 1 AND _sick + 0.6 * normal() > 1.3 THEN 1 ELSE 0 END
@@ -75,10 +78,10 @@ tables:
   hcpcsevents: {per: admissions, count: 1.2 * uniform(), columns: {chartdate: admittime, short_description: [Hospital observation per hr]}}
   labevents:
     per: admissions
-    count: LEAST(4, 1 + _length / 16)
+    count: LEAST(4, 2 + _length / 16)
     cross: d_labitems
     columns:
-      charttime: admittime + 1 + 14 * nth
+      charttime: CASE WHEN nth = 0 THEN admittime - 3000 ELSE admittime - 13 + 14 * nth END
       storetime: charttime + 0.3 + 3 * uniform()
       _spread: 0.02 + 0.4 * (ABS(_kidney) + ABS(_clot) + ABS(_heart))
       valuenum: _typical * EXP(_kidney * _renal + _clot * _coagulation + _heart * _cardiac + _spread * normal())
@@ -158,3 +161,57 @@ tables:
       patientweight: 80 + 12 * normal()
   ingredientevents: {per: inputevents, columns: {itemid: [220490]}}
   procedureevents: {per: inputevents, columns: {itemid: [225752], value: 60 * (endtime - starttime), valueuom: [min]}}
+
+  edstays:
+    per: admissions
+    count: "2"
+    columns:
+      stay_id: 40000000 + row
+      intime: CASE WHEN nth = 0 THEN edregtime ELSE dischtime + 24 + 400 * uniform() END
+      outtime: intime + 6
+      arrival_transport: [AMBULANCE, WALK IN]
+      disposition: CASE WHEN nth = 0 THEN 'ADMITTED' ELSE 'HOME' END
+    where: intime IS NOT NULL AND (nth = 0 OR (hospital_expire_flag = 0 AND _sick + normal() > 0))
+  triage:
+    per: edstays
+    columns:
+      temperature: 98.6 + 0.6 * _sick + 0.7 * normal()
+      heartrate: ROUND(84 + 7 * _cardiac + 9 * normal())
+      resprate: ROUND(18 + 2 * _cardiac + 2 * normal())
+      o2sat: LEAST(100, ROUND(96 - _cardiac + normal()))
+      sbp: ROUND(128 - 7 * _sick + 14 * normal())
+      dbp: ROUND(0.6 * sbp)
+      acuity: LEAST(5, GREATEST(1, ROUND(2.6 - 0.5 * _sick + 0.5 * normal())))
+      chiefcomplaint: [Dyspnea, Weakness, Chest pain]
+  vitalsign: {per: triage, columns: {charttime: intime + 0.5}}
+  cxr_metadata:
+    per: patients
+    count: _imaged
+    columns:
+      dicom_id: CONCAT('d', CAST(row AS VARCHAR))
+      studydate: ["21500210"]
+      studytime: ["93049.828", "141500.25"]
+      viewposition: [PA, AP]
+      _severity: 0.7 * _cardiac + 0.5 * normal()
+  radiographs:
+    per: cxr_metadata
+    files: [{writer: cxr-radiograph-2d, path: "files/p10/p{subject_id}/s5{row}/{dicom_id}", severity: _severity}]
+  ecgs:
+    per: cxr_metadata
+    columns: {_at: _first - 30}
+    files:
+      - {writer: ecg-12lead-500hz-mv, path: "files/p1000/p{subject_id}/s4{row}/4{row}", severity: _severity, seconds: 10, start: _at}
+  bedside:
+    per: patients
+    # Each runs past T, a day into the first stay.
+    columns: {_at: _first + 24 - 1 / 60.0}
+    where: row % 50 = 0
+    files:
+      - {writer: bedside, path: "waves/p100/p{subject_id}/8{row}/8{row}", severity: _cardiac, seconds: 75, start: _at}
+  discharge_notes: {per: admissions, columns: {charttime: dischtime, storetime: dischtime + 20, text: "CONCAT('Discharged to ', discharge_location, '.')"}}
+  radiology_notes:
+    per: admissions
+    columns:
+      charttime: admittime - 3
+      storetime: admittime - 1 + 2 * uniform()
+      text: CASE WHEN _cardiac + normal() > 1 THEN 'Mild pulmonary oedema.' ELSE 'The lungs are clear.' END

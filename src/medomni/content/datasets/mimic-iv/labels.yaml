@@ -53,3 +53,119 @@ labels:
         - DIAGNOSIS//ICD//9//40[24]*
         - DIAGNOSIS//ICD//9//39891
       mentions: [heart failure, CHF, HFrEF, HFpEF]
+
+  septicemia:
+    question: Will sepsis (ICD-10 A40 or A41, ICD-9 038) be among the discharge diagnoses of this hospital stay?
+    exists:
+      codes: DIAGNOSIS//ICD//10//A4[01]*
+      if_present: DIAGNOSIS//ICD//9//038*
+      same_visit: true
+    follow_up: *coded_at_discharge
+    guard:
+      if_present: [DIAGNOSIS//ICD//10//R652*, "DIAGNOSIS//ICD//9//9959[12]", DIAGNOSIS//ICD//9//78552]
+      mentions: [sepsis, septicemia, septic shock]
+
+  cerebral_infarction:
+    question: >-
+      Will cerebral infarction (ICD-10 I63), or in ICD-9 an occluded precerebral or cerebral artery (433, 434),
+      be among the discharge diagnoses of this hospital stay?
+    exists:
+      codes: DIAGNOSIS//ICD//10//I63*
+      if_present: DIAGNOSIS//ICD//9//43[34]*
+      same_visit: true
+    follow_up: *coded_at_discharge
+    guard:
+      if_present: [DIAGNOSIS//ICD//10//I69*, DIAGNOSIS//ICD//10//Z8673, DIAGNOSIS//ICD//9//438*, DIAGNOSIS//ICD//9//V1254]
+      mentions: [cerebral infarct, ischemic stroke, NIH stroke, NIHSS, CVA]
+
+  lab_ckd:
+    question: >-
+      Has this patient had an eGFR under 60 (CKD-EPI 2021, from a day's median creatinine)
+      on two days at least 90 days apart?
+    hook:
+      function: chronic_kidney_disease
+      codes: LAB//50912//*
+      if_present: LAB//52546//*
+      context: [GENDER//*, MEDS_BIRTH]
+      to: T
+      classes: [0, 1]
+    guard:
+      if_present:
+        - LAB//50841//*
+        - LAB//50851//*
+        - LAB//50920//*
+        - LAB//51006//*
+        - LAB//51021//*
+        - LAB//51032//*
+        - LAB//51045//*
+        - LAB//51052//*
+        - LAB//51067//*
+        - LAB//51069//*
+        - LAB//5107[03]//*
+        - LAB//5108[0-2]//*
+        - LAB//51099//*
+        - LAB//5110[46]//*
+        - LAB//51770//*
+        - LAB//51787//*
+        - LAB//51804//*
+        - LAB//51825//*
+        - LAB//51922//*
+        - LAB//51937//*
+        - LAB//51951//*
+        - LAB//51963//*
+        - LAB//51977//*
+        - LAB//52000//*
+        - LAB//5202[46]//*
+        - LAB//52647//*
+        - LAB//52703//*
+        - LAB//53161//*
+        - LAB//53180//*
+        - DIAGNOSIS//ICD//10//N1[789]*
+        - DIAGNOSIS//ICD//10//I1[23]*
+        - DIAGNOSIS//ICD//10//E0[89]22*
+        - DIAGNOSIS//ICD//10//E1[013]22*
+        - DIAGNOSIS//ICD//10//D631*
+        - DIAGNOSIS//ICD//10//Z992*
+        - DIAGNOSIS//ICD//10//Z49*
+        - DIAGNOSIS//ICD//9//58[456]*
+        - DIAGNOSIS//ICD//9//40[34]*
+        - DIAGNOSIS//ICD//9//2504*
+        - DIAGNOSIS//ICD//9//28521*
+        - DIAGNOSIS//ICD//9//V451*
+        - DIAGNOSIS//ICD//9//V56*
+        - eGFR
+      # The same tests as the ICU charts them, and treatments that only kidney disease calls for.
+      mentions:
+        [creatinine, BUN, urea, GFR, renal, kidney, nephro, dialys, hemodialys, CRRT, sevelamer, calcitriol,
+         cinacalcet, calcium acetate, epoetin, darbepoetin]
+
+  in_hospital_death:
+    question: Will this patient die before the end of this hospital stay?
+    exists: {codes: MEDS_DEATH, from: T, to: discharge}
+    follow_up: {until: discharge, death: positive}
+
+  icu_admission:
+    question: Will this patient be admitted to intensive care during this hospital stay?
+    exists: {codes: ICU_ADMISSION//*, from: T, same_visit: true}
+    follow_up: {until: discharge, death: negative}
+
+  prolonged_stay_gt7d:
+    question: Will this hospital stay last 8 days or more from admission? A death ends the stay.
+    none: {codes: HOSPITAL_DISCHARGE//*, from: T, to: anchor + 8d, include_to: false, same_visit: true}
+    follow_up: {until: discharge, death: ignore}
+
+  # MIMIC-IV records every return to its own hospital and none to another, so the questions say so.
+  readmit_30d:
+    question: >-
+      Will this patient be admitted to this hospital again before 31 days have passed since discharge?
+      A death that comes first means no.
+    exists:
+      {codes: HOSPITAL_ADMISSION//*, from: discharge, include_from: true, to: discharge + 31d, include_to: false, other_visit: true}
+    follow_up: {until: discharge + 31d, death: negative}
+
+  ed_revisit_30d:
+    question: >-
+      Will this patient come to this hospital's emergency department within 30 days of discharge?
+      A death that comes first means no.
+    exists: {codes: ED_ARRIVAL//*, from: discharge, to: discharge + 30d}
+    follow_up: {until: discharge + 30d, death: negative}

@@ -1,4 +1,4 @@
-description: MIMIC-IV, the hospital and ICU records of Beth Israel Deaconess Medical Center.
+description: MIMIC-IV, of Beth Israel Deaconess Medical Center, with its optional ED, CXR-JPG, ECG, Waveform and Note modules.
 
 editions:
   # The demo is known by its 100 patients, so no credentialed copy can pass for it.
@@ -16,6 +16,11 @@ modules:
     - mimiciv/*
     - physionet.org/files/mimiciv/*
     - physionet.org/files/mimic-iv-demo/*
+  ed: [ed, mimic-iv-ed/*, "mimic-iv-ed-[0-9]*", physionet.org/files/mimic-iv-ed/*]
+  cxr: [cxr, mimic-cxr-jpg/*, "mimic-cxr-jpg-[0-9]*", physionet.org/files/mimic-cxr-jpg/*]
+  ecg: [ecg, mimic-iv-ecg/*, "mimic-iv-ecg-[0-9]*", physionet.org/files/mimic-iv-ecg/*]
+  wdb: [wdb, mimic4wdb/*, "mimic4wdb-[0-9]*", physionet.org/files/mimic4wdb/*]
+  note: [note, mimic-iv-note/*, "mimic-iv-note-[0-9]*", physionet.org/files/mimic-iv-note/*]
 
 subjects: patients
 subject: subject_id
@@ -341,3 +346,100 @@ tables:
         unit: "{valueuom}"
         dictionary: d_items
         description: "{label}"
+
+  edstays:
+    module: ed
+    file: ed/edstays
+    times: [intime, outtime]
+    events:
+      - {code: "ED_ARRIVAL//{arrival_transport}", known: intime, description: Came to the ED}
+      - {code: "ED_DEPARTURE//{disposition}", known: [intime, outtime], needs: outtime, description: Left the ED}
+
+  triage:
+    module: ed
+    file: ed/triage
+    lookups: [{table: edstays, on: stay_id, columns: intime}]
+    events:
+      - code: ED_TRIAGE//$column
+        known: intime
+        value: $column
+        for_each:
+          <<: &vital_signs
+            temperature: {description: Temperature, unit: degF}
+            heartrate: {description: Heart rate, unit: /min}
+            resprate: {description: Breathing rate, unit: /min}
+            o2sat: {description: Oxygen saturation, unit: "%"}
+            sbp: {description: Systolic pressure, unit: mmHg}
+            dbp: {description: Diastolic pressure, unit: mmHg}
+          acuity: {description: Acuity (1 is the most urgent)}
+      - {code: ED_COMPLAINT, known: intime, needs: chiefcomplaint, text: chiefcomplaint, free_text: true}
+
+  vitalsign:
+    module: ed
+    file: ed/vitalsign
+    times: [charttime]
+    events:
+      - {code: ED_VITAL//$column, known: charttime, value: $column, for_each: *vital_signs}
+
+  cxr_metadata:
+    module: cxr
+    file: mimic-cxr-2.0.0-metadata
+    numbers: [studytime]
+    derived:
+      # StudyTime has lost its leading zeros: 93049.828 is 09:30:49.
+      taken: >-
+        STRPTIME(CONCAT(studydate, RIGHT(CONCAT('00000', CAST(CAST(COALESCE(studytime, 235958) AS INTEGER) AS VARCHAR)), 6)),
+        '%Y%m%d%H%M%S') + INTERVAL '1 second'
+
+  radiographs:
+    module: cxr
+    tree: files/p*/p{subject_id}/s*/{dicom_id}.jpg
+    lookups: [{table: cxr_metadata, on: dicom_id, columns: [taken, viewposition]}]
+    events:
+      - {code: FILE//cxr-radiograph-2d, known: taken, where: "viewposition IN ('PA', 'AP')", file: {}}
+
+  ecgs:
+    module: ecg
+    tree: files/*/p{subject_id}/*/*.hea
+    events:
+      # The machines' clocks were not synchronised. The margin is our choice, and not a measured bound.
+      - {code: FILE//ecg-12lead-500hz-mv, known: header_start, file: {margin: 2h}}
+
+  bedside:
+    module: wdb
+    # A record's name is digits alone; its segments' names have an underscore.
+    tree: waves/*/p{subject_id}/*/{record}.hea
+    events:
+      - &monitor
+        code: FILE//ecg-monitor-3to5lead-250hz-continuous
+        known: header_start
+        where: STRPOS(record, '_') = 0
+        file: {if_supplied: true}
+      - {<<: *monitor, code: FILE//abp-waveform-125hz-mmhg}
+      - {<<: *monitor, code: FILE//pressure-nonarterial-125hz-mmhg}
+      - {<<: *monitor, code: FILE//ppg-waveform-uncal}
+      - {<<: *monitor, code: FILE//resp-impedance-62hz-ohm}
+
+  bedside_numerics:
+    module: wdb
+    tree: waves/*/p{subject_id}/*/{record}n.csv.gz
+    lookups: [{table: bedside, on: record, columns: header_start}]
+    events:
+      - {code: FILE//numeric-observation, known: header_start, file: {}}
+
+  discharge_notes:
+    module: note
+    file: note/discharge
+    times: [storetime]
+    dates: [charttime]
+    lookups: [*discharge]
+    events:
+      # Some are stored before the discharge that they describe.
+      - {code: NOTE//discharge, known: [storetime, discharged], occurred: charttime, text: text, free_text: true}
+
+  radiology_notes:
+    module: note
+    file: note/radiology
+    times: [charttime, storetime]
+    events:
+      - {code: NOTE//radiology, known: storetime, occurred: charttime, text: text, free_text: true}

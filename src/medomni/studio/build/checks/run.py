@@ -16,6 +16,7 @@ from medomni.studio.build.checks import future, probe, staged, timing
 from medomni.studio.build.checks.subject import Check, Checked, NotApplicable
 from medomni.studio.build.compiled import BUILDER, compile_task
 from medomni.studio.build.definition import find_task
+from medomni.studio.build.releases import release_fault
 from medomni.studio.data import Datasets
 
 CHECKS: dict[str, Check] = {
@@ -74,3 +75,11 @@ def check_tasks(workspace: Workspace, selection: Selection) -> list[CheckResult]
                     progress.show(f"{built.name}, {name}")
                     results.append(_result(built.name, name, partial(check, checked)))
     return results
+
+
+def check_releases(workspace: Workspace, selection: Selection) -> list[CheckResult]:
+    faults = {task: release_fault(workspace, task) for task in selection.tasks}
+    return [
+        CheckResult(task, "released", "FAIL" if fault else "ok", fault or "")
+        for task, fault in faults.items()
+    ]

@@ -39,7 +39,7 @@ def label_is_open_at_t(checked: Checked) -> Iterator[str]:
             found.to_struct().is_in(anchors.select("subject", "time").to_struct().implode()).to_numpy()
         )
         known = events.select(_is_known(anchors)).to_series().to_numpy()
-        for name, label in plan.outputs:
+        for name, label in plan.outputs[: len(checked.task.targets)]:
             counted = [node.predicate for node in n.walk(label) if isinstance(node, n.Count | n.Value)]
             counted += [node.match for node in n.walk(label) if isinstance(node, n.Hook)]
             read = np.zeros(len(events), bool)

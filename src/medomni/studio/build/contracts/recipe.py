@@ -110,6 +110,7 @@ class HookRule(Events):
     function: Name = Field(
         description="In the dataset's hooks.py: (events, prediction_time) -> number or None."
     )
+    context: OneOrMore[CodePattern] = Field((), description="Also given to it, but not guarded: age or sex.")
     classes: tuple[int, ...] | None = None
 
 
@@ -211,6 +212,7 @@ class Select(Contract):
     n: int = Field(ge=2)
     by: Name | None = Field(None, description="The target to balance on; by default the first.")
     balance: bool = True
+    also_by: Requirement | None = Field(None, description="True for half of each class, so it tells nothing.")
     seed: int = 7
     one_per_person: bool = True
 
@@ -275,7 +277,7 @@ def _check_cohort_file(path: Path) -> object:
 
 
 FORMATS = (
-    Format("label-library", LabelLibrary, ("datasets/*/labels.yaml",)),
+    Format("label-library", LabelLibrary, ("datasets/*/labels.yaml", "datasets/*/tasks/*/labels.yaml")),
     Format("cohort", Cohort, ("datasets/*/tasks/*/cohorts/*.yaml",), _check_cohort_file),
     Format("test-patients", TestPatients),
 )

@@ -4,8 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from medomni import __version__
 from medomni.core.contracts.base import Contract, Duration, Format, Name
-from medomni.core.contracts.built_task import Limits
+from medomni.core.contracts.built_task import ConfigHash, Limits
 from medomni.studio.build.contracts.recipe import Guard, Inputs
 
 SUBMISSION_PATH = "/workspace/submission/predictions.csv"
@@ -35,7 +36,9 @@ class TemplateInputs(Inputs):
     free_text: bool | None = Field(
         None, description="By default prose is shown, except in a hidden-fact task."
     )
-    recording_tail: Duration | None = Field(None, description="Stage only this much of a recording before T.")
+    last: dict[Name, Duration] = Field(
+        default_factory=dict, description="Of a family, only this much before T."
+    )
 
 
 class Environment(Limits):
@@ -74,4 +77,14 @@ class TaskTemplate(Contract):
         return self
 
 
-FORMATS = (Format("task-template", TaskTemplate, ("datasets/*/tasks/*/template.yaml",)),)
+class Releases(Contract):
+    """releases.json, beside a template."""
+
+    release: str = __version__
+    config_hashes: dict[str, ConfigHash] = Field(description="By `<cohort> <version>`.")
+
+
+FORMATS = (
+    Format("task-template", TaskTemplate, ("datasets/*/tasks/*/template.yaml",)),
+    Format("task-releases", Releases, ("datasets/*/tasks/*/releases.json",)),
+)

@@ -1,5 +1,5 @@
 name: open-records
-description: Tables only. It builds on the open MIMIC-IV demo and VitalDB's case table, with no credentials.
+description: It builds on the open MIMIC-IV demo and VitalDB's case table, with no credentials.
 arms: [no-perception]
 tasks:
   - {task: mimic-iv_acute-renal-hospital@n20, version: 1}

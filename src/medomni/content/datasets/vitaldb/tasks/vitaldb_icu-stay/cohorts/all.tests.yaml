@@ -2,7 +2,6 @@ patients:
   - name: one day in intensive care
     events:
       - &asa {at: 0h, code: CASE//asa, value: 3}
-      - &recorded {at: 0h, code: FILE//ecg-monitor-3to5lead-250hz-continuous}
       - &ended {at: 3h, code: SURGERY_END}
       - {at: 3.5h, code: CASE//intraop_ebl, value: 900}
       - &discharged {at: 9d, code: HOSPITAL_DISCHARGE//ALIVE}
@@ -11,8 +10,8 @@ patients:
     shown: CASE//asa
     hidden: [CASE//intraop_ebl, ICU_DAYS]
   - name: straight to the ward
-    events: [*asa, *recorded, *ended, *discharged, {at: 9d, code: ICU_DAYS, value: 0}]
+    events: [*asa, *ended, *discharged, {at: 9d, code: ICU_DAYS, value: 0}]
     labels: {icu_stay: 0}
   - name: days not recorded
-    events: [*asa, *recorded, *ended, *discharged]
+    events: [*asa, *ended, *discharged]
     excluded_by: is observed

@@ -1,15 +1,14 @@
 patients:
   - name: died
     events:
-      - &recorded {at: 0h, code: FILE//abp-waveform-125hz-mmhg}
       - &ended {at: 3h, code: SURGERY_END}
       - {at: 5d, code: HOSPITAL_DISCHARGE//DIED}
       - {at: 5d, code: MEDS_DEATH}
     labels: {death_inhosp: 1}
     hidden: [MEDS_DEATH, HOSPITAL_DISCHARGE//DIED]
   - name: went home
-    events: [*recorded, *ended, {at: 5d, code: HOSPITAL_DISCHARGE//ALIVE}]
+    events: [*ended, {at: 5d, code: HOSPITAL_DISCHARGE//ALIVE}]
     labels: {death_inhosp: 0}
   - name: outcome not recorded
-    events: [*recorded, *ended]
+    events: [*ended]
     excluded_by: is observed

@@ -1,0 +1,15 @@
+version: "1.0"
+anchor: {event: HOSPITAL_ADMISSION//*, pick: first, plus: 24h}
+require:
+  - definition: in_hospital_at_T
+converts: [cxr-radiograph-2d, ecg-12lead-500hz-mv]
+ladder:
+  r1: {}
+  r2:
+    codes: [AGE, GENDER//*]
+    if_present: [ED_*, BMI*, Blood Pressure*, Weight*, Height*]
+  r3: {codes: LAB//*}
+  r4: {codes: [HOSPITAL_*, DIAGNOSIS//*]}
+  r5: {families: cxr-radiograph-2d}
+  r6: {codes: "*", families: ecg-12lead-500hz-mv}
+select: {n: 20, seed: 7}

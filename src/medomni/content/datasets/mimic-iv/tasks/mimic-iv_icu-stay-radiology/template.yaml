@@ -1,0 +1,18 @@
+template_id: mimic-iv_icu-stay-radiology
+dataset: mimic-iv
+targets:
+  - {name: icu_admission, label: "mimic-iv:icu_admission", metric: auc}
+  - {name: in_hospital_death, label: "mimic-iv:in_hospital_death", metric: auc}
+input:
+  codes: "*"
+  families:
+    - cxr-radiograph-2d
+    - ecg-12lead-500hz-mv
+    - clinical-free-text
+exclude:
+  # The unit that takes the patient can be entered at the very minute of admission.
+  if_present: [TRANSFER_TO//admit//*, ORDER_DETAIL//Admit to]
+agent:
+  statement: >-
+    This patient is being admitted to hospital now, and is not in intensive care.
+    From the record, its radiographs and their reports, judge how the stay will go.

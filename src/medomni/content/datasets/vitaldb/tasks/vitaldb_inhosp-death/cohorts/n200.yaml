@@ -1,0 +1,4 @@
+version: "1.0"
+anchor: {event: SURGERY_END}
+converts: abp-waveform-125hz-mmhg
+select: {n: 200, seed: 7}

@@ -1,0 +1,1 @@
+"""Tools that write the files which people then fill in."""
