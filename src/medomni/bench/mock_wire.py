@@ -43,9 +43,9 @@ def _chat(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[J
             {"tool_calls": [{"index": 0, "function": {"arguments": h}}]} for h in _halves(call.arguments)
         ]
     end = {"index": 0, "finish_reason": "tool_calls" if call else "stop"}
-    choices = [[{"index": 0, "delta": delta, "finish_reason": None}] for delta in deltas] + [
-        [end | {"delta": {}}]
-    ]
+    choices: list[list[Json]] = [
+        [{"index": 0, "delta": delta, "finish_reason": None}] for delta in deltas
+    ] + [[end | {"delta": {}}]]
     chunk = head | {"object": "chat.completion.chunk"}
     events = [chunk | {"choices": choice} for choice in choices] + [chunk | {"choices": [], "usage": counts}]
     return head | {

@@ -10,6 +10,7 @@ from medomni.bench.runners.base import Batch, Runner
 from medomni.bench.scoring.checks import check_scoring
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, open_built
+from medomni.core.contracts.built_task import BuiltArm
 from medomni.core.contracts.policy import Route
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
@@ -60,7 +61,8 @@ def make_plan(
             [] if agent is None else [one for arm in _arms(selection, task, arms) for one in task.arm(arm)]
         )
         task.verify_atoms(built)
-        for batch in (Batch(task, arm, rep) for rep in range(1, reps + 1) for arm in built or [None]):
+        under: Sequence[BuiltArm | None] = built or (None,)
+        for batch in (Batch(task, arm, rep) for rep in range(1, reps + 1) for arm in under):
             if reason := runner.refusal(batch):
                 refused[batch.label] = reason
             else:

@@ -108,7 +108,7 @@ class AgentSource:
 
     @cached_property
     def _mounted(self) -> dict[str, str] | None:
-        return self.mount and self._hash_mount(self.mount)
+        return self._hash_mount(self.mount) if self.mount else None
 
     def snapshot(self, target: Path) -> Path | None:
         """A copy of the mount, so that an edit in mid-run cannot reach later atoms."""

@@ -42,11 +42,13 @@ def read_submission(data: bytes, targets: Sequence[Target]) -> dict[str, float]:
 def read_reply(text: str, targets: Sequence[Target]) -> dict[str, float]:
     """For each target, the last line that holds only its name and a number."""
     lines = [
-        re.sub(r"[\s*`\"']", "", line).removeprefix("-") for line in text.splitlines() if len(line) < 300
+        re.sub(r"[*`\"']", "", line).strip().removeprefix("- ")
+        for line in text.splitlines()
+        if len(line) < 300
     ]
     predictions = {}
     for target in targets:
-        pattern = re.compile(rf"{re.escape(target.name)}[,:=]({_NUMBER})", re.IGNORECASE)
+        pattern = re.compile(rf"{re.escape(target.name)}\s*[,:=]\s*({_NUMBER})", re.IGNORECASE)
         if found := [match for match in map(pattern.fullmatch, lines) if match]:
             predictions[target.name] = float(found[-1][1])
     return _complete(predictions, targets)

@@ -20,7 +20,7 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
     except InvalidAnswer as error:
         problem = f"{error} {last_words if desk.sandbox else ''}".strip()
     episode.over.set()  # The answer is fixed: calls that are still under way can add only cost.
-    ending, rejected = episode.ending, model and model.rejected
+    ending, rejected = episode.ending, model.rejected if model else None
     if model:
         await model.settle()
     if desk.encoders and any(call.status == 502 for call in desk.encoders.calls):
@@ -37,8 +37,8 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
         return Outcome(error_kind="agent", error=ending.reason)
     if problem:
         causes = (
-            ending and ending.reason,
-            rejected and f"Its last request got {rejected.complaint}",
+            ending.reason if ending else None,
+            f"Its last request got {rejected.complaint}" if rejected else None,
             problem,
         )
         return Outcome(error_kind="agent", error=" ".join(filter(None, causes)))

@@ -148,7 +148,9 @@ class AgentRunner(Runner):
         )
         if episode.fatal:
             outcome = Outcome(error_kind="infra", error=str(episode.fatal), stops_run=True)
-        return replace(outcome, flags=tuple(episode.flags), model_served=model and model.served, agent=block)
+        return replace(
+            outcome, flags=tuple(episode.flags), model_served=model.served if model else None, agent=block
+        )
 
     async def _work(self, desk: Desk) -> Outcome:
         async with AsyncExitStack() as stack:

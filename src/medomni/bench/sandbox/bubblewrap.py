@@ -52,8 +52,8 @@ class Bubblewrap(NamespaceBackend):
         for link, target in view.LINKS.items():
             arguments += ["--symlink", target, link]
         arguments += ["--proc", "/proc", "--dev", "/dev"]
-        for path in view.kernel_controls():
-            arguments += ["--ro-bind", path, path]
+        for control in view.kernel_controls():
+            arguments += ["--ro-bind", control, control]
         return arguments
 
     @contextmanager

@@ -1,6 +1,6 @@
 """Harbor's own Docker back end, for machines with no Linux namespaces of their own.
 
-The agent's container is on an internal network, where its only neighbour is the sidecar that leads to the doors.
+The agent's container is on an internal network, with one neighbour: the sidecar that leads to the doors.
 """
 
 import base64
@@ -36,7 +36,7 @@ _HOST = "host.docker.internal"
 _INPUT_PIECE = 60_000  # Bytes, which in base64 fit one argument.
 _DOCKERFILE = """\
 FROM python:{python}-slim
-RUN apt-get update && apt-get install -y --no-install-recommends curl procps tmux && rm -rf /var/lib/apt/lists/*
+RUN apt-get update && apt-get install -y --no-install-recommends curl procps tmux
 RUN pip install --no-cache-dir {requirements}
 RUN ln -s tmp/logs /logs && ln -s tmp/installed-agent /installed-agent && mkdir /workspace
 COPY relay.py helper.py /opt/

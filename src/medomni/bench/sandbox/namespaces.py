@@ -69,7 +69,7 @@ class NamespaceBackend(Backend):
                     *guest,
                     env=launch.env,
                     cwd="/",
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=asyncio.subprocess.DEVNULL,
                     stderr=asyncio.subprocess.PIPE,
                     start_new_session=True,  # Ctrl-C is the host's to handle.
@@ -154,7 +154,7 @@ class _Running(Sandbox):
                 async with asyncio.timeout(timeout):
                     report = await self._loop.sock_recv(channel, 500)
             except TimeoutError:
-                return Completed(None, *(capture.result() for capture in captures))
+                return Completed(None, captures[0].result(), captures[1].result())
         if not report:
             self._hear()
             raise SandboxError("The sandbox ended while a program ran in it.")

@@ -94,7 +94,7 @@ def _assemble(folder: Path, needed: Iterable[metadata.Distribution]) -> None:
     shutil.copy(_GUEST, folder / "guest.py")
     if not (packages / "pandas" / "__pycache__").exists():
         # Installed with no bytecode, which a read-only folder would compile again at every import.
-        warm = [folder / "bin" / "python", "-I", "-c", "import pandas, scipy.signal, scipy.stats, wfdb"]
+        warm = [str(folder / "bin" / "python"), "-I", "-c", "import pandas, scipy.signal, scipy.stats, wfdb"]
         subprocess.run(warm, env={"LD_LIBRARY_PATH": str(folder / "native")}, capture_output=True)
 
 
