@@ -1,7 +1,7 @@
 """Seeded populations whose true scores are known. As a program, it prints docs/statistics.md's tables."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
@@ -214,8 +214,6 @@ def _print_table(title, rows, trials):
 
 
 def main(trials=2000):
-    from functools import partial
-
     everyone = POPULATIONS | HARD_POPULATIONS
     covered = {name: partial(coverage, population) for name, population in everyone.items()} | {
         "Mean of three repetitions that differ in quality": drifting_coverage,
@@ -228,6 +226,7 @@ def main(trials=2000):
     claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
         "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),
         "Three repetitions that differ in quality": drifting_false_claims,
+        "Two repetitions that differ in quality": partial(drifting_false_claims, reps=2),
         "Set of five correlated targets": set_false_claims,
     }
     _print_table("Interval holds the truth", covered, trials)

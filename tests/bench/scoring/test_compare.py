@@ -1,11 +1,15 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from medomni.bench.scoring.checks import check_scoring
 from medomni.bench.scoring.compare import compare
+from medomni.bench.scoring.score import score
+from medomni.core import plugins
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import select
 from tests.bench.built import write_set, write_task
@@ -134,3 +138,22 @@ def test_two_rungs_of_the_ladder(workspace):
     result = compared(workspace, "a:modality-ladder/r6", "a:modality-ladder/r1").overall
     assert (result.difference, result.verdict) == (0.5, "better")
     assert result.ci_low < 0.4
+
+
+def test_the_manuals_new_metric_is_checked_scored_and_compared(workspace, monkeypatch):
+    example = {}
+    manual = (Path(__file__).parents[3] / "docs/statistics.md").read_text()
+    exec(manual.partition("```python")[2].partition("```")[0], example)
+    monkeypatch.setattr(
+        plugins,
+        "load",
+        lambda kind, name, load=plugins.load: example["RMSE"] if name == "rmse" else load(kind, name),
+    )
+    days, errors = np.arange(N) / 10, np.random.default_rng(0).normal(size=(2, N))
+    task = write_task(workspace, {"days": days}, metrics={"days": "rmse"})
+    check_scoring(task)
+    write_run(workspace, task, "a", days + errors[0])
+    write_run(workspace, task, "b", days + 2 * errors[1])
+    row = score(workspace, select(workspace, task=TASK)).rows[0]
+    assert row.ci_low < row.value == pytest.approx(np.mean(errors[0] ** 2) ** 0.5)
+    assert compared(workspace).overall.verdict == "better"

@@ -176,6 +176,7 @@ def test_the_summary_runs_from_chance_to_perfect(workspace):
     assert all(one.ci_low < one.skill <= one.ci_high for one in report.summaries)
     assert [row.reason for row in report.rows if row.value is None] == ["not run"]
     assert report.refusals == ()
+    assert "cover different targets" in report.notes[0]
 
 
 def test_subgroups_are_scored_on_their_own_patients(workspace, cli):

@@ -1,5 +1,7 @@
 """The intervals and tests keep their promises. A quick run allows for its own sampling error."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -42,7 +44,8 @@ def test_sets_repetitions_and_differences(n, trials):
     for covered in (simulation.set_coverage, simulation.drifting_coverage):
         assert covered(n, trials) >= 0.92 - slack(trials)
     assert simulation.difference_coverage(Binary(0.9), Binary(0.75), n, trials) >= 0.92 - slack(trials)
-    for claimed in (simulation.set_false_claims, simulation.drifting_false_claims):
+    two_repetitions = partial(simulation.drifting_false_claims, reps=2)
+    for claimed in (simulation.set_false_claims, simulation.drifting_false_claims, two_repetitions):
         assert claimed(n, trials) <= 0.06 + slack(trials)
 
 

@@ -57,6 +57,7 @@ class Mean:
     size: float
     step: float  # The spread from one person per estimate going from perfect to chance.
     between_reps: float  # The variance that whole repetitions add to what the persons already show.
+    over_reps: float  # The variance over repetitions as measured, with the persons' part still in it.
     reps: int
 
     @classmethod
@@ -68,12 +69,12 @@ class Mean:
         shifts, by_rep, by_both = np.zeros(len(everyone)), np.zeros(reps), np.zeros((reps, len(everyone)))
         for estimate, own in zip(estimates, persons, strict=True):
             columns, own_reps = np.searchsorted(everyone, own), len(estimate.values)
-            over_reps = np.mean(estimate.shifts, axis=0)
-            shifts[columns] += over_reps / count
+            averaged = np.mean(estimate.shifts, axis=0)
+            shifts[columns] += averaged / count
             if own_reps > 1:
                 scale = count * math.sqrt(own_reps * (own_reps - 1))
                 by_rep[:own_reps] += (estimate.values - estimate.value) / scale
-                by_both[:own_reps, columns] += (estimate.shifts - over_reps) / scale
+                by_both[:own_reps, columns] += (estimate.shifts - averaged) / scale
         return cls(
             value=math.fsum(estimate.value for estimate in estimates) / count,
             worst=math.fsum(estimate.worst for estimate in estimates) / count,
@@ -82,6 +83,7 @@ class Mean:
             size=min(sum(estimate.size for estimate in estimates), len(everyone)),
             step=math.hypot(*(estimate.span / estimate.size for estimate in estimates)) / count,
             between_reps=max(float(np.sum(by_rep**2) - np.sum(by_both**2)), 0),
+            over_reps=float(np.sum(by_rep**2)),
             reps=reps,
         )
 
@@ -110,9 +112,12 @@ def _uncertainty(shifts: Floats, sides: Sequence[Mean]) -> tuple[float, float]:
     """The variance, which is never zero, and Satterthwaite's degrees of freedom for it."""
     first = sides[0]
     over_persons = max(float(np.sum(shifts**2)) * (1 - 1 / first.n_persons), first.step**2)
-    parts = [(over_persons, first.size - 1), *((side.between_reps, side.reps - 1) for side in sides)]
-    variance = sum(part for part, _ in parts)
-    return variance, max(1 / sum((part / variance) ** 2 / max(freedom, 1) for part, freedom in parts), 1)
+    variance = over_persons + sum(side.between_reps for side in sides)
+    doubt = (over_persons / variance) ** 2 / max(first.size - 1, 1)
+    for side in sides:
+        # `between_reps` is a remainder, so it is as uncertain as the variance that it is left of.
+        doubt += (side.over_reps / variance) ** 2 / max(side.reps - 1, 1)
+    return variance, max(1 / doubt, 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -86,7 +86,7 @@ def _probability_scores(side: Side, question: Question, sample: Sample) -> dict[
     """At the prevalence of the pool that the cohort was drawn from."""
     content = question.task.content
     weight, said = np.array([atom.weight for atom in content.atoms]), sample.prediction
-    if side.intelligence.kind == "agent" and question.target.name == content.balanced_on:
+    if side.intelligence.kind == "agent" and content.balanced_on:
         # An agent is told the balanced cohort's prevalence. A model has learned the pool's.
         truth = question.cohort.truth
         said = probability.shift_odds(said, float(np.mean(truth)), float(np.average(truth, weights=weight)))

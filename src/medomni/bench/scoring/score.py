@@ -102,6 +102,8 @@ def score(
         _summary(sides[number], subgroup, own, scorable)
         for (number, subgroup), own in sorted(scored.items(), key=lambda item: item[0][0])
     ]
+    if len({tuple(id(q) for q, _ in own) for (_, subgroup), own in scored.items() if subgroup is None}) > 1:
+        notes.append("The summaries cover different targets. `medomni bench compare` uses those in common.")
     if save:
         save_records(workspace, records)
     refusals = [refusal for side in sides for refusal in side.refusals(selection)]
