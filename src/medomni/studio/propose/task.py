@@ -1,4 +1,4 @@
-"""Writes a new task in the workspace: a template and a cohort to fill in, or a whole one from an ACES file."""
+"""Writes a new task in the workspace: one to fill in, or a whole one from an ACES file."""
 
 import json
 import shutil
