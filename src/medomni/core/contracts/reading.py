@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from medomni.core.contracts.releases import require_readable
 from medomni.core.errors import ContractError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -39,6 +40,8 @@ class Document:
         data = self.data
         for key in at:
             data = (data or {}).get(key) if isinstance(key, str) else data[key]
+        if isinstance(data, dict) and "release" in data and "release" in model.model_fields:
+            require_readable(str(data["release"]), self.source)
         try:
             return model.model_validate({} if data is None else data)
         except ValidationError as error:

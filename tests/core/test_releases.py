@@ -1,0 +1,16 @@
+import pytest
+
+from medomni.core.contracts.reading import parse_json
+from medomni.core.contracts.workspace import WorkspaceConfig
+from medomni.core.errors import ContractError
+
+
+def test_a_newer_releases_file_is_refused_as_that():
+    with pytest.raises(ContractError, match=r"f was written by MedOmni 0\.10\.0.*Upgrade"):
+        parse_json('{"release": "0.10.0", "new_field": 1}', WorkspaceConfig, "f")
+
+
+@pytest.mark.parametrize(("release", "warned"), [("0.2.5", True), ("0.3.9", False)])
+def test_an_older_minor_release_loads_with_a_warning(workspace, cli, release, warned):
+    (workspace.home / "workspace.yaml").write_text(f"release: {release}\n")
+    assert (f"files of MedOmni {release}" in cli("cache", "status").stderr) == warned
