@@ -1,0 +1,1 @@
+"""Review forms, sign-off, status views and the audit."""
