@@ -52,7 +52,11 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
     first, second = _one_side(sides, a), _one_side(sides, b)
     if first is second:
         raise UsageError(f"Both sides are {first.label}. Name two intelligences, or two arms of one.")
-    questions, notes = _shared(questions_of(tasks), first, second, selection)
+    return compare_sides(selection, questions_of(tasks), first, second)
+
+
+def compare_sides(selection: Selection, asked: Sequence[Question], first: Side, second: Side) -> Comparison:
+    questions, notes = _shared(asked, first, second, selection)
     of_a, of_b = ([q.estimate(side.finished(q.task.name)) for q in questions] for side in (first, second))
     targets = [
         _difference(Mean.of([one]), Mean.of([other]), question)
@@ -68,8 +72,7 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
         skill_a, skill_b = (mean_skill(list(zip(questions, own, strict=True))) for own in (of_a, of_b))
         overall = _difference(skill_a, skill_b, None)
         overall = _judged(overall, overall.p_value, higher_is_better=True)
-    everything = sum(len(task.content.targets) for task in tasks)
-    sentence = _sentence(first.label, second.label, overall, len(targets), everything)
+    sentence = _sentence(first.label, second.label, overall, len(targets), len(asked))
     return Comparison(first.label, second.label, tuple(targets), overall, sentence, tuple(notes))
 
 

@@ -1,6 +1,7 @@
 """Scores of probabilities for a binary outcome beside the AUC, each with its interval."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,11 +75,18 @@ def average_precision(sample: Sample) -> Measure:
     return Measure(value, (min(*lows, with_unseen), max(highs)))
 
 
-def calibration_error(sample: Sample) -> Measure:
-    """The mean gap between predicted and observed risk, over the non-empty of ten equal-width bins."""
+class Bin(NamedTuple):
+    predicted: float
+    observed: float
+    low: float  # Of the observed risk's interval.
+    high: float
+
+
+def calibration_bins(sample: Sample) -> list[Bin]:
+    """The non-empty of ten equal-width bins of predicted risk."""
     sample = sample if sample.in_order else sample.rows(np.argsort(sample.prediction, kind="stable"))
     ends = {0, *np.searchsorted(sample.prediction, BIN_EDGES, side="right").tolist(), len(sample)}
-    gaps = []
+    bins = []
     for start, end in pairwise(sorted(ends)):
         weight, truth, said = (part[start:end] for part in (sample.weight, sample.truth, sample.prediction))
         total = float(np.sum(weight))
@@ -87,7 +95,15 @@ def calibration_error(sample: Sample) -> Measure:
         low, high = wilson(
             observed, effective_size(weight if alone else sample.rows(slice(start, end)).person_weight)
         )
-        nearest = max(low - predicted, predicted - high, 0)
-        gaps.append((abs(observed - predicted), nearest, max(high - predicted, predicted - low)))
-    value, low, high = np.mean(gaps, axis=0).tolist()
-    return Measure(value, (low, high))
+        bins.append(Bin(predicted, observed, low, high))
+    return bins
+
+
+def calibration_error(sample: Sample) -> Measure:
+    """The mean gap between predicted and observed risk, over the bins."""
+    predicted, observed, low, high = np.array(calibration_bins(sample)).T
+    nearest = np.abs(np.clip(predicted, low, high) - predicted)
+    farthest = np.maximum(high - predicted, predicted - low)
+    return Measure(
+        float(np.mean(np.abs(observed - predicted))), (float(np.mean(nearest)), float(np.mean(farthest)))
+    )

@@ -47,7 +47,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
     else:
         outcome = _scores(question, sample)
         if question.target.metric == "auc":
-            outcome |= _probability_scores(side, question, sample)
+            outcome |= _probability_scores(at_pool(side, question, sample))
         flags += _cautions(sample)
     if side.name != side.intelligence.name:
         flags.append("configured differently")
@@ -82,8 +82,8 @@ def _scores(question: Question, sample: Sample) -> dict[str, Any]:
     }
 
 
-def _probability_scores(side: Side, question: Question, sample: Sample) -> dict[str, Any]:
-    """At the prevalence of the pool that the cohort was drawn from."""
+def at_pool(side: Side, question: Question, sample: Sample) -> Sample:
+    """A binary target's sample at the prevalence of the pool that the cohort was drawn from."""
     content = question.task.content
     weight, said = np.array([atom.weight for atom in content.atoms]), sample.prediction
     if side.intelligence.kind == "agent" and content.balanced_on:
@@ -91,9 +91,11 @@ def _probability_scores(side: Side, question: Question, sample: Sample) -> dict[
         truth = question.cohort.truth
         said = probability.shift_odds(said, float(np.mean(truth)), float(np.average(truth, weights=weight)))
     pool = sample.predicting(said).weighted(weight[question.included])
-    prevalence = probability.prevalence(pool)
-    pool = pool.predicting(pool.filled(prevalence))
-    scores: dict[str, Any] = {"prevalence": prevalence}
+    return pool.predicting(pool.filled(probability.prevalence(pool)))
+
+
+def _probability_scores(pool: Sample) -> dict[str, Any]:
+    scores: dict[str, Any] = {"prevalence": probability.prevalence(pool)}
     scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
     scores["brier"], scores["brier_ci"] = probability.brier(pool)
     scores["calibration_error"], scores["calibration_error_ci"] = probability.calibration_error(pool)

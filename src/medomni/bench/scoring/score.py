@@ -8,7 +8,7 @@ from medomni.bench.scoring.estimate import Estimate, mean_interval
 from medomni.bench.scoring.records import save_records, score_record
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
 from medomni.bench.scoring.targets import Grouping, Question, mean_skill, questions_of
-from medomni.core.built import open_built
+from medomni.core.built import BuiltTask, open_built
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection
@@ -81,7 +81,16 @@ def score(
         raise MedOmniError(
             f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}` with --agent or --model."
         )
-    sides, notes = _current(sides_named(sides, intelligence) if intelligence else sides, selection)
+    report = score_sides(selection, tasks, sides_named(sides, intelligence) if intelligence else sides, by)
+    if save:
+        save_records(workspace, report.records)
+    return report
+
+
+def score_sides(
+    selection: Selection, tasks: Sequence[BuiltTask], sides: list[Side], by: Grouping | None = None
+) -> ScoreReport:
+    sides, notes = _current(sides, selection)
     whole = questions_of(tasks)
     questions = [part for question in whole for part in (question, *(question.subgroups(by) if by else ()))]
     rows, records = [], []
@@ -104,8 +113,6 @@ def score(
     ]
     if len({tuple(id(q) for q, _ in own) for (_, subgroup), own in scored.items() if subgroup is None}) > 1:
         notes.append("The summaries cover different targets. `medomni bench compare` uses those in common.")
-    if save:
-        save_records(workspace, records)
     refusals = [refusal for side in sides for refusal in side.refusals(selection)]
     return ScoreReport(tuple(rows), tuple(summaries), tuple(records), tuple(refusals), tuple(notes))
 

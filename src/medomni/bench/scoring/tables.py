@@ -95,11 +95,11 @@ def _side_cells(row: ScoreRow | SetSummary) -> dict[str, object]:
     return {"subgroup": row.subgroup, "intelligence": row.intelligence, "arm": arm}
 
 
-def _percent(share: float | None) -> str | None:
+def percent(share: float | None) -> str | None:
     return None if share is None else f"{100 * share:.3g}%"
 
 
-def _dollars(cost: float | None) -> str | None:
+def dollars(cost: float | None) -> str | None:
     return None if cost is None else f"${cost:,.{4 if 0 < cost < 0.1 else 2}f}"
 
 
@@ -115,9 +115,9 @@ def _score_cells(row: ScoreRow) -> dict[str, object]:
         "sd": row.rep_sd,
         "worst": row.value_worst if row.failure_rate else None,
         "n": row.n_atoms,
-        "failed": _percent(row.failure_rate),
-        "cost": _dollars(row.api_cost),
-        "encoder_use": _percent(row.encoder_use),
+        "failed": percent(row.failure_rate),
+        "cost": dollars(row.api_cost),
+        "encoder_use": percent(row.encoder_use),
         "notes": "; ".join([*row.flags, *([row.reason] if row.reason else [])]),
     }
 
@@ -129,7 +129,7 @@ def _summary_cells(summary: SetSummary) -> dict[str, object]:
         "skill": summary.skill,
         "95% interval": format_interval(summary.ci_low, summary.ci_high),
         "worst": None if summary.skill_worst == summary.skill else summary.skill_worst,
-        "cost": _dollars(summary.api_cost),
+        "cost": dollars(summary.api_cost),
     }
 
 
