@@ -1,0 +1,72 @@
+"""A real open model, served on loopback by `transformers serve`. It is too small to do the task well."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.bench.runs.rig import EXTRAS, TASK, wait_until
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "UV_SYSTEM_CERTS": "1"}
+
+
+@pytest.fixture
+def server(tmp_path):
+    programs, env = EXTRAS / "serve" / "bin", os.environ | QUIET | {"HF_HOME": str(EXTRAS / "models")}
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    download = f"import huggingface_hub as hub; hub.snapshot_download({MODEL!r}, allow_patterns=['*.json', '*.safetensors'])"
+    for command in (
+        [*uv, "venv", "--allow-existing", "--python", sys.executable, programs.parent],
+        [*uv, "pip", "install", "--python", programs / "python", "transformers[serving]==5.27.1", "requests"],
+        [programs / "python", "-c", download],
+    ):
+        subprocess.run(command, env=env, check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    command = [programs / "transformers", "serve", MODEL, "--host", address[0], "--port", str(address[1])]
+    command += ["--device", "cpu", "--dtype", "float32"]
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(address) == 0
+
+    with subprocess.Popen(command, env=env | {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}) as process:
+        try:
+            wait_until(listens, 900)
+            yield f"http://{address[0]}:{address[1]}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+def test_a_small_models_failures_are_scored_as_failures(rig, cli, server):
+    rig.task(4)
+    for scaffold in ("prompt", "shell"):
+        agent = rig.agent(
+            name=scaffold,
+            model=f"openai/{MODEL}",
+            model_served=f"{MODEL}@main",
+            scaffold=scaffold,
+            api_base=server,
+            price=None,
+            max_turns=3,
+            parameters={"max_tokens": 24, "temperature": 0},
+        )
+        summary = rig.run(agent, concurrency=1)
+        assert summary.complete, summary.stopped or summary.errors
+        assert all(record.output_tokens and record.route == "local" for record in rig.records(scaffold))
+    print(cli("bench", "score", "--task", TASK).stdout)
+    scores = {
+        s["intelligence"]["name"]: s for s in map(json.loads, rig.workspace.results.read_text().splitlines())
+    }
+    for scaffold in ("prompt", "shell"):
+        assert (scores[scaffold]["n_atoms"], scores[scaffold]["n_failed"]) == (
+            4,
+            rig.values(scaffold).count(None),
+        )
+    assert scores["shell"]["n_failed"] > 0
