@@ -18,7 +18,7 @@ def require_readable(release: str, source: str) -> None:
         return
     if _minor(release) > _minor(__version__):
         raise ContractError(
-            f"{source} was written by MedOmni {release}, and this is {__version__}. Upgrade MedOmni to read it."
+            f"{source} was written by MedOmni {release}, and this is {__version__}. Upgrade to read it."
         )
     if _minor(release) < _minor(__version__):
         _warn_once(release)

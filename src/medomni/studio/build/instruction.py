@@ -34,7 +34,7 @@ def _span(microseconds: int) -> str:
 
 def summarise(events: pl.DataFrame, families: Sequence[str]) -> str:
     codes, offsets = events["code"].to_list(), events["offset"].drop_nulls()
-    facts = [f"Age {age:g}." for age in events["value"].filter(events["code"] == AGE).drop_nulls()[:1]]
+    facts = [f"Age {age:g}." for age in events["value"].filter(events["code"] == AGE).drop_nulls()[-1:]]
     facts += [f"Sex {code.removeprefix('GENDER//')}." for code in codes if code.startswith("GENDER//")][:1]
     if len(offsets):
         timed = codes[len(codes) - len(offsets) :]

@@ -18,7 +18,10 @@ from medomni.studio.tools import Findings, ToolKind
 
 @dataclass(frozen=True)
 class CohortPreview:
+    """The patients left after each step and in each class, and the precision to expect."""
+
     kind: ClassVar[ToolKind] = "preview"
+    example: ClassVar[str] = "vitaldb_icu-stay@records-n200-dummy"
     difference: float | None = None  # The difference in score that the user wants to detect.
 
     def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
