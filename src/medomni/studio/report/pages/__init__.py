@@ -1,0 +1,75 @@
+"""What every page and export shares. A page needs no network, and whatever it is given stays text."""
+
+import base64
+import csv
+import hashlib
+import io
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from medomni import __version__
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPT = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
+# The browser then runs no script but ours, and loads nothing from another host.
+CONTENT_POLICY = (
+    f"default-src 'none'; script-src 'sha256-{_SCRIPT_HASH}'; style-src 'unsafe-inline'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+
+def side_label(intelligence: str, arm: str | None, variant: str | None) -> str:
+    """As `bench compare` takes it."""
+    return intelligence + (f":{arm}" if arm else "") + (f"/{variant}" if variant else "")
+
+
+def metric_name(metric: str) -> str:
+    return metric.upper() if len(metric) <= 4 else metric.capitalize()
+
+
+def band_text(band: tuple[int, int]) -> str:
+    low, high = band
+    return "0" if not high else f"{low:,} to {high:,}" if low else f"under {high + 1:,}"
+
+
+@cache
+def _environment(folder: Path) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader([folder, _TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: "" if value is None else value,
+    )
+    environment.filters |= {"score": "{:.3f}".format, "count": "{:,}".format, "metric": metric_name}
+    environment.globals |= {
+        "release": __version__,
+        "policy": CONTENT_POLICY,
+        "script": Markup(_SCRIPT),
+    }
+    return environment
+
+
+def render(template: Path, **values: object) -> str:
+    return _environment(template.parent).get_template(template.name).render(values)
+
+
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def cell(value: object) -> object:
+        text = "; ".join(map(str, value)) if isinstance(value, tuple | list) else value
+        is_formula = isinstance(text, str) and text.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{text}" if is_formula else text
+
+    file = io.StringIO()
+    # Quotes keep a spreadsheet that splits on semicolons or tabs from starting a cell inside the text.
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([*map(list, rows[:1]), *(map(cell, row.values()) for row in rows)])
+    return file.getvalue()
