@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import polars as pl
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from medomni.bench.meds_dev.run import run_model
 from medomni.bench.meds_dev.tables import read_rows
 from medomni.core.errors import MedOmniError, UsageError
-from tests.bench.meds_dev.folders import SPLITS, write_labels, write_recipe
+from tests.bench.meds_dev.folders import SPLITS, TIME, write_labels, write_recipe
 
 PREDICT = "cp {labels_dir}/{split}/0.parquet {output_dir}/predictions.parquet"
 COUNT = "echo {output_dir} >> $CALLS; "
@@ -164,6 +165,23 @@ def test_wrong_predictions_are_not_marked_done(workspace, data, labels, tmp_path
     with pytest.raises(MedOmniError, match=message):
         run_model("m", data, tmp_path / "out", labels_dir=labels)
     assert not list((tmp_path / "out").rglob(".done"))
+
+
+def test_times_rounded_to_float32_are_restored_and_other_times_refused(workspace, data, labels, tmp_path):
+    time, first = pl.col("prediction_time"), read_rows(labels / "held_out")
+    truth = pl.concat(first.with_columns(time + timedelta(minutes=n)) for n in (31, 1, 2000))
+    truth.write_parquet(labels / "held_out/0.parquet")
+    rounded = truth.with_columns(pl.from_epoch(time.dt.epoch("s").cast(pl.Float32).cast(pl.Int64)))
+    assert (rounded["prediction_time"] != truth["prediction_time"]).all()
+    command = "cp {model_dir}/made.parquet {output_dir}"
+    made = (
+        write_recipe(workspace.content, "model", "m", {"supervised": {"predict": command}}) / "made.parquet"
+    )
+    rounded.write_parquet(made)
+    assert read_rows(run_model("m", data, tmp_path / "out", labels_dir=labels)[-1]).equals(truth)
+    first.with_columns(prediction_time=TIME + timedelta(minutes=10)).write_parquet(made)
+    with pytest.raises(MedOmniError, match="6 of the 6 rows"):
+        run_model("m", data, tmp_path / "out", labels_dir=labels)
 
 
 def test_withheld_labels_get_stand_ins_that_never_come_back(workspace, data, tmp_path):

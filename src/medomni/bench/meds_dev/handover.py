@@ -43,11 +43,31 @@ def labels_for_recipe(labels_dir: Path, dataset_dir: Path, staging: Path) -> Pat
     return staging
 
 
+def _restore_times(path: Path, labels: pl.DataFrame) -> int:
+    """Undo the rounding of times that a model kept as float32 seconds, and count the rows that had it."""
+    rows, time, exact = read_table(path).with_row_index("_row"), pl.col("prediction_time"), pl.col("_exact")
+    is_rounding = (time - exact).dt.total_microseconds().abs() <= exact.dt.epoch("us").abs() / 2**24
+    nearest = rows.sort(time).join_asof(
+        labels.select(*KEY, _exact=time).sort(time),
+        on="prediction_time",
+        by="subject_id",
+        strategy="nearest",
+        check_sortedness=False,
+    )
+    if rounded := nearest.filter(is_rounding, time != exact).height:
+        restored = nearest.with_columns(prediction_time=pl.when(is_rounding).then(exact).otherwise(time))
+        with atomic_file(path) as partial:
+            restored.sort("_row").drop("_row", "_exact").write_parquet(partial)
+    return rounded
+
+
 def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split: str) -> None:
     """Refuse predictions that are not about these labels, and take the stand-ins out again."""
     labels = rows_in_split(read_rows(labels_dir), dataset_dir, split)
     if not table_files(folder):
         raise MedOmniError(f"The model wrote no Parquet file into {folder}. See .logs/cmd.log there.")
+    if rounded := sum(_restore_times(path, labels) for path in table_files(folder)):
+        note(f"The model rounded {rounded:,} prediction times; they were set back to those of the labels.")
     predictions = read_rows(folder)
     column = label_column(predictions)
     withheld = labels.filter(pl.col(column).is_null()) if column and column in labels else labels.clear()
