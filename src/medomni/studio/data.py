@@ -28,7 +28,7 @@ class CopyCheck:
     policy: DatasetPolicy
     subjects: int
     subjects_sha256: str | None
-    tables: dict[str, str]  # `found`, or why the table will not be loaded.
+    tables: dict[str, str]  # `found` or why not, and how the files differ from the package's layout.
 
 
 def _is_meds(path: Path) -> bool:
@@ -71,7 +71,6 @@ def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> 
         tables = {"MEDS shards": f"{len(copy.shards)} found"}
         return CopyCheck(dataset, copy.root, UNRECOGNISED, DatasetPolicy(), subjects, None, tables)
     copy.check()
-    tables = dict.fromkeys(copy.layout.files, "found") | copy.layout.absent
     edition, policy = copy.edition_and_policy
     return CopyCheck(
         dataset,
@@ -80,7 +79,7 @@ def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> 
         policy,
         len(copy.subjects),
         copy.subjects_sha256,
-        dict(sorted(tables.items())),
+        copy.table_states(),
     )
 
 

@@ -93,6 +93,25 @@ class Lookup(Contract):
     table: Name
     on: OneOrMore[Column] = ()
     columns: OneOrMore[Column]
+    latest: Column | None = Field(None, description="Take the row where this is greatest, and not the first.")
+
+
+def _is_regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression: {error}.") from None
+    return text
+
+
+class Tally(Contract):
+    """Each file of the tree is a table, and each class becomes a column: the number of its rows."""
+
+    column: Column
+    classes: dict[Column, OneOrMore[Annotated[str, AfterValidator(_is_regex)]]] = Field(
+        description="Regular expressions for whole labels, in any letter case. "
+        "A label of no class stops the load."
+    )
 
 
 class Source(Contract):
@@ -107,13 +126,20 @@ class Source(Contract):
     dates: tuple[Column, ...] = Field((), description="Always the end of that day, even if written as 00:00.")
     numbers: tuple[Column, ...] = ()
     optional: tuple[Column, ...] = Field((), description="Columns that a copy may lack.")
+    derived: dict[Column, Sql] = Field(
+        default_factory=dict, description="From the table's and lookups' columns."
+    )
+    plain_tabs: bool = Field(
+        False, description='If the file has tabs between columns, `"` is only a character.'
+    )
 
 
 class Table(Source):
     tree: OneOrMore[str] = Field(
         (),
         description="In place of `file`: a row for each file at a path such as ecg/*/p{subject_id}/*.hea, "
-        "with the columns that it names, `path`, and `header_start`.",
+        "with the columns that it names, `path`, and `header_start`. "
+        "If it names no subject, the subject is found by the `on` of the first lookup.",
     )
     required: bool = False
     visit: Column | None = Field(None, description="If this table names the visit column differently.")
@@ -121,17 +147,15 @@ class Table(Source):
         (), description="Named like a store time or an outcome, but not one: `task check` would doubt them."
     )
     lookups: tuple[Lookup, ...] = ()
-    derived: dict[Column, Sql] = Field(
-        default_factory=dict, description="From the table's and lookups' columns."
-    )
+    tally: Tally | None = None
     events: tuple[EventRule, ...] = ()
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if bool(self.file) == bool(self.tree):
             raise ValueError("give `file` or `tree`, and not both.")
-        if not self.tree and any(rule.file for rule in self.events):
-            raise ValueError("only the rows of a `tree` can be files.")
+        if not self.tree and (self.tally or any(rule.file for rule in self.events)):
+            raise ValueError("only the rows of a `tree` can be files, or have a `tally`.")
         return self
 
     @property
@@ -149,6 +173,7 @@ class Marker(Contract):
     file: str
     contains: str
     lacks: str | None = None
+    key: str | None = Field(None, description="The file is JSON, and this key's value must equal `contains`.")
 
 
 class Edition(Contract):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from medomni import __version__
-from medomni.core.contracts.base import Contract, Duration, Format, Name
+from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
 
 
 def _absolute(path: Path) -> Path:
@@ -28,6 +28,9 @@ class DatasetCopy(Contract):
         None, description="Times with an offset are moved to this zone, such as UTC."
     )
     delays: dict[Name, Duration] = Field(default_factory=dict, description="Replace the package's own.")
+    classes: dict[Name, OneOrMore[str]] = Field(
+        default_factory=dict, description="More labels for each class of the package's tallies."
+    )
 
 
 class CacheConfig(Contract):

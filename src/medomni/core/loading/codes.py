@@ -1,10 +1,12 @@
 """The event table's code dictionary."""
 
+import itertools
+
 import polars as pl
 
 from medomni.core.contracts.dataset import EventRule, placeholders
 from medomni.core.loading.copy import Copy
-from medomni.core.loading.expressions import fill
+from medomni.core.loading.expressions import fill, sql
 
 _SCHEMA = pl.Schema({"code": pl.String(), "description": pl.String(), "free_text": pl.Boolean()})
 
@@ -41,4 +43,9 @@ def describe_codes(copy: Copy, code_parts: dict[tuple[str, int], pl.DataFrame]) 
 
 def _read_dictionary(copy: Copy, name: str) -> pl.DataFrame:
     source, key = copy.source(name), copy.package.config.dictionaries[name].key
-    return pl.concat([source.empty(), *source.batches()]).unique(list(key), keep="first").rename(key)
+    derived = {column: sql(text) for column, text in source.source.derived.items()}
+    batches = [
+        batch.with_columns(**derived).unique(list(key), keep="first")
+        for batch in itertools.chain([source.empty()], source.batches())
+    ]
+    return pl.concat(batches).unique(list(key), keep="first").rename(key)

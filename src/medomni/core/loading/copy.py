@@ -12,12 +12,14 @@ from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
+from medomni.core.loading.differences import table_states
 from medomni.core.loading.editions import recognise
 from medomni.core.loading.layout import Layout, locate
 from medomni.core.loading.package import Package
+from medomni.core.loading.readers import read_batches, read_header
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
-from medomni.core.loading.values import TimeReader
+from medomni.core.loading.values import hashed_id
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,17 @@ class Copy:
         return other
 
     def source(self, name: str) -> TableSource:
-        times = TimeReader(self.package.name, self.settings.date_order, self.settings.timezone)
-        return TableSource.of(self.package.config, name, self.layout, times)
+        return TableSource.of(self.package, name, self.layout, self.settings)
+
+    def table_states(self) -> dict[str, str]:
+        """For each table, `found` or why not, and how its files differ from the package's layout."""
+        return table_states(self.package.config, self.layout)
 
     def check(self) -> None:
         """Find a missing column or a faulty rule now, and not after the reading."""
+        classes = {c for t in self.package.config.tables.values() if t.tally for c in t.tally.classes}
+        for name in self.settings.classes.keys() - classes:
+            raise unknown(f"class of {self.package.name}", name, classes)
         if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
             raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()
@@ -80,6 +88,21 @@ class Copy:
         if subjects.is_empty():
             raise MedOmniError(f"{source.files[0]} lists no subject. Copy or download it again.")
         return subjects
+
+    def text_ids(self) -> pl.DataFrame:
+        """subject_id and source_id, for the subjects whose id in the copy is not a number."""
+        source = self.source(self.package.config.subjects)
+        written = [
+            batch[source.subject].cast(pl.String).str.strip_chars()
+            for path in (source.files if source.source.file else ())
+            for batch in read_batches(path, read_header(path, source.required), [source.subject])
+        ]
+        texts = pl.concat([pl.Series(dtype=pl.String), *written]).drop_nulls().unique()
+        pairs = [
+            (hashed_id(text), text) for text in texts.filter(texts.cast(pl.Int64, strict=False).is_null())
+        ]
+        ids = pl.DataFrame(pairs, {"subject_id": pl.Int64, "source_id": pl.String}, orient="row")
+        return ids.join(self.subjects, on="subject_id", how="semi").sort("subject_id")
 
     @cached_property
     def subjects_sha256(self) -> str:

@@ -1,5 +1,6 @@
 """Recognises which edition a copy is. One that is not recognised gets the strictest policy."""
 
+import json
 from pathlib import Path
 
 from medomni import __version__
@@ -10,6 +11,7 @@ from medomni.core.contracts.reading import read_json
 from medomni.core.files import folder_sha256, write_atomically
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
+from medomni.core.loading.trees import find_any_case
 
 DUMMY, UNRECOGNISED = "dummy", "unrecognised"
 DUMMY_SEAL = ".medomni-dummy.json"
@@ -39,8 +41,13 @@ def is_dummy(root: Path) -> bool:
 
 
 def _has(marker: Marker, layout: Layout) -> bool:
-    paths = [folder / marker.file for folder in layout.modules.values()][:1]
-    text = "".join(path.read_text(encoding="utf-8", errors="replace") for path in paths if path.is_file())
+    paths = find_any_case(next(iter(layout.modules.values())), marker.file)
+    text = "".join(path.read_text(encoding="utf-8-sig", errors="replace") for path in paths if path.is_file())
+    if marker.key:
+        try:
+            return bool(json.loads(text)[marker.key] == marker.contains)
+        except (ValueError, LookupError, TypeError):
+            return False
     return marker.contains in text and not (marker.lacks and marker.lacks in text)
 
 

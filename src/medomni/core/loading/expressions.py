@@ -55,7 +55,7 @@ def timing_columns(config: DatasetPackage, name: str) -> set[str]:
     for lookup in (
         lookup for other in config.tables.values() for lookup in other.lookups if lookup.table == name
     ):
-        used.update(lookup.on, lookup.columns)
+        used.update(lookup.on, lookup.columns, filter(None, [lookup.latest]))
     if files := [rule for rule in table.rules if rule.file]:
         used.update(
             [PATH], (supplies_column(rule.code) for rule in files if rule.file and rule.file.if_supplied)
@@ -72,3 +72,12 @@ def raw_columns(config: DatasetPackage, name: str) -> set[str]:
     if name == config.subjects and config.person:
         used.add(config.person)
     return used - set(table.derived) - {column for lookup in table.lookups for column in lookup.columns}
+
+
+def dictionary_columns(config: DatasetPackage, name: str) -> set[str]:
+    """The columns that a dictionary's file must supply."""
+    dictionary = config.dictionaries[name]
+    used = {column for text in dictionary.derived.values() for column in sql(text).meta.root_names()}
+    for rule in (rule for table in config.tables.values() for rule in table.rules if rule.dictionary == name):
+        used.update(set(placeholders(rule.description or "")) - set(placeholders(rule.code)))
+    return used.union(dictionary.key) - set(dictionary.derived)

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.contracts.event_table import LoadReport, TableReport
+from medomni.core.errors import MedOmniError
 from medomni.core.files import stable_rank
 from medomni.core.loading.codes import describe_codes
 from medomni.core.loading.copy import Copy
@@ -24,6 +25,7 @@ from medomni.core.timeline.dataset import in_parallel
 VERSION = 1  # Raise it when the same copy and package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
+_UNLISTED, _FEW_ROWS = "no listed subject: row dropped", 20
 _SPLIT_ENDS = (0.8, 0.9)
 
 
@@ -47,15 +49,20 @@ def _assign_shards(copy: Copy, shard_bytes: int) -> pl.DataFrame:
     )
 
 
-def _park(
-    name: str, source: TableSource, subject: str, subjects: pl.DataFrame, spill: Spill, progress: Progress
-) -> None:
-    shards = subjects.select(pl.col("subject_id").alias(subject), SHARD)
+def _park(name: str, source: TableSource, subjects: pl.DataFrame, spill: Spill, progress: Progress) -> None:
+    shards = subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
+    kept = 0
     for batch in source.batches():
-        listed = batch.join(shards, on=subject, maintain_order="left")
-        source.problems["no listed subject: row dropped"] += len(batch) - len(listed)
+        listed = batch.join(shards, on=source.subject, maintain_order="left")
+        source.problems[_UNLISTED] += len(batch) - len(listed)
         spill.add(name, listed)
+        kept += len(listed)
         progress.show(f"reading {name}, {source.rows:,} rows")
+    if not kept and source.problems[_UNLISTED] > _FEW_ROWS:
+        raise MedOmniError(
+            f"No row of {source.files[0]} is of a listed subject. Write its {source.subject!r} as the table "
+            "of subjects does; or, if it holds only other patients, move it out of the copy."
+        )
 
 
 def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport:
@@ -72,7 +79,7 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
     with tempfile.TemporaryFile(dir=out) as file, Progress(f"Loading {copy.package.name}") as progress:
         spill = Spill(file)
         for name, source in sources.items():
-            _park(name, source, source.source.subject or config.subject, subjects, spill, progress)
+            _park(name, source, subjects, spill, progress)
 
         def write_shard(shard: int) -> None:
             raw = {name: pl.concat([empty[name], *spill.read(name, shard)], rechunk=True) for name in sources}
@@ -94,6 +101,8 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
         real_dates=config.real_dates,
         other_extension_columns=["unit", "occurred_at", "visit"],
     )
+    if len(text_ids := copy.text_ids()):
+        write_parquet(text_ids, out / "metadata/source_ids.parquet")
     tables = tuple(_report(copy, name, sources.get(name), total) for name in sorted(config.tables))
     report = LoadReport(dataset=copy.package.name, edition=edition, subjects=len(subjects), tables=tables)
     (out / "metadata/load.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")

@@ -77,7 +77,9 @@ def header_problems(path: Path, header: Header, required: Collection[str]) -> li
     ]
 
 
-def read_batches(path: Path, header: Header, wanted: Collection[str]) -> Iterator[pl.DataFrame]:
+def read_batches(
+    path: Path, header: Header, wanted: Collection[str], *, plain_tabs: bool = False
+) -> Iterator[pl.DataFrame]:
     """CSV columns come as text, so that the code `038` stays `038`. A column that the file lacks is null."""
     with _explained(path):
         if path.suffix.lower() == ".parquet":
@@ -86,6 +88,7 @@ def read_batches(path: Path, header: Header, wanted: Collection[str]) -> Iterato
             frame = pl.scan_csv(
                 path,
                 separator=header.separator,
+                quote_char=None if plain_tabs and header.separator == "\t" else '"',
                 skip_lines=header.lines_above,
                 infer_schema=False,
                 glob=False,

@@ -94,8 +94,12 @@ class Extractor:
         keys = [self._subject_column(table)]
         for lookup in table.lookups:
             theirs = pl.col(self._subject_column(self.package.config.tables[lookup.table])).alias(keys[0])
-            other = tables[lookup.table].select(theirs, *lookup.on, *lookup.columns)
-            other = other.unique([*keys, *lookup.on], keep="first")
+            other = tables[lookup.table]
+            if lookup.latest:
+                other = other.sort(lookup.latest, descending=True, nulls_last=True, maintain_order=True)
+            other = other.select(theirs, *lookup.on, *lookup.columns).unique(
+                [*keys, *lookup.on], keep="first"
+            )
             rows = rows.drop(lookup.columns, strict=False)
             rows = rows.join(other, on=[*keys, *lookup.on], how="left", maintain_order="left")
         return rows.with_columns(**{name: sql(text) for name, text in table.derived.items()})

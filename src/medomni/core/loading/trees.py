@@ -10,6 +10,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import Table, placeholders
 from medomni.core.errors import MedOmniError
+from medomni.core.loading.tallies import Tallier
 
 PATH, HEADER_START = "path", "header_start"
 _CAPTURE = r"\{[^{}]+\}"
@@ -22,7 +23,8 @@ def supplies_column(code: str) -> str:
 
 def tree_columns(table: Table) -> set[str]:
     supplies = {supplies_column(rule.code) for rule in table.rules if rule.file and rule.file.if_supplied}
-    return {PATH, HEADER_START, *supplies, *(name for tree in table.tree for name in placeholders(tree))}
+    named = (name for tree in table.tree for name in placeholders(tree))
+    return {PATH, HEADER_START, *supplies, *named, *(table.tally.classes if table.tally else ())}
 
 
 def find_any_case(root: Path, pattern: str) -> list[Path]:
@@ -34,7 +36,7 @@ def find_any_case(root: Path, pattern: str) -> list[Path]:
     return found
 
 
-def _path_regex(tree: str) -> re.Pattern[str]:
+def path_regex(tree: str) -> re.Pattern[str]:
     pieces = re.split(rf"({_CAPTURE}|\*)", tree)
     wild = (
         "[^/]*" if p == "*" else f"(?P<{p[1:-1].lower()}>[^/]+?)" if i % 2 else re.escape(p)
@@ -49,10 +51,16 @@ def find_tree(table: Table, module_root: Path) -> list[Path]:
 
 
 def read_tree(
-    table: Table, files: list[Path], root: Path, module_root: Path, wanted: set[str], problems: Counter[str]
+    table: Table,
+    files: list[Path],
+    root: Path,
+    module_root: Path,
+    wanted: set[str],
+    problems: Counter[str],
+    tallier: Tallier | None,
 ) -> pl.DataFrame:
     """All columns are text, as a CSV file's are. Headers are opened only if a rule needs them."""
-    patterns = [_path_regex(tree) for tree in table.tree]
+    patterns = [path_regex(tree) for tree in table.tree]
     probed = {rule.family: rule for rule in table.rules if rule.file and rule.file.if_supplied}
     rows = []
     for file in files:
@@ -72,5 +80,8 @@ def read_tree(
             row |= {
                 supplies_column(probed[family].code): str(span[0]) for family, span in header.supplies.items()
             }
+        row |= tallier.count(file) if tallier else {}
         rows.append([row.get(name) for name in sorted(wanted)])
+    if tallier:
+        tallier.require_all_classified()
     return pl.DataFrame(rows, dict.fromkeys(sorted(wanted), pl.String), orient="row")

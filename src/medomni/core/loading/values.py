@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from medomni.core.errors import MedOmniError
+from medomni.core.files import stable_rank
 
 TIME = pl.Datetime("us")
 _BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "-", "\\n"]
+# A spreadsheet rounds a long id to 1.23457E+11, which many patients then share.
+_ROUNDED = r"^-?\d+([.,]\d+([eE][-+]?\d+)?|[eE]\+\d+)$"
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _PLAIN_DATES = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 
@@ -38,11 +41,20 @@ def read_numbers(raw: pl.Series, *, decimal_comma: bool) -> pl.Series:
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
+def hashed_id(text: str) -> int:
+    return 2**62 + stable_rank(text) // 4
+
+
 def read_ids(raw: pl.Series) -> pl.Series:
-    """Whole numbers, also as a spreadsheet or pandas leaves them: `17.0`."""
+    """Whole numbers, also as a spreadsheet or pandas leaves them: `17.0`. Text such as `P-17` is hashed."""
     ids = raw.cast(pl.Int64, strict=False)
     if ids.null_count() > raw.null_count():
-        ids = _trimmed(raw).str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
+        text = _trimmed(raw)
+        ids = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
+        words = text.filter(ids.is_null() & ~text.str.contains(_ROUNDED)).unique()
+        hashed = {word: hashed_id(word) for word in words}
+        if hashed:
+            ids = ids.fill_null(text.replace_strict(hashed, default=None, return_dtype=pl.Int64))
     return ids
 
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+import polars as pl
+
 from medomni.core.cache import Cache
 from medomni.core.contracts.dataset import Source
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError
-from medomni.core.files import atomic_folder
+from medomni.core.files import atomic_folder, write_atomically
 from medomni.core.loading.editions import is_dummy, seal_as_dummy
-from medomni.core.loading.expressions import raw_columns
+from medomni.core.loading.expressions import fill, raw_columns
 from medomni.core.loading.package import Package, find_package
 from medomni.core.workspace import Workspace
 from medomni.studio.build.contracts.dummy import DummySpec
@@ -29,32 +31,44 @@ def _spec(package: Package) -> DummySpec:
     return read_yaml(path, DummySpec)
 
 
+def _write_table(rows: pl.DataFrame, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".parquet":
+        rows.write_parquet(path)
+    else:
+        text = rows.write_csv(separator="\t" if path.suffix == ".tsv" else ",").encode()
+        path.write_bytes(gzip.compress(text, 1, mtime=0) if path.suffix == ".gz" else text)
+
+
 def _write(package: Package, spec: DummySpec, out: Path, subjects: int, seed: int) -> None:
     config = package.config
     sources: dict[str, Source] = {**config.dictionaries, **config.tables}
     for name, rows in invent_tables(spec, subjects, seed).items():
-        if (source := sources.get(name)) is None:
-            continue
-        table, folder = spec.tables[name], out / config.modules[source.module][0]
+        table, source = spec.tables[name], sources.get(name, Source())
+        folder = out / config.modules.get(source.module, ".")[0]
+        columns = [c for c in (*(table.rows[0] if table.rows else ()), *table.columns) if c[0] != "_"]
         for file in table.files:
-            from medomni.studio.preview.dummy_recordings import write_recordings
+            if file.writer == "table":
+                parts = rows.with_columns(_path=fill(file.path)).partition_by("_path", as_dict=True)
+                for (path,), part in parts.items():
+                    _write_table(as_raw(part, source, columns, spec.start), folder / str(path))
+            else:
+                from medomni.studio.preview.dummy_recordings import write_recordings
 
-            write_recordings(file, rows, folder, spec.start, seed)
+                write_recordings(file, rows, folder, spec.start, seed)
         if not source.file:
             continue
-        columns = [column.lower() for column in (*(table.rows[0] if table.rows else ()), *table.columns)]
         if name in config.tables:
             visit = config.tables[name].visit or config.visit
             ids = [column for column in (source.subject or config.subject, visit) if column in rows.columns]
-            columns = [*ids, *columns, *sorted(raw_columns(config, name))]
-        raw = as_raw(rows, source, [name for name in dict.fromkeys(columns) if name[0] != "_"], spec.start)
-        path = folder / (source.file[0].replace("*", "0") + spec.suffix_of(name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.suffix == ".parquet":
-            raw.write_parquet(path)
-        else:
-            text = raw.write_csv().encode()
-            path.write_bytes(gzip.compress(text, 1, mtime=0) if path.suffix == ".gz" else text)
+            spelt = {column.lower(): column for column in columns}
+            columns = [spelt.get(c, c) for c in (*ids, *spelt, *sorted(raw_columns(config, name)))]
+        path = source.file[0].replace("*", "0") + spec.suffix_of(name)
+        _write_table(as_raw(rows, source, list(dict.fromkeys(columns)), spec.start), folder / path)
+    for path, text in spec.texts.items():
+        if not (out / path).resolve().is_relative_to(out.resolve()):
+            raise MedOmniError(f"dummy.yaml: {path} lies outside the copy. Give a path within it.")
+        write_atomically(out / path, text)
     seal_as_dummy(out)
 
 

@@ -15,7 +15,9 @@ def write_recordings(file: DummyFile, rows: pl.DataFrame, folder: Path, zero: da
         name = file.path.format(**row)
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        patient = dummy_files.Patient(stable_rank(seed, name), row[file.severity], CANARY)
+        patient = dummy_files.Patient(
+            stable_rank(seed, name), row[file.severity] if file.severity else 0, CANARY
+        )
         start = zero + timedelta(minutes=round(60 * row[file.start])) if file.start else None
         match file.writer:
             case "vital":

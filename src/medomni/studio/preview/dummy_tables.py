@@ -11,6 +11,7 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import stable_rank
 from medomni.core.loading.expressions import sql
 from medomni.studio.build.contracts.dummy import DummySpec, DummyTable
+from medomni.studio.build.contracts.recipe import SourcePopulation
 
 
 def _evaluate(rule: str | tuple[str, ...], rows: pl.DataFrame, rng: np.random.Generator) -> pl.Series:
@@ -23,6 +24,13 @@ def _evaluate(rule: str | tuple[str, ...], rows: pl.DataFrame, rng: np.random.Ge
         draws[name] = pl.Series((rng.standard_normal if call[1] == "normal" else rng.random)(len(rows)))
         return name
 
+    def population(call: re.Match[str]) -> str:
+        name, salt = f"_draw{len(draws)}", SourcePopulation().salt
+        ids = rows.select(sql(call[1])).to_series()
+        draws[name] = pl.Series([stable_rank(salt, subject) / 2**64 for subject in ids])
+        return name
+
+    rule = re.sub(r"\bpopulation\((\w+)\)", population, rule)
     expression = sql(re.sub(r"\b(normal|uniform)\(\)", draw, rule))
     return rows.with_columns(**draws).with_columns(_result=expression)["_result"]
 
@@ -74,4 +82,4 @@ def as_raw(rows: pl.DataFrame, source: Source, columns: list[str], start: dateti
             return as_time(pl.col(name), start).dt.to_string("%F %T" if name in source.times else "%F")
         return pl.col(name).round(2) if rows.schema[name].is_float() else pl.col(name)
 
-    return rows.select(written(name).alias(name) for name in columns)
+    return rows.select(written(name.lower()).alias(name) for name in columns)

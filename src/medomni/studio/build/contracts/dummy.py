@@ -12,11 +12,14 @@ Suffix = Literal[".csv", ".csv.gz", ".parquet"]
 
 
 class DummyFile(Contract):
-    """A recording or image for each row. `severity`, `start` and `silent_for` name columns."""
+    """A recording or image for each row, or a table for each path.
 
-    writer: Name = Field(description="vital, psg, bedside, or a family's id.")
-    path: str = Field(description="With {column} for a value. Only vital and psg take a suffix.")
-    severity: str
+    `severity`, `start` and `silent_for` name columns.
+    """
+
+    writer: Name = Field(description="vital, psg, bedside, table, or a family's id.")
+    path: str = Field(description="With {column} for a value. Only vital, psg and table take a suffix.")
+    severity: str | None = None
     seconds: float = Field(30, gt=0)
     start: str | None = None
     silent_for: str | None = Field(None, description="vital: seconds before the tracks begin.")
@@ -41,6 +44,7 @@ class DummyTable(Contract):
     columns: dict[str, str | tuple[str, ...]] = Field(
         default_factory=dict,
         description="In order: SQL, which may call normal() and uniform(), or a list to choose from. "
+        "population(id) is the hash, from 0 to 1, by which a cohort's `source` samples. "
         "Times are hours from `start`. A `_name` is not written.",
     )
 
@@ -49,7 +53,10 @@ class DummySpec(Contract):
     subjects: int = Field(ge=1)
     suffix: Suffix = ".csv.gz"
     start: datetime = datetime(2150, 1, 1)
-    tables: dict[Name, DummyTable] = Field(description="In order. One that the package lacks is not written.")
+    tables: dict[Name, DummyTable] = Field(
+        description="In order. Of one that the package lacks, only `files` are written."
+    )
+    texts: dict[str, str] = Field(default_factory=dict, description="Other files of a copy, by path.")
 
     def suffix_of(self, table: str) -> str:
         return self.tables[table].suffix or self.suffix

@@ -1,0 +1,8 @@
+version: "1.0"
+source: {fraction: 0.1}
+anchor: {event: RECORDING_END, pick: last}
+require:
+  - definition: alive
+  - definition: described
+converts: eeg-sleep-6ch-200hz-uv
+select: {n: 200, seed: 7}

@@ -1,0 +1,8 @@
+version: "1.0"
+source: {fraction: 0.1}
+anchor: {event: RECORDING_END, pick: last}
+require:
+  - definition: alive
+  - definition: has_diagnoses
+converts: [eeg-sleep-6ch-200hz-uv, eog-2ch-200hz-uv, emg-chin-200hz-uv]
+select: {n: 200, seed: 7}

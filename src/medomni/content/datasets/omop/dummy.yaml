@@ -1,0 +1,59 @@
+# `_sick` raises creatinine and heart rate, and the chance of kidney failure and death.
+subjects: 300
+suffix: .csv
+tables:
+  concept:
+    rows:
+      - {concept_id: 9201, concept_name: Inpatient visit}
+      - {concept_id: 3016723, concept_name: Creatinine}
+      - {concept_id: 3027018, concept_name: Heart rate}
+      - {concept_id: 197320, concept_name: Acute kidney failure}
+      - {concept_id: 956874, concept_name: Furosemide}
+  person:
+    columns:
+      person_id: 1 + row
+      _sick: normal()
+      gender_concept_id: ["8507", "8532"]
+      year_of_birth: CAST(2088 - 5 * _sick + 12 * normal() AS INTEGER)
+  visit_occurrence:
+    per: person
+    columns:
+      visit_occurrence_id: 1000 + row
+      visit_concept_id: ["9201"]
+      visit_start_datetime: 8760 * uniform()
+      visit_start_date: visit_start_datetime
+      visit_end_datetime: visit_start_datetime + 30 + 90 * EXP(0.4 * _sick + 0.4 * normal())
+      visit_end_date: visit_end_datetime
+      _dies: _sick + normal() > 1.2
+      discharged_to_concept_id: CASE WHEN _dies THEN 4216643 ELSE 581476 END
+  death:
+    per: visit_occurrence
+    columns: {death_datetime: visit_end_datetime, death_date: visit_end_datetime}
+    where: _dies
+  condition_occurrence:
+    per: visit_occurrence
+    columns:
+      condition_concept_id: CASE WHEN _sick + normal() > 0.5 THEN 197320 ELSE 0 END
+      condition_source_value: [ZZCANARYZZ]
+      condition_start_datetime: visit_start_datetime
+      condition_start_date: visit_start_datetime
+  measurement:
+    per: visit_occurrence
+    count: "6"
+    columns:
+      measurement_concept_id: CASE WHEN nth % 2 = 0 THEN 3016723 ELSE 3027018 END
+      measurement_datetime: visit_start_datetime - 4 + 5 * nth
+      measurement_date: measurement_datetime
+      value_as_number: CASE WHEN nth % 2 = 0 THEN EXP(0.3 * _sick + 0.25 * normal()) ELSE ROUND(84 + 8 * _sick + 9 * normal()) END
+      unit_source_value: CASE WHEN nth % 2 = 0 THEN 'mg/dL' ELSE '/min' END
+  drug_exposure:
+    per: visit_occurrence
+    columns:
+      drug_concept_id: ["956874"]
+      drug_type_concept_id: ["32838"]
+      drug_exposure_start_datetime: visit_start_datetime + 3
+      drug_exposure_start_date: drug_exposure_start_datetime
+      drug_exposure_end_datetime: visit_end_datetime
+      drug_exposure_end_date: visit_end_datetime
+      quantity: ROUND((visit_end_datetime - visit_start_datetime) / 12)
+    where: _sick + normal() > 0
