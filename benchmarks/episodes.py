@@ -2,8 +2,8 @@
 
     python -m benchmarks.episodes [--episodes 100] [--wide 256] [--long 5000]
 
-Every figure is of a whole process. terminus-2 runs under `medomni bench run`, which spares it Harbor's own trial
-and verifier. It needs the environment of scripts/setup_harbor.py.
+Every figure is of a whole process. terminus-2 runs under `medomni bench run`, which spares it Harbor's
+own trial and verifier. It needs the environment of scripts/setup_harbor.py.
 """
 
 import argparse
@@ -25,12 +25,14 @@ INSPECT = "inspect-ai==0.3.285"
 COMMANDS = (
     "ls data",
     "wc -l data/events.csv",
-    "mkdir -p submission; printf 'target,prediction\\ndeath,0.5\\n' > submission/predictions.csv; echo fin$((6*7))",
+    "mkdir -p submission; printf 'target,prediction\\ndeath,0.5\\n' > submission/predictions.csv; "
+    "echo fin$((6*7))",
 )
 CALLS = len(COMMANDS) + 1
 
 INSPECT_RUN = """
 import sys
+sys.modules["tiktoken"] = None  # It would download its tables.
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
 from inspect_ai.solver import generate, use_tools
@@ -41,8 +43,9 @@ files = {"data/events.csv": "hours,code\\n-1,RISK\\n"}
 samples = [Sample(input="Write submission/predictions.csv.", files=files) for _ in range(episodes)]
 (log,) = eval(
     Task(dataset=samples, solver=[use_tools(bash()), generate()], sandbox="local"),
-    model="openai-api/mock/m", model_base_url=url, display="none", log_dir=logs,
-    max_samples=concurrency, max_connections=concurrency, max_subprocesses=concurrency, max_sandboxes=concurrency,
+    model="openai-api/mock/m", model_base_url=url, display="none", log_dir=logs, ctl_server=False,
+    max_samples=concurrency, max_connections=concurrency,
+    max_subprocesses=concurrency, max_sandboxes=concurrency,
 )
 assert log.status == "success", log.error
 """
@@ -138,9 +141,7 @@ def at_scale(bench: Bench, wide: int, long: int) -> None:
     print(f"| {wide} episodes, 64 at once, 1 s a model call | {result} |", flush=True)
     bench.script.delay = 0
     short, run = bench.medomni(long // 10, 8), bench.medomni(long, 8)
-    print(
-        f"| Peak memory at {long // 10:,} and {long:,} episodes | {short.peak_mb:.0f} and {run.peak_mb:.0f} MB |"
-    )
+    print(f"| Peak at {long // 10:,} and {long:,} episodes | {short.peak_mb:.0f} and {run.peak_mb:.0f} MB |")
     each = 1000 * (run.cpu_seconds - short.cpu_seconds) / (long - long // 10)
     print(f"| CPU for each further episode, sandbox and commands included | {each:.0f} ms |")
 

@@ -136,12 +136,14 @@ def mock_model(
 @commands.add("doctor")
 def doctor(as_json: AsJson = False) -> None:
     """Tell what works on this machine, and how to mend the rest."""
-    from dataclasses import asdict
-
     from medomni.bench.doctor import examine
     from medomni.core.workspace import Workspace
 
     report = examine(Workspace.open())
-    print_table([asdict(finding) for finding in report.findings], as_json=as_json)
+    if as_json:
+        print_json(report.findings)
+    else:
+        for finding in report.findings:
+            print(f"{'yes' if finding.works else 'no':4}{finding.part:12}{_printable(finding.detail)}")
     if not report.can_run_agents:
         raise MedOmniError("No sandbox works, so only trained models and the scaffold `prompt` can run.")

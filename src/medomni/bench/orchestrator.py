@@ -131,6 +131,8 @@ class Orchestrator:
             self._commit(attempt, outcome, start)
         except OSError as error:
             self.stop(f"The results could not be written: {error}. Free some disk space.")
+        except ValueError as error:
+            self.stop(f"The runner gave a result that cannot be recorded: {error}")
 
     def _record(self, attempt: Attempt, outcome: Outcome, start: float) -> RunRecord:
         batch, spend = attempt.batch, attempt.spend
@@ -150,7 +152,7 @@ class Orchestrator:
             accepted_conditions=self._plan.conditions.get(batch.task.name, ()),
             model_served=outcome.model_served,
             error_kind=outcome.error_kind,
-            error=outcome.error,
+            error=outcome.error and outcome.error.encode(errors="replace").decode(),
             flags=outcome.flags,
             api_cost=spend.api_cost,
             input_tokens=spend.input_tokens,

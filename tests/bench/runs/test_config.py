@@ -31,6 +31,7 @@ def test_a_new_agent_is_valid_and_found_by_name(workspace):
     [
         ({"route": "cloud", "env": {"OPENAI_API_KEY": "sk-made-up"}}, "holds a key"),
         ({"env": {"OPENAI_API_KEY": "$OPENAI_API_KEY"}}, "with braces"),
+        ({"scaffold": "terminus-2", "options": {"llm": {"api_key": "sk-made-up"}}}, "a key goes in"),
         ({"route": None}, "say where the model runs"),
         ({"model": None}, "needs a model"),
         ({"model": "llama"}, "openai/llama"),

@@ -49,13 +49,14 @@ def test_terminus_2_calls_an_encoder_and_answers(rig, harbor, monkeypatch):
             return terminus_turn(work)
         return terminus_turn(complete=True) if "fin42" in screens[-1] else terminus_turn("", wait=1)
 
-    with MockModel(script, key=key) as mock:
+    dated = {"model": "my-model-2026-10-01"}
+    with MockModel(lambda request: script(request).model_copy(update=dated), key=key) as mock:
         monkeypatch.setenv("OPENAI_API_KEY", key)
         monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
         config = rig.folder / "my-agent.yaml"
         config.write_text(
             "kind: agent\nname: my-agent\nmodel: openai/my-model\nroute: cloud\nsettings:\n"
-            "  scaffold: terminus-2\n  model_served: my-model\n"
+            "  scaffold: terminus-2\n  model_served: my-model-2026-10-01\n"
             "  env:\n    OPENAI_API_KEY: ${OPENAI_API_KEY}\n  max_turns: 300\n"
         )
         harbor("medomni", "bench", "run", "--agent", config, "--task", TASK)

@@ -18,7 +18,8 @@ QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "U
 def server(tmp_path):
     programs, env = EXTRAS / "serve" / "bin", os.environ | QUIET | {"HF_HOME": str(EXTRAS / "models")}
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    download = f"import huggingface_hub as hub; hub.snapshot_download({MODEL!r}, allow_patterns=['*.json', '*.safetensors'])"
+    files = ["*.json", "*.safetensors"]
+    download = f"import huggingface_hub as hub; hub.snapshot_download({MODEL!r}, allow_patterns={files})"
     for command in (
         [*uv, "venv", "--allow-existing", "--python", sys.executable, programs.parent],
         [*uv, "pip", "install", "--python", programs / "python", "transformers[serving]==5.27.1", "requests"],

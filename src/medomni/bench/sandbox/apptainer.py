@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -51,8 +52,8 @@ class Apptainer(NamespaceBackend):
 
     @contextmanager
     def launch(self, spec: Spec) -> Iterator[Launch]:
-        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as name:
-            own = Path(name)
+        own = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
             for folder in ("workspace/data", "tmp", "home"):
                 (own / folder).mkdir(parents=True)
             (own / "workspace" / "instruction.md").touch()
@@ -65,6 +66,10 @@ class Apptainer(NamespaceBackend):
             # No APPTAINER_BIND or other setting of the user's reaches Apptainer.
             host = {"PATH": os.environ.get("PATH", os.defpath), "APPTAINER_CONFIGDIR": str(own / "home")}
             yield Launch(arguments, host)
+        finally:
+            # These follow no link that the agent left, however deep or locked its folders are.
+            for program in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+                subprocess.run([*program, str(own)], capture_output=True)
 
     def explain(self, failure: str) -> str:
         return "Apptainer must be allowed user and network namespaces; ask this machine's administrator."

@@ -58,7 +58,7 @@ class NamespaceBackend(Backend):
     @asynccontextmanager
     async def open(self, spec: Spec) -> AsyncIterator[Sandbox]:
         limits = (spec.limits.memory_mb << 20, spec.disk_mb << 20, MAX_PROCESSES)
-        guest = [f"{INSIDE}/bin/python", "-I", "-S", f"{INSIDE}/guest.py", *map(str, (*limits, *spec.doors))]
+        guest = [f"{INSIDE}/bin/python", "-I", "-S", f"{INSIDE}/guest.pyc", *map(str, (*limits, *spec.doors))]
         async with AsyncExitStack() as stack:
             launch = stack.enter_context(self.launch(spec))
             ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)

@@ -3,7 +3,9 @@
 It is one folder of hard links (or copies) in the cache, so one mount shows it and nothing beside it.
 """
 
+import glob
 import os
+import py_compile
 import re
 import shutil
 import subprocess
@@ -52,11 +54,28 @@ def distributions(names: Iterable[str]) -> dict[str, metadata.Distribution]:
 
 
 def runtime(workspace: Workspace, packages: Sequence[str] = ()) -> Path:
-    needed = distributions([*PACKAGES, *packages])
-    versions = {name: found.version for name, found in needed.items()}
-    settings = [sys.version, sys.base_prefix, sys.prefix, versions, file_sha256(_GUEST)]
-    return Cache(workspace).folder(
-        "sandbox-runtime", settings, lambda folder: _assemble(folder, needed.values()), sealed=False
+    cache, names = Cache(workspace), [*PACKAGES, *packages]
+
+    def list_versions(folder: Path) -> None:
+        pins = sorted(f"{name}=={found.version}" for name, found in distributions(names).items())
+        (folder / "versions").write_text("\n".join(pins))
+
+    # Reading metadata is slow, and its folders' names tell when an install has changed the answer.
+    installed = [sorted(glob.glob("*-info", root_dir=folder)) for folder in sys.path if folder]
+    versions = (cache.folder("sandbox-versions", [names, installed], list_versions) / "versions").read_text()
+    settings = [
+        sys.version,
+        sys.base_prefix,
+        sys.prefix,
+        versions,
+        file_sha256(_GUEST),
+        file_sha256(Path(__file__)),
+    ]
+    return cache.folder(
+        "sandbox-runtime",
+        settings,
+        lambda folder: _assemble(folder, distributions(names).values()),
+        sealed=False,
     )
 
 
@@ -91,7 +110,7 @@ def _assemble(folder: Path, needed: Iterable[metadata.Distribution]) -> None:
     _link_interpreter(folder, stdlib)
     for distribution in needed:
         _link_distribution(distribution, packages, folder / "bin")
-    shutil.copy(_GUEST, folder / "guest.py")
+    py_compile.compile(str(_GUEST), str(folder / "guest.pyc"), "guest.py", doraise=True)
     if not (packages / "pandas" / "__pycache__").exists():
         # Installed with no bytecode, which a read-only folder would compile again at every import.
         warm = [str(folder / "bin" / "python"), "-I", "-c", "import pandas, scipy.signal, scipy.stats, wfdb"]

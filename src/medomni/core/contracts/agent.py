@@ -90,6 +90,8 @@ class AgentSettings(Contract):
             raise ValueError("`options` are for Harbor agents. Put request fields in `parameters`.")
         if self.scaffold == "prompt" and (self.mount or self.packages):
             raise ValueError("`prompt` runs no code; remove `mount` and `packages`.")
+        if re.search(r'api[_-]?key":', json.dumps([self.options, self.parameters]), re.IGNORECASE):
+            raise ValueError("a key goes in `env`, as ${VARNAME}; remove it from `options` or `parameters`.")
         if taken := {"model", "messages", "input", "tools", "stream"} & self.parameters.keys():
             raise ValueError(f"`parameters` cannot set {min(taken)}; remove it.")
         return self

@@ -18,7 +18,7 @@ from medomni.core.contracts.agent import AgentConfig
 from medomni.core.errors import MedOmniError, unknown
 
 ON_THE_HOST = ("terminus-2",)  # All others run, and call the model, inside the sandbox.
-_AROUND_THE_DOOR = {"api_base", "base_url", "llm_backend", "llm_kwargs", "llm_call_kwargs", "model_name"}
+_AROUND_THE_DOOR = {"api_base", "base_url", "llm_backend", "llm_kwargs", "llm_call_kwargs", "extra_env"}
 _NO_TIMEOUT = 86_400  # The door retries and keeps the time.
 
 # Harbor's logs quote prompts, and so patient data.
@@ -35,7 +35,9 @@ def packages(name: str) -> list[str]:
 def scaffold(config: AgentConfig) -> Iterator[Scaffold]:
     settings = config.settings
     if taken := _AROUND_THE_DOOR & settings.options.keys():
-        raise MedOmniError(f"settings.options cannot set {min(taken)}. Use `api_base` or `parameters`.")
+        raise MedOmniError(
+            f"settings.options cannot set {min(taken)}. Use `api_base`, `env` or `parameters`."
+        )
     with bare_environment():
         import litellm
         from harbor.agents.factory import AgentFactory
