@@ -116,14 +116,21 @@ def results_validate(result_fp: Annotated[Path, typer.Argument(help="A packed re
 
 @commands.add("bench results aggregate")
 def results_aggregate(
-    places: Annotated[list[Path], typer.Argument(help="Packed results, or folders of them.")],
+    places: Annotated[
+        list[Path], typer.Argument(help="Packed results or published bundles, or folders of them.")
+    ],
+    out: Annotated[Path | None, typer.Option(help="Also write a static leaderboard to this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Gather packed results from many sites, MEDS-DEV's included, into one table."""
+    """Gather the results of many sites, MEDS-DEV's included, into one leaderboard."""
     from medomni.bench.scoring.results import aggregate_results
     from medomni.bench.scoring.tables import print_aggregate
 
     aggregate = aggregate_results(places)
     print_aggregate(aggregate, as_json=as_json)
+    if out and (aggregate.rows or aggregate.bundles):
+        from medomni.bench.scoring.leaderboard_page import write_leaderboard
+
+        note(f"Wrote {write_leaderboard(aggregate, out)}")
     if aggregate.problems:
         raise MedOmniError("\n".join(["These files are left out:", *aggregate.problems]))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any
 
 from medomni import __version__
 from medomni.core.contracts.meds_results import Evaluation, LabelProvenance, PackedResult
+from medomni.core.contracts.published import PublishedResults
 from medomni.core.contracts.reading import Document
 from medomni.core.errors import ContractError, MedOmniError
-from medomni.core.files import write_atomically
+from medomni.core.files import json_sha256, write_atomically
 
 MAX_BYTES = 8192  # Room for the scores, and not for anything per patient.
+MAX_BUNDLE_BYTES = 20_000_000  # About 30,000 published scores.
 _DECIMALS = 10**4
 
 
@@ -43,19 +45,30 @@ class ResultRow:
     version: str
     file: str
 
+    @property
+    def labels_hash(self) -> str:
+        return json_sha256(
+            [self.etl, self.dataset_version, self.task_sha256, self.predicates_sha256, self.rows]
+        )
+
+    @property
+    def has_known_labels(self) -> bool:
+        return bool(self.etl and self.task_sha256)
+
 
 @dataclass(frozen=True)
 class Aggregate:
     rows: tuple[ResultRow, ...]
+    bundles: Mapping[str, PublishedResults]  # By file.
     problems: tuple[str, ...]  # One for each file that is left out.
 
 
-def _load(path: Path, nan: float | None) -> Document:
+def _load(path: Path, nan: float | None, max_bytes: int = MAX_BYTES) -> Document:
     """`nan` replaces NaN, which meds-evaluation writes for an undefined score."""
     if not path.is_file():
         raise MedOmniError(f"{path}: there is no such file. Check the path.")
-    if path.stat().st_size > MAX_BYTES:
-        raise MedOmniError(f"{path}: a result may hold {MAX_BYTES:,} bytes. Is this the right file?")
+    if path.stat().st_size > max_bytes:
+        raise MedOmniError(f"{path}: a result may hold {max_bytes:,} bytes. Is this the right file?")
     try:
         data = json.loads(
             path.read_bytes(), parse_constant=lambda name: nan if name == "NaN" else float(name)
@@ -115,24 +128,35 @@ def validate_result(result_fp: Path) -> PackedResult:
 
 
 def aggregate_results(places: Sequence[Path]) -> Aggregate:
-    """One row for each distinct result in these files and folders. Nothing is averaged."""
+    """Each distinct packed result and published bundle in these files and folders. Nothing is averaged."""
     rows: dict[str, ResultRow] = {}
+    bundles: dict[PublishedResults, str] = {}
     problems = []
     for place in places:
         for file in _result_files(place):
             try:
-                packed = _load(file, nan=None).check(PackedResult)
-                rows.setdefault(packed.model_dump_json(), _row(packed, file))
+                if _is_bundle(file):
+                    bundles.setdefault(_load(file, None, MAX_BUNDLE_BYTES).check(PublishedResults), str(file))
+                else:
+                    packed = _load(file, nan=None).check(PackedResult)
+                    rows.setdefault(packed.model_dump_json(), _row(packed, file))
             except MedOmniError as error:
                 problems.append(str(error))
-    if not rows and not problems:
+    if not (rows or bundles or problems):
         raise MedOmniError(f"No packed result is in {', '.join(map(str, places))}. Check the path.")
     groups: dict[tuple[str, ...], list[ResultRow]] = {}
     for row in sorted(rows.values(), key=lambda row: (-(row.roc_auc_score or 0), row.model, row.timestamp)):
-        labels = row.etl, row.dataset_version, row.task_sha256, row.predicates_sha256, row.rows
-        groups.setdefault((row.dataset.casefold(), row.task, *map(str, labels)), []).append(row)
+        key = row.dataset.casefold(), row.task, str(row.etl), row.labels_hash
+        groups.setdefault(key, []).append(row)
     ranked = [_ranked(row, groups[key]) for key in sorted(groups) for row in groups[key]]
-    return Aggregate(tuple(ranked), tuple(problems))
+    return Aggregate(tuple(ranked), {file: bundle for bundle, file in bundles.items()}, tuple(problems))
+
+
+def _is_bundle(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return b'"published-results"' in stream.read(MAX_BUNDLE_BYTES)
 
 
 def _result_files(place: Path) -> list[Path]:
@@ -143,7 +167,7 @@ def _result_files(place: Path) -> list[Path]:
 
 
 def _ranked(row: ResultRow, peers: Sequence[ResultRow]) -> ResultRow:
-    if row.roc_auc_score is None or not (row.etl and row.task_sha256):
+    if row.roc_auc_score is None or not row.has_known_labels:
         return row
     return replace(row, rank=1 + sum((peer.roc_auc_score or 0) > row.roc_auc_score for peer in peers))
 

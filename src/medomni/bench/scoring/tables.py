@@ -10,6 +10,7 @@ from medomni.core.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:  # Each command loads only the work that it prints.
     from medomni.bench.scoring.compare import Comparison, Difference
+    from medomni.bench.scoring.leaderboard import Row
     from medomni.bench.scoring.results import Aggregate
     from medomni.bench.scoring.score import ScoreReport, ScoreRow, SetSummary
     from medomni.core.contracts.meds_results import Evaluation
@@ -21,7 +22,8 @@ def print_scores(report: ScoreReport, *, as_json: bool = False) -> None:
         print_json(report)
     else:
         rows = [_score_cells(row) for row in report.rows]
-        print_table(_without_empty(rows, ("subgroup", "reps", "sd", "worst", "encoder_use", "notes")))
+        uses = ("encoder_use", "relevant", "not_relevant")
+        print_table(_without_empty(rows, ("subgroup", "reps", "sd", "worst", *uses, "notes")))
         if any(summary.targets > 1 for summary in report.summaries):
             rows = [_summary_cells(summary) for summary in report.summaries]
             title = "\nOver all targets (0 is chance, 1 is perfect):"
@@ -61,8 +63,12 @@ def print_evaluation(evaluation: Evaluation, *, as_json: bool = False) -> None:
 
 
 def print_aggregate(aggregate: Aggregate, *, as_json: bool = False) -> None:
+    """The packed results, then a table for each set that bundles were published from."""
+    from medomni.bench.scoring.leaderboard import boards_of, published_entries
+
+    published = published_entries(aggregate)
     if as_json:
-        print_json(aggregate.rows)
+        print_json([*aggregate.rows, *published])
         return
     rows = [
         {
@@ -82,7 +88,32 @@ def print_aggregate(aggregate: Aggregate, *, as_json: bool = False) -> None:
         }
         for row in aggregate.rows
     ]
-    print_table(rows)
+    if rows or not published:
+        print_table(rows)
+    for board in boards_of(published):
+        about = board.about
+        title = f"\n{about.board} {(about.set_hash or '')[:17]}".rstrip() + " (dummy data)" * about.is_dummy
+        print_table([cells for row in board.rows for cells in _board_cells(row)], title=title)
+
+
+def _board_cells(row: Row) -> list[dict[str, object]]:
+    return [
+        {
+            "task": entry.task,
+            "target": entry.target,
+            "edition": entry.edition,
+            "content": entry.labels[:8],
+            "intelligence": name,
+            "rank": row.ranks.get(name) if entry is row.cells[name][0] else None,
+            "metric": entry.metric,
+            "score": entry.value,
+            "95% interval": format_interval(entry.ci_low, entry.ci_high),
+            "site": entry.site,
+            "notes": "; ".join([*entry.flags, *([entry.reason] if entry.reason else [])]),
+        }
+        for name in sorted(row.cells, key=lambda name: (row.ranks.get(name, len(row.cells)), name))
+        for entry in row.cells[name]
+    ]
 
 
 def _without_empty(rows: Sequence[Mapping[str, object]], optional: Sequence[str]) -> list[dict[str, object]]:
@@ -118,6 +149,8 @@ def _score_cells(row: ScoreRow) -> dict[str, object]:
         "failed": percent(row.failure_rate),
         "cost": dollars(row.api_cost),
         "encoder_use": percent(row.encoder_use),
+        "relevant": percent(row.relevant_use) if row.not_relevant_use else None,
+        "not_relevant": percent(row.not_relevant_use or None),
         "notes": "; ".join([*row.flags, *([row.reason] if row.reason else [])]),
     }
 

@@ -37,6 +37,14 @@ def band_text(band: tuple[int, int]) -> str:
     return "0" if not high else f"{low:,} to {high:,}" if low else f"under {high + 1:,}"
 
 
+def _prose(message: str) -> Markup:
+    """A message that was written for the terminal, with its `commands` set as code."""
+    parts = enumerate(message.split("`"))
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in parts
+    )
+
+
 @cache
 def _environment(folder: Path) -> Environment:
     environment = Environment(
@@ -47,7 +55,12 @@ def _environment(folder: Path) -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: "" if value is None else value,
     )
-    environment.filters |= {"score": "{:.3f}".format, "count": "{:,}".format, "metric": metric_name}
+    environment.filters |= {
+        "score": "{:.3f}".format,
+        "count": "{:,}".format,
+        "metric": metric_name,
+        "prose": _prose,
+    }
     environment.globals |= {
         "release": __version__,
         "policy": CONTENT_POLICY,

@@ -1,0 +1,28 @@
+"""Writes the leaderboard as one static page, with its results as CSV."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from medomni.bench.scoring.intervals import format_interval
+from medomni.bench.scoring.leaderboard import boards_of, entries_of
+from medomni.bench.scoring.pages import csv_text, render
+from medomni.bench.scoring.results import Aggregate
+from medomni.core.files import write_atomically
+from medomni.core.outputs import OutputFolder
+
+
+def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
+    entries = entries_of(aggregate)
+    page = render(
+        Path(__file__).parent / "templates" / "leaderboard.html",
+        boards=boards_of(entries),
+        left_out=len(aggregate.problems),
+        credits=sorted(
+            {task.attribution or "" for one in aggregate.bundles.values() for task in one.tasks} - {""}
+        ),
+        interval=format_interval,
+    )
+    with OutputFolder(out, "leaderboard", {}, []).writing() as folder:
+        write_atomically(folder / "index.html", page)
+        write_atomically(folder / "results.csv", csv_text([asdict(entry) for entry in entries]))
+    return folder / "index.html"

@@ -1,0 +1,95 @@
+"""Reads a selection's runs once, and has the scoring package say all that is shown of them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
+from medomni.bench.scoring.compare import compare_sides
+from medomni.bench.scoring.frames import runs_frame
+from medomni.bench.scoring.pages import side_label
+from medomni.bench.scoring.score import ScoreReport, score_sides
+from medomni.bench.scoring.sides import Side, read_sides
+from medomni.bench.scoring.targets import Question, questions_of
+from medomni.core.built import BuiltTask, open_built
+from medomni.core.contracts.published import EncoderEffect
+from medomni.core.errors import MedOmniError
+from medomni.core.selection import Selection, select
+from medomni.core.workspace import Workspace
+
+NOTHING_RUN = "Nothing has run yet. Run `medomni bench run` or `medomni demo`."
+
+
+@dataclass(frozen=True)
+class Analysis:
+    selection: Selection
+    tasks: list[BuiltTask]
+    sides: dict[str, Side]  # By label.
+    scores: ScoreReport
+
+    @classmethod
+    def of(cls, workspace: Workspace, selection: Selection) -> "Analysis":
+        tasks = open_built(workspace, selection)
+        if not (sides := read_sides(workspace, tasks)):
+            raise MedOmniError(f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}`.")
+        scores = score_sides(selection, tasks, sides)
+        shown = {side_label(row.intelligence, row.arm, row.arm_variant) for row in scores.rows}
+        return cls(selection, tasks, {side.label: side for side in sides if side.label in shown}, scores)
+
+    @property
+    def title(self) -> str:
+        return self.selection.set_name or self.selection.tasks[0]
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        return questions_of(self.tasks)
+
+    @cached_property
+    def effects(self) -> list[EncoderEffect]:
+        effects = []
+        for side in self.sides.values():
+            without = self.sides.get(side_label(side.name, NO_PERCEPTION.name, None))
+            if without and side.arm in (ENCODERS.name, ENCODERS_REQUIRED.name):
+                # An arm that is still running on one task does not hide the effect on the others.
+                shared = [
+                    question
+                    for question in self.questions
+                    if not question.undefined
+                    and all(one.finished(question.task.name) for one in (side, without))
+                ]
+                effects += self._effects(side, without, shared) if shared else []
+        return effects
+
+    def _effects(self, side: Side, without: Side, shared: list[Question]) -> Iterator[EncoderEffect]:
+        comparison = compare_sides(self.selection, shared, side, without)
+        measured = EncoderEffect.model_fields.keys() - {"intelligence", "arm"}
+        for difference in [*comparison.targets, *([comparison.overall] if len(shared) > 1 else [])]:
+            fields = {name: getattr(difference, name) for name in measured}
+            yield EncoderEffect.model_validate(fields | {"intelligence": side.name, "arm": side.arm})
+
+
+def analyse_all(workspace: Workspace) -> tuple[list[Analysis], list[str]]:
+    """Each set that has run, then each task that ran outside them; and why any task is left out."""
+    runs = runs_frame(workspace, ("run_id", "intelligence", "task_set", "task"))
+    analyses, problems = [], []
+    for name in runs.select(pl.col("task_set").drop_nulls().unique().sort())["task_set"]:
+        with suppress(MedOmniError):  # The tasks of a set that is gone or has changed are shown alone.
+            analyses.append(Analysis.of(workspace, select(workspace, name)))
+    covered = {task.name for analysis in analyses for task in analysis.tasks}
+    for task in sorted(set(runs["task"].unique()) - covered):
+        try:
+            analyses.append(Analysis.of(workspace, Selection((task,))))
+        except MedOmniError as error:
+            problems.append(f"Left out {task}. {error}")
+    return analyses, problems
+
+
+def analyse(workspace: Workspace, selection: Selection | None) -> tuple[list[Analysis], list[str]]:
+    """The selection, or with none, everything."""
+    analyses, problems = ([Analysis.of(workspace, selection)], []) if selection else analyse_all(workspace)
+    if not analyses:
+        raise MedOmniError("\n".join(problems) or NOTHING_RUN)
+    return analyses, problems

@@ -1,0 +1,129 @@
+"""The figures that show single patients or exact counts, and so are never published."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from medomni.bench.scoring.probability import calibration_bins
+from medomni.bench.scoring.records import at_pool
+from medomni.bench.scoring.sample import Sample
+from medomni.bench.scoring.score import ScoreRow
+from medomni.bench.scoring.tables import percent
+from medomni.bench.scoring.targets import Question
+from medomni.core.built import BuiltTask
+from medomni.core.contracts.records import ScoreRecord
+from medomni.studio.report.analysis import Analysis
+from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
+from medomni.studio.report.drawing import Point
+from medomni.studio.report.figures import Figure, Figures, file_stem
+from medomni.studio.report.score_table import label_of
+
+_SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
+_DIAGONAL = (0, 0), (1, 1)
+_FINEST = 1 / 400  # Under a pixel.
+_USES = {"called": "called one", "surfaced": "got a result", "cited": "referred to it"}
+
+
+def roc_points(sample: Sample) -> list[Point]:
+    """The false and true positive rates at each threshold, among the patients who got an answer."""
+    negative, positive = sample.rows(~sample.failed).class_weight_by_rank
+    if not (negative.any() and positive.any()):
+        return []
+    x, y = (np.cumsum([0, *weight[::-1]]) / weight.sum() for weight in (negative, positive))
+    _, visible = np.unique(np.ceil((x + y) / _FINEST), return_index=True)
+    return list(zip(x[visible].tolist(), y[visible].tolist(), strict=True))
+
+
+def curves(
+    figures: Figures, analysis: Analysis, question: Question, rows: Sequence[ScoreRow]
+) -> list[Figure]:
+    """ROC and calibration, from each side's first finished repetition. A ladder shows its top rung."""
+    task, target = question.task.name, question.target.name
+    scored = [row for row in rows if row.metric == "auc" and row.value is not None]
+    top = {(row.intelligence, row.arm): row for row in sorted(scored, key=lambda row: row.arm_variant or "")}
+    shown = [row for row in scored if top[row.intelligence, row.arm] is row]
+    rocs, calibrations = [], []
+    for number, row in enumerate(shown):
+        side, look = analysis.sides[label_of(row)], figures.look(row.intelligence, row.arm)
+        sample = question.sample(side.finished(task)[0])
+        if points := roc_points(sample):
+            x, y = np.transpose(points)
+            along = np.array([0.3, 0.9]) + 0.6 * number / len(
+                shown
+            )  # Each curve is marked at its own places.
+            marked = list(zip(np.interp(along, x + y, x), np.interp(along, x + y, y), strict=True))
+            rocs.append(Curve(side.label, look, points, marked, text=f"AUC {row.value:.3f}"))
+        bins = calibration_bins(at_pool(side, question, sample))
+        means = [(one.predicted, one.observed) for one in bins]
+        whiskers = [(one.predicted, one.low, one.high) for one in bins]
+        calibrations.append(Curve(side.label, look, (), means, whiskers))
+    drawn = []
+    if rocs:
+        axes = Axis("False positive rate", _SHARES), Axis("True positive rate", _SHARES)
+        svg = panel(figures.heading(f"ROC: {target}", task), rocs, *axes, _DIAGONAL)
+        drawn.append(Figure(file_stem("roc", task, target), svg))
+    if calibrations:
+        axes = Axis("Predicted risk", (0, 0.5, 1)), Axis("Observed risk", (0, 0.5, 1))
+        svg = small_panels(figures.heading(f"Calibration: {target}", task), calibrations, *axes, _DIAGONAL)
+        drawn.append(Figure(file_stem("calibration", task, target), svg, is_wide=len(calibrations) > 2))
+    return drawn
+
+
+def failures(figures: Figures, analysis: Analysis, attempts: pl.DataFrame) -> list[Figure]:
+    own = attempts.filter(pl.col("task").is_in(analysis.selection.tasks))
+    totals = dict(own["side"].value_counts().iter_rows())
+    counts = own.drop_nulls("failure").group_by("side", "failure").len()
+    entries = [
+        Entry(
+            cause,
+            count,
+            f"{count:,} of {totals[label]:,}",
+            figures.look(analysis.sides[label].name, None),
+            group=label,
+        )
+        for label, cause, count in counts.sort(
+            "side", "len", "failure", descending=[False, True, False]
+        ).rows()
+        if label in analysis.sides
+    ]
+    return _bars(figures, "failures", "Failures by kind", entries, "Attempts")
+
+
+def encoder_use(figures: Figures, analysis: Analysis) -> list[Figure]:
+    passes: dict[str, dict[tuple[str, int], ScoreRecord]] = defaultdict(dict)
+    labels = {(side.intelligence, side.arm, side.variant): label for label, side in analysis.sides.items()}
+    for record in analysis.scores.records:
+        if record.encoder_use and "refused" not in record.flags:
+            passes[labels[record.intelligence, record.arm, record.arm_variant]][record.task, record.rep] = (
+                record
+            )
+    entries = []
+    for label, records in sorted(passes.items()):
+        for use, words in _USES.items():
+            shares = [(getattr(record.encoder_use, use), record.n_atoms) for record in records.values()]
+            if known := [(share, atoms) for share, atoms in shares if share is not None]:
+                mean = sum(share * atoms for share, atoms in known) / sum(atoms for _, atoms in known)
+                look = figures.look(analysis.sides[label].name, None)
+                entries.append(Entry(words, 100 * mean, percent(mean) or "", look, group=label))
+    return _bars(figures, "encoder-use", "Encoder use", entries, "Patients (%)", reach=100)
+
+
+def _bars(
+    figures: Figures, name: str, title: str, entries: Sequence[Entry], axis: str, reach: float = 5
+) -> list[Figure]:
+    if not entries:
+        return []
+    return [Figure(name, rows_chart(figures.heading(title), entries, axis, None, (0, reach)), is_wide=True)]
+
+
+def attrition(figures: Figures, task: BuiltTask) -> list[Figure]:
+    steps, before = [], task.manifest.steps[:1]
+    for step in task.manifest.steps:
+        left = f"{step.subjects:,} subjects" + f", {step.anchors:,} anchors" * (step.anchors != step.subjects)
+        subjects, anchors = before[0].subjects - step.subjects, before[0].anchors - step.anchors
+        lost = f"{subjects:,} left out" + f" ({anchors:,} anchors)" * (anchors != subjects)
+        steps.append((step.step, left, lost if anchors or subjects else ""))
+        before = (step,)
+    return figures.attrition(task.name, steps)

@@ -1,0 +1,236 @@
+"""Writes the results that may leave. The page and the figures are made from published.json alone."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from medomni.bench.scoring.pages import band_text
+from medomni.bench.scoring.records import save_records
+from medomni.bench.scoring.sides import config_hash
+from medomni.bench.scoring.tables import dollars
+from medomni.core.built import BuiltTask
+from medomni.core.cli.output import note
+from medomni.core.contracts.published import (
+    EncoderEffect,
+    PublishedResults,
+    PublishedScore,
+    PublishedStep,
+    PublishedSummary,
+    PublishedTask,
+)
+from medomni.core.contracts.records import ScoreRecord
+from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.selection import Selection
+from medomni.core.workspace import Workspace
+from medomni.studio.report.analysis import Analysis, analyse
+from medomni.studio.report.disclosure import MIN_COUNT, band, is_too_small, part_band
+from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
+from medomni.studio.report.figures import Figures, file_stem
+from medomni.studio.report.score_table import DUMMY, by_target, label_of, score_table
+
+LOWEST_MIN_COUNT = 5
+
+
+def publish(
+    workspace: Workspace,
+    selection: Selection | None = None,
+    out: Path | None = None,
+    *,
+    min_count: int = MIN_COUNT,
+    accept_conditions: bool = False,
+) -> Path:
+    """Write one selection's bundle, and return its page's path."""
+    if min_count < LOWEST_MIN_COUNT:
+        raise UsageError(
+            f"--min-count must be {LOWEST_MIN_COUNT} or more: bands any narrower hide too little."
+        )
+    (analysis, *others), _ = analyse(workspace, selection)
+    if others:
+        choices = " or ".join(one.selection.as_arguments for one in (analysis, *others))
+        raise UsageError(f"A bundle holds one set or task. Add {choices}.")
+    results = _results(analysis, _allowed(analysis.tasks, accept_conditions), min_count)
+    save_records(workspace, analysis.scores.records)
+    out = out or workspace.home / "published" / file_stem(analysis.title)
+    return write_document(
+        [_chapter(results)], out, "publish", {"published.json": results.model_dump_json(indent=1)}
+    )
+
+
+def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltTask]:
+    allowed, refusals = [], {}
+    for task in tasks:
+        policy, dataset = task.content.policy, task.content.dataset
+        if policy.publish.aggregate_scores == "deny":
+            refusals[dataset] = f"The policy of {dataset} lets no score leave, so its tasks are left out."
+        elif policy.publish.aggregate_scores == "conditional" and not accept_conditions:
+            terms = ", ".join(policy.sources) or "its data use agreement"
+            raise MedOmniError(
+                f"The policy of {dataset} lets scores leave only under conditions. "
+                f"Read {terms}, and add --accept-conditions if you meet them."
+            )
+        else:
+            allowed.append(task)
+    if not allowed:
+        raise MedOmniError(" ".join([*refusals.values(), "Nothing is left to publish."]))
+    for refusal in refusals.values():
+        note(refusal)
+    return allowed
+
+
+def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
+    """Further digits would tell the counts that a score is a ratio of."""
+    places = defaultdict(lambda: 3, api_cost=4)
+    return {
+        name: round(value, places[name]) if isinstance(value, float) else value
+        for name, value in fields.items()
+    }
+
+
+def _results(analysis: Analysis, tasks: Sequence[BuiltTask], min_count: int) -> PublishedResults:
+    names = {task.name for task in tasks}
+    shown = {
+        (question.task.name, question.target.name)
+        for question in analysis.questions
+        if question.task.name in names and not is_too_small(question, min_count)
+    }
+    # A mean over targets, less the scores that are shown, would give those that are not.
+    is_whole = all((row.task, row.target) in shown for row in analysis.scores.rows if row.value is not None)
+    summaries = [
+        PublishedSummary(**_rounded({name: getattr(one, name) for name in PublishedSummary.model_fields}))
+        for one in analysis.scores.summaries
+        if is_whole
+    ]
+    effects = [
+        EncoderEffect(**_rounded(one.model_dump()))
+        for one in analysis.effects
+        if (one.task, one.target) in shown or (one.task is None and is_whole)
+    ]
+    task_set = analysis.selection.task_set
+    return PublishedResults(
+        published_at=datetime.now(UTC).replace(microsecond=0),
+        task_set=analysis.selection.set_name,
+        task_set_hash=task_set.content_hash if task_set else None,
+        min_count=min_count,
+        tasks=tuple(_task(task, min_count) for task in tasks),
+        scores=tuple(_scores(analysis, tasks, shown, min_count)),
+        summaries=tuple(summaries),
+        effects=tuple(effects),
+    )
+
+
+def _task(task: BuiltTask, min_count: int) -> PublishedTask:
+    manifest = task.manifest
+    return PublishedTask(
+        task=task.name,
+        version=task.content.version,
+        dataset=task.content.dataset,
+        edition=manifest.edition,
+        etl=manifest.etl,
+        builder=f"{manifest.builder} {manifest.builder_version}",
+        content_hash=manifest.content_hash,
+        attribution=task.content.policy.attribution,
+        patients=band(len(task.content.atoms), min_count),
+        steps=tuple(
+            PublishedStep(step=one.step, subjects=band(one.subjects, min_count)) for one in manifest.steps
+        ),
+    )
+
+
+def _scores(
+    analysis: Analysis, tasks: Sequence[BuiltTask], shown: set[tuple[str, str]], min_count: int
+) -> Iterator[PublishedScore]:
+    by_name = {task.name: task for task in tasks}
+    records: dict[tuple[object, ...], list[ScoreRecord]] = defaultdict(list)
+    for one in analysis.scores.records:
+        if one.value is not None:
+            records[one.task, one.target, one.intelligence, one.arm, one.arm_variant].append(one)
+    for row in (row for row in analysis.scores.rows if row.task in by_name):
+        side, known = analysis.sides[label_of(row)], asdict(row)
+        fields = {
+            name: known[name]
+            for name in ("task", "target", "intelligence", "kind", "arm", "arm_variant", "metric")
+        }
+        fields["fingerprint"] = side.intelligence.fingerprint
+        fields["config_hash"] = config_hash(by_name[row.task], row.arm, row.arm_variant)
+        if row.task not in side.repetitions:
+            fields["reason"] = "not run"
+        elif (row.task, row.target) not in shown:
+            fields["reason"] = "withheld"
+        elif row.value is None:
+            fields["reason"] = "unfinished"
+        else:
+            own = records[row.task, row.target, side.intelligence, row.arm, row.arm_variant]
+            fields |= {name: known[name] for name in ("reps", "value", "ci_low", "ci_high", "api_cost")}
+            fields["skill"] = statistics.fmean(one.skill or 0 for one in own)
+            fields["failed"] = part_band([one.n_failed for one in own], row.n_atoms, min_count)
+            # A plug-in's flag could count patients, and a class of under five is a small count itself.
+            flags = (re.sub(r"\d[\d,.]*", "#", flag) for flag in row.flags if flag != "too few in a class")
+            fields["flags"] = tuple(dict.fromkeys(flags))
+        yield PublishedScore(**_rounded(fields))
+
+
+def _cells(score: PublishedScore) -> dict[str, str | None]:
+    failed = band_text(score.failed) if score.failed else "withheld"
+    return {
+        "Reps": str(score.reps) if score.reps > 1 else None,
+        "Failed": None if score.value is None else failed,
+        "Cost": dollars(score.api_cost),
+    }
+
+
+def _chapter(results: PublishedResults) -> Chapter:
+    title, scores, fewest = results.task_set or results.tasks[0].task, results.scores, results.min_count
+    dummy = {task.task for task in results.tasks if task.edition == DUMMY}
+    figures = Figures(title, scores, dummy)
+    cohorts = [
+        figure
+        for task in results.tasks
+        for figure in figures.attrition(
+            task.task, [(step.step, f"{band_text(step.subjects)} subjects", "") for step in task.steps]
+        )
+    ]
+    per_target = [figure for rows in by_target(scores).values() for figure in figures.scores(rows)]
+    withheld = (
+        f"A target is withheld if it cannot be scored, or has fewer than {fewest} patients in all or in one of "
+        "its two classes. Means over targets are left out if they would give such a score away."
+    )
+    tasks = [
+        {"Task": task.task, "Version": task.version, "Edition": task.edition, "ETL": task.etl}
+        | {"Builder": task.builder, "Content hash": task.content_hash}
+        for task in results.tasks
+    ]
+    arms = {(one.task, one.arm, one.arm_variant): one.config_hash for one in scores if one.value is not None}
+    intelligences = {
+        one.intelligence: {"Intelligence": one.intelligence, "Kind": one.kind, "Fingerprint": one.fingerprint}
+        for one in scores
+    }
+    return Chapter(
+        title=title,
+        audience=f"Published on {results.published_at:%Y-%m-%d}. It holds aggregate scores only, "
+        f"and counts of patients in bands of {fewest}.",
+        set_hash=results.task_set_hash,
+        notes=[withheld] if any(score.reason == "withheld" for score in scores) else [],
+        overall=figures.overall(results.summaries),
+        table=score_table(
+            scores, _cells, {task.task: band_text(task.patients) for task in results.tasks}, dummy
+        ),
+        sections=[
+            *aggregate_sections(figures, scores, results.summaries, results.effects),
+            *Section.unless_empty("Targets", "The dashed line is chance.", per_target),
+            *Section.unless_empty("Cohorts", "Who is left after each step.", cohorts),
+        ],
+        provenance=[tasks, config_rows(arms), list(intelligences.values())],
+        credits=sorted({task.attribution for task in results.tasks if task.attribution}),
+        exports={
+            "scores": [
+                score.model_dump() | {"failed": band_text(score.failed) if score.failed else None}
+                for score in scores
+            ],
+            "effects": [effect.model_dump() for effect in results.effects],
+        },
+    )

@@ -1,0 +1,128 @@
+"""The table of scores, as the report, the published report and the viewer show it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from medomni.bench.scoring.intervals import format_interval
+from medomni.bench.scoring.metrics import find_metric
+from medomni.bench.scoring.pages import metric_name, side_label
+from medomni.bench.scoring.score import ScoreRow, SetSummary
+from medomni.bench.scoring.tables import dollars, percent
+from medomni.core.contracts.published import PublishedScore, PublishedSummary
+from medomni.studio.report.analysis import Analysis
+from medomni.studio.report.drawing import Scale, ticks_around
+
+DUMMY = "dummy"
+CHANCE = {"auc": 0.5, "qwk": 0.0, "skill": 0.0}  # That of an error depends on the cohort.
+
+Score = ScoreRow | PublishedScore
+Summary = SetSummary | PublishedSummary
+AnyScore = TypeVar("AnyScore", bound=Score)
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    score: str
+    interval: str | None
+    bar: tuple[float, ...]  # Where the interval's start, the score and the interval's end lie, in percent.
+    cells: Mapping[str, str | None]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Group:
+    task: str
+    target: str
+    about: str
+    is_dummy: bool
+    chance: float | None
+    lines: Sequence[Line]
+    not_run: Sequence[str]
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    columns: Sequence[str]
+    groups: Sequence[Group]
+
+
+def label_of(row: Score | Summary) -> str:
+    return side_label(row.intelligence, row.arm, row.arm_variant)
+
+
+def measured(row: Score) -> tuple[float, float, float] | None:
+    """The interval's start, the score, and the interval's end."""
+    if row.value is None or row.ci_low is None or row.ci_high is None:
+        return None
+    return row.ci_low, row.value, row.ci_high
+
+
+def by_target(rows: Iterable[AnyScore]) -> dict[tuple[str, str], list[AnyScore]]:
+    """The best comes first in each."""
+    groups: dict[tuple[str, str], list[AnyScore]] = {}
+    for row in rows:
+        groups.setdefault((row.task, row.target), []).append(row)
+    for own in groups.values():
+        sign = -1 if find_metric(own[0].metric).higher_is_better else 1
+        own.sort(key=lambda row: (row.value is None, sign * (row.value or 0)))
+    return groups
+
+
+def metric_label(metric: str) -> str:
+    return metric_name(metric) + ("" if find_metric(metric).higher_is_better else " (lower is better)")
+
+
+def score_table(
+    rows: Iterable[AnyScore],
+    cells_of: Callable[[AnyScore], Mapping[str, str | None]],
+    patients: Mapping[str, str],
+    dummy: Collection[str],
+) -> ScoreTable:
+    """`patients` and `dummy` are by task. A column that is empty throughout is left out."""
+    groups = []
+    for (task, target), own in by_target(rows).items():
+        chance = CHANCE.get(own[0].metric)
+        reach = [0, 1] if chance is not None else [0]
+        ticks = ticks_around([*reach, *(end for row in own for end in measured(row) or ())])
+        place = Scale(ticks[0], ticks[-1], 0, 100)
+        lines = [
+            Line(
+                label_of(row),
+                "-" if row.value is None else f"{row.value:.3f}",
+                format_interval(row.ci_low, row.ci_high),
+                tuple(round(place(end), 1) for end in measured(row) or ()),
+                cells_of(row),
+                [*row.flags, *filter(None, [row.reason])],
+            )
+            for row in own
+            if row.reason != "not run"
+        ]
+        not_run = [label_of(row) for row in own if row.reason == "not run"]
+        about = f"{metric_label(own[0].metric)} · {patients[task]} patients"
+        groups.append(
+            Group(
+                task, target, about, task in dummy, None if chance is None else place(chance), lines, not_run
+            )
+        )
+    cells = [line.cells for group in groups for line in group.lines]
+    return ScoreTable([name for name in next(iter(cells), ()) if any(one[name] for one in cells)], groups)
+
+
+def dummy_tasks(analysis: Analysis) -> set[str]:
+    return {task.name for task in analysis.tasks if task.manifest.edition == DUMMY}
+
+
+def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
+    def cells(row: ScoreRow) -> dict[str, str | None]:
+        return {
+            "Reps": str(row.reps) if row.reps > 1 else None,
+            "Failed": percent(row.failure_rate),
+            "Worst case": f"{row.value_worst:.3f}" if row.failure_rate and row.value is not None else None,
+            "Encoder use": percent(row.encoder_use),
+            "Cost": dollars(row.api_cost),
+        }
+
+    patients = {task.name: f"{len(task.content.atoms):,}" for task in analysis.tasks}
+    return score_table(rows, cells, patients, dummy_tasks(analysis))

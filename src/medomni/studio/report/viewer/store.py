@@ -1,0 +1,66 @@
+"""What the viewer knows of the workspace. It is read again only after a run or a build has changed it."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from medomni.bench.scoring.frames import predicted_values
+from medomni.bench.scoring.targets import Question
+from medomni.core.built import content_folder
+from medomni.core.errors import unknown
+from medomni.core.files import file_identity, json_sha256
+from medomni.core.workspace import Workspace
+from medomni.studio.report.analysis import Analysis, analyse_all
+from medomni.studio.report.attempts import INFRASTRUCTURE, read_attempts
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    state: str
+    analyses: list[Analysis]
+    problems: list[str]
+    attempts: pl.DataFrame
+    predictions: pl.DataFrame
+    run_folders: list[Path]
+
+    def question(self, task: str, target: str | None) -> tuple[Analysis, Question]:
+        """With no target, the task's first."""
+        known = [(analysis, question) for analysis in self.analyses for question in analysis.questions]
+        for analysis, question in known:
+            if question.task.name == task and target in (None, question.target.name):
+                return analysis, question
+        names = {f"{question.target.name} of {question.task.name}" for _, question in known}
+        raise unknown("target that has run", f"{target or 'any'} of {task}", names)
+
+    def results(self, *where: pl.Expr) -> pl.DataFrame:
+        """For each side, atom and repetition, the attempt that counts; failing that, one that was lost."""
+        attempts = self.attempts.filter(*where)
+        attempts = attempts.sort(pl.col("failure").eq_missing(INFRASTRUCTURE), maintain_order=True)
+        return attempts.unique(("side", "task", "atom", "rep"), keep="first", maintain_order=True)
+
+
+class Store:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._lock = threading.Lock()
+        self._snapshot: Snapshot | None = None
+
+    def state(self) -> str:
+        workspace = self.workspace
+        manifests = content_folder(workspace.tasks, "").glob("*/manifest.json")
+        files = sorted([*workspace.runs.glob("*/runs.jsonl"), *manifests])
+        return json_sha256([file_identity(file) for file in files])[:16]
+
+    def current(self) -> Snapshot:
+        with self._lock:
+            state, workspace = self.state(), self.workspace
+            if self._snapshot is None or self._snapshot.state != state:
+                analyses, problems = analyse_all(workspace)
+                attempts = read_attempts(workspace, analyses, ("api_cost", "turns", "seconds"))
+                folders = sorted(workspace.runs.iterdir())
+                self._snapshot = Snapshot(
+                    state, analyses, problems, attempts, predicted_values(workspace), folders
+                )
+            return self._snapshot
