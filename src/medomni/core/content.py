@@ -1,13 +1,27 @@
 """Finds content, which has one layout in the package, in plug-ins and in the workspace."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from medomni.core import plugins
-from medomni.core.errors import MedOmniError, unknown
+from medomni.core.errors import unknown
 from medomni.core.workspace import Workspace
 
 SHIPPED = Path(__file__).parents[1] / "content"
+
+# What a content folder can add by name: the file that defines one, and the parts of its path that name it.
+_NAMED: dict[str, tuple[str, Callable[[tuple[str, ...]], str]]] = {
+    "dataset": ("datasets/*/package.yaml", lambda parts: parts[1]),
+    "task template": ("datasets/*/tasks/*/template.yaml", lambda parts: parts[3]),
+    "ACES task": ("tasks/**/*.yaml", lambda parts: "/".join(parts[1:])),
+    "benchmark": ("benchmarks/*/benchmark.yaml", lambda parts: parts[1]),
+    "task set": ("benchmarks/*/sets/*.yaml", lambda parts: f"{parts[1]}/{parts[3]}"),
+    "agent": ("agents/*/agent.yaml", lambda parts: parts[1]),
+    "model": ("models/**/model.yaml", lambda parts: "/".join(parts[1:-1])),
+    "encoder": ("encoders/*/card.yaml", lambda parts: parts[1]),
+    "family": ("families/*.yaml", lambda parts: parts[1]),
+}
 
 
 def content_roots(workspace: Workspace) -> list[Path]:
@@ -20,12 +34,53 @@ def content_roots(workspace: Workspace) -> list[Path]:
     ]
 
 
+def named_content(root: Path) -> Iterator[tuple[str, str, Path]]:
+    """The kind, name and file of each thing in one content folder."""
+    for kind, (pattern, name_of) in _NAMED.items():
+        for path in sorted(root.glob(pattern)):
+            yield kind, name_of(path.relative_to(root).with_suffix("").parts), path
+
+
+def clashes(workspace: Workspace) -> dict[Path, plugins.NameClash]:
+    """Each file that defines a name which an earlier content folder has taken."""
+    owners: dict[tuple[str, str], Path] = {}
+    return {
+        path: _clash(kind, name, owners[kind, name], path)
+        for root in content_roots(workspace)
+        for kind, name, path in named_content(root)
+        if owners.setdefault((kind, name), path) != path
+    }
+
+
+def _clash(kind: str, name: str, first: Path, second: Path) -> plugins.NameClash:
+    return plugins.NameClash(f"Both {first} and {second} define the {kind} {name!r}. Rename one.")
+
+
+@functools.cache
+def _contract_faults(root: Path) -> dict[Path, str]:
+    from medomni.core.contracts.registry import file_faults
+
+    return {path: fault for path, fault in file_faults(root).items() if fault}
+
+
+def plug_in_fault(root: Path, path: Path) -> str | None:
+    """What is wrong with a plug-in's file, or with one that it rests on, as a cohort on its template."""
+    faults = _contract_faults(root)
+    return next((faults[file] for file in faults if file == path or file.parent in path.parents[1:]), None)
+
+
 def list_content(workspace: Workspace, pattern: str, name_of: Callable[[Path], str]) -> dict[str, list[Path]]:
-    """The files that match a glob pattern in any content folder, by name."""
+    """The files that match a glob pattern in any content folder, by name.
+
+    A plug-in's broken file is named and left out: its user cannot mend it, and it would stop every listing.
+    """
     found: dict[str, list[Path]] = {}
     for root in content_roots(workspace):
         for path in sorted(root.glob(pattern)):
-            found.setdefault(name_of(path), []).append(path)
+            if root not in (SHIPPED, workspace.content) and (fault := plug_in_fault(root, path)):
+                plugins.report_skipped(fault)
+            else:
+                found.setdefault(name_of(path), []).append(path)
     return found
 
 
@@ -38,5 +93,5 @@ def find_content(
         raise unknown(kind, name, found)
     first, *others = found[name]
     if others:
-        raise MedOmniError(f"Both {first} and {others[0]} define the {kind} {name!r}. Rename one.")
+        raise _clash(kind, name, first, others[0])
     return first

@@ -78,17 +78,15 @@ def cache_gc(
 @commands.add("plugins")
 def list_plugins(as_json: AsJson = False) -> None:
     """List what MedOmni and installed plug-ins register."""
-    from medomni.core import plugins
+    from medomni.core.inventory import list_additions
+    from medomni.core.plugins import NameClash
+    from medomni.core.workspace import Workspace
 
-    rows = []
-    for point in plugins.registered():
-        kind = point.group.removeprefix(plugins.PREFIX)
-        try:
-            plugins.load(kind, point.name)
-            state = "ok"
-        except MedOmniError as error:
-            state = str(error)
-        rows.append(
-            {"kind": kind, "name": point.name, "package": point.dist and point.dist.name, "state": state}
-        )
+    additions = list_additions(Workspace.open())
+    rows = [
+        {"kind": one.kind, "name": one.name, "package": one.package, "state": str(one.problem or "ok")}
+        for one in additions
+    ]
     print_table(rows, as_json=as_json)
+    if clashes := {str(one.problem) for one in additions if isinstance(one.problem, NameClash)}:
+        raise MedOmniError("\n".join(sorted(clashes)))

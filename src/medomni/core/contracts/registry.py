@@ -3,14 +3,14 @@
 import importlib
 import json
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from medomni.core import plugins
-from medomni.core.content import content_roots
+from medomni.core.content import clashes, content_roots
 from medomni.core.contracts.base import Format
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError
@@ -25,11 +25,33 @@ class ContractsReport:
     problems: tuple[str, ...]
 
 
-def formats() -> Iterator[tuple[Format, Path]]:
+def _formats_in(module: str) -> tuple[Format, ...]:
+    try:
+        found = tuple(getattr(importlib.import_module(module), "FORMATS", ()))
+        if not all(isinstance(format_, Format) for format_ in found):
+            raise TypeError("FORMATS must hold only Format objects")
+    except (Exception, SystemExit) as error:
+        raise plugins.BrokenPlugin(
+            f"The contracts in {module} did not load: {error}. Reinstall or uninstall its package."
+        ) from error
+    return found
+
+
+def formats(on_broken: Callable[[str], None] = plugins.report_skipped) -> Iterator[tuple[Format, Path]]:
     """Each format of each `medomni.contracts` package, with the path of its schema."""
+    owners: dict[str, str] = {}
     for package in plugins.load_all("contracts").values():
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            for format_ in getattr(importlib.import_module(module.name), "FORMATS", ()):
+            try:
+                found = _formats_in(module.name)
+            except plugins.BrokenPlugin as error:
+                on_broken(str(error))
+                continue
+            for format_ in found:
+                if (owner := owners.setdefault(format_.name, module.name)) != module.name:
+                    raise plugins.NameClash(
+                        f"Both {owner} and {module.name} define the contract {format_.name!r}. Rename one."
+                    )
                 yield format_, Path(package.__path__[0], "schemas", f"{format_.name}.schema.json")
 
 
@@ -49,18 +71,35 @@ def _is_stale(format_: Format, path: Path) -> bool:
     return not path.exists() or json.loads(path.read_bytes()) != json.loads(json.dumps(_schema(format_)))
 
 
+def _fault(format_: Format, path: Path) -> str | None:
+    try:
+        format_.check(path) if format_.check else read_yaml(path, format_.model)
+    except MedOmniError as error:
+        return str(error)
+    return None
+
+
+def file_faults(root: Path) -> dict[Path, str | None]:
+    """Each file of a content folder that has a contract, and how it breaks that, if it does."""
+    return {
+        path: _fault(format_, path)
+        for format_, _ in formats()
+        for pattern in format_.files
+        for path in sorted(root.glob(pattern))
+    }
+
+
 def check_contracts(workspace: Workspace) -> ContractsReport:
-    known, roots = list(formats()), content_roots(workspace)
-    problems, files = [], 0
-    for format_, schema in known:
-        if _is_stale(format_, schema):
-            problems.append(f"{schema} is out of date. Run `medomni contracts schemas`.")
-        for path in sorted(
-            {path for root in roots for files_ in format_.files for path in root.glob(files_)}
-        ):
-            files += 1
-            try:
-                format_.check(path) if format_.check else read_yaml(path, format_.model)
-            except MedOmniError as error:
-                problems.append(str(error))
-    return ContractsReport(len(known), files, tuple(problems))
+    """A plug-in that is skipped is a problem here, since its files then go unchecked."""
+    problems: list[str] = []
+    known = list(formats(problems.append))
+    problems += [
+        f"{schema} is out of date. Run `medomni contracts schemas`."
+        for format_, schema in known
+        if _is_stale(format_, schema)
+    ]
+    faults = [fault for root in content_roots(workspace) for fault in file_faults(root).values()]
+    outside = [point for point in plugins.registered() if not plugins.is_ours(point)]
+    found = [*faults, *map(plugins.problem, outside), *clashes(workspace).values()]
+    problems += map(str, filter(None, found))
+    return ContractsReport(len(known), len(faults), tuple(dict.fromkeys(problems)))
