@@ -3,15 +3,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-slow lint bench sandbox constraints
+.PHONY: demo test test-slow lint bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
 	$(BIN)/medomni demo
 
-test: lint sandbox
+test: lint test-tools
 	$(BIN)/pytest -q -n auto --dist loadgroup
 
-test-slow: .venv/.installed-dev sandbox
+test-slow: test-tools
 	$(BIN)/pytest -q -m slow
 
 lint: .venv/.installed-dev
@@ -21,8 +21,12 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 	MEDOMNI_HOME=.venv/empty-workspace $(BIN)/medomni contracts check
 
-bench: .venv/.installed-dev sandbox
+bench: test-tools
 	for name in spine labels evaluation models gateway episodes; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+test-tools: .venv/.installed-dev sandbox
+	@sh scripts/install_chromium.sh
+	$(BIN)/python scripts/setup_harbor.py $(if $(CI),--strict)
 
 sandbox:
 	@sh scripts/install_bubblewrap.sh

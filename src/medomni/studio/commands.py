@@ -127,8 +127,9 @@ def task_build(
     if rows or as_json:
         print_table(rows, as_json=as_json)
     for built in result.built:
-        for family, count in built.manifest.files_withheld.items():
-            note(f"{built.name}: {count} {family} files are withheld, as too near T or unusable.")
+        if withheld := built.manifest.files_withheld:
+            counts = ", ".join(f"{count} {family}" for family, count in withheld.items())
+            note(f"{built.name}: not staged, as absent from their file, unusable or too near T: {counts}.")
         for target in built.content.targets:
             if target.unscorable:
                 note(f"{built.name}: {target.name} will not be scored ({target.unscorable}).")

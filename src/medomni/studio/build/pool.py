@@ -149,7 +149,10 @@ def choose(
             raise _cannot_fill(task, eligible, f"{wanted} {group}", len(rows), len(taken))
         # The untried are taken to be usable as often as the tried were.
         chosen.append(rows[taken].with_columns(weight=pl.lit(len(rows) / tried)))
-    return eligible.then("selected", pl.concat(chosen))
+    # A rare class reaches deep into the ranking, so any order by that rank would hint at the answer.
+    cohort = pl.concat(chosen)
+    ranks = pl.Series([stable_rank("cohort", rank) for rank in cohort["rank"]], dtype=pl.UInt64)
+    return eligible.then("selected", cohort.with_columns(rank=ranks))
 
 
 def _shares(total: int, parts: int) -> list[int]:

@@ -15,7 +15,7 @@ from medomni.studio.build.contracts.template import Releases
 from medomni.studio.build.definition import TaskDefinition, find_task
 
 
-def _state(workspace: Workspace, task: str) -> tuple[TaskDefinition, Releases, str, str]:
+def release_state(workspace: Workspace, task: str) -> tuple[TaskDefinition, Releases, str, str]:
     """The definition, its template's releases, its own key among them, and its hash as it is now."""
     name = task.removesuffix(DUMMY_SUFFIX)
     definition = find_task(workspace, name)
@@ -30,7 +30,7 @@ def _state(workspace: Workspace, task: str) -> tuple[TaskDefinition, Releases, s
 
 def release_fault(workspace: Workspace, task: str, *, record: bool = False) -> str | None:
     """Why the task is not as it was released, if it is not. With `record`, a new version is released."""
-    definition, releases, key, config_hash = _state(workspace, task)
+    definition, releases, key, config_hash = release_state(workspace, task)
     version = definition.cohort.version
     if key in releases.config_hashes:
         if releases.config_hashes[key] == config_hash:

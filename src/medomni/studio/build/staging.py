@@ -76,7 +76,10 @@ class Stager:
         """Files stamped by T but not staged: too near T for their clock, or with nothing usable by then."""
         stamped = self._begun.filter(self._begun.is_in(rules.visible(self._table.codes)["code"].implode()))
         staged = Counter(str(reference["family"]) for shown in evidence for reference in shown.references)
-        return dict(sorted((Counter(stamped.str.strip_prefix(FILE_PREFIX)) - staged).items()))
+        withheld = Counter(stamped.str.strip_prefix(FILE_PREFIX)) - staged
+        # Where the template asks only for the last stretch, earlier files are not wanted.
+        unwanted = self._task.definition.template.input.last
+        return {family: count for family, count in sorted(withheld.items()) if family not in unwanted}
 
     def subgroups(self) -> list[tuple[str | None, float | None]]:
         """Each patient's sex and age, guarded or not: they go to the scorer alone."""
