@@ -21,7 +21,7 @@ from medomni.core.workspace import Workspace
 from tests.bench.built import write_task
 from tests.bench.runs.rig import EXTRAS, terminus_turn
 
-INSPECT = "inspect-ai==0.3.285"
+INSPECT = "inspect-ai==0.3.299"
 COMMANDS = (
     "ls data",
     "wc -l data/events.csv",

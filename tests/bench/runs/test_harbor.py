@@ -174,3 +174,56 @@ def test_docker_compose_accepts_the_files_and_closes_the_network(rig, harbor):
     assert (
         main["build"]["context"] == image and "medomni" not in (rig.folder / "image/Dockerfile").read_text()
     )
+
+
+TRANSFERS = """
+import asyncio, sys
+from pathlib import Path
+from medomni.bench.agents.harbor_setup import bare_environment
+from medomni.bench.sandbox.base import Spec, backend
+from medomni.core.contracts.built_task import Limits
+from medomni.core.workspace import Workspace
+with bare_environment():
+    from medomni.bench.agents.harbor_environment import SandboxEnvironment
+atom, out = map(Path, sys.argv[1:])
+
+async def main(workspace):
+    async with backend("bubblewrap")(workspace, workspace.scratch).open(Spec(atom, Limits())) as sandbox:
+        environment = SandboxEnvironment(sandbox, atom, out)
+        await environment.upload_dir(atom / "tests", "/tmp/up")
+        await environment.upload_file(atom / "task.toml", "/tmp/up/deep/task.toml")
+        assert (await environment.exec("ln -s /workspace link; pwd", cwd="/tmp/up")).stdout == "/tmp/up\\n"
+        await environment.download_dir("/tmp/up", out)
+        await environment.download_file("/workspace/instruction.md", out / "instruction.md")
+
+asyncio.run(main(Workspace.open()))
+"""
+
+
+def test_harbor_copies_files_in_and_out_but_no_links(rig, harbor):
+    task, out = rig.task(), rig.folder / "out"
+    atom = task.atom_folder(task.manifest.arms[0], task.content.atoms[0].atom)
+    harbor("python", "-c", TRANSFERS, atom, out)
+    assert sorted(path.name for path in out.rglob("*")) == ["deep", "instruction.md", "task.toml", "test.sh"]
+    assert (out / "deep/task.toml").read_bytes() == (atom / "task.toml").read_bytes()
+
+
+SDK_AGENT = """
+import os, openai
+client, model = openai.OpenAI(), os.environ["MEDOMNI_MODEL"]
+messages = [{"role": "user", "content": "Hi"}]
+chunks = client.chat.completions.create(model=model, messages=messages, stream=True)
+texts = {"".join(chunk.choices[0].delta.content or "" for chunk in chunks)}
+texts.add(client.responses.create(model=model, input="Hi").output_text)
+texts.add(list(client.responses.create(model=model, input="Hi", stream=True))[-1].response.output_text)
+(text,) = texts
+open("submission/predictions.csv", "w").write("target,prediction\\n" + text)
+"""
+
+
+def test_openais_own_client_works_through_the_door(rig, harbor):
+    rig.task()
+    settings = {"scaffold": "command", "command": ["python", "-c", SDK_AGENT], "packages": ["openai"]}
+    agent = rig.agent(lambda request: Turn(text="death,0.25"), **settings)
+    harbor("medomni", "bench", "run", "--agent", agent, "--task", TASK, "--limit", 1)
+    assert rig.values() == [0.25] and rig.results()[0].input_tokens == 240

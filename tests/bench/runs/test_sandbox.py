@@ -1,5 +1,6 @@
 """One conformance test for every sandbox."""
 
+import asyncio
 import json
 import shutil
 import uuid
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from medomni.bench.mock_model import Turn
-from medomni.bench.sandbox import view
+from medomni.bench.sandbox import bubblewrap, view
+from medomni.bench.sandbox.base import Completed, Spec, backend
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from tests.bench.built import EVENTS_HEADER
@@ -154,6 +156,18 @@ def test_a_submission_that_is_no_plain_file_is_never_followed(rig, environment):
     assert set(rig.values()) == {None}
 
 
+def test_a_program_gets_its_input_and_variables(rig, environment):
+    task = rig.task()
+    spec = Spec(task.atom_folder(task.manifest.arms[0], task.content.atoms[0].atom), task.content.limits)
+
+    async def main():
+        async with backend(environment)(rig.workspace, rig.workspace.scratch).open(spec) as sandbox:
+            script = "wc -c; echo $A >&2; exit 3"
+            return await sandbox.exec(["bash", "-c", script], env={"A": "b"}, stdin=bytes(300_000))
+
+    assert asyncio.run(main()) == Completed(3, b"300000\n", b"b\n")
+
+
 def test_a_deep_workspace_with_odd_characters_works(rig, environment, shared_cache):
     home = rig.folder / ("deep, 'odd' $folder " * 8) / "home"
     home.mkdir(parents=True)
@@ -184,8 +198,6 @@ def test_with_no_sandbox_nothing_runs(rig, monkeypatch):
 
 
 def test_a_sandbox_that_cannot_start_stops_the_run_with_its_remedy(rig, monkeypatch):
-    from medomni.bench.sandbox import bubblewrap
-
     rig.task()
     (rig.folder / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\n")
     (rig.folder / "bwrap").chmod(0o755)

@@ -5,11 +5,20 @@ import marshal
 import os
 import socket
 import stat
+import tempfile
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractContextManager, AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from medomni.bench.doors.http import serve
 from medomni.bench.sandbox import view
@@ -74,7 +83,7 @@ class NamespaceBackend(Backend):
                     stderr=asyncio.subprocess.PIPE,
                     start_new_session=True,  # Ctrl-C is the host's to handle.
                 )
-            sandbox = _Running(process, ours, spec)
+            sandbox = _Running(process, ours, spec, self.scratch)
             stack.push_async_callback(sandbox.close)
             workspace, *listeners = await sandbox.handles()
             stack.callback(os.close, workspace)
@@ -88,8 +97,10 @@ class NamespaceBackend(Backend):
 class _Running(Sandbox):
     workspace: int
 
-    def __init__(self, process: asyncio.subprocess.Process, guest: socket.socket, spec: Spec) -> None:
-        self._process, self._guest, self._spec = process, guest, spec
+    def __init__(
+        self, process: asyncio.subprocess.Process, guest: socket.socket, spec: Spec, scratch: Path
+    ) -> None:
+        self._process, self._guest, self._spec, self._scratch = process, guest, spec, scratch
         self._loop = asyncio.get_running_loop()
         self._captures: list[Capture] = []
 
@@ -120,6 +131,13 @@ class _Running(Sandbox):
                 if reason := reasons.get(self._guest.recv(16)):
                     self._spec.on_excess(reason)
 
+    @contextmanager
+    def _input(self, content: bytes) -> Iterator[IO[bytes]]:
+        with tempfile.TemporaryFile(dir=self._scratch) if content else open(os.devnull, "r+b") as file:
+            file.write(content)
+            file.seek(0)
+            yield file
+
     async def exec(
         self,
         arguments: Sequence[str],
@@ -140,9 +158,7 @@ class _Running(Sandbox):
         with channel:  # Closing it early kills the program.
             channel.setblocking(False)
             with theirs, ExitStack() as sent:
-                source = sent.enter_context(open(os.memfd_create("stdin"), "w+b", buffering=0))
-                source.write(stdin)
-                source.seek(0)
+                source = sent.enter_context(self._input(stdin))
                 pipes = [os.pipe(), os.pipe()]
                 self._captures += (captures := [Capture(read, keep) for read, _ in pipes])
                 handles = [theirs.fileno(), source.fileno(), *(write for _, write in pipes)]

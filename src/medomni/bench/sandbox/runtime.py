@@ -4,6 +4,7 @@ It is one folder of hard links (or copies) in the cache, so one mount shows it a
 """
 
 import glob
+import json
 import os
 import py_compile
 import re
@@ -141,7 +142,7 @@ def _link_distribution(distribution: metadata.Distribution, packages: Path, scri
     names = {path.partition("/")[0] for path in listed} or (
         distribution.read_text("top_level.txt") or ""
     ).split()
-    if any(name.startswith("__editable__") for name in names):
+    if json.loads(distribution.read_text("direct_url.json") or "{}").get("dir_info", {}).get("editable"):
         raise MedOmniError(f"{distribution.name} is installed editable. Install it plainly, or use `mount`.")
     for name in names:
         if name not in ("", "..", "__pycache__") and not name.endswith(".pth"):
