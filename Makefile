@@ -6,6 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test test-slow lint bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/medomni demo
 
 test: lint test-tools
@@ -25,6 +26,7 @@ bench: test-tools
 	for name in spine labels evaluation models gateway episodes; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 test-tools: .venv/.installed-dev sandbox
+	@$(BIN)/python -m compileall -q src
 	@sh scripts/install_chromium.sh
 	$(BIN)/python scripts/setup_harbor.py $(if $(CI),--strict)
 

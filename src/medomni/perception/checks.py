@@ -14,13 +14,15 @@ def encoder_of(item: Item) -> Encoder:
     return Catalogue(item.workspace).encoder(item.name)
 
 
+def lacks_code(encoder: Encoder) -> bool:
+    return (encoder.obstacle() or "").startswith("The code of")
+
+
 @CHECKS.add("encoders", "completeness", "code and families")
 def _complete(item: Item) -> Iterator[str]:
     encoder = item.once(encoder_of)
-    obstacle = encoder.obstacle() or ""
-    # An extra or weights that this machine lacks are no fault of the encoder's.
-    if obstacle.startswith("The code of"):
-        yield obstacle
+    if lacks_code(encoder):  # An extra or weights that this machine lacks are no fault of the encoder's.
+        yield str(encoder.obstacle())
     for family in encoder.cards:
         if get_family(family, item.workspace).status == "deprecated":
             yield f"Its family {family} is deprecated."

@@ -143,3 +143,23 @@ def test_an_export_never_replaces_other_files(clinic, tmp_path):
     (out / "notes.txt").write_text("mine")
     with pytest.raises(MedOmniError, match="would be lost"):
         load_dataset(clinic.workspace, "clinic", out=out)
+
+
+def test_ids_that_are_not_numbers_work_and_can_be_traced_back(clinic):
+    clean = events(clinic)
+    for row in (*clinic.stays, *clinic.labs):
+        row["id"] = f"P-{row['id']}"
+    clinic.save()
+    ids = pl.read_parquet(load_dataset(clinic.workspace, "clinic").root / "metadata/source_ids.parquet")
+    traced = events(clinic).with_columns(
+        pl.col("subject_id").replace_strict(ids["subject_id"], ids["source_id"].str.slice(2).cast(pl.Int64))
+    )
+    assert traced.sort("subject_id", maintain_order=True).equals(clean)
+    assert len(clinic.build().content.atoms) == 10
+
+
+@pytest.mark.parametrize(("written", "cause"), [("7.00001E+06", "holds '7.00001E"), (r"P\1", "No row of")])
+def test_ids_that_are_rounded_or_written_another_way_are_refused(clinic, written, cause):
+    resave(clinic, lambda text: re.sub(r"(?m)^(\d+)", written, text))
+    with pytest.raises(MedOmniError, match=cause):
+        events(clinic)

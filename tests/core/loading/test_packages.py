@@ -31,6 +31,8 @@ def test_the_demo_is_valid_meds_in_the_published_spelling(workspace, real_data):
         table.scan().collect(),
         pl.read_parquet(real_data / "mimic-iv-demo-rebuilt/meds/data/*/*.parquet"),
     )
+    # The published ETL keeps a blank unit, where we write UNK.
+    published = published.with_columns(CODE.str.replace(r"// +$", "//UNK"))
     shared = CODE.str.contains(
         r"^(LAB//5\d{4}//|HOSPITAL_|ICU_|MEDS_|GENDER|DIAGNOSIS|ED_|TRANSFER|INFUSION_(START|END))"
     )

@@ -37,6 +37,8 @@ class ScoreRow:
     failure_rate: float | None = None
     api_cost: float | None = None  # Of the whole task, over all its targets, repetitions and attempts.
     encoder_use: float | None = None  # The share of atoms in which an encoder was called.
+    relevant_use: float | None = None  # One of a family that bears on the task.
+    not_relevant_use: float | None = None  # One of any other family. An atom can count in both.
     flags: tuple[str, ...] = ()
     reason: str | None = None  # Why the value is null.
 
@@ -135,6 +137,11 @@ def _total(costs: Sequence[float | None]) -> float | None:
     return sum(known) if known and len(known) == len(costs) else None
 
 
+def _mean(shares: Sequence[float | None]) -> float | None:
+    total = _total(shares)
+    return None if total is None else total / len(shares)
+
+
 def _row(side: Side, question: Question, records: Sequence[ScoreRecord]) -> ScoreRow:
     row = ScoreRow(
         task=question.task.name,
@@ -157,13 +164,15 @@ def _row(side: Side, question: Question, records: Sequence[ScoreRecord]) -> Scor
         flags += [f"repetition {record.rep} incomplete" for record in records if "refused" in record.flags]
     if len({name for one in side.repetitions[question.task.name] for name in one.served}) > 1:
         flags.append("served by several models")
-    uses = [record.encoder_use.called for record in finished if record.encoder_use]
+    uses = [record.encoder_use for record in finished if record.encoder_use]
     return replace(
         row,
         reps=len(finished),
         failure_rate=statistics.fmean(r.n_failed / r.n_atoms for r in finished) if finished else None,
         api_cost=_total([record.api_cost for record in records]),
-        encoder_use=statistics.fmean(uses) if uses else None,
+        encoder_use=_mean([use.called for use in uses]),
+        relevant_use=_mean([use.relevant for use in uses]),
+        not_relevant_use=_mean([use.not_relevant for use in uses]),
         flags=tuple(dict.fromkeys(flags)),
         reason=(finished or records)[0].reason,
     )

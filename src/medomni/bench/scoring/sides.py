@@ -12,7 +12,7 @@ from medomni.bench.scoring.checks import valid_range
 from medomni.bench.scoring.frames import predicted_values, runs_frame
 from medomni.bench.scoring.sample import Floats
 from medomni.core.built import BuiltTask
-from medomni.core.contracts.records import EncoderUse, Intelligence
+from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderUse, Intelligence
 from medomni.core.errors import unknown
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -22,7 +22,8 @@ _FIELDS = (
     *("model_served", "error_kind", "flags", "api_cost", "finished_at"),
 )
 _SIDE = ("intelligence_kind", "intelligence_name", "intelligence_fingerprint", "arm", "arm_variant")
-_USES = tuple(EncoderUse.model_fields)
+_USES = ("called", "surfaced", "cited")
+_SPLIT = ("relevant", "not_relevant")
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,20 @@ def read_sides(workspace: Workspace, tasks: Sequence[BuiltTask]) -> list[Side]:
     return sorted(sides, key=lambda side: side.label)
 
 
+def _split_by_relevance(tasks: Sequence[BuiltTask]) -> dict[str, pl.Expr]:
+    """Whether an attempt called an encoder of a family that bears on its task, and one of any other."""
+    declared = {t.name: list(t.manifest.relevance.declared) for t in tasks if t.manifest.relevance}
+    call = pl.element().struct
+    reached = pl.col("encoder_calls").list.filter(call.field("status").is_in(REACHED_AN_ENCODER))
+    families = reached.list.eval(call.field("encoder_id").str.split("__").list.first())
+    relevant = pl.col("task").replace_strict(declared, default=None, return_dtype=pl.List(pl.String))
+    is_known = pl.col("encoder_use").is_not_null() & pl.col("task").is_in(list(declared))
+    parts = families.list.set_intersection(relevant), families.list.set_difference(relevant)
+    return {
+        name: pl.when(is_known).then(part.list.len() > 0) for name, part in zip(_SPLIT, parts, strict=True)
+    }
+
+
 def _passes(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]) -> pl.DataFrame:
     """One row for each side, task, build and repetition."""
     keys = [*_SIDE, "task", "content_hash", "config_hash", "rep"]
@@ -145,6 +160,7 @@ def _passes(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]
     runs = runs.join(places, on=("task", "atom"), how="left", maintain_order="left").with_columns(
         is_result=~lost & pl.struct(*keys, "atom", lost).is_first_distinct() & place.is_not_null(),
         batch=pl.struct(keys).rank("dense"),
+        **_split_by_relevance(tasks),
     )
     answered = runs.filter(is_result & pl.col("error_kind").is_null()).select("run_id", "batch", "place")
     answers = (
@@ -157,6 +173,7 @@ def _passes(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]
     passes = runs.group_by("batch").agg(
         pl.col(keys).first(),
         *(pl.col("encoder_use").struct.field(use).filter(is_result).mean() for use in _USES),
+        pl.col(_SPLIT).filter(is_result).mean(),
         results=is_result.sum(),
         tried=place.drop_nulls().n_unique(),
         api_cost=pl.when((cost.is_null() & ~lost).any()).then(None).otherwise(cost.sum()),
@@ -183,5 +200,7 @@ def _repetition(task: BuiltTask, row: Mapping[str, Any]) -> Repetition:
         api_cost=row["api_cost"],
         flags=tuple(sorted(row["flags"])),
         served=frozenset(row["served"]),
-        encoder_use=None if row["called"] is None else EncoderUse(**{use: row[use] for use in _USES}),
+        encoder_use=None
+        if row["called"] is None
+        else EncoderUse(**{use: row[use] for use in _USES + _SPLIT}),
     )

@@ -9,6 +9,7 @@ from medomni import __version__
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.benchmark import TaskId
 from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.relevance import RelevanceTable
 
 ConfigHash = Annotated[str, Field(pattern=r"^cfg1:[0-9a-f]{64}$")]
 TaskVersion = Annotated[str, Field(pattern=r"^[1-9]\d*\.\d+$", description="N.X")]
@@ -86,6 +87,7 @@ class Manifest(Contract):
     files: dict[str, str] = Field(description="SHA-256 of content.json and answers.csv.")
     files_withheld: dict[Name, int] = Field(default_factory=dict, description="Stamped by T, but not staged.")
     training_hash: str | None = Field(None, description="`folder_sha256` of training/, if it was built.")
+    relevance: RelevanceTable | None = Field(None, description="Scoring splits encoder use by it.")
 
 
 FORMATS = (Format("built-task-content", TaskContent), Format("built-task-manifest", Manifest))

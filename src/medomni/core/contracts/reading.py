@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from yaml import MappingNode, Node, SequenceNode, YAMLError
+from yaml.composer import Composer
+from yaml.cyaml import CSafeLoader
 
 from medomni.core.contracts.releases import require_readable
 from medomni.core.errors import ContractError, did_you_mean
@@ -72,6 +72,14 @@ class Document:
         return str(self.error(location, reason))
 
 
+class _Composer(Composer, CSafeLoader):  # type: ignore[misc]
+    """libyaml parses, many times faster than Python. Its own composer would crash on deep nesting."""
+
+    def __init__(self, text: str | bytes) -> None:
+        CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
+
+
 class _Flattener:
     """Turns YAML nodes into plain data, noting lines and holding the limits."""
 
@@ -115,7 +123,7 @@ class _Flattener:
 
 def parse_yaml(text: str | bytes, source: str) -> Document:
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = _Composer(text).get_single_node()
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{source}, line {mark.line + 1}" if mark else source

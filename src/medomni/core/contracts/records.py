@@ -29,6 +29,10 @@ class PredictionRecord(Contract):
     intelligence: Intelligence
 
 
+# A call that the door or the gateway turned away reached no encoder; one that crashed did.
+REACHED_AN_ENCODER = (200, 502)
+
+
 class EncoderCall(Contract):
     encoder_id: str
     path: str
@@ -42,6 +46,8 @@ class EncoderUse(Contract):
     called: float = Field(description="An encoder was called.")
     surfaced: float | None = Field(None, description="A healthy result reached the agent.")
     cited: float | None = Field(None, description="The agent's own words or commands then referred to it.")
+    relevant: float | None = Field(None, description="Of a score: one of a relevant family was called.")
+    not_relevant: float | None = Field(None, description="Of a score: one of another family was called.")
 
 
 class AgentBlock(Contract):

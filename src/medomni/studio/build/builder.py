@@ -30,6 +30,7 @@ from medomni.studio.build.staging import Evidence, Stager, converts_check
 from medomni.studio.build.test_patients import require_test_patients_pass
 from medomni.studio.build.training import write_training_set
 from medomni.studio.data import Datasets
+from medomni.studio.propose.relevance import relevance_of
 
 
 class RecipeBuilder:
@@ -65,7 +66,7 @@ class _Build:
         scratch: Path,
     ) -> None:
         self.workspace, self.task, self.table, self.pool, self.scratch = workspace, task, table, pool, scratch
-        self.steps = cohort.steps
+        self.steps, self.relevance = cohort.steps, relevance_of(workspace, task)
         anchors = cohort.rows.sort("rank")
         self.stager = Stager(workspace, task, table, anchors, scratch / "converted")
         self._evidence: dict[str | None, list[Evidence]] = {None: self.stager.evidence(task.evidence)}
@@ -176,6 +177,7 @@ class _Build:
             files=files,
             files_withheld=self.stager.files_withheld(self.task.evidence, self._evidence[None]),
             training_hash=folder_sha256(folder / "training") if training else None,
+            relevance=self.relevance,
         )
         (folder / "manifest.json").write_bytes(manifest.model_dump_json(indent=1).encode())
 

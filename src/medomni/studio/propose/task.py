@@ -1,8 +1,10 @@
-"""Writes a new task in the workspace: one to fill in, or a whole one from an ACES file."""
+"""Writes a new task in the workspace: one to fill in, perhaps from a proposal, or a whole one from ACES."""
 
 import json
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from medomni.core.content import list_content
 from medomni.core.contracts.benchmark import PinnedTask
@@ -14,6 +16,9 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build.aces import catalogue
 from medomni.studio.build.contracts.recipe import AcesSource
 from medomni.studio.build.from_aces import read_aces
+from medomni.studio.propose.proposals import list_proposals
+from medomni.studio.propose.starter import write_starter
+from medomni.studio.tools import Findings, ToolKind
 
 _TEMPLATE = """\
 template_id: {name}
@@ -64,7 +69,14 @@ def new_task(
     if name in taken:
         raise MedOmniError(f"The task {name} exists already, in {taken[name][0]}. Choose another name.")
 
+    proposal = next((one.proposal for one in list_proposals(workspace) if one.template == name), None)
+    if proposal and proposal.dataset != dataset:
+        raise UsageError(f"{name} was proposed for {proposal.dataset}. Give that as --dataset.")
+
     with atomic_folder(folder) as draft:
+        if proposal and not from_aces:
+            write_starter(workspace, proposal, draft)
+            return folder
         if from_aces:
             source = _copy_aces(workspace, dataset, from_aces, predicates, draft)
             aces = read_aces(draft, source)
@@ -98,3 +110,14 @@ def _copy_aces(
     if predicates:
         shutil.copyfile(predicates, folder / "predicates.yaml")
     return AcesSource(task="aces.yaml", predicates="predicates.yaml" if predicates else None)
+
+
+@dataclass(frozen=True)
+class NewTask:
+    """Write a template and an n20 cohort to fill in. The dataset is the name's part before `_`."""
+
+    kind: ClassVar[ToolKind] = "propose"
+    example: ClassVar[str] = "mimic-iv_example"
+
+    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+        return Findings({}, [f"Wrote {new_task(workspace, subject, subject.partition('_')[0])}"])

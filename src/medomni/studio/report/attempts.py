@@ -48,6 +48,8 @@ def read_attempts(
     failure = pl.coalesce(
         pl.when(pl.col("error_kind") == "infra").then(pl.lit(INFRASTRUCTURE)),
         *(pl.when(pl.col("error").str.contains(cue)).then(pl.lit(cause)) for cause, cue in _CAUSES.items()),
-        pl.when(pl.col("error_kind") == "agent").then(pl.lit(OTHER)),
+        pl.lit(OTHER),
     )
-    return attempts.sort("finished_at").with_columns(failure=failure)
+    return attempts.sort("finished_at").with_columns(
+        failure=pl.when(pl.col("error_kind").is_not_null()).then(failure)
+    )

@@ -208,12 +208,12 @@ def flow(heading: Heading, steps: Sequence[tuple[str, str, str]]) -> Markup:
 
 def strips(heading: Heading, rows: Sequence[tuple[str, Sequence[float]]], axis: Axis) -> Markup:
     """A row of marks for each label."""
-    canvas = Canvas(720)
+    canvas = Canvas(760)
     top = y = heading.draw(canvas)
-    x = axis.scale(210, canvas.width - 24)
+    x = axis.scale(240, canvas.width - 24)
     _x_axis(canvas, axis, x, top, top + _ROW * len(rows))
     for label, values in rows:
-        canvas.text(_MARGIN, y + _ROW / 2, fitted(label, 185))
+        canvas.text(_MARGIN, y + _ROW / 2, fitted(label, 220))
         for place in sorted({round(x(value)) for value in values}):
             canvas.box(place - 1, y + 5, 2, _ROW - 10, Look())
         y += _ROW

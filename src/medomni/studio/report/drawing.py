@@ -69,11 +69,9 @@ def ticks_around(values: Iterable[float], most: int = 5) -> list[float]:
 
 def text_width(text: str) -> float:
     """Enough for common sans-serif faces, which cannot be measured here."""
-    narrow, wide = (
-        sum(letter in "ijlft.,:;/()- " for letter in text),
-        sum(c.isupper() or c in "mw@%" for c in text),
-    )
-    return _FONT_SIZE * (0.57 * len(text) - 0.25 * narrow + 0.27 * wide)
+    narrow, wide = (sum(letter in letters for letter in text) for letters in ("ijlft.,:;/()- ", "mwMW@%"))
+    capitals = sum(map(str.isupper, text))
+    return _FONT_SIZE * (0.57 * len(text) - 0.25 * narrow + 0.3 * wide + 0.15 * capitals)
 
 
 def fitted(text: str, width: float) -> str:

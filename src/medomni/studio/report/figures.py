@@ -81,7 +81,7 @@ class Figures:
         return _forest(name, heading, entries, metric_label(metric), CHANCE.get(metric))
 
     def effects(self, effects: Sequence[EncoderEffect]) -> list[Figure]:
-        """One for the means over targets, then one for each metric, split by side if it would outgrow a page."""
+        """One for the means over targets, then one for each metric, split by side if it is long."""
         sizes = Counter(one.metric for one in effects)
         groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         for one in sorted(effects, key=lambda one: one.task is not None):

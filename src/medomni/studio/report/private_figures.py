@@ -18,12 +18,16 @@ from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
 from medomni.studio.report.drawing import Point
 from medomni.studio.report.figures import Figure, Figures, file_stem
-from medomni.studio.report.score_table import label_of
+from medomni.studio.report.score_table import dummy_tasks, label_of
 
 _SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _DIAGONAL = (0, 0), (1, 1)
 _FINEST = 1 / 400  # Under a pixel.
 _USES = {"called": "called one", "surfaced": "got a result", "cited": "referred to it"}
+
+
+def figures_of(analysis: Analysis) -> Figures:
+    return Figures(analysis.title, analysis.scores.rows, dummy_tasks(analysis))
 
 
 def roc_points(sample: Sample) -> list[Point]:

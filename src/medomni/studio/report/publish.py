@@ -196,8 +196,8 @@ def _chapter(results: PublishedResults) -> Chapter:
     ]
     per_target = [figure for rows in by_target(scores).values() for figure in figures.scores(rows)]
     withheld = (
-        f"A target is withheld if it cannot be scored, or has fewer than {fewest} patients in all or in one of "
-        "its two classes. Means over targets are left out if they would give such a score away."
+        f"A target is withheld if it cannot be scored, or has fewer than {fewest} patients in all or in "
+        "one of its two classes. Means over targets are left out if they would give such a score away."
     )
     tasks = [
         {"Task": task.task, "Version": task.version, "Edition": task.edition, "ETL": task.etl}

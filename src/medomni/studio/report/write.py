@@ -21,8 +21,8 @@ from medomni.studio.report.document import (
     config_rows,
     write_document,
 )
-from medomni.studio.report.figures import Figures, file_stem
-from medomni.studio.report.score_table import by_target, dummy_tasks, private_table
+from medomni.studio.report.figures import file_stem
+from medomni.studio.report.score_table import by_target, private_table
 
 
 def write_report(workspace: Workspace, selection: Selection | None = None, out: Path | None = None) -> Path:
@@ -37,7 +37,7 @@ def write_report(workspace: Workspace, selection: Selection | None = None, out: 
 
 def _chapter(analysis: Analysis, attempts: pl.DataFrame, problems: Sequence[str]) -> Chapter:
     scores, task_set = analysis.scores, analysis.selection.task_set
-    figures, targets = Figures(analysis.title, scores.rows, dummy_tasks(analysis)), by_target(scores.rows)
+    figures, targets = private_figures.figures_of(analysis), by_target(scores.rows)
     per_target = [
         row
         for question, rows in zip(analysis.questions, targets.values(), strict=True)

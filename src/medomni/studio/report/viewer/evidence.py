@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,16 @@ from medomni.studio.report.drawing import Look, Point, ticks_around
 from medomni.studio.report.figures import Figure, file_stem
 
 _MOST_KINDS, _COLUMNS, _CLOSE_UP_SECONDS, _LARGEST_IMAGE = 14, 900, 10, 768
+_AGES = {
+    "1 h": 1,
+    "6 h": 6,
+    "1 d": 24,
+    "7 d": 168,
+    "30 d": 720,
+    "1 y": 8766,
+    "10 y": 87_660,
+    "130 y": 1_139_580,
+}
 
 
 @dataclass(frozen=True)
@@ -39,24 +50,24 @@ def read_events(data: Path) -> pl.DataFrame:
 
 
 def timeline(events: pl.DataFrame) -> list[Figure]:
-    timed = events.select(
-        pl.col("hours").cast(pl.Float64), kind=pl.col("code").str.extract("^([^/]*)")
-    ).drop_nulls()
+    """Time runs on a log scale, so that old visits do not squeeze the last hours together."""
+    before = -(-pl.col("hours").cast(pl.Float64)).clip(0).log1p()
+    timed = events.select(place=before, kind=pl.col("code").str.split("//").list.first()).drop_nulls()
     if timed.is_empty():
         return []
-    reach = -min(timed["hours"].to_list())
-    unit, hours = ("Days", 24) if reach > 240 else ("Hours", 1)
-    kinds = timed.group_by("kind").agg(pl.col("hours") / hours, size=pl.len())
+    kinds = timed.group_by("kind").agg("place", size=pl.len())
     largest = kinds.sort("size", "kind", descending=[True, False]).head(_MOST_KINDS)
-    rows = [
-        (f"{kind} ({size:,})", times)
-        for kind, times, size in largest.sort(pl.col("hours").list.min(), "kind").rows()
-    ]
+    in_order = largest.sort(pl.col("place").list.min(), "kind")
+    rows = [(f"{kind} ({size:,})", places) for kind, places, size in in_order.rows()]
     more = f"The {_MOST_KINDS} commonest of {len(kinds)} kinds" * (len(kinds) > _MOST_KINDS)
-    axis = Axis(f"{unit} from the prediction time", ticks_around([-reach / hours, 0, -1], 8))
-    return [
-        Figure("timeline", strips(Heading("When each fact became known", more), rows, axis), is_wide=True)
-    ]
+    marks, earliest = {"now": 0.0}, min(timed["place"].to_list())
+    for name, hours in _AGES.items():
+        marks = {name: -math.log1p(hours), **marks}
+        if marks[name] <= earliest:
+            break
+    axis = Axis("Time before the prediction, on a log scale", list(marks.values()), list(marks))
+    svg = strips(Heading("When each fact became known", more), rows, axis)
+    return [Figure("timeline", svg, is_wide=True)]
 
 
 def references(data: Path) -> list[dict[str, object]]:

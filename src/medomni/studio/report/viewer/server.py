@@ -25,7 +25,11 @@ _HEADERS = {
 
 def create_app(workspace: Workspace, token: str) -> FastAPI:
     """The token is in the path and not in a cookie, which every other port of this host would be sent."""
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(
+        openapi_url=None,
+        # A trace would hold the token, and what was searched for.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.state.store = Store(workspace)
     app.include_router(router, prefix=f"/{token}")
 

@@ -19,8 +19,8 @@ from medomni.studio.report import private_figures
 from medomni.studio.report.analysis import NOTHING_RUN
 from medomni.studio.report.attempts import INFRASTRUCTURE
 from medomni.studio.report.document import TEMPLATES
-from medomni.studio.report.figures import Figures
-from medomni.studio.report.score_table import by_target, dummy_tasks, label_of, private_table
+from medomni.studio.report.private_figures import figures_of
+from medomni.studio.report.score_table import by_target, label_of, private_table
 from medomni.studio.report.viewer import evidence, transcripts
 from medomni.studio.report.viewer.store import Snapshot, Store
 
@@ -44,7 +44,7 @@ Current = Annotated[Snapshot, Depends(_snapshot)]
 def show(request: Request, template: str, status: int = 200, **values: object) -> HTMLResponse:
     """Links are relative, so each keeps the token that is in the path."""
 
-    def link(page: str, **query: object) -> str:
+    def link(page: str, /, **query: object) -> str:
         return (
             f"{page}?{urlencode({name: value for name, value in query.items() if value not in (None, '')})}"
         )
@@ -86,13 +86,11 @@ def _chosen(wanted: object, known: Iterable[Any]) -> Any:
 
 @router.get("/")
 def scores(request: Request, now: Current) -> Response:
-    tables = [(analysis, private_table(analysis, analysis.scores.rows)) for analysis in now.analyses]
-    return show(
-        request,
-        "scores.html",
-        tables=tables,
-        problems=now.problems if tables else now.problems or [NOTHING_RUN],
-    )
+    tables = [
+        (one, private_table(one, one.scores.rows), figures_of(one).overall(one.scores.summaries))
+        for one in now.analyses
+    ]
+    return show(request, "scores.html", tables=tables, problems=now.problems or [NOTHING_RUN] * (not tables))
 
 
 def _patients(now: Snapshot, question: Question, side: str, rep: int) -> pl.DataFrame:
@@ -146,7 +144,7 @@ def target_page(
         return Response(
             text, media_type="text/csv", headers={"Content-Disposition": "attachment; filename=patients.csv"}
         )
-    figures = Figures(analysis.title, analysis.scores.rows, dummy_tasks(analysis))
+    figures = figures_of(analysis)
     return show(
         request,
         "target.html",

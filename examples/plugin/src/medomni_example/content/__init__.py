@@ -1,0 +1,1 @@
+"""A content folder, in the same layout as that of a workspace."""

@@ -1,0 +1,7 @@
+kind: agent
+name: fever-reader
+route: local
+settings:
+  scaffold: command
+  command: [python, -I, -S, /agent/agent.py]
+  mount: .

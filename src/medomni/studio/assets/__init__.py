@@ -1,0 +1,1 @@
+"""Tools for the files that encoders and families are checked on."""

@@ -1,0 +1,1 @@
+"""Tools that make tables and views of builds and runs."""

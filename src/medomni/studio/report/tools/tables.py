@@ -1,0 +1,86 @@
+"""The results table, for the terminal, a spreadsheet, a README or a paper."""
+
+import io
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+from medomni.bench.scoring.intervals import format_interval
+from medomni.bench.scoring.pages import csv_text
+from medomni.bench.scoring.score import score
+from medomni.bench.scoring.tables import dollars, percent
+from medomni.core.built import content_folder
+from medomni.core.cli.output import print_table
+from medomni.core.contracts.records import ScoreRecord
+from medomni.core.errors import MedOmniError
+from medomni.core.files import write_atomically
+from medomni.core.jsonl import read_records
+from medomni.core.selection import Selection
+from medomni.core.workspace import Workspace
+from medomni.studio.report.tools.formats import Rows, as_latex, as_markdown
+from medomni.studio.tools import Findings, ToolKind, set_or_task
+
+_FILES = {"csv": "results.csv", "markdown": "results.md", "latex": "results.tex"}
+
+
+def _scored_tasks(workspace: Workspace) -> Selection:
+    scored = {record.task for record in read_records(workspace.results, ScoreRecord)}
+    if tasks := sorted(task for task in scored if content_folder(workspace.tasks, task).exists()):
+        return Selection(tuple(tasks))
+    raise MedOmniError("No built task has been scored. Run `medomni bench score`, or `medomni demo`.")
+
+
+def _for_reading(row: Any) -> dict[str, object]:
+    return {
+        **{name: row[name] for name in ("task", "target", "edition", "intelligence")},
+        "arm": "/".join(filter(None, (row["arm"], row["arm_variant"]))) or None,
+        "metric": row["metric"],
+        "score": row["value"],
+        "95% interval": format_interval(row["ci_low"], row["ci_high"]),
+        "worst": row["value_worst"] if row["failure_rate"] else None,
+        "n": row["n_atoms"],
+        "reps": row["reps"],
+        "failed": percent(row["failure_rate"]),
+        "cost": dollars(row["api_cost"]),
+        "notes": "; ".join(filter(None, (row["flags"], row["reason"]))) or None,
+    }
+
+
+def as_text(results: Rows, form: str) -> str:
+    """CSV has every column at full precision. The other forms are rounded, and drop empty columns."""
+    if form == "csv":
+        return csv_text(results)
+    full = list(map(_for_reading, results))
+    used = [name for name in full[0] if any(row[name] is not None for row in full)]
+    rows = [{name: row[name] for name in used} for row in full]
+    if form != "terminal":
+        return as_latex(rows) if form == "latex" else as_markdown(rows)
+    with redirect_stdout(io.StringIO()) as text:
+        print_table(rows)
+    return text.getvalue()
+
+
+class ResultTables:
+    """Show the results table of the scored runs."""
+
+    kind: ClassVar[ToolKind] = "report"
+    example: ClassVar[str] = "{scored_set}"
+
+    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+        selection = set_or_task(workspace, subject) if subject else _scored_tasks(workspace)
+        report = score(workspace, selection, save=False)
+        builds = {r.task: {"edition": r.edition, "content_hash": r.content_hash} for r in report.records}
+        rows = [
+            asdict(row)
+            | {"flags": "; ".join(row.flags)}
+            | builds.get(row.task, {"edition": None, "content_hash": None})
+            for row in report.rows
+            if subject or row.reason != "not run"
+        ]
+        notes = [*report.notes, *report.refusals] if subject else []
+        if out:
+            for form, name in _FILES.items():
+                write_atomically(out / name, as_text(rows, form))
+            notes.append(f"Wrote {', '.join(_FILES.values())} in {out}")
+        return Findings({"results": rows}, notes)

@@ -1,0 +1,1 @@
+"""Tools that report what a dataset or a build holds."""

@@ -1,0 +1,159 @@
+"""What a dataset has: codes, families, time spans and counts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from medomni.core.content import list_content
+from medomni.core.files import write_atomically
+from medomni.core.timeline.dataset import shard_paths
+from medomni.core.timeline.series import NO_TIME
+from medomni.core.timeline.shard import open_parquet, reading
+from medomni.core.workspace import Workspace
+from medomni.studio.survey.tally import NEVER, Tally, tally_dataset
+from medomni.studio.tools import Findings, ToolKind
+
+Row = dict[str, Any]
+_MOST_GROUPS = 60  # Where codes have no parts, each is a group.
+
+
+def _root(workspace: Workspace, dataset: str) -> Path:
+    """A MEDS folder is read without the loader, whose import would take longer than the count."""
+    packages = list_content(workspace, "datasets/*/package.yaml", lambda path: path.parent.name)
+    if dataset in workspace.config.datasets and dataset not in packages:
+        return workspace.copy_of(dataset)
+    from medomni.studio.data import load_dataset
+
+    return load_dataset(workspace, dataset).root
+
+
+def _descriptions(root: Path) -> dict[str, str]:
+    path = root / "metadata/codes.parquet"
+    if not path.exists():
+        return {}
+    with reading(path), open_parquet(path) as file:
+        if not {"code", "description"} <= set(file.schema_arrow.names):
+            return {}
+        listed = file.read(["code", "description"]).to_pydict()
+    return {code: text for code, text in zip(listed["code"], listed["description"], strict=True) if text}
+
+
+def _day(microseconds: int) -> str | None:
+    return (
+        None if microseconds in (NEVER, NO_TIME) else str(np.datetime64(microseconds, "us").astype("M8[D]"))
+    )
+
+
+def _stored(value: float) -> float:
+    """With the digits that a float32 has, and no more."""
+    return float(str(np.float32(value)))
+
+
+def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
+    """A shard's dictionary can list a code that no event has."""
+    events = tally.measures["events"].tolist()
+    used = ((place, name) for place, name in enumerate(tally.names) if events[place])
+    return sorted(used, key=lambda item: (-events[item[0]], item[1]))
+
+
+def _counts(tally: Tally, place: int) -> Row:
+    of = {name: values[place].item() for name, values in tally.measures.items()}
+    spans = {"first": _day(of["first"]), "last": _day(of["last"])}
+    return {"events": of["events"], "subjects": of["subjects"], **spans}
+
+
+def _values(tally: Tally, place: int) -> Row:
+    of = {name: values[place].item() for name, values in tally.measures.items()}
+    spread = {"lowest": of["lowest"], "mean": of["sum"] / max(of["values"], 1), "highest": of["highest"]}
+    return {"values": of["values"]} | {
+        name: _stored(x) if of["values"] else None for name, x in spread.items()
+    }
+
+
+def _with_medians_and_units(workspace: Workspace, dataset: str, rows: list[Row]) -> list[Row]:
+    """These take a second pass, which only a search pays for."""
+    import polars as pl
+
+    from medomni.studio.data import load_dataset
+
+    events = (
+        load_dataset(workspace, dataset).scan().filter(pl.col("code").is_in([row["code"] for row in rows]))
+    )
+    value, unit = pl.col("numeric_value"), pl.col("unit").drop_nulls().unique().sort()
+    found = events.group_by("code").agg(value.filter(value.is_finite()).median(), unit).collect()
+    extra = {
+        code: {"median": None if median is None else _stored(median), "units": ", ".join(units) or None}
+        for code, median, units in found.iter_rows()
+    }
+    return [row | extra[row["code"]] for row in rows]
+
+
+@dataclass(frozen=True)
+class DatasetSurvey:
+    """Show a dataset's codes, families, time spans and counts."""
+
+    kind: ClassVar[ToolKind] = "survey"
+    example: ClassVar[str] = "{dataset}"
+    search: str = ""
+    top: int = 25  # 0 shows all.
+
+    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+        root = _root(workspace, subject)
+        tally, described = tally_dataset(shard_paths(root)), _descriptions(root)
+        codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []
+
+        def row(place: int, code: str) -> Row:
+            named = {"code": code, "description": described.get(code)}
+            return named | _counts(tally.codes, place) | _values(tally.codes, place)
+
+        def matches(code: str) -> bool:
+            return all(word in f"{code} {described.get(code, '')}".casefold() for word in words)
+
+        found = [one for one in codes if matches(one[1])]
+        shown = [row(*one) for one in found[: self.top or None]]
+        if len(shown) < len(found):
+            notes.append(
+                f"The commonest {len(shown)} of {len(found):,} codes. See --search, --top and --out."
+            )
+        if not found and words:
+            notes.append(f"No code or description of {subject} holds {self.search!r}. Try part of a word.")
+        if out:
+            from medomni.bench.scoring.pages import csv_text
+
+            write_atomically(out / "codes.csv", csv_text([row(*one) for one in codes]))
+            notes.append(f"Wrote {out / 'codes.csv'}. A rare code's row can point to one patient.")
+        if words:
+            return Findings({"codes": shown and _with_medians_and_units(workspace, subject, shown)}, notes)
+
+        measures, lived = tally.codes.measures, [place for place, code in codes if code != "MEDS_BIRTH"]
+        overview = {
+            "dataset": subject,
+            "subjects": tally.subjects,
+            "events": int(measures["events"].sum()),
+            "codes": len(codes),
+            "first": _day(int(measures["first"][lived].min(initial=NEVER))),
+            "last": _day(int(measures["last"][lived].max(initial=NO_TIME))),
+        }
+        sizes = Counter(code.partition("//")[0] for _, code in codes)
+        groups = [
+            {"group": name, "codes": sizes[name], **_counts(tally.groups, place)}
+            for place, name in _commonest_first(tally.groups)
+        ]
+        if self.top and len(groups) > _MOST_GROUPS:
+            notes.append(f"The commonest {_MOST_GROUPS} of {len(groups):,} groups.")
+        families = [
+            {"family": code.removeprefix("FILE//"), **_counts(tally.codes, place)}
+            for place, code in codes
+            if code.startswith("FILE//")
+        ]
+        if not families:
+            notes.append("This copy has no recordings or images.")
+        tables = {
+            "groups": groups[:_MOST_GROUPS] if self.top else groups,
+            "families": families,
+            "codes": shown,
+        }
+        return Findings({"dataset": [overview], **tables}, notes)

@@ -1,0 +1,34 @@
+import os
+import shutil
+
+import pytest
+
+from medomni.core.workspace import Workspace
+from medomni.studio.data import connect
+from medomni.studio.preview.dummy import write_dummy
+
+SUBJECTS = {"aireadi": 60, "bdsp": 480}
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    return tmp_path_factory.mktemp("dummy originals")
+
+
+@pytest.fixture
+def dummy_copy(originals, workspace, tmp_path):
+    """Connects a copy of a dataset's dummy data. Its recordings are links, so replace one to change it."""
+
+    def make(dataset):
+        if not (originals / dataset).exists():
+            write_dummy(workspace, dataset, originals / dataset, SUBJECTS[dataset])
+
+        def link_or_copy(source, target):
+            is_large = source.endswith((".h5", ".dcm", ".dat"))
+            return (os.link if is_large else shutil.copyfile)(source, target)
+
+        shutil.copytree(originals / dataset, tmp_path / dataset, copy_function=link_or_copy)
+        connect(Workspace.open(), dataset, tmp_path / dataset)
+        return tmp_path / dataset
+
+    return make

@@ -1,0 +1,169 @@
+import json
+import shutil
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+
+import polars as pl
+import pytest
+
+from medomni.core.workspace import Workspace
+from medomni.studio.data import check_copy, load_dataset
+from tests.studio.datasets.helpers import (
+    built_evidence,
+    edit_table,
+    events_of,
+    failed_checks,
+    n20_tasks,
+    pool_answers,
+    read_rows,
+)
+
+LABELS = {
+    "cancer_history": lambda v: v["mhoccur_ca"] == 1,
+    "cataract_history": lambda v: v["mhoccur_crt"] == 1,
+    "hypertension_history": lambda v: v["mhoccur_hbp"] == 1,
+    "moca_lt_26": lambda v: v["moca_total_score"] < 26,
+    "moca_orientation": lambda v: v["moca_orientation"],
+    "moca_abstraction": lambda v: v["moca_abstraction"],
+    "moca_mis": lambda v: v["moca_combined_mis_score"],
+    "hs_crp_ge_3": lambda v: v["import_crp_hs"] >= 3,
+    "wbc_value": lambda v: v["lbscat_wbc"],
+    "cesd10_ge_10": lambda v: sum(v[f"ces{i}"] for i in range(1, 11)) >= 10,
+    "diabetes_status": lambda v: 2 if v["mhterm_dm2"] == 1 else v["mhterm_predm"] == 1,
+    "foot_sensation_impaired_right": lambda v: v["mssrffl"] < 10,
+    "foot_sensation_impaired_left": lambda v: v["msslffl"] < 10,
+    "tg_ge_200": lambda v: v["import_triglycerides"] >= 200,
+    "total_cholesterol": lambda v: v["import_total_cholesterol"],
+    "ldl_cholesterol": lambda v: v["import_ldl_cholesterol"],
+    "hdl_cholesterol": lambda v: v["import_hdl_cholesterol"],
+    "photopic_va_reduced_od": lambda v: v["viaodplog"] < 80,
+    "photopic_va_reduced_os": lambda v: v["viaosplog"] < 80,
+    "mesopic_va_reduced_od": lambda v: v["viaodmlog"] < 70,
+    "mesopic_va_reduced_os": lambda v: v["viaosmlog"] < 70,
+    "autorefraction_sphere_od": lambda v: v["viaodsph"],
+    "autorefraction_sphere_os": lambda v: v["viaossph"],
+    "autorefraction_cylinder_od": lambda v: v["viaodcyl"],
+    "autorefraction_cylinder_os": lambda v: v["viaoscyl"],
+}
+
+
+def test_every_templates_answers_equal_a_plain_calculation(dummy_copy):
+    copy, values = dummy_copy("aireadi"), defaultdict(dict)
+    for table in ("measurement", "observation"):
+        for row in read_rows(copy / f"clinical_data/{table}.csv"):
+            if float(row["value_as_number"]) != 777:
+                variable = row[f"{table}_source_value"].split(",")[0]
+                values[int(row["person_id"])][variable] = float(row["value_as_number"])
+    sizes = []
+    for task, answers in pool_answers("aireadi"):
+        expected = {}
+        for person, own in values.items():
+            try:
+                expected[person] = pytest.approx({t.name: float(LABELS[t.name](own)) for t in task.targets})
+            except KeyError:
+                assert "mhoccur_ca" not in own or "mhoccur_crt" not in own
+        assert answers == expected, task.name
+        sizes.append(len(answers))
+    assert len(sizes) == 15
+    assert 50 < min(sizes) < max(sizes) == 60
+
+
+def test_each_template_asks_its_own_question_and_no_label_shows_its_sources(dummy_copy):
+    dummy_copy("aireadi")
+    codes = load_dataset(Workspace.open(), "aireadi").codes
+    shown = {task.name: frozenset(task.evidence.visible(codes)["code"]) for task in n20_tasks("aireadi")}
+    assert len({(task.targets, shown[task.name]) for task in n20_tasks("aireadi")}) == 15
+    retinal = shown["aireadi_diabetes-retinal@n20"]
+    assert {code.partition("//")[0] for code in retinal} == {"AGE", "GENDER", "VISIT", "FILE"}
+    assert len([code for code in retinal if code.startswith("FILE//")]) == 8
+    assert not any("cgm" in code for code in retinal | shown["aireadi_diabetes-diagnosis-biopsycho@n20"])
+    assert not any("//ces" in code for code in shown["aireadi_depression-lifestyle@n20"])
+    assert not any(code.startswith("TEXT//") for codes in shown.values() for code in codes)
+
+
+def test_nothing_after_t_changes_the_evidence(dummy_copy):
+    """T is the end of the 14th day after the visit. A row is known at its date, and a reading at its time."""
+    copy, task = dummy_copy("aireadi"), "aireadi_cancer-history-metabolic@n20"
+    before = built_evidence(task)
+    assert failed_checks(task) == []
+    assert sum("files/cgm" in path for _, path in before) == 20
+    assert not any(b"ZZCANARYZZ" in content for content in before.values())
+
+    visits = read_rows(copy / "clinical_data/visit_occurrence.csv")
+    t = {v["person_id"]: str(datetime.fromisoformat(v["visit_start_date"]) + timedelta(15)) for v in visits}
+    for table in ("measurement", "observation"):
+
+        def add_later_rows(rows, table=table):
+            at = pl.col("person_id").replace_strict(t)
+            later = {
+                f"{table}_datetime": at,
+                f"{table}_date": at.str.slice(0, 10),
+                "value_as_number": pl.lit("1"),
+            }
+            return pl.concat([rows.with_columns(**later), rows.filter(pl.col(f"{table}_datetime") < at)])
+
+        edit_table(copy / f"clinical_data/{table}.csv", add_later_rows)
+    (copy / "participants.tsv").unlink()
+    for path in copy.glob("wearable_blood_glucose/*/*/*/*.json"):
+        document = json.loads(path.read_bytes())
+        late = {"date_time": "2020-01-15T00:00:01Z"}
+        document["body"]["cgm"].append(
+            {"effective_time_frame": late, "blood_glucose": {"value": "High", "unit": "mg/dL"}}
+        )
+        path.write_text(json.dumps(document))
+    assert built_evidence(task) == before
+
+
+def test_the_traps_of_its_tables_and_folders(dummy_copy):
+    copy = dummy_copy("aireadi")
+    oct_ = copy / "retinal_oct/structural_oct"
+    scan = next(oct_.glob("topcon_maestro2/1001/*.dcm"))
+    for name in (
+        oct_ / "topcon_maestro2/1001/1001_3d_radial.dcm",
+        oct_ / "topcon_maestro2/1001/1001_onh_rc.dcm",
+        oct_ / "topcon_maestro2/1001/1001_macula_octa_1.dcm",
+        oct_ / "topcon_maestro2/1001/.azDownload-1.dcm",
+        copy / "retinal_octa/enface/heidelberg_spectralis/1001/1.dcm",
+        copy / "retinal_octa/flow_cube/heidelberg_spectralis/1001/1.dcm",
+    ):
+        name.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(scan, name)
+    scan.with_name("cut short.dcm").touch()
+    with (copy / "clinical_data/visit_occurrence.csv").open("a") as file:
+        file.write("1001,9,2140-01-01\n")
+
+    events = events_of("aireadi").filter(subject_id=1001)
+    counts = Counter(events["code"])
+    assert [n for code, n in counts.items() if code.startswith("FILE//")] == [1] * 14
+    assert counts["VISIT"] == 1
+    visit = events.filter(code="VISIT")["time"].item()
+    assert visit.year >= 2150
+    assert events.filter(~pl.col("code").str.contains("BIRTH|GENDER"))["time"].min() == visit
+    # An answer in words is not the number 0.
+    worded = events.filter(pl.col("code").str.ends_with("mhoccur_cnsot"))
+    assert worded.select("code", "numeric_value").rows() == [("TEXT//mhoccur_cnsot", None)]
+    codes = load_dataset(Workspace.open(), "aireadi").codes
+    assert codes.filter(code="OMOP//import_hba1c")["description"].item() == "HbA1c (%)"
+
+
+def test_the_check_names_each_difference_and_the_edition(dummy_copy):
+    copy = dummy_copy("aireadi")
+    (copy / "retinal_flio/flio").rename(copy / "retinal_flio/flios")
+    photo = next(copy.glob("retinal_photography/cfp/*/1002/*.dcm"))
+    photo.rename(copy / "retinal_photography/cfp/1002.dcm")
+    photo.touch()
+    next(copy.glob("wearable_blood_glucose/*/*/1001/*.json")).write_text("[]")
+    checked = check_copy(Workspace.open(), "aireadi")
+    assert checked.tables["flio"].endswith("no retinal_flio/flio/{device}/{person_id}/*.dcm. Is it flios?")
+    assert checked.tables["fundus"] == (
+        "found: 59. Skipped, as not at retinal_photography/cfp/{device}/{person_id}/*.dcm: 1, such as "
+        "retinal_photography/cfp/1002.dcm. "
+        "Skipped, as empty: 1, such as retinal_photography/cfp/icare_eidon/1002/1002_eidon_cfp.dcm."
+    )
+    assert "has no `body`" in checked.tables["glucose"]
+    assert checked.tables["ecg"] == "found: 60."
+    assert (checked.edition, checked.policy.routes.cloud) == ("1.0.0", "conditional")
+
+    (copy / "dataset_description.json").write_text('{"version": "3.0.0", "schema": {"version": "1.0.0"}}')
+    checked = check_copy(Workspace.open(), "aireadi")
+    assert (checked.edition, checked.policy.routes.cloud) == ("unrecognised", "deny")

@@ -1,0 +1,88 @@
+import json
+from datetime import datetime
+
+import polars as pl
+import pytest
+
+from medomni.core.errors import MedOmniError
+from medomni.studio.data import connect
+from medomni.studio.propose.dataset import NewDataset
+from tests.studio.datasets.helpers import events_of
+
+
+def write(folder, **tables):
+    folder.mkdir()
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_text(text)
+    return folder
+
+
+def test_a_draft_loads_only_what_it_can_time_safely(cli, workspace, tmp_path):
+    folder = write(
+        tmp_path / "my export",
+        Stays="Patient ID;Full name;Sex;DOB;Admitted;Discharged;Peak: BP;died_30d\n"
+        "A-1;Ann Secret;F;1950-02-03;2020-01-01 08:00;2020-01-05 12:00;120,5;1\n"
+        "A-2;Bob Secret;M;1960-02-03;2020-01-02 08:00;;130;0\n",
+        labs="patient id,test,result,drawn,reported\nA-1,Na,140,2020-01-01 09:00,2020-01-01 11:00\n",
+        vitals="patient id,taken,pulse\nA-1,2020-01-01 09:00,80\n",
+        wards="ward,beds\nEast,20\n",
+    )
+    shown = json.loads(cli("studio", "data", "new", "ours", "--from", folder, "--json").stdout)
+    assert {row["table"]: row["to fill in"] for row in shown["tables"]} == {
+        "stays": 1,
+        "labs": 0,
+        "vitals": 2,
+        "wards": 0,
+    }
+    package = workspace.content / "datasets/ours/package.yaml"
+    assert "Secret" not in package.read_text()
+    connect(workspace, "ours", folder)
+    events = events_of("ours").filter(
+        pl.col("code") != "GENDER//F", pl.col("subject_id").len().over("subject_id") > 3
+    )
+    assert dict(events.select("code", "time").rows()) == {
+        "MEDS_BIRTH": datetime(1950, 2, 3, 23, 59, 59),
+        "STAYS//admitted": datetime(2020, 1, 1, 8),
+        "LABS//Na": datetime(2020, 1, 1, 11),
+        "STAYS//discharged": datetime(2020, 1, 5, 12),
+        "STAYS//peak: bp": datetime(2020, 1, 5, 12),
+    }
+    package.write_text(
+        package.read_text().replace(
+            "# {code: VITALS//pulse, known: FILL_IN", "{code: VITALS//pulse, known: taken"
+        )
+    )
+    assert events_of("ours").filter(code="VITALS//pulse")["numeric_value"].item() == 80
+
+
+def test_a_draft_of_real_tables_times_no_lab_before_it_was_stored(workspace, real_data, tmp_path):
+    (tmp_path / "raw").mkdir()
+    for name in ("patients", "admissions", "labevents", "diagnoses_icd"):
+        (tmp_path / f"raw/{name}.csv.gz").symlink_to(real_data / f"mimic-iv-demo/hosp/{name}.csv.gz")
+    NewDataset(tmp_path / "raw").run(workspace, "draft")
+    assert connect(workspace, "draft", tmp_path / "raw").subjects == 100
+    events, code = events_of("draft"), pl.col("code")
+    raw = pl.read_csv(tmp_path / "raw/labevents.csv.gz", infer_schema=False).drop_nulls("storetime")
+    stored = raw.select(pl.max_horizontal("charttime", "storetime").str.to_datetime()).to_series()
+    assert (
+        events.filter(code.str.contains(r"^LABEVENTS//\d+$"))["time"].sort().to_list()
+        == stored.sort().to_list()
+    )
+    assert events.filter(code.str.contains("DIAGNOSES|expire|anchor")).is_empty()
+
+
+def test_the_example_works_and_nothing_is_overwritten(workspace, tmp_path):
+    NewDataset().run(workspace, "ours")
+    folder = write(
+        tmp_path / "raw",
+        stays="patient_id,sex,admitted,discharged,died\n1,F,2020-01-01,2020-01-05,1",
+    )
+    connect(workspace, "ours", folder)
+    assert "MEDS_DEATH" in events_of("ours")["code"]
+    for name, cause in (("Ours", "already"), ("vitaldb", "already"), ("../up", "cannot name")):
+        with pytest.raises(MedOmniError, match=cause):
+            NewDataset().run(workspace, name)
+    for tables, cause in (({}, "no readable"), ({"a": "x,y\n1,2"}, "patient's id")):
+        with pytest.raises(MedOmniError, match=cause):
+            NewDataset(write(tmp_path / cause, **tables)).run(workspace, "other")
+    assert not (workspace.content / "datasets/other").exists()

@@ -1,0 +1,89 @@
+"""Reads pages and figures back, as a browser or a drawing program would."""
+
+import csv
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+MARKUP = '<img src=x onerror=alert(1)></pre></text><b id="planted">\'&amp;'
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+class Tables(HTMLParser):
+    """`tables` holds each table's class and rows; a row is its cells' texts."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tables, self.tags, self._in_cell = [], [], False
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        if tag == "table":
+            self.tables.append((dict(attributes).get("class"), []))
+        elif tag == "tr":
+            self.tables[-1][1].append([])
+        elif tag in ("td", "th"):
+            self._in_cell = True
+            self.tables[-1][1][-1].append("")
+
+    def handle_endtag(self, tag):
+        if tag in ("td", "th"):
+            self._in_cell, row = False, self.tables[-1][1][-1]
+            row[-1] = " ".join(row[-1].split())
+
+    def handle_data(self, data):
+        if self._in_cell:
+            self.tables[-1][1][-1][-1] += f" {data}"
+
+
+def tables(html, kind):
+    return [rows for name, rows in Tables(html).tables if name == kind]
+
+
+def score_lines(rows):
+    """{(task, target, intelligence): {column: text}}"""
+    lines, task, target = {}, None, None
+    for row in rows[1:]:
+        if len(row) > 1:
+            lines[task, target, row[0]] = dict(zip(rows[0], row, strict=True))
+        elif not row[0].startswith("Not run"):
+            target, task = row[0].split()[:2]
+    return lines
+
+
+def svg_texts(path):
+    return [
+        text.text.replace("\N{MINUS SIGN}", "-")
+        for text in ElementTree.parse(path).iter(f"{SVG}text")
+        if text.text
+    ]
+
+
+def plotted(path):
+    """Each row's interval start, marker and interval end, as read off a forest plot's axis."""
+    root = ElementTree.parse(path).getroot()
+    ticks = [
+        (float(text.get("x")), float(text.text.replace("\N{MINUS SIGN}", "-")))
+        for text in root.iter(f"{SVG}text")
+        if text.get("text-anchor") == "middle" and text.get("opacity")
+    ]
+    (left, low), (right, high) = ticks[0], ticks[-1]
+
+    def values(element):
+        return [
+            low + (float(x) - left) / (right - left) * (high - low)
+            for x in re.findall(r"[ML]([\d.]+),", element.get("d"))
+        ]
+
+    lines = [values(path) for path in root.findall(f"{SVG}path[@class]")]
+    markers = [values(path)[0] for path in root.findall(f"{SVG}g/{SVG}path")]
+    return [(start, marker, end) for (start, end), marker in zip(lines, markers, strict=True)]
+
+
+def csv_rows(text):
+    return list(csv.DictReader(text.splitlines(keepends=True)))
+
+
+def everything_in(folder):
+    return "\n".join(f"{path.name}\n{path.read_text()}" for path in folder.rglob("*") if path.is_file())

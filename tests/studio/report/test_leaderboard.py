@@ -1,0 +1,130 @@
+import json
+import shutil
+
+import pytest
+
+from medomni.bench.scoring.leaderboard import boards_of, entries_of
+from medomni.bench.scoring.results import aggregate_results
+from medomni.core.selection import select
+from medomni.core.workspace import Workspace
+from medomni.studio.report.publish import publish
+from tests.bench.built import write_set, write_task
+from tests.bench.scoring.recorded import write_run
+from tests.studio.report.reading import MARKUP, Tables, csv_rows, tables
+from tests.studio.report.study import as_real
+
+TRUTH = [0, 1] * 10
+TASKS = ("toy_a@n20", "toy_b@n20")
+
+
+def with_auc(auc):
+    """That share of the positives is above every negative, and the rest below."""
+    return [
+        (0.9 if row // 2 < round(10 * auc) else 0.1) if answer else 0.5 for row, answer in enumerate(TRUTH)
+    ]
+
+
+@pytest.fixture
+def site(tmp_path):
+    def publish_from(name, aucs, *, tasks=TASKS, config="", version="1.0", dummy=False, **manifest):
+        """`aucs` is {model: an AUC or None for each task}."""
+        workspace = Workspace.open(tmp_path / "homes" / name)
+        for place, task in enumerate(tasks):
+            built = write_task(workspace, {"death": TRUTH}, task, version=version)
+            built = built if dummy else as_real(workspace, built, **manifest)
+            for model, own in aucs.items():
+                if own[place] is not None:
+                    write_run(workspace, built, model, with_auc(own[place]), config=config)
+        publish(workspace, select(workspace, write_set(workspace, tasks)), tmp_path / "shared" / name)
+        return tmp_path / "shared"
+
+    return publish_from
+
+
+def boards(folder):
+    aggregate = aggregate_results([folder])
+    assert not aggregate.problems
+    return boards_of(entries_of(aggregate))
+
+
+def write_packed(folder, dataset, task, model, auc, **provenance):
+    result = {"samples_equally_weighted": {"roc_auc_score": auc}} | (
+        {"provenance": provenance} if provenance else {}
+    )
+    fields = {"dataset": dataset, "task": task, "model": model, "result": result, "version": "0.0.8"}
+    folder.mkdir(exist_ok=True)
+    (folder / f"{len(list(folder.iterdir()))}.json").write_text(
+        json.dumps(fields | {"timestamp": "2025-01-01T00:00:00"})
+    )
+
+
+def test_places_come_only_from_what_all_have_run(site):
+    site("north", {"steady": (0.8, 0.6), "specialist": (0.7, 1.0)})
+    (board,) = boards(site("south", {"picky": (0.9, None)}))
+    names = [f"{name}:no-perception" for name in ("picky", "steady", "specialist")]
+    assert (board.shared, board.contenders, list(map(board.place, names))) == (1, names, [1, 2, 3])
+    assert board.record(names[1], names[2]) == (1, 2) and board.record(names[0], names[2]) == (1, 1)
+
+
+def test_other_patients_are_never_ranked_together(site):
+    site("north", {"a": (0.8, 0.6)})
+    (board,) = boards(site("south", {"b": (0.9, 0.9)}, content_hash="other"))
+    assert (len(board.rows), board.shared, board.mean_ranks) == (4, 0, {})
+    assert board.record(*board.contenders) == (0, 0)
+
+
+def test_set_hashes_and_dummy_data_get_their_own_boards(site):
+    site("north", {"a": (0.8, 0.6)})
+    site("east", {"b": (0.8,)}, tasks=TASKS[:1])
+    found = boards(site("south", {"c": (0.9, 0.9)}, dummy=True))
+    assert sorted((board.intelligences[0][0], board.about.is_dummy) for board in found) == [
+        ("a", False),
+        ("b", False),
+        ("c", True),
+    ]
+    assert {board.about.board for board in found} == {"toy/all"}
+
+
+def test_other_configs_are_flagged_and_repeats_count_once(site):
+    shared = site("north", {"a": (0.8, 0.6)})
+    shutil.copytree(shared / "north", shared / "copy")
+    site("again", {"a": (0.8, 0.6)})
+    (board,) = boards(shared)
+    assert [(len(cell), cell[0].flags) for row in board.rows for cell in row.cells.values()] == [(1, ())] * 2
+    (board,) = boards(site("south", {"a": (0.8, 0.6)}, config="other prompt", version="1.1"))
+    assert len(board.intelligences) == 2 and all("#" in name for name in board.intelligences)
+    flags = {entry.flags[0] for cell in board.rows[0].cells.values() for entry in cell}
+    assert len(flags) == 2 and all(flag.startswith("config differs: cfg1:") for flag in flags)
+    assert board.mean_ranks == dict.fromkeys(board.intelligences, 1.5)
+
+
+def test_bundles_and_meds_dev_results_merge_into_one_page(site, cli, tmp_path):
+    site("north", {"steady": (0.8, 0.6)})
+    shared = site("south", {"=picky": (0.9, None)})
+    known = {"etl": "etl 1", "task_sha256": "a" * 64}
+    write_packed(shared, "MIMIC-IV", "mortality", "trees", 0.8, **known)
+    write_packed(shared, "MIMIC-IV", "mortality", MARKUP, 0.7, **known)
+    write_packed(shared, "eICU", "readmission", "trees", 0.6)
+    done = cli("bench", "results", "aggregate", shared, "--out", tmp_path / "board")
+    assert "toy/all set1:" in done.stdout and "readmission" in done.stdout
+    html = (tmp_path / "board/index.html").read_text()
+    published, meds = tables(html, "results")
+    assert [[cell[:9].strip() for cell in row[1:]] for row in published[2:]] == [
+        ["0.900 #1", "0.800 #2"],
+        ["not run", "0.600 0.3"],
+    ]
+    assert meds[0] == ["Task", "trees", MARKUP] and "img" not in dict(Tables(html).tags)
+    assert "not ranked" in meds[2][0] and meds[2][1:] == ["0.600 no interval", "not run"]
+    assert meds[4][1:] == ["0.800 #1 no interval", "0.700 #2 no interval"]
+    assert "Not run on eICU: mortality" in html and str(tmp_path) not in html
+    exported = csv_rows((tmp_path / "board/results.csv").read_text())
+    assert "'=picky:no-perception" in {row["intelligence"] for row in exported} and len(exported) == 7
+
+
+def test_an_edited_bundle_is_left_out_with_the_reason(site):
+    site("north", {"a": (0.8, 0.6)})
+    path = site("south", {"b": (0.8, 0.6)}) / "south/published.json"
+    path.write_text(path.read_text().replace('"value": 0.6', '"value": 0.99'))
+    aggregate = aggregate_results([path.parent.parent])
+    (problem,) = aggregate.problems
+    assert len(aggregate.bundles) == 1 and str(path) in problem and "outside its interval" in problem

@@ -1,0 +1,188 @@
+import gzip
+import itertools
+import json
+import os
+import re
+import shutil
+
+import pytest
+
+from medomni.bench.mock_model import MockModel, Turn
+from medomni.bench.run import run
+from medomni.bench.scoring.frames import runs_frame
+from medomni.bench.scoring.score import score
+from medomni.core.built import open_built
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.selection import select
+from medomni.core.workspace import Workspace
+from medomni.studio.build.sets import build
+from medomni.studio.data import connect
+from medomni.studio.report.disclosure import band, part_band
+from medomni.studio.report.publish import publish
+from medomni.studio.report.write import write_report
+from tests.bench.built import write_set, write_task
+from tests.bench.scoring.recorded import FAILED, write_run
+from tests.studio.report.reading import everything_in, score_lines, tables
+from tests.studio.report.study import ARMS, as_real, guesses, write_study
+
+ANSWERS = {"death": [0, 1] * 20}
+
+
+def bundle(page):
+    return json.loads((page.parent / "published.json").read_text())
+
+
+def test_a_bundle_has_the_scores_and_no_curve_or_exact_count(workspace):
+    selection = write_study(workspace)
+    page = publish(workspace, selection)
+    lines = score_lines(tables(page.read_text(), "scores")[0])
+    rows = [row for row in score(workspace, selection).rows if row.value is not None]
+    assert sorted((line["Score"], line["95% interval"]) for line in lines.values()) == sorted(
+        (f"{row.value:.3f}", f"{row.ci_low:.3f} to {row.ci_high:.3f}") for row in rows
+    )
+    assert {(side.partition(":")[0], line["Failed"]) for (*_, side), line in lines.items()} == {
+        ("large", "0"),
+        ("trees", "0"),
+        ("small", "withheld"),
+    }
+    kinds = {path.stem.partition("-")[0] for path in page.parent.glob("figures/*")}
+    assert kinds == {"leaderboard", "effect", "ladder", "cost", "scores", "cohort"}
+    assert [step["subjects"] for step in bundle(page)["tasks"][1]["steps"]] == [
+        [1230, 1239],
+        [1230, 1239],
+        [980, 989],
+        [30, 39],
+    ]
+    assert not re.search(
+        r"1,234|1,231|987 subjects|left out<|worst|run-\d|-000\d\d", everything_in(page.parent)
+    )
+
+
+def test_no_subtraction_gives_a_small_count():
+    """Whatever is shown, and even if the larger count is known exactly, several small differences fit it."""
+    for before, lost in itertools.product(range(1, 80), range(1, 10)):
+        if lost < before:
+            low, high = band(before - lost, 10)
+            assert len([after for after in range(low, high + 1) if after <= before]) > 1
+            assert part_band([lost], before, 10) is None and part_band([before - lost], before, 10) is None
+    assert part_band([0, 0], 40, 10) == (0, 0)
+    assert part_band([12, 3], 40, 10) is None
+    assert part_band([12], 40, 10) == (10, 19)
+
+
+def test_bundles_do_not_differ_by_a_small_count(workspace):
+    def published(left_out):
+        task = as_real(workspace, write_task(workspace, ANSWERS), steps={"all": 109, "adult": 109 - left_out})
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+        return bundle(publish(workspace)) | {"published_at": None}
+
+    assert published(1) == published(9) != published(10)
+
+
+@pytest.mark.parametrize("rare", [[1] * 9 + [0] * 31, [0] * 9 + [1] * 31, [0] * 40])
+def test_a_small_class_withholds_its_target_and_the_means_over_it(workspace, rare):
+    task = write_task(workspace, ANSWERS | {"rare": rare, "other": [1, 0] * 20}, arms=ARMS)
+    for seed, arm in enumerate(ARMS):
+        write_run(workspace, task, "a", guesses(task, 1, seed), arm=arm)
+    results = bundle(publish(workspace))
+    for one in results["scores"]:
+        numbers = [one[name] for name in ("value", "ci_low", "ci_high", "skill", "failed")]
+        assert (one["reason"], numbers.count(None)) == (
+            ("withheld", 5) if one["target"] == "rare" else (None, 0)
+        )
+    is_in_the_means = any(rare)
+    assert bool(results["summaries"]) != is_in_the_means
+    assert {one["target"] for one in results["effects"]} == {"death", "other"} | (
+        set() if is_in_the_means else {None}
+    )
+
+
+def test_one_persons_rows_count_once_and_the_threshold_can_be_raised(workspace):
+    task = write_task(workspace, ANSWERS, atom_fields=[{"person": row % 16} for row in range(40)])
+    write_run(workspace, task, "a", [FAILED, *guesses(task, 1, 0)[1:]], flags=("3 patients were cut",))
+    assert bundle(publish(workspace))["scores"][0]["reason"] == "withheld"
+    assert bundle(publish(workspace, min_count=8))["scores"][0]["flags"] == ["# patients were cut"]
+    with pytest.raises(UsageError, match="5 or more"):
+        publish(workspace, min_count=1)
+
+
+def test_the_policy_decides(workspace):
+    def task_under(verdict):
+        policy = DatasetPolicy(publish={"aggregate_scores": verdict}, attribution=f"Credit {verdict}")
+        task = write_task(workspace, ANSWERS, f"{verdict}_death@n40", policy=policy)
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+        return task.name
+
+    allowed, denied, conditional = map(task_under, ("allow", "deny", "conditional"))
+    page = publish(workspace, select(workspace, write_set(workspace, [allowed, denied])))
+    assert "deny" not in everything_in(page.parent) and "Credit allow" in page.read_text()
+    assert not bundle(page)["summaries"]
+    with pytest.raises(MedOmniError, match="lets no score leave"):
+        publish(workspace, select(workspace, task=denied), accept_conditions=True)
+    with pytest.raises(MedOmniError, match="--accept-conditions"):
+        publish(workspace, select(workspace, task=conditional))
+    assert publish(workspace, select(workspace, task=conditional), accept_conditions=True).exists()
+    with pytest.raises(UsageError, match=f"--task {allowed} or"):
+        publish(workspace)
+
+
+def test_a_bundle_never_lands_among_private_files(workspace, tmp_path):
+    task = write_task(workspace, ANSWERS)
+    write_run(workspace, task, "a", guesses(task, 1, 0))
+    write_report(workspace, out=tmp_path / "private")
+    with pytest.raises(MedOmniError, match="Name another output folder"):
+        publish(workspace, out=tmp_path / "private")
+    publish(workspace, out=tmp_path / "public")
+    with pytest.raises(MedOmniError, match="Name another output folder"):
+        write_report(workspace, out=tmp_path / "public")
+
+
+def test_a_bundle_of_the_mimic_demo_holds_no_id_or_canary(real_data, workspace, tmp_path, cli):
+    canary, copy = "CANARY7Q4Z", tmp_path / "copy"
+    shutil.copytree(real_data / "mimic-iv-demo", copy, copy_function=os.symlink)
+    admissions = copy / "hosp/admissions.csv.gz"
+    text = gzip.decompress(admissions.read_bytes()).decode()
+    admissions.unlink()
+    admissions.write_bytes(gzip.compress(re.sub("EMER|URGENT|OBSERVATION", canary, text).encode()))
+    connect(workspace, "mimic-iv", copy)
+    workspace = Workspace.open(workspace.home)
+    selection = select(workspace, task="mimic-iv_hf@n20")
+    assert not build(workspace, selection, training=False).refused
+    turns = itertools.count()
+
+    def repeat_the_record(request):
+        record, turn = "\n".join(request.texts), next(turns)
+        if turn == 3:
+            return Turn(status=400, text=f"The context length is too short for {canary}")
+        return Turn(text=f"{record}\nheart_failure,0.{turn % 10}", model=canary)
+
+    with MockModel(repeat_the_record) as mock:
+        settings = {"scaffold": "prompt", "api_base": mock.url}
+        config = {
+            "kind": "agent",
+            "name": "parrot",
+            "model": f"openai/{canary}",
+            "route": "local",
+            "settings": settings,
+        }
+        (tmp_path / "parrot.yaml").write_text(json.dumps(config))
+        run(workspace, selection, agent=tmp_path / "parrot.yaml", arms=("no-perception",))
+    cli("studio", "report", "--publish", "--out", tmp_path / "bundle")
+
+    (task,) = open_built(workspace, selection)
+    assert canary in everything_in(workspace.runs) and canary in "".join(
+        path.read_text() for path in workspace.tasks.rglob("events.csv")
+    )
+    assert bundle(tmp_path / "bundle/report.html")["scores"][0]["value"] is not None
+    ids = {field for line in text.splitlines()[1:] for field in line.split(",")[:2]}
+    assert {str(atom.subject) for atom in task.content.atoms} < ids
+    secrets = {
+        canary,
+        str(tmp_path),
+        *ids,
+        *runs_frame(workspace)["run_id"],
+        *(atom.atom for atom in task.content.atoms),
+    }
+    published = everything_in(tmp_path / "bundle")
+    assert not [secret for secret in secrets if secret in published]
