@@ -94,7 +94,8 @@ def test_nothing_after_t_changes_the_evidence(dummy_copy, workspace):
     cohort = workspace.content / "datasets/bdsp/tasks/bdsp_snoring-metrics/cohorts/quick.yaml"
     cohort.parent.mkdir(parents=True)
     cohort.write_text(
-        'version: "1.0"\nanchor: {event: RECORDING_END, pick: last}\ninput: {codes: "*", families: resp-flow}\n'
+        'version: "1.0"\nanchor: {event: RECORDING_END, pick: last}\n'
+        'input: {codes: "*", families: resp-flow}\n'
         "select: {n: 10, by: high_arousal_index}"
     )
     edit_table(copy / NIGHTS, lambda nights: nights.with_columns(RecordingDuration=pl.lit("100")))

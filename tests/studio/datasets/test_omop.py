@@ -86,14 +86,17 @@ def test_a_task_on_the_real_demo_passes_the_leak_proofs(demo, workspace):
     folder = workspace.content / "datasets/omop/tasks/omop_stay"
     (folder / "cohorts").mkdir(parents=True)
     (folder / "labels.yaml").write_text(
-        "labels: {long: {question: Still here?, none: {codes: VISIT_END//*, same_visit: true, from: T, to: T + 5d},"
+        "labels: {long: {question: Still here?, none: {codes: VISIT_END//*, same_visit: true,"
+        " from: T, to: T + 5d},"
         " follow_up: {until: T + 5d, death: ignore}}}"
     )
     (folder / "template.yaml").write_text(
-        "{template_id: omop_stay, dataset: omop, targets: [{name: long}], input: {codes: '*'}, agent: {statement: s}}"
+        "{template_id: omop_stay, dataset: omop, targets: [{name: long}], input: {codes: '*'},"
+        " agent: {statement: s}}"
     )
     (folder / "cohorts/n20.yaml").write_text(
-        "{version: '1.0', anchor: {event: [VISIT_START//8870, VISIT_START//9203], plus: 24h}, select: {n: 20},"
+        "{version: '1.0', anchor: {event: [VISIT_START//8870, VISIT_START//9203], plus: 24h},"
+        " select: {n: 20},"
         " require: [{none: {codes: VISIT_END//*, same_visit: true}}, {none: {codes: MEDS_DEATH}}]}"
     )
     assert b"DRUG_START" in b"".join(built_evidence("omop_stay@n20").values())
@@ -117,7 +120,8 @@ def test_when_the_tables_that_the_demo_lacks_become_known(workspace, tmp_path):
             "person_id,visit_occurrence_id,observation_concept_id,observation_date\n"
             f"1,9,7,{day}\n1,,8,{day}\n1,10,11,2150-04-01"
         ),
-        "note": f"person_id,visit_occurrence_id,note_class_concept_id,note_date,note_text\n1,9,12,{day},Went home.",
+        "note": "person_id,visit_occurrence_id,note_class_concept_id,note_date,note_text\n"
+        f"1,9,12,{day},Went home.",
         "drug_exposure": (
             "person_id,visit_occurrence_id,drug_concept_id,drug_type_concept_id,drug_exposure_start_date\n"
             f"1,9,13,32821,{day}"

@@ -72,7 +72,7 @@ class Document:
         return str(self.error(location, reason))
 
 
-class _Composer(Composer, CSafeLoader):  # type: ignore[misc]
+class _Composer(Composer, CSafeLoader):
     """libyaml parses, many times faster than Python. Its own composer would crash on deep nesting."""
 
     def __init__(self, text: str | bytes) -> None:

@@ -181,7 +181,8 @@ class DownloadList:
             _plan(needs, copy, name, remotes[name]) for name in package.config.modules if name in remotes
         ]
 
-        out, notes = private_folder((out or workspace.home / "download-lists" / subject).resolve()), []
+        out = private_folder((out or workspace.home / "download-lists" / subject).resolve())
+        notes: list[str] = []
         for module in modules:
             for ending in ("tsv", "wget.txt", "aria2.txt"):
                 (out / f"{module.name}.{ending}").unlink(missing_ok=True)

@@ -36,13 +36,13 @@ class TaskCatalogue:
             {
                 "proposal": one.name,
                 "state": one.proposal.state,
-                "unresolved": len(draft.unresolved),
+                "unresolved": len(one.proposal.draft.unresolved),
                 "by": one.proposal.by,
                 "title": one.proposal.title,
             }
             for one in filed
             if is_wanted(
-                one.name, one.proposal.title, (draft := one.proposal.draft).statement, *draft.targets
+                one.name, one.proposal.title, one.proposal.draft.statement, *one.proposal.draft.targets
             )
         ]
         counts = f"{len(templates)} templates, {len(proposals)} proposals."

@@ -114,7 +114,8 @@ def _read_tables(folder: Path, skipped: list[str]) -> list[_Table]:
             header = read_header(folder / path)
             columns = [name for name in header.columns if re.fullmatch(r"[^{}'\"\n]+", name)]
             sample = next(
-                read_batches(folder / path, header, set(columns)), pl.DataFrame(schema=set(columns))
+                read_batches(folder / path, header, set(columns)),
+                pl.DataFrame(schema=dict.fromkeys(columns, pl.String)),
             )
         except MedOmniError as error:
             skipped.append(str(error))

@@ -49,7 +49,7 @@ class Analysis:
 
     @cached_property
     def effects(self) -> list[EncoderEffect]:
-        effects = []
+        effects: list[EncoderEffect] = []
         for side in self.sides.values():
             without = self.sides.get(side_label(side.name, NO_PERCEPTION.name, None))
             if without and side.arm in (ENCODERS.name, ENCODERS_REQUIRED.name):

@@ -7,6 +7,7 @@ import csv
 import json
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 WORKSPACE = Path("/workspace")
@@ -17,7 +18,7 @@ CLOTTING = [("LAB//51265//K/uL", 170, -50), ("LAB//51237//UNK", 1.3, 0.4)]
 HEART = [("LAB//50963//pg/mL", 700, 500), ("AGE", 66, 15), ("LAB//51006//mg/dL", 22, 30)]
 FRAILTY = [("CASE//asa", 2.3, 0.8), ("CASE//emop", 0.2, 1), ("CASE//preop_alb", 3.8, -0.8), ("AGE", 62, 30)]
 CIRCULATION = [("mean_pressure", 78, -6), ("heart_rate", 82, 15)]
-SIGNS = {
+SIGNS: dict[str, Sequence[tuple[str, float, float]]] = {
     "acute_renal_failure": KIDNEY,
     "coagulation_hemorrhagic": CLOTTING,
     "heart_failure": HEART,
@@ -34,7 +35,7 @@ def latest_values() -> dict[str, float]:
 
 def encoder_measurements() -> dict[str, float]:
     references = map(json.loads, (WORKSPACE / "data/references.jsonl").read_text().splitlines())
-    measured = {}
+    measured: dict[str, float] = {}
     for file in (file for file in references if file["family"] in ENCODERS):
         from http.client import HTTPConnection
 
