@@ -1,7 +1,6 @@
 """Through the real gateway."""
 
 import json
-import math
 from dataclasses import replace
 
 import pytest
@@ -76,13 +75,12 @@ def test_shell_has_the_encoders_only_where_the_arm_does(rig):
     got = {}
     for record in rig.results():
         use = record.agent.encoder_use
-        got.setdefault(record.agent.arm, []).append(
-            (record.error_kind, use and math.prod(dict(use).values()))
-        )
+        stages = use and (use.called, use.surfaced, use.cited)
+        got.setdefault(record.agent.arm, []).append((record.error_kind, stages))
     assert got == {
         "no-perception": [(None, None), (None, None)],
-        "encoders": [(None, 0), (None, 1)],
-        "encoders-required": [("agent", 0), (None, 1)],
+        "encoders": [(None, (0, 0, 0)), (None, (1, 1, 1))],
+        "encoders-required": [("agent", (0, 0, 0)), (None, (1, 1, 1))],
     }
     assert tools == {(1, False), (4, True)}
 

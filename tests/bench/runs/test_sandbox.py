@@ -10,8 +10,7 @@ import pytest
 
 from medomni.bench.mock_model import Turn
 from medomni.bench.sandbox import bubblewrap, view
-from medomni.bench.sandbox.base import Completed, Spec, backend
-from medomni.core.errors import MedOmniError
+from medomni.bench.sandbox.base import Completed, NoSandbox, Spec, backend
 from medomni.core.workspace import Workspace
 from tests.bench.built import EVENTS_HEADER
 from tests.bench.runs.rig import ANSWER, SUBMISSION, Rig, processes_with
@@ -192,7 +191,7 @@ def test_a_data_copy_among_the_systems_files_is_hidden(rig, environment):
 def test_with_no_sandbox_nothing_runs(rig, monkeypatch):
     rig.task()
     monkeypatch.setenv("PATH", str(rig.folder))
-    with pytest.raises(MedOmniError, match="install bubblewrap"):
+    with pytest.raises(NoSandbox, match="install bubblewrap"):
         rig.run(rig.agent())
     assert not rig.records() and not rig.mock.requests
 
@@ -204,7 +203,7 @@ def test_a_sandbox_that_cannot_start_stops_the_run_with_its_remedy(rig, monkeypa
     (rig.folder / "switch").write_text("1\n")
     monkeypatch.setenv("PATH", str(rig.folder), prepend=":")
     monkeypatch.setattr(bubblewrap, "_APPARMOR_SWITCH", rig.folder / "switch")
-    with pytest.raises(MedOmniError, match=r"uid map[\s\S]*Ubuntu restricts[\s\S]*apparmor_parser"):
+    with pytest.raises(NoSandbox, match=r"uid map[\s\S]*Ubuntu restricts[\s\S]*apparmor_parser"):
         rig.run(rig.agent())
     assert not rig.records()
 

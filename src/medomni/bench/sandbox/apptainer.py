@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from medomni.bench.sandbox import view
-from medomni.bench.sandbox.base import Spec
+from medomni.bench.sandbox.base import NoSandbox, Spec
 from medomni.bench.sandbox.namespaces import Launch, NamespaceBackend
 from medomni.bench.sandbox.runtime import INSIDE
-from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 
 _ISOLATION = (
@@ -26,7 +25,7 @@ _ISOLATION = (
 class Apptainer(NamespaceBackend):
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
         if not (program := shutil.which("apptainer")):
-            raise MedOmniError(
+            raise NoSandbox(
                 "Apptainer is not on the PATH. Run `module load apptainer` or "
                 "`conda install -c conda-forge apptainer`."
             )

@@ -23,6 +23,10 @@ MAX_PROCESSES = 512  # Threads count too.
 MAX_SUBMISSION_BYTES = 1 << 16
 
 
+class NoSandbox(MedOmniError):
+    """This machine has no working sandbox of the kind asked for. The message says how to get one."""
+
+
 class SandboxError(Exception):
     """One sandbox failed through no fault of its agent."""
 
@@ -83,7 +87,7 @@ class Sandbox(ABC):
 class Backend(ABC):
     @abstractmethod
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
-        """Get ready for a run, or raise a `MedOmniError` that says how to mend this machine."""
+        """Get ready for a run, or raise `NoSandbox`."""
 
     @abstractmethod
     def open(self, spec: Spec) -> AbstractAsyncContextManager[Sandbox]: ...
@@ -98,7 +102,7 @@ class Backend(ABC):
                 if (done := await sandbox.exec(["bash", "-c", ":"])).code != 0:
                     raise SandboxError(f"The sandbox has no bash: {done.stderr.decode(errors='replace')}")
         except SandboxError as error:
-            raise MedOmniError(f"{error}\n{self.explain(str(error))}") from None
+            raise NoSandbox(f"{error}\n{self.explain(str(error))}") from None
 
 
 def backend(name: Environment) -> type[Backend]:

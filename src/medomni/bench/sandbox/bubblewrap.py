@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from medomni.bench.sandbox import view
-from medomni.bench.sandbox.base import Spec
+from medomni.bench.sandbox.base import NoSandbox, Spec
 from medomni.bench.sandbox.namespaces import Launch, NamespaceBackend
-from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 
 _USER = 1000
@@ -21,9 +20,9 @@ _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 class Bubblewrap(NamespaceBackend):
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
         if sys.platform != "linux":
-            raise MedOmniError("bubblewrap needs Linux. Set `environment: docker` in the agent's settings.")
+            raise NoSandbox("bubblewrap needs Linux. Set `environment: docker` in the agent's settings.")
         if not (program := shutil.which("bwrap")):
-            raise MedOmniError(
+            raise NoSandbox(
                 "The sandbox needs bubblewrap, and agents never run without one. Install it with "
                 "`sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or "
                 "`conda install -c conda-forge bubblewrap`, or set `environment: apptainer` in the settings."

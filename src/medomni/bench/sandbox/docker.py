@@ -23,13 +23,13 @@ from medomni.bench.sandbox.base import (
     Backend,
     Completed,
     InvalidAnswer,
+    NoSandbox,
     Sandbox,
     SandboxError,
     Spec,
     cut_middle,
 )
 from medomni.bench.sandbox.runtime import PACKAGES, distributions
-from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 
 _HOST = "host.docker.internal"
@@ -48,12 +48,12 @@ WORKDIR /workspace
 def require_docker() -> str:
     require_harbor("`environment: docker`")
     if not shutil.which("docker"):
-        raise MedOmniError(
+        raise NoSandbox(
             "Docker is not installed. It is needed only on macOS and Windows: get Docker Desktop."
         )
     context = _docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
     if not context.startswith(("unix://", "npipe://")):
-        raise MedOmniError(
+        raise NoSandbox(
             f"Docker's engine is at {context}, off this machine. Unset DOCKER_HOST or change context."
         )
     return f"Docker {_docker('version', '--format', '{{.Server.Version}}')}"
@@ -62,7 +62,7 @@ def require_docker() -> str:
 def _docker(*arguments: str) -> str:
     done = subprocess.run(["docker", *arguments], capture_output=True, text=True, timeout=30)
     if done.returncode:
-        raise MedOmniError(f"Docker does not answer: {done.stderr.strip()} Start Docker Desktop.")
+        raise NoSandbox(f"Docker does not answer: {done.stderr.strip()} Start Docker Desktop.")
     return done.stdout.strip()
 
 
@@ -157,7 +157,7 @@ class Docker(Backend):
             for port in doors:
                 probe = ["curl", "-s", "--retry", "5", "--retry-connrefused", f"http://perception:{port}/"]
                 if (await sandbox.exec(probe)).code:
-                    raise MedOmniError(f"The sidecar cannot reach this machine. {self.explain('')}")
+                    raise NoSandbox(f"The sidecar cannot reach this machine. {self.explain('')}")
             yield sandbox
 
     def explain(self, failure: str) -> str:

@@ -64,6 +64,9 @@ class Watcher:
 
     @contextmanager
     def watching(self, atom: Path) -> Iterator[Opened]:
+        if self.handle < 0:
+            yield Opened(reliable=False)
+            return
         opened, data, watches = Opened(), atom / "environment" / "data", []
         with (atom / "task.toml").open("rb") as marker:
             try:
