@@ -54,3 +54,12 @@ def clinic(workspace, tmp_path):
     from tests.clinic import Clinic
 
     return Clinic(workspace, tmp_path / "clinic copy")
+
+
+@pytest.fixture
+def dask_cluster(tmp_path):
+    """A real scheduler and two worker processes on loopback: `.address`, `.client` and `.kill_a_worker()`."""
+    from tests.dask_cluster import running_cluster
+
+    with running_cluster(tmp_path / "dask") as cluster:
+        yield cluster

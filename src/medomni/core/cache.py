@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from medomni import __version__
+from medomni.core.cluster import ClusterError
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
@@ -84,10 +85,12 @@ class Cache:
         inputs: Iterable[Path] = (),
         *,
         sealed: bool = True,
+        resumable: bool = False,
     ) -> Path:
         """The folder that `make` fills from these JSON-like settings and input files, made only once.
 
         It is made in its final place. Pass `sealed=False` if it changes with use, as an environment does.
+        If `resumable`, `make` finds what an interrupted call with the same inputs left.
         """
         identities = _identities(inputs)
         entry = self.root / kind / json_sha256([__version__, settings, identities])[:32]
@@ -98,8 +101,9 @@ class Cache:
             if receipt and _is_whole(entry, receipt):
                 (entry / "receipt.json").touch()
                 return data
-            shutil.rmtree(entry, ignore_errors=True)
-            data.mkdir(parents=True)
+            if (entry / "receipt.json").exists() or not resumable:
+                shutil.rmtree(entry, ignore_errors=True)
+            data.mkdir(parents=True, exist_ok=True)
             try:
                 make(data)
                 if _identities(map(Path, identities)) != identities:
@@ -109,8 +113,9 @@ class Cache:
                 digest = folder_sha256(data) if sealed else None
                 receipt = _Receipt(inputs=identities, sizes=_sizes(data) if sealed else {}, sha256=digest)
                 write_atomically(entry / "receipt.json", receipt.model_dump_json())
-            except BaseException:
-                shutil.rmtree(entry, ignore_errors=True)
+            except BaseException as error:
+                if not (resumable and isinstance(error, KeyboardInterrupt | OSError | ClusterError)):
+                    shutil.rmtree(entry, ignore_errors=True)
                 raise
         return data
 

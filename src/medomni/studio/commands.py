@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.registry import AsJson, Commands, SetOption
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption
 from medomni.core.errors import MedOmniError
 
 if TYPE_CHECKING:
@@ -73,13 +73,16 @@ def data_check(dataset: Dataset, as_json: AsJson = False) -> None:
 def data_load(
     dataset: Dataset,
     out: Annotated[Path | None, typer.Option(help="Also write the MEDS dataset here.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Turn your copy into the event table. A build does this itself when it is needed."""
+    from medomni.core import cluster
     from medomni.core.workspace import Workspace
     from medomni.studio.data import load_dataset
 
-    table = load_dataset(Workspace.open(), dataset, out=out)
+    with cluster.on(scheduler):
+        table = load_dataset(Workspace.open(), dataset, out=out)
     report = table.report
     if as_json:
         print_json({"path": table.root, **(report.model_dump() if report else {})})
@@ -102,17 +105,20 @@ def task_build(
     set_name: SetOption = None,
     arms: Annotated[list[str] | None, typer.Option("--arm", help="By default the set's arms.")] = None,
     training: Annotated[bool, typer.Option(help="Write the training set that models need.")] = True,
+    scheduler: SchedulerOption = None,
     task_flag: TaskFlag = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a set, or one task, from your copy."""
+    from medomni.core import cluster
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.sets import build
 
     workspace = Workspace.open()
     selection = select(workspace, set_name, task or task_flag)
-    result = build(workspace, selection, arms or (), training=training)
+    with cluster.on(scheduler):
+        result = build(workspace, selection, arms or (), training=training)
     rows = [
         {
             "task": built.name,

@@ -10,6 +10,12 @@ Function = TypeVar("Function", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 SetOption = Annotated[str | None, typer.Option("--set", help="A task set: <benchmark>/<set>.")]
 TaskOption = Annotated[str | None, typer.Option("--task", help="One task: <template>@<cohort>.")]
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Work on this Dask scheduler, or `local`. Default: the workspace's."
+    ),
+]
 
 
 class Commands:

@@ -48,6 +48,7 @@ class WorkspaceConfig(Contract):
     scratch: AbsolutePath | None = Field(
         None, description="For temporary files, which can hold patient data."
     )
+    scheduler: str | None = Field(None, description="The address of a Dask scheduler that does the work.")
 
     @field_validator("cache", mode="before")
     @classmethod

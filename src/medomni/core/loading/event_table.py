@@ -30,7 +30,7 @@ class EventTable:
     def load(cls, workspace: Workspace, copy: Copy) -> "EventTable":
         settings = [loader.VERSION, copy.package.name, copy.rules, copy.edition_and_policy[0]]
         root = Cache(workspace).folder(
-            "events", settings, lambda out: loader.load(copy, out), copy.layout.paths
+            "events", settings, lambda out: loader.load(copy, out), copy.layout.paths, resumable=True
         )
         return cls(copy.package.name, root, copy)
 

@@ -1,43 +1,60 @@
 """Loads a copy in two passes: rows are parked on disk by shard, then each shard becomes events.
 
 So memory holds a batch or a shard, whatever the size of the copy, and every join is within a shard.
+Tables and shards are parts that workers can share, and that an interrupted load need not make again.
 """
 
+import functools
 import math
-import tempfile
+import pickle
+import shutil
 from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import polars as pl
 
+from medomni.core import cluster
 from medomni.core.contracts.event_table import LoadReport, TableReport
+from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
-from medomni.core.files import stable_rank
+from medomni.core.files import atomic_file, stable_rank
 from medomni.core.loading.codes import describe_codes
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.rules import Extracted, Extractor
-from medomni.core.loading.sources import TableSource
-from medomni.core.loading.spill import SHARD, Spill
+from medomni.core.loading.spill import SHARD, Span, Spill, read_spans
 from medomni.core.loading.writing import SPLITS, write_metadata, write_parquet
 from medomni.core.progress import Progress
-from medomni.core.timeline.dataset import in_parallel
+
+Part = TypeVar("Part")
 
 VERSION = 1  # Raise it when the same copy and package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
 _UNLISTED, _FEW_ROWS = "no listed subject: row dropped", 20
 _SPLIT_ENDS = (0.8, 0.9)
+_UNFINISHED, _WANTED = ".unfinished", "wanted"
 
 
-def _assign_shards(copy: Copy, shard_bytes: int) -> pl.DataFrame:
+def _table_sizes(copy: Copy) -> dict[str, int]:
+    """Roughly, in uncompressed bytes. Of a tree of recordings only headers are read."""
+    return {
+        name: sum(
+            path.stat().st_size * (1 if path.suffix.lower() in (".csv", ".tsv") else _COMPRESSION)
+            for path in (() if table.tree else copy.layout.files[name])
+        )
+        for name, table in copy.package.config.tables.items()
+        if name in copy.layout.files
+    }
+
+
+def _assign_shards(copy: Copy, shards: int) -> pl.DataFrame:
     """Splits go by person. A shard is a run of ids, so a few subjects are found without reading them all."""
-    size = sum(
-        path.stat().st_size * (1 if path.suffix.lower() in (".csv", ".tsv") else _COMPRESSION)
-        for name, paths in copy.layout.files.items()
-        if name in copy.package.config.tables and not copy.package.config.tables[name].tree
-        for path in paths
-    )
-    per_shard = math.ceil(len(copy.subjects) / max(1, math.ceil(size / shard_bytes)))
+    per_shard = math.ceil(len(copy.subjects) / max(1, shards))
     ranks = (stable_rank("split", person) / 2**64 for person in copy.subjects["person_id"])
     splits = [SPLITS[sum(rank >= end for end in _SPLIT_ENDS)] for rank in ranks]
     return (
@@ -49,48 +66,115 @@ def _assign_shards(copy: Copy, shard_bytes: int) -> pl.DataFrame:
     )
 
 
-def _park(name: str, source: TableSource, subjects: pl.DataFrame, spill: Spill, progress: Progress) -> None:
-    shards = subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
-    kept = 0
-    for batch in source.batches():
-        listed = batch.join(shards, on=source.subject, maintain_order="left")
-        source.problems[_UNLISTED] += len(batch) - len(listed)
-        spill.add(name, listed)
-        kept += len(listed)
-        progress.show(f"reading {name}, {source.rows:,} rows")
-    if not kept and source.problems[_UNLISTED] > _FEW_ROWS:
-        raise MedOmniError(
-            f"No row of {source.files[0]} is of a listed subject. Write its {source.subject!r} as the table "
-            "of subjects does; or, if it holds only other patients, move it out of the copy."
-        )
+@dataclass(frozen=True)
+class _Parked:
+    spans: dict[int, list[Span]]  # By shard.
+    rows: int
+    problems: Counter[str]
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """Each method makes one part of a load, in any process, unless an earlier attempt finished it."""
+
+    copy: Copy
+    folder: Path
+    subjects: pl.DataFrame
+    progress: Progress
+
+    @contextmanager
+    def wanted(self) -> Iterator[None]:
+        """A table can take many minutes to read. Its reader stops, wherever it runs, when this block ends."""
+        (self.folder / _WANTED).touch()
+        try:
+            yield
+        finally:
+            (self.folder / _WANTED).unlink()
+
+    def _once(self, name: str, make: Callable[[], Part]) -> Part:
+        receipt = self.folder / f"{name}.done"
+        if receipt.exists():
+            return cast(Part, pickle.loads(receipt.read_bytes()))
+        part = make()
+        with atomic_file(receipt) as partial:
+            partial.write_bytes(pickle.dumps(part))
+        return part
+
+    def park(self, table: str) -> _Parked:
+        return self._once(f"table-{table}", lambda: self._park(table))
+
+    def _park(self, table: str) -> _Parked:
+        source, kept = self.copy.source(table), 0
+        shards = self.subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
+        with atomic_file(self.folder / f"{table}.rows") as partial, partial.open("wb") as file:
+            spill = Spill(file)
+            for batch in source.batches():
+                if not (self.folder / _WANTED).exists():
+                    raise CancelledError
+                listed = batch.join(shards, on=source.subject, maintain_order="left")
+                source.problems[_UNLISTED] += len(batch) - len(listed)
+                spill.add(listed)
+                kept += len(listed)
+                self.progress.show(f"reading {table}, {source.rows:,} rows")
+        if not kept and source.problems[_UNLISTED] > _FEW_ROWS:
+            raise MedOmniError(
+                f"No row of {source.files[0]} is of a listed subject. Write its {source.subject!r} as the "
+                "table of subjects does; or, if it holds only other patients, move it out of the copy."
+            )
+        return _Parked(spill.spans, source.rows, source.problems)
+
+    def write(self, file: str, spans: dict[str, list[Span]], empty: dict[str, pl.DataFrame]) -> Any:
+        def write_shard() -> Any:
+            raw = {
+                table: pl.concat(
+                    [empty[table], *read_spans(self.folder / f"{table}.rows", its)], rechunk=True
+                )
+                for table, its in spans.items()
+            }
+            events, found = Extractor(self.copy.package, self.copy.delays).extract(raw)
+            del raw
+            with atomic_file(self.folder / "data" / file) as partial:
+                write_parquet(events, partial)
+            return found.events, found.problems, found.code_parts
+
+        return self._once(f"shard-{file.replace('/', '-')}", write_shard)
+
+
+def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked], Extracted]:
+    tables = sorted(sizes, key=lambda table: -sizes[table])  # The longest job starts first.
+    files = parts.subjects["file"].unique().sort().to_list()
+    empty = {table: parts.copy.source(table).empty() for table in tables}
+    total = Extracted()
+    with cluster.executor(parts.folder) as pool, parts.wanted():
+        parked = dict(zip(tables, pool.map(parts.park, tables), strict=True))
+        spans = ({table: parked[table].spans.get(i, []) for table in tables} for i in range(len(files)))
+        for done, found in enumerate(pool.map(functools.partial(parts.write, empty=empty), files, spans), 1):
+            total.absorb(Extracted(*found))
+            parts.progress.show(f"wrote shard {done} of {len(files)}")
+    return parked, total
 
 
 def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport:
-    """Write the event table into the empty folder `out`."""
+    """Write the event table into `out`: an empty folder, or an unfinished load of this very copy."""
+    folder = out.resolve() / _UNFINISHED
+    if not (out / "data").exists():
+        copy.check()
+        sizes = _table_sizes(copy)
+        subjects = _assign_shards(copy, math.ceil(sum(sizes.values()) / shard_bytes))
+        folder.mkdir(exist_ok=True)
+        with Progress(f"Loading {copy.package.name}") as progress:
+            _describe(copy, out, subjects, *_make_parts(_Parts(copy, folder, subjects, progress), sizes))
+        for torn in list(folder.glob("data/*/.*")):
+            torn.unlink()
+        (folder / "data").rename(out / "data")  # Only now does it look like a MEDS dataset.
+    shutil.rmtree(folder, ignore_errors=True)
+    return read_json(out / "metadata/load.json", LoadReport)
+
+
+def _describe(
+    copy: Copy, out: Path, subjects: pl.DataFrame, parked: dict[str, _Parked], total: Extracted
+) -> None:
     config = copy.package.config
-    copy.check()
-    subjects = _assign_shards(copy, shard_bytes)
-    files = subjects["file"].unique().sort().to_list()
-    sources = {name: copy.source(name) for name in config.tables if name in copy.layout.files}
-    empty = {name: source.empty() for name, source in sources.items()}
-    extractor = Extractor(copy.package, copy.delays)
-    total = Extracted()
-
-    with tempfile.TemporaryFile(dir=out) as file, Progress(f"Loading {copy.package.name}") as progress:
-        spill = Spill(file)
-        for name, source in sources.items():
-            _park(name, source, subjects, spill, progress)
-
-        def write_shard(shard: int) -> None:
-            raw = {name: pl.concat([empty[name], *spill.read(name, shard)], rechunk=True) for name in sources}
-            events, found = extractor.extract(raw)
-            del raw
-            write_parquet(events, out / "data" / files[shard])
-            total.absorb(found)
-            progress.show(f"writing shard {shard + 1} of {len(files)}")
-
-        in_parallel(write_shard, range(len(files)))
-
     edition, _ = copy.edition_and_policy
     write_metadata(
         out,
@@ -103,24 +187,24 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
     )
     if len(text_ids := copy.text_ids()):
         write_parquet(text_ids, out / "metadata/source_ids.parquet")
-    tables = tuple(_report(copy, name, sources.get(name), total) for name in sorted(config.tables))
+    tables = tuple(_report(copy, name, parked.get(name), total) for name in sorted(config.tables))
     report = LoadReport(dataset=copy.package.name, edition=edition, subjects=len(subjects), tables=tables)
     (out / "metadata/load.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
-    return report
 
 
-def _report(copy: Copy, name: str, source: TableSource | None, total: Extracted) -> TableReport:
-    if source is None:
+def _report(copy: Copy, name: str, parked: _Parked | None, total: Extracted) -> TableReport:
+    if parked is None:
         return TableReport(table=name)
-    problems = source.problems + Counter(
+    problems = parked.problems + Counter(
         {why: n for (table, why), n in total.problems.items() if table == name}
     )
+    source = copy.source(name)
     module = copy.layout.modules[source.source.module]
     return TableReport(
         table=name,
         files=copy.package.config.tables[name].tree
         or tuple(path.relative_to(module).as_posix() for path in source.files),
-        rows=source.rows,
+        rows=parked.rows,
         events=total.events[name],
         problems=dict(sorted(problems.items())),
     )

@@ -1,29 +1,31 @@
 """Rows parked on disk by shard, so that memory holds one batch or one shard and never a table."""
 
 import io
-import os
-from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 SHARD = "_shard"
+Span = tuple[int, int]  # Start and size, in bytes.
 
 
 class Spill:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
-        self._spans: defaultdict[tuple[str, int], list[tuple[int, int]]] = defaultdict(list)
+        self.spans: dict[int, list[Span]] = {}  # By shard, in the order added.
 
-    def add(self, table: str, batch: pl.DataFrame) -> None:
+    def add(self, batch: pl.DataFrame) -> None:
         for (shard,), rows in batch.partition_by(SHARD, as_dict=True, include_key=False).items():
             buffer = io.BytesIO()
             rows.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
-            self._spans[table, shard].append((self._file.tell(), buffer.tell()))
+            self.spans.setdefault(shard, []).append((self._file.tell(), buffer.tell()))
             self._file.write(buffer.getbuffer())
-        self._file.flush()
 
-    def read(self, table: str, shard: int) -> list[pl.DataFrame]:
-        """In the order added."""
-        spans = self._spans.get((table, shard), [])
-        return [pl.read_ipc(os.pread(self._file.fileno(), size, start)) for start, size in spans]
+
+def read_spans(path: Path, spans: list[Span]) -> Iterator[pl.DataFrame]:
+    with path.open("rb") as file:
+        for start, size in spans:
+            file.seek(start)
+            yield pl.read_ipc(file.read(size))
