@@ -1,6 +1,6 @@
 """What the harness itself costs: scripted episodes of three shell commands against the mock model.
 
-    python -m benchmarks.episodes [--episodes 100] [--wide 256] [--long 5000]
+    python -m benchmarks.episodes [--episodes 100] [--wide 256] [--long 5000] [--inspect-env DIR]
 
 Every figure is of a whole process. terminus-2 runs under `medomni bench run`, which spares it Harbor's
 own trial and verifier. It needs the environment of scripts/setup_harbor.py.
@@ -151,13 +151,14 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=100, help="Against the peers; 0 skips them.")
     parser.add_argument("--wide", type=int, default=256)
     parser.add_argument("--long", type=int, default=5000)
+    parser.add_argument("--inspect-env", type=Path, default=EXTRAS / "inspect", help="Made if it is missing.")
     arguments = parser.parse_args()
     script = Episodes()
     with tempfile.TemporaryDirectory() as folder, MockModel(script) as mock:
         bench = Bench(Path(folder), mock, script)
         if arguments.episodes:
             subprocess.run([sys.executable, EXTRAS.parent / "scripts" / "setup_harbor.py"], check=True)
-            against_peers(bench, arguments.episodes, install_inspect(EXTRAS / "inspect"))
+            against_peers(bench, arguments.episodes, install_inspect(arguments.inspect_env))
         at_scale(bench, arguments.wide, arguments.long)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.registry import AsJson, Commands, SetOption, TaskOption
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption, TaskOption
 from medomni.core.errors import MedOmniError
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def bench_run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show atoms, conditions and cost; run nothing.")
     ] = False,
+    scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Run an agent or a model on built tasks. The same command again resumes."""
@@ -82,6 +83,7 @@ def bench_run(
         max_cost=max_cost,
         limit=limit,
         accept_conditions=accept_conditions,
+        scheduler=scheduler,
     )
     if as_json:
         print_json(summary)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from medomni.bench.runners.base import Batch
+from medomni.bench.runners.base import Batch, plus
 from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.jsonl import append_records, read_records
@@ -34,28 +34,31 @@ def run_folder(workspace: Workspace, intelligence: Intelligence) -> Path:
     return workspace.runs / f"{intelligence.kind}-{name}-{intelligence.fingerprint[-12:]}"
 
 
+def _journal(folder: Path, run_id: str) -> Path:
+    return folder / "unfinished" / f"{run_id}.jsonl"
+
+
+def note_unfinished(folder: Path, record: RunRecord) -> None:
+    """Keep the record that will stand if the attempt's process is killed now. Any process may."""
+    append_records(_journal(folder, record.run_id), [record])
+
+
 class Ledger:
     """Knows the results and the spending of the given tasks."""
 
     def __init__(self, folder: Path, tasks: Collection[str]) -> None:
         self.folder, self._tasks = folder, tasks
         self.results: dict[Key, dict[str, bool]] = defaultdict(dict)  # Whether each atom's agent failed.
-        self.known_cost, self.has_unknown_cost = 0.0, False
-        unfinished = {path.stem: path for path in folder.glob("unfinished/*.jsonl")}
-        self._journals = list(unfinished.values())
+        self.cost: float | None = 0.0
+        self._charged: set[str] = set()
+        self._unentered: list[RunRecord] = []
         for record in read_records(folder / "runs.jsonl", RunRecord):
-            unfinished.pop(record.run_id, None)
             self._count(record)
-        self._orphans = [
-            record for path in unfinished.values() for record in list(read_records(path, RunRecord))[-1:]
-        ]
-        for record in self._orphans:
-            self._count(record)
+        self._count_unfinished()
 
     @classmethod
     @contextmanager
     def writing(cls, folder: Path, tasks: Collection[str]) -> Iterator["Ledger"]:
-        """Take the folder, and enter the attempts that a killed run had paid for but not finished."""
         lock = FileLock(private_folder(folder) / "lock")
         try:
             lock.acquire(blocking=False)
@@ -65,41 +68,37 @@ class Ledger:
             ) from None
         try:
             ledger = cls(folder, tasks)
-            if ledger._journals:
-                append_records(folder / "runs.jsonl", ledger._orphans)
-                shutil.rmtree(folder / "unfinished")
+            ledger.enter_abandoned()
             yield ledger
         finally:
             lock.release()
 
-    @property
-    def cost(self) -> float | None:
-        return None if self.has_unknown_cost else self.known_cost
-
-    def add_cost(self, cost: float | None) -> None:
-        self.known_cost += cost or 0
-        self.has_unknown_cost |= cost is None
-
     def _count(self, record: RunRecord) -> None:
+        if record.turns:
+            self._charged.add(record.run_id)
         if record.task in self._tasks:
-            self.add_cost(record.api_cost)
-            self._note_result(record)
+            self.cost = plus(self.cost, record.api_cost)
+            if record.error_kind != "infra":
+                self.results[record_key(record)].setdefault(record.atom, record.error_kind == "agent")
 
-    def _note_result(self, record: RunRecord) -> None:
-        if record.error_kind != "infra":
-            self.results[record_key(record)].setdefault(record.atom, record.error_kind == "agent")
+    def _count_unfinished(self) -> None:
+        for path in sorted(self.folder.glob("unfinished/*.jsonl")):
+            for record in () if path.stem in self._charged else list(read_records(path, RunRecord))[-1:]:
+                self._count(record)
+                self._unentered.append(record)
 
-    def _journal(self, record: RunRecord) -> Path:
-        return self.folder / "unfinished" / f"{record.run_id}.jsonl"
-
-    def note_unfinished(self, record: RunRecord) -> None:
-        """Keep the record that will stand if the process is killed now."""
-        append_records(self._journal(record), [record])
+    def enter_abandoned(self) -> None:
+        """Enter the attempts that a killed run or worker had paid for. None may be under way."""
+        self._count_unfinished()
+        if self._unentered:
+            append_records(self.folder / "runs.jsonl", self._unentered)
+            self._unentered.clear()
+        shutil.rmtree(self.folder / "unfinished", ignore_errors=True)
 
     def commit(self, record: RunRecord, predictions: Sequence[PredictionRecord]) -> None:
         if predictions:
             append_records(self.folder / "predictions.jsonl", predictions)
         append_records(self.folder / "runs.jsonl", [record])
-        self._note_result(record)
+        self._count(record)
         if record.turns:
-            self._journal(record).unlink(missing_ok=True)
+            _journal(self.folder, record.run_id).unlink(missing_ok=True)

@@ -1,23 +1,23 @@
-"""Takes a plan's unfinished atoms through a runner, and records every attempt whatever ends it."""
+"""Takes a plan's unfinished atoms through a runner, here or on a cluster, and enters what comes back."""
 
 import asyncio
-import os
-import time
 from collections import Counter
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from medomni.bench.attempts import Result, Terms, make_attempt
+from medomni.bench.budget import Budget
 from medomni.bench.ledger import Ledger, batch_key
 from medomni.bench.plan import Plan
 from medomni.bench.progress import ProgressLine
-from medomni.bench.runners.base import Attempt, Batch, Outcome, Spend, TaskRefused
-from medomni.bench.scoring.checks import prediction_problem
-from medomni.core.contracts.records import AgentBlock, Intelligence, PredictionRecord, RunRecord
-from medomni.core.errors import MedOmniError
+from medomni.bench.runners.base import Batch, TaskRefused
+from medomni.core import cluster
+from medomni.core.contracts.records import Intelligence
 
 MAX_INFRA_IN_A_ROW = 10
-_INTERRUPTED = Outcome(error_kind="infra", error="The run stopped before this attempt finished.")
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,17 @@ def pending(plan: Plan, ledger: Ledger, batch: Batch) -> list[int]:
 
 
 class Orchestrator:
+    _make: Callable[[Batch, int], Awaitable[Result | None]]
+
     def __init__(self, plan: Plan, ledger: Ledger, concurrency: int, max_cost: float | None) -> None:
         self._plan, self._runner, self._ledger = plan, plan.runner, ledger
-        self._concurrency, self._max_cost = concurrency, max_cost
+        self._concurrency, self._budget = concurrency, Budget(max_cost, ledger.cost)
         self._batches, self._refused = list(plan.batches), dict(plan.refused)
         self._under_way: set[asyncio.Task[None]] = set()
         self._errors: Counter[str] = Counter()
-        self._infra = self._infra_in_a_row = 0
+        self._infra = self._infra_in_a_row = self._outages = 0
         self._stopped: str | None = None
+        self._failure: Exception | None = None
         self._line = ProgressLine()
 
     def stop(self, reason: str) -> None:
@@ -66,7 +69,16 @@ class Orchestrator:
     async def run(self, scratch: Path) -> None:
         if not (batches := [batch for batch in self._batches if pending(self._plan, self._ledger, batch)]):
             return
-        async with self._runner.session(batches, scratch):
+        terms = Terms(self._ledger.folder, self._plan.selection.set_name, self._plan.conditions, self._budget)
+        async with AsyncExitStack() as stack:
+            if self._runner.worker_reference and cluster.scheduler():
+                from medomni.bench.remote.dispatch import on_workers
+
+                workers = on_workers(self._plan, batches, terms, scratch)
+                self._make, self._budget = await stack.enter_async_context(workers)
+            else:
+                await stack.enter_async_context(self._runner.session(batches, scratch))
+                self._make = partial(make_attempt, self._runner, terms)
             try:
                 await self._start_all(batches)
                 if self._under_way:
@@ -75,6 +87,8 @@ class Orchestrator:
                 self.stop("Interrupted.")
                 await asyncio.gather(*self._under_way, return_exceptions=True)
                 raise
+        if self._failure:
+            raise self._failure
 
     async def _start_all(self, batches: list[Batch]) -> None:
         free = asyncio.Semaphore(self._concurrency)
@@ -89,115 +103,68 @@ class Orchestrator:
                 continue
             for index in pending(self._plan, self._ledger, batch):
                 await free.acquire()
-                if not self._budget_left() or self._stopped:
+                if self._must_stop():
                     return
                 task = asyncio.create_task(self._attempt(batch, index))
                 self._under_way.add(task)
                 task.add_done_callback(self._under_way.discard)
                 task.add_done_callback(lambda _: free.release())
 
-    def _budget_left(self) -> bool:
-        """Once it is not, calls under way end by themselves: breaking them off would hide their cost."""
-        if self._max_cost is None:
-            return True
-        if self._ledger.has_unknown_cost:
-            reason = (
-                "Some calls on these tasks have no known cost, so --max-cost cannot be held. Run without it."
-            )
-        elif self._ledger.known_cost >= self._max_cost * (1 - 1e-9):
-            reason = f"--max-cost is reached: ${self._ledger.known_cost:.4f} is spent. Raise it to go on."
-        else:
-            return True
-        self._stopped = self._stopped or reason
-        return False
+    def _must_stop(self) -> bool:
+        self._stopped = self._stopped or self._budget.refusal()
+        return bool(self._stopped)
 
     async def _attempt(self, batch: Batch, index: int) -> None:
-        def on_charge(cost: float | None) -> None:
-            self._ledger.add_cost(cost)
-            self._ledger.note_unfinished(self._record(attempt, _INTERRUPTED, start))
-
-        run_id = f"{batch.task.content.atoms[index].atom}.{os.urandom(6).hex()}"
-        spend = Spend(on_charge=on_charge, budget_left=self._budget_left)
-        attempt, start = Attempt(batch, index, run_id, self._ledger.folder, spend), time.monotonic()
+        outages_before = self._outages
         try:
-            outcome = _checked(await self._runner.run(attempt), batch)
-        except asyncio.CancelledError:
-            outcome = _INTERRUPTED
-        except (MedOmniError, OSError) as error:
-            outcome = Outcome(error_kind="infra", error=str(error), stops_run=True)
-        except Exception as error:  # One atom's surprise must not end a night's run.
-            outcome = Outcome(error_kind="infra", error=f"{type(error).__name__}: {error}")
+            result = await self._make(batch, index)
+        except Exception as error:  # The cluster's, or a worker's that could not start.
+            self._failure = self._failure or error
+            return self.stop(str(error))
+        if not result:
+            self._must_stop()
+            return None
+        if result.stops_run:
+            self.stop(result.record.error or "The runner gave up.")
         try:
-            self._commit(attempt, outcome, start)
+            self._ledger.commit(result.record, result.predictions)
         except OSError as error:
-            self.stop(f"The results could not be written: {error}. Free some disk space.")
-        except ValueError as error:
-            self.stop(f"The runner gave a result that cannot be recorded: {error}")
+            return self.stop(f"The results could not be written: {error}. Free some disk space.")
+        self._count(result, began_in_outage=outages_before == self._outages)
+        return self._show_progress()
 
-    def _record(self, attempt: Attempt, outcome: Outcome, start: float) -> RunRecord:
-        batch, spend = attempt.batch, attempt.spend
-        bare = batch.arm and AgentBlock(arm=batch.arm.arm, arm_variant=batch.arm.variant)
-        return RunRecord(
-            run_id=attempt.run_id,
-            task_set=self._plan.selection.set_name,
-            task=batch.task.name,
-            task_version=batch.task.content.version,
-            config_hash=batch.config_hash,
-            content_hash=batch.task.manifest.content_hash,
-            atom=attempt.atom.atom,
-            rep=batch.rep,
-            intelligence=self._runner.intelligence,
-            agent=outcome.agent or bare,
-            route=self._runner.route,
-            accepted_conditions=self._plan.conditions.get(batch.task.name, ()),
-            model_served=outcome.model_served,
-            error_kind=outcome.error_kind,
-            error=outcome.error and outcome.error.encode(errors="replace").decode(),
-            flags=outcome.flags,
-            api_cost=spend.api_cost,
-            input_tokens=spend.input_tokens,
-            output_tokens=spend.output_tokens,
-            turns=spend.turns,
-            seconds=round(time.monotonic() - start, 3),
-            finished_at=datetime.now(UTC),
-        )
-
-    def _commit(self, attempt: Attempt, outcome: Outcome, start: float) -> None:
-        if outcome.stops_run:
-            self.stop(outcome.error or "The runner gave up.")
-        shared = {
-            "run_id": attempt.run_id,
-            "atom": attempt.atom.atom,
-            "intelligence": self._runner.intelligence,
-        }
-        predictions = [
-            PredictionRecord.model_validate(shared | {"target": target, "value": value})
-            for target, value in outcome.predictions.items()
-        ]
-        self._ledger.commit(self._record(attempt, outcome, start), predictions)
-        is_infra = outcome.error_kind == "infra"
-        self._infra += is_infra
-        self._infra_in_a_row = self._infra_in_a_row + 1 if is_infra else 0
-        if outcome.error and not self._stopped:
-            self._errors[outcome.error] += 1
+    def _count(self, result: Result, *, began_in_outage: bool) -> None:
+        """One passing outage fails all that is under way, so those attempts together count as one."""
+        record = result.record
+        if record.error_kind != "infra":
+            self._infra_in_a_row = 0
+        else:
+            self._infra += 1
+            self._must_stop()
+            if not self._infra_in_a_row:
+                self._outages, self._infra_in_a_row = self._outages + 1, 1
+            elif began_in_outage:
+                self._infra_in_a_row += 1
+        if record.error and not self._stopped:
+            self._errors[record.error] += 1
             if self._infra_in_a_row >= MAX_INFRA_IN_A_ROW:
                 self.stop(f"{MAX_INFRA_IN_A_ROW} attempts in a row failed through no fault of the agent.")
-        self._show_progress()
 
     def _show_progress(self) -> None:
         if self._line.is_due:
             self._line.show(_describe(self.summary()))
 
     def finish(self) -> RunSummary:
+        with suppress(OSError):  # Then the next run enters them.
+            self._ledger.enter_abandoned()
         self._line.show(_describe(summary := self.summary()), last=True)
         return summary
 
     def summary(self) -> RunSummary:
-        results = [
-            self._ledger.results[batch_key(batch)].get(atom.atom)
-            for batch in self._batches
-            for atom in batch.task.content.atoms[: self._plan.limit]
-        ]
+        results: list[bool | None] = []
+        for batch in self._batches:
+            done = self._ledger.results[batch_key(batch)]
+            results += [done.get(atom.atom) for atom in batch.task.content.atoms[: self._plan.limit]]
         return RunSummary(
             folder=self._ledger.folder,
             intelligence=self._runner.intelligence,
@@ -210,17 +177,6 @@ class Orchestrator:
             errors=dict(self._errors.most_common(3)),
             stopped=self._stopped,
         )
-
-
-def _checked(outcome: Outcome, batch: Batch) -> Outcome:
-    if outcome.error_kind:
-        return replace(outcome, predictions={})
-    for target in batch.task.content.targets:
-        value = outcome.predictions.get(target.name)
-        if problem := f"{target.name} is missing" if value is None else prediction_problem(target, value):
-            error = f"Its answer is not valid: {problem}."
-            return replace(outcome, predictions={}, error_kind="agent", error=error)
-    return outcome
 
 
 def _describe(summary: RunSummary) -> str:

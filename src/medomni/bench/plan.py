@@ -19,6 +19,7 @@ from medomni.core.workspace import Workspace
 
 @dataclass(frozen=True)
 class Plan:
+    workspace: Workspace
     selection: Selection
     runner: Runner
     batches: tuple[Batch, ...]
@@ -67,7 +68,7 @@ def make_plan(
                 refused[batch.label] = reason
             else:
                 batches.append(batch)
-    return Plan(selection, runner, tuple(batches), refused, conditions, limit)
+    return Plan(workspace, selection, runner, tuple(batches), refused, conditions, limit)
 
 
 def _arms(selection: Selection, task: BuiltTask, asked: Sequence[str]) -> list[str]:

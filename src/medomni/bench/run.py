@@ -13,6 +13,7 @@ from pathlib import Path
 from medomni.bench.ledger import Ledger, run_folder
 from medomni.bench.orchestrator import Orchestrator, RunSummary, pending
 from medomni.bench.plan import Plan, make_plan
+from medomni.core import cluster
 from medomni.core.cli.output import note
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
@@ -34,6 +35,7 @@ def run(
     max_cost: float | None = None,
     limit: int | None = None,
     accept_conditions: bool = False,
+    scheduler: str | None = None,
 ) -> RunSummary:
     """Raises before any atom if the run is refused. A run that stops midway says why in `stopped`."""
     if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
@@ -61,7 +63,7 @@ def run(
     if runner.destination:
         note(f"Evidence goes to {runner.destination}.")
     scratch = workspace.scratch / folder.name
-    with Ledger.writing(folder, selection.tasks) as ledger:
+    with cluster.on(scheduler), Ledger.writing(folder, selection.tasks) as ledger:
         orchestrator = Orchestrator(plan, ledger, concurrency or DEFAULT_CONCURRENCY, max_cost)
         shutil.rmtree(scratch, ignore_errors=True)  # A killed run's.
         try:

@@ -2,9 +2,13 @@
 
 import json
 import os
+import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import pytest
 
 from medomni.bench.mock_model import Turn
 from medomni.bench.run import run
@@ -58,6 +62,38 @@ def processes_with(word):
     return found
 
 
+def say_one(request):
+    return Turn(text="death,1")
+
+
+class Gate:
+    """Passes so many requests and holds the rest unanswered, so that a kill finds no reply on its way."""
+
+    def __init__(self, script):
+        self.script, self.passes, self.held = script, 0, 0
+
+    def __call__(self, request):
+        if self.passes:
+            self.passes -= 1
+            return self.script(request)
+        self.held += 1
+        return Turn(delay=3600)
+
+    @contextmanager
+    def running(self, agent, passes, concurrency, *flags):
+        self.passes, self.held = passes, 0
+        command = [MEDOMNI, "bench", "run", "--agent", agent, "--task", TASK, *flags]
+        command += ["--concurrency", str(concurrency)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                wait_until(lambda: self.held >= concurrency or process.poll() is not None, 600)
+                assert process.poll() is None, process.stderr.read()
+                yield process
+            finally:
+                process.kill()
+        self.passes = -1
+
+
 class Rig:
     def __init__(self, workspace, folder, mock):
         self.workspace, self.folder, self.mock = workspace, folder, mock
@@ -108,7 +144,16 @@ class Rig:
             if "exit_code" in step.get("extra", {})
         )
 
+    def assert_paid_what_was_billed(self, summary):
+        billed = self.mock.billed.input + self.mock.billed.output
+        assert sum(record.input_tokens + record.output_tokens for record in self.records()) == billed
+        assert summary.api_cost == pytest.approx(billed / 1000)
+
     def files_holding(self, text):
         files = [path for path in self.workspace.home.rglob("*") if path.is_file()]
         assert files
-        return [path for path in files if text.encode() in path.read_bytes()]
+        holding = []
+        for path in files:
+            with suppress(FileNotFoundError):  # A run may be under way.
+                holding += [path] * (text.encode() in path.read_bytes())
+        return holding

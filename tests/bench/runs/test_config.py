@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from medomni.bench.agents.config import AgentSource, new_agent
@@ -50,8 +52,14 @@ def test_a_bad_config_is_explained_without_quoting_a_key(rig, fields, message):
     assert "sk-made-up" not in str(refusal.value)
 
 
+def test_request_parameters_keep_the_type_that_was_meant(rig):
+    written = {"temperature": ".5", "top_p": "1.", "seed": "-7", "user": "007", "logprobs": "False"}
+    read = AgentSource.find(rig.workspace, str(rig.agent(parameters=written))).config.settings.parameters
+    assert json.dumps(list(read.values())) == '[0.5, 1.0, -7, "007", false]'
+
+
 def test_the_local_route_needs_a_near_server(rig, monkeypatch):
-    assert all(map(is_private, ["127.0.0.1", "::1", "10.1.2.3", "192.168.0.9"]))
+    assert all(map(is_private, ["127.0.0.1", "0.0.0.0", "::1", "10.1.2.3", "192.168.0.9"]))
     assert not any(map(is_private, ["203.0.113.7", "2001:db8::1", "172.32.0.1"]))
     rig.task()
     monkeypatch.setattr("medomni.bench.doors.endpoint.is_private", lambda address: False)
@@ -132,6 +140,9 @@ def test_added_packages_reach_the_sandbox_but_never_medomni(rig):
         '\ufeff"Target","Prediction"\r\n\r\nDAYS, 3.0\r\n"death",2.5e-1\r\n,\r\n',
         "target;prediction\ndeath;.25\ndays;+3",
         "target\tprediction\ndeath\t0.25\ndays\t3",
+        ",target,prediction\n0,death,0.25\n1,days,3.0\n",  # pandas, by default.
+        '"","target","prediction"\n"1","death",0.25\n"2","days",3\n',  # R, by default.
+        'prediction,target,why\n0.25,death,"old, frail"\n3,days,\n',
     ],
 )
 def test_a_submission_is_read_as_programs_write_it(text):
@@ -156,7 +167,7 @@ def test_each_fault_of_a_submission_has_its_message(rows, message):
 
 
 def test_a_reply_counts_only_where_it_is_plain():
-    assert read_reply("death,0.9\nNo, wait.\n- **death**: 0.25\n`days,3`", TARGETS) == {
+    assert read_reply("death,0.9\nNo, wait.\n- **death**: 0.25\n`days,3`.", TARGETS) == {
         "death": 0.25,
         "days": 3,
     }

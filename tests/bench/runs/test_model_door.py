@@ -4,15 +4,20 @@ import time
 import uuid
 
 import pytest
+from aiohttp import web
 
+from medomni.bench.agents import transcript
 from medomni.bench.agents.scaffolds import shell
+from medomni.bench.doors.endpoint import Endpoint
+from medomni.bench.doors.outward import outward_reach
 from medomni.bench.doors.prices import given_pricing, listed_pricing
-from medomni.bench.doors.wire import Usage, outward_reach, read_answer
+from medomni.bench.doors.wire import Usage, read_answer
 from medomni.bench.mock_model import MockModel, Script, Turn
 from medomni.bench.mock_wire import render
-from medomni.core.contracts.agent import Price
+from medomni.core.contracts.agent import AgentConfig, Price
+from medomni.core.errors import MedOmniError
 from tests.bench.built import EVENTS_HEADER
-from tests.bench.runs.rig import ANSWER, TASK, answer_then_stop
+from tests.bench.runs.rig import ANSWER, TASK, answer_then_stop, processes_with, say_one
 
 CLIENT = """
 import json, os, sys, urllib.error
@@ -51,7 +56,8 @@ def test_shell_answers_and_is_recorded(rig):
 def test_every_api_passes_streamed_or_not_and_is_counted(rig):
     seen = []
     apis = ("chat/completions", "responses", "messages")
-    calls = [(api, {"model": "dearer", "stream": stream}) for api in apis for stream in (False, True)]
+    dearer = {"model": "dearer", "service_tier": "priority"}
+    calls = [(api, dearer | {"stream": stream}) for api in apis for stream in (False, True)]
 
     def script(request):
         seen.append(request.body)
@@ -62,7 +68,7 @@ def test_every_api_passes_streamed_or_not_and_is_counted(rig):
     assert [reply[:2] for reply in replies] == [[200, "application/json"], [200, "text/event-stream"]] * 3
     assert '"choices": []' not in replies[1][2] and replies[1][2].endswith("data: [DONE]\n\n")
     assert {(body["model"], body["temperature"]) for body in seen} == {("m", 0.5)}
-    assert seen[2]["store"] is False
+    assert seen[2]["store"] is False and not any("service_tier" in body for body in seen)
     assert (record.input_tokens, record.output_tokens, record.api_cost) == (480, 120, pytest.approx(0.6))
     made = [
         step["tool_calls"][0]["arguments"] for step in rig.transcript(record)["steps"] if "tool_calls" in step
@@ -86,6 +92,112 @@ def test_the_door_passes_nothing_that_reaches_beyond_the_model(rig):
     assert not rig.mock.requests
     link["content"][0]["image_url"]["url"] = "data:image/png;base64,AAAA"
     assert outward_reach({"messages": [link], "tools": [{"name": "own", "input_schema": {}}]}) is None
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        {"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]},
+        {"input": [{"type": "configuration_update", "tools": {"add": []}}]},
+        {"prompt": {"id": "stored"}},
+        {"conversation": "kept"},
+        {"thread": {"type": "create"}},
+        {"fallbacks": "default"},
+    ],
+)
+def test_tools_and_state_at_the_provider_are_found_wherever_the_apis_allow_them(request_):
+    assert outward_reach(request_)
+    own = {"type": "function", "parameters": {"properties": {"tools": {"type": "array"}}}}
+    assert outward_reach({"tools": [own], "input": [{"type": "tool_search_output", "tools": [own]}]}) is None
+
+
+def test_the_config_cannot_reach_beyond_the_model_either(rig):
+    rig.task()
+    with pytest.raises(MedOmniError, match="Remove web_search_options"):
+        rig.run(rig.agent(parameters={"web_search_options": {}}))
+    with pytest.raises(MedOmniError, match="on to its cloud"):
+        rig.run(rig.agent(model="openai/gpt-oss:120b-cloud"))
+    assert not rig.mock.requests
+
+
+def test_a_provider_that_may_log_chats_is_told_not_to(rig, monkeypatch):
+    config = AgentConfig(kind="agent", name="a", model="openai/m", route="cloud")
+    hosts = ("api.openai.com", "eu.api.openai.com", "localhost")
+    logging = [Endpoint(config, "openai", "m", f"https://{host}/v1").may_log_chats for host in hosts]
+    assert logging == [True, True, False]
+    rig.task()
+    stores = []
+    agent = rig.agent(lambda r: stores.append(r.body.get("store")) or say_one(r), scaffold="prompt")
+    rig.run(agent, limit=1)
+    monkeypatch.setattr(Endpoint, "may_log_chats", True)
+    rig.run(agent)
+    assert stores == [None, False]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "requests"),
+    [
+        (
+            'data: {"pad": "' + "x" * 999 + '"}\n\ndata: {"error": {"code": "context_length_exceeded"}}',
+            "agent",
+            1,
+        ),
+        ('data: {"choices": [{"delta": {"content": "My context window"}}]}', "infra", 2),
+        ('{"model": "m", "choices": [{"message": {}, "finish_reason": "error"}]}', "infra", 2),
+    ],
+    ids=["full context", "broken stream", "failed behind a router"],
+)
+def test_a_failure_inside_a_200_is_blamed_on_the_right_side(rig, body, kind, requests):
+    class Raw(MockModel):
+        async def _answer(self, http):
+            self.requests += 1
+            return web.Response(text=body)
+
+    rig.task()
+    with Raw() as rig.mock:
+        rig.run(rig.agent(scaffold="prompt", retries=1), limit=1)
+    assert ([record.error_kind for record in rig.records()], rig.mock.requests) == ([kind], requests)
+
+
+def test_a_prompt_that_the_server_cut_in_silence_is_flagged(rig):
+    rows = "".join(f"{hour},LAB//{-hour},Creatinine,1.5,mg/dL,\n" for hour in range(-2000, 0))
+    rig.task(evidence=[{"events.csv": EVENTS_HEADER + rows}] * 2)
+    counted = iter([len(rows) // 3, 4096])
+    agent = rig.agent(lambda request: Turn(text="death,1", input_tokens=next(counted)), scaffold="prompt")
+    rig.run(agent, concurrency=1)
+    assert [record.flags for record in rig.results()] == [(), ("prompt cut by the server",)]
+
+
+FLOODER = """
+import http.client, json
+def post(text):
+    door = http.client.HTTPConnection("perception", 8900)
+    door.request("POST", "/v1/messages", json.dumps({"messages": [{"role": "user", "content": text}]}))
+    return door.getresponse().status
+print([post(letter * 3000) for letter in "abcd"], post("x" * (33 << 20)))
+"""
+
+
+def test_an_agent_cannot_fill_the_hosts_memory_through_the_door(rig, monkeypatch):
+    monkeypatch.setattr(transcript, "MAX_HEARD_CHARS", 8000)
+    rig.task()
+    rig.run(rig.agent(say_one, scaffold="command", command=["python", "-c", FLOODER]), limit=1)
+    (record,) = rig.records()
+    assert rig.output(record) == "[200, 200, 200, 200] 413\n"
+    heard = [step["message"][:22] for step in rig.transcript(record)["steps"] if step["source"] != "agent"]
+    assert heard[:3] == ["a" * 22, "b" * 22, "The transcript is full"] and len(heard) == 4
+
+
+def test_spending_ends_with_the_agents_time(rig):
+    rig.task(limits={"agent_timeout_sec": 1})
+    marker = f"spender-{uuid.uuid4().hex}"
+    post = r"POST /v1/messages HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}"
+    child = f"while :; do exec 3<>/dev/tcp/perception/8900; printf '{post}' >&3; cat <&3; done"
+    command = ["bash", "-c", f'setsid bash -c "{child}" {marker} & sleep 600']
+    agent = rig.agent(lambda r: Turn(text="More.", delay=0.1), scaffold="command", command=command)
+    summary = rig.run(agent, limit=1)
+    assert rig.records()[0].error == "It ran past its 1 seconds." and not processes_with(marker)
+    rig.assert_paid_what_was_billed(summary)
 
 
 @pytest.mark.parametrize(("model", "api"), [("openai/m", "chat/completions"), ("anthropic/m", "messages")])
@@ -232,6 +344,10 @@ def test_prompt_keeps_static_facts_and_the_newest_events(rig, cli):
 def test_prices():
     usage = Usage(input=1_000_000, output=1_000_000, cache_read=500_000)
     assert given_pricing(Price(input=2, output=10, cache_read=1))(usage) == 11.5
+    counts = {"prompt_tokens": 9, "completion_tokens": 1}
+    counts["prompt_tokens_details"] = {"cached_tokens": 2, "cache_write_tokens": 3}
+    reply = json.dumps({"choices": [{"message": {}}], "usage": counts}).encode()
+    assert read_answer("chat/completions", reply).usage == Usage(9, 1, cache_read=2, cache_write=3)
     # Looked up by address in a table on disk; nothing is contacted.
     assert listed_pricing("gpt-4o-2024-08-06", "https://api.openai.com/v1")(usage) == 1.25 + 0.625 + 10
     assert listed_pricing("my-model", "https://api.openai.com/v1") is None

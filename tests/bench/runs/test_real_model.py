@@ -11,18 +11,18 @@ import pytest
 from tests.bench.runs.rig import EXTRAS, TASK, wait_until
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1", "UV_SYSTEM_CERTS": "1"}
+QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
 
 
 @pytest.fixture
 def server(tmp_path):
     programs, env = EXTRAS / "serve" / "bin", os.environ | QUIET | {"HF_HOME": str(EXTRAS / "models")}
-    uv = [sys.executable, "-m", "uv", "--quiet"]
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--quiet", "--no-compile"]
     files = ["*.json", "*.safetensors"]
     download = f"import huggingface_hub as hub; hub.snapshot_download({MODEL!r}, allow_patterns={files})"
     for command in (
-        [*uv, "venv", "--allow-existing", "--python", sys.executable, programs.parent],
-        [*uv, "pip", "install", "--python", programs / "python", "transformers[serving]==5.27.1", "requests"],
+        [sys.executable, "-m", "venv", "--without-pip", programs.parent],
+        [*pip, "torch==2.13.0", "transformers[serving]==5.27.1", "requests"],
         [programs / "python", "-c", download],
     ):
         subprocess.run(command, env=env, check=True)

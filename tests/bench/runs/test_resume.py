@@ -3,66 +3,17 @@ import errno
 import json
 import random
 import signal
-import subprocess
 from collections import Counter
-from contextlib import contextmanager
 
 import pytest
 
 from medomni.bench import ledger
-from medomni.bench.mock_model import Turn
+from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.run import dry_run
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from tests.bench.built import EVENTS_HEADER
-from tests.bench.runs.rig import ANSWER, MEDOMNI, TASK, answer_then_stop, processes_with, wait_until
-
-
-def say_one(request):
-    return Turn(text="death,1")
-
-
-class Gate:
-    """Passes so many requests and holds the rest unanswered, so that a kill finds no reply on its way."""
-
-    def __init__(self, script):
-        self.script, self.passes, self.held = script, 0, 0
-
-    def __call__(self, request):
-        if self.passes:
-            self.passes -= 1
-            return self.script(request)
-        self.held += 1
-        return Turn(delay=600)
-
-    @contextmanager
-    def running(self, agent, passes, concurrency):
-        self.passes, self.held = passes, 0
-        command = [
-            MEDOMNI,
-            "bench",
-            "run",
-            "--agent",
-            agent,
-            "--task",
-            TASK,
-            "--concurrency",
-            str(concurrency),
-        ]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                wait_until(lambda: self.held >= concurrency or process.poll() is not None, 600)
-                assert process.poll() is None, process.stderr.read()
-                yield process
-            finally:
-                process.kill()
-        self.passes = -1
-
-
-def assert_paid_what_was_billed(rig, summary):
-    billed = rig.mock.billed.input + rig.mock.billed.output
-    assert sum(record.input_tokens + record.output_tokens for record in rig.records()) == billed
-    assert summary.api_cost == pytest.approx(billed / 1000)
+from tests.bench.runs.rig import ANSWER, TASK, Gate, answer_then_stop, processes_with, say_one, wait_until
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
@@ -84,36 +35,56 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(rig, how):
     assert rig.values() == [0, 1] * 4
     assert before < {record.run_id for record in rig.results()}
     assert summary.api_cost == pytest.approx(8 * 0.2 + 0.1)  # One atom was cut off between its two calls.
-    assert_paid_what_was_billed(rig, summary)
+    rig.assert_paid_what_was_billed(summary)
     assert not list(rig.workspace.scratch.iterdir())
 
 
 @pytest.mark.parametrize(
     ("scaffold", "calls"), [("prompt", 1), pytest.param("shell", 2, marks=pytest.mark.slow)]
 )
-def test_500_atoms_come_through_kills_time_outs_and_errors(rig, scaffold, calls):
+def test_500_atoms_come_through_kills_time_outs_and_errors(rig, monkeypatch, scaffold, calls):
+    """Only a server that never answers times calls out, so no reply races a timer on a busy machine."""
     rig.task(500)
     chance, faults = random.Random(7), Counter()
 
     def flaky(request):
-        (fault,) = chance.choices([429, 500, "hang up", "time out", None], [4, 4, 2, 0.4, 90])
+        (fault,) = chance.choices([429, 500, 504, "hang up", None], [4, 3, 1, 2, 90])
         faults[fault] += 1
         if fault is None:
             return answer_then_stop(request) if scaffold == "shell" else say_one(request)
-        return {429: Turn(status=429), 500: Turn(status=500), "hang up": None, "time out": Turn(delay=600)}[
-            fault
-        ]
+        return None if fault == "hang up" else Turn(status=fault)
 
-    agent = rig.agent(gate := Gate(flaky), scaffold=scaffold, retries=1, request_timeout_sec=5)
-    for _ in range(3):
-        with gate.running(agent, chance.randrange(60, 140) * calls, concurrency=16):
-            pass
-    while not (summary := rig.run(agent, concurrency=16)).complete:
+    def agent_at(url, **settings):
+        monkeypatch.setenv("SERVER", url)
+        return rig.agent(gate, scaffold=scaffold, api_base="${SERVER}", retries=1, **settings)
+
+    gate = Gate(flaky)
+    with MockModel(lambda request: Turn(delay=600)) as silent:
+        for _ in range(3):
+            with gate.running(agent_at(rig.mock.url), chance.randrange(60, 140) * calls, concurrency=16):
+                pass
+            assert (
+                "in a row" in rig.run(agent_at(silent.url, request_timeout_sec=0.02), concurrency=4).stopped
+            )
+    while not (summary := rig.run(agent_at(rig.mock.url), concurrency=16)).complete:
         assert not summary.stopped
-    assert len(faults) == 5
+    assert len(faults) == 5 and sum("TimeoutError" in (record.error or "") for record in rig.records()) >= 30
     assert len(rig.results()) == len({record.atom for record in rig.results()}) == 500
     assert summary.failed == 0 and None not in rig.values()
-    assert_paid_what_was_billed(rig, summary)
+    rig.assert_paid_what_was_billed(summary)
+
+
+def test_one_passing_outage_does_not_stop_a_wide_run(rig):
+    rig.task(40)
+
+    def script(request):
+        """The first 20 atoms fail, and none of the rest is answered until they have."""
+        if rig.mock.requests <= 20:
+            return Turn(status=400, text="Bad gateway state")
+        return say_one(request) if len(rig.records()) >= 20 else Turn(status=503)
+
+    summary = rig.run(rig.agent(script, scaffold="prompt", retries=100), concurrency=20)
+    assert (summary.stopped, summary.infra, summary.finished) == (None, 20, 20)
 
 
 def test_only_the_atom_lost_to_an_outage_is_run_again(rig):
@@ -187,7 +158,7 @@ def test_a_full_disk_stops_the_run_and_forgets_no_cost(rig, monkeypatch):
         patch.setattr(ledger, "append_records", filling)
         assert "No space left" in rig.run(agent, concurrency=1).stopped
     assert rig.mock.requests == 2
-    assert_paid_what_was_billed(rig, rig.run(agent))
+    rig.assert_paid_what_was_billed(rig.run(agent))
     assert rig.values() == [1] * 4
 
 

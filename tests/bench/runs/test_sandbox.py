@@ -5,15 +5,16 @@ import json
 import shutil
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from medomni.bench.mock_model import Turn
-from medomni.bench.sandbox import bubblewrap, view
+from medomni.bench.sandbox import bubblewrap, opened, view
 from medomni.bench.sandbox.base import Completed, NoSandbox, Spec, backend
 from medomni.core.workspace import Workspace
 from tests.bench.built import EVENTS_HEADER
-from tests.bench.runs.rig import ANSWER, SUBMISSION, Rig, processes_with
+from tests.bench.runs.rig import ANSWER, SUBMISSION, Rig, processes_with, say_one
 
 PROBE = """
 import importlib.util, json, os, socket, urllib.request
@@ -194,6 +195,16 @@ def test_with_no_sandbox_nothing_runs(rig, monkeypatch):
     with pytest.raises(NoSandbox, match="install bubblewrap"):
         rig.run(rig.agent())
     assert not rig.records() and not rig.mock.requests
+
+
+def test_on_macos_prompt_runs_and_a_sandbox_is_named(rig, monkeypatch):
+    rig.task()
+    for module in (bubblewrap, opened):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(opened, "ctypes", SimpleNamespace(CDLL=lambda name: object()))  # With no inotify.
+    assert rig.run(rig.agent(say_one, scaffold="prompt")).complete
+    with pytest.raises(NoSandbox, match="environment: docker"):
+        rig.run(rig.agent())
 
 
 def test_a_sandbox_that_cannot_start_stops_the_run_with_its_remedy(rig, monkeypatch):

@@ -96,6 +96,10 @@ class Episode:
     def is_over(self) -> bool:
         return self.over.is_set()
 
+    def flag(self, caveat: str) -> None:
+        if caveat not in self.flags:
+            self.flags.append(caveat)
+
     def end(self, kind: Literal["limit", "agent", "infra"], reason: str) -> None:
         """The first cause stands, since later ones follow from it."""
         if not self.is_over:

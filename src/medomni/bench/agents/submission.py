@@ -12,7 +12,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def read_submission(data: bytes, targets: Sequence[Target]) -> dict[str, float]:
-    """One number for each target and nothing else. Letter case, blank rows and the separator are forgiven."""
+    """One number for each target. Letter case, blank rows, the separator and further columns are forgiven."""
     if len(data) > MAX_SUBMISSION_BYTES:
         raise InvalidAnswer(f"predictions.csv is over {MAX_SUBMISSION_BYTES:,} bytes.")
     text = data.decode("utf-8-sig", errors="replace")
@@ -22,20 +22,22 @@ def read_submission(data: bytes, targets: Sequence[Target]) -> dict[str, float]:
         rows = [[cell.strip() for cell in row] for row in table if "".join(row).strip()]
     except csv.Error:
         raise InvalidAnswer("predictions.csv is not CSV.") from None
-    if not rows or [cell.lower() for cell in rows[0]] != ["target", "prediction"]:
+    header = [cell.lower() for cell in rows[0]] if rows else []
+    if header.count("target") != 1 or header.count("prediction") != 1:
         raise InvalidAnswer("predictions.csv does not start with the header target,prediction.")
     names = {target.name.lower(): target.name for target in targets} | {t.name: t.name for t in targets}
     predictions: dict[str, float] = {}
     for row in rows[1:]:
-        if len(row) != 2:
-            raise InvalidAnswer(f"predictions.csv has a row of {len(row)} columns, not 2.")
-        if not (name := names.get(row[0]) or names.get(row[0].lower())):
-            raise InvalidAnswer(f"predictions.csv names {row[0][:60]!r}, which is no target.")
+        if len(row) != len(header):
+            raise InvalidAnswer(f"predictions.csv has a row of {len(row)} columns, not {len(header)}.")
+        written, value = row[header.index("target")], row[header.index("prediction")]
+        if not (name := names.get(written) or names.get(written.lower())):
+            raise InvalidAnswer(f"predictions.csv names {written[:60]!r}, which is no target.")
         if name in predictions:
             raise InvalidAnswer(f"predictions.csv answers {name} twice.")
-        if not re.fullmatch(_NUMBER, row[1][:100]) or len(row[1]) > 100:
-            raise InvalidAnswer(f"The prediction for {name}, {row[1][:60]!r}, is not a finite number.")
-        predictions[name] = float(row[1])
+        if len(value) > 100 or not re.fullmatch(_NUMBER, value):
+            raise InvalidAnswer(f"The prediction for {name}, {value[:60]!r}, is not a finite number.")
+        predictions[name] = float(value)
     return _complete(predictions, targets)
 
 
@@ -48,7 +50,7 @@ def read_reply(text: str, targets: Sequence[Target]) -> dict[str, float]:
     ]
     predictions = {}
     for target in targets:
-        pattern = re.compile(rf"{re.escape(target.name)}\s*[,:=]\s*({_NUMBER})", re.IGNORECASE)
+        pattern = re.compile(rf"{re.escape(target.name)}\s*[,:=]\s*({_NUMBER})\.?", re.IGNORECASE)
         if found := [match for match in map(pattern.fullmatch, lines) if match]:
             predictions[target.name] = float(found[-1][1])
     return _complete(predictions, targets)

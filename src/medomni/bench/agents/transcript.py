@@ -19,6 +19,9 @@ from medomni.core.files import write_atomically
 if TYPE_CHECKING:
     from medomni.bench.doors.provider import Reply
 
+MAX_HEARD_CHARS = 32_000_000
+_STEP_CHARS = 500
+
 
 def transcript_path(run: Path, run_id: str) -> Path:
     return run / "transcripts" / f"{run_id}.json"
@@ -37,6 +40,7 @@ class Transcript:
         self._run_id, self._config = run_id, config
         self._heard: Counter[Said] = Counter()
         self.steps: list[Json] = []
+        self._room = MAX_HEARD_CHARS
 
     def add(self, source: str, message: str, **fields: object) -> None:
         stamp = datetime.now(UTC).isoformat()
@@ -52,17 +56,27 @@ class Transcript:
                 continue
             counted[said] += 1
             if counted[said] > self._heard[said]:
+                if not self._has_room(said.text):
+                    return
                 self._heard[said] += 1
                 self.add(said.role, said.text)
         for call_id, text in results.items():
             self.observe(call_id, text)
+
+    def _has_room(self, text: str) -> bool:
+        """An agent can send any amount, and all atoms share the host's memory."""
+        had_room = self._room >= 0
+        self._room -= len(text) + _STEP_CHARS
+        if had_room and self._room < 0:
+            self.add("system", "The transcript is full. From here on it holds only the model's replies.")
+        return self._room >= 0
 
     def observe(self, call_id: str, text: str) -> None:
         """Note the result of a call that the model made in its last turn."""
         step = next((step for step in reversed(self.steps) if step["source"] == "agent"), {})
         if any(call["tool_call_id"] == call_id for call in step.get("tool_calls", ())):
             results = step.setdefault("observation", {"results": []})["results"]
-            if all(result["source_call_id"] != call_id for result in results):
+            if all(result["source_call_id"] != call_id for result in results) and self._has_room(text):
                 results.append({"source_call_id": call_id, "content": text})
 
     def add_reply(self, api: Api, reply: "Reply", cost: float | None) -> None:

@@ -24,7 +24,7 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
     if model:
         await model.settle()
     if desk.encoders and any(call.status == 502 for call in desk.encoders.calls):
-        episode.flags.append(ENCODER_CRASHED)
+        episode.flag(ENCODER_CRASHED)
 
     if ending and ending.kind == "infra":
         return Outcome(error_kind="infra", error=ending.reason)

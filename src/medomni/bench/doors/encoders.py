@@ -17,7 +17,7 @@ from medomni.bench.doors.http import read_body
 from medomni.bench.doors.wire import Json
 from medomni.core import plugins
 from medomni.core.contracts.gateway_api import SCOPE_HEADER
-from medomni.core.contracts.records import EncoderCall, EncoderUse
+from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.core.service import Service
 from medomni.core.workspace import Workspace
@@ -172,6 +172,5 @@ class EncoderDoor:
             for step, words in self._findings
             for word in words
         )
-        # A call that the door or the gateway turned away reached no encoder; one that crashed did.
-        called = any(call.status in (200, 502) for call in self.calls)
+        called = any(call.status in REACHED_AN_ENCODER for call in self.calls)
         return EncoderUse(called=called, surfaced=bool(self._findings), cited=cited)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from medomni.core.errors import MedOmniError
 
 _PUBLIC = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
 _PRIVATE = (
+    "0.0.0.0",  # As servers print their address; it leads to this machine.
     "127.0.0.0/8",
     "10.0.0.0/8",
     "172.16.0.0/12",
@@ -68,6 +70,11 @@ class Endpoint:
                 f"`route: local` needs a server on this machine or a private network, and {parts.hostname} "
                 "is not. Use `route: cloud`, if the dataset's policy allows it."
             )
+        if config.route == "local" and re.search(r":(.*-)?cloud$", model):
+            raise MedOmniError(
+                f"Ollama passes requests for {model} on to its cloud, so this is not `route: local`. "
+                "Choose a model that runs on your machine."
+            )
         if parts.scheme == "http" and not endpoint.is_near():
             raise MedOmniError(f"{url} would carry patient data unencrypted. Use https.")
         return endpoint
@@ -75,6 +82,11 @@ class Endpoint:
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
+
+    @property
+    def may_log_chats(self) -> bool:
+        """OpenAI does, by a project's setting, unless told not to. Some other servers reject being told."""
+        return f".{self.host}".endswith(".api.openai.com")
 
     @property
     def served(self) -> str:

@@ -2,21 +2,23 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Mapping
 
 from aiohttp import web
 
 from medomni.bench.agents.episode import Episode
 from medomni.bench.doors.http import read_body
-from medomni.bench.doors.prices import Pricing
+from medomni.bench.doors.outward import BEYOND_THE_MODEL, outward_reach
+from medomni.bench.doors.prices import TIER_FIELDS, Pricing
 from medomni.bench.doors.provider import Outage, Reply, Upstream
 from medomni.bench.doors.wire import (
     APIS,
     Answer,
     Api,
     Json,
+    Said,
     is_stream,
-    outward_reach,
     read_request,
     without_usage_event,
 )
@@ -24,11 +26,23 @@ from medomni.core.errors import MedOmniError
 
 MAX_REQUEST_BYTES = 32 << 20
 MAX_REJECTIONS = 20
+CUT_BY_SERVER = "prompt cut by the server"
+_SMALLEST_WINDOW_TOKENS, _MOST_CHARS_A_TOKEN = 1000, 6
 
 
 def _refusal(message: str, status: int = 400) -> Reply:
     error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
     return Reply(status, json.dumps(error).encode())
+
+
+def _was_cut(said: list[Said], answer: Answer) -> bool:
+    """Some servers drop what does not fit and say nothing. They then count too few tokens for the text."""
+    if not answer.usage or answer.usage.input < _SMALLEST_WINDOW_TOKENS:
+        return False
+    # Letters and digits only, since one token can hold a long run of spaces or dashes.
+    most = _MOST_CHARS_A_TOKEN * answer.usage.input
+    texts = [part.text for part in said]
+    return sum(map(len, texts)) > most and sum(len(re.sub(r"[\W_]+", "", text)) for text in texts) > most
 
 
 class ModelDoor:
@@ -64,7 +78,7 @@ class ModelDoor:
         except (AttributeError, TypeError):
             return _refusal(f"The body is not a JSON request of the {api} API.")
         if reach:
-            return _refusal(f"Remove {reach}: it would take patient data beyond the model.")
+            return _refusal(f"Remove {reach}: {BEYOND_THE_MODEL}")
         self._episode.transcript.hear(said)
         self._hold_limits()
         if self._episode.is_over:
@@ -74,13 +88,17 @@ class ModelDoor:
         self._under_way.add(call)
         call.add_done_callback(self._under_way.discard)
         reply = await asyncio.shield(call)
+        if reply.answer and _was_cut(said, reply.answer):
+            self._episode.flag(CUT_BY_SERVER)
         if asked.get("stream_options") != request.get("stream_options"):
             return Reply(reply.status, without_usage_event(reply.body), reply.answer)
         return reply
 
     def _as_sent(self, api: Api, request: Json) -> Json:
-        sent: Json = request | {"model": self._model}
-        if "store" in sent or api == "responses":  # By default the provider would keep the conversation.
+        """The config decides the model, its price and what the provider keeps; the agent does not."""
+        sent = {name: value for name, value in request.items() if name not in TIER_FIELDS}
+        sent["model"] = self._model
+        if "store" in sent:
             sent["store"] = False
         if api == "chat/completions" and sent.get("stream"):
             sent["stream_options"] = (sent.get("stream_options") or {}) | {"include_usage": True}

@@ -6,6 +6,8 @@ from medomni.bench.doors.wire import Usage
 from medomni.core.contracts.agent import Price
 
 Pricing = Callable[[Usage], float]
+# These request fields change the price, and the table holds only the standard one.
+TIER_FIELDS = ("service_tier", "speed")
 
 
 def given_pricing(price: Price) -> Pricing:

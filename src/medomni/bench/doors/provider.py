@@ -15,7 +15,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from medomni.bench.doors.endpoint import Endpoint
-from medomni.bench.doors.wire import Answer, Api, Json, read_answer
+from medomni.bench.doors.wire import Answer, Api, Json, error_in, read_answer
 from medomni.core.errors import MedOmniError
 
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_RETRY_AFTER_SECONDS = 0.5, 60, 900
@@ -90,6 +90,8 @@ class Provider:
 
     async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
         """An answer or a rejection. Raises `Outage`, or a `MedOmniError` if no atom could fare better."""
+        if api == "responses" or (api == "chat/completions" and self._endpoint.may_log_chats):
+            request = {"store": False} | request
         body, headers = json.dumps(request).encode(), self._headers(api, headers)
         for tries in range(self._settings.retries + 1):
             start, asked_wait = time.monotonic(), 0.0
@@ -111,9 +113,10 @@ class Provider:
                     ) from None
                 trouble = type(error).__name__  # Its text can quote the request's headers.
             else:
-                with suppress(ValueError):
-                    if reply.status == 200:
+                if reply.status == 200:
+                    with suppress(ValueError):
                         return Reply(200, reply.body, read_answer(api, reply.body), time.monotonic() - start)
+                    reply = Reply(200, error_in(reply.body))
                 self._stop_if_hopeless(reply)
                 passing = reply.status in (200, 408, 409, 425, 429) or reply.status >= 500
                 if not passing or (reply.status != 429 and reply.blames_agent):
@@ -143,7 +146,7 @@ class Provider:
 
     def _stop_if_hopeless(self, reply: Reply) -> None:
         endpoint = self._endpoint
-        if reply.status == 402 or (reply.status != 200 and _NO_CREDIT.search(reply.complaint)):
+        if reply.status == 402 or _NO_CREDIT.search(reply.complaint):
             step = "Add credit to the account"
         elif reply.status in (401, 403):
             step = f"Check the key {endpoint.key_name} in settings.env"

@@ -10,18 +10,6 @@ Api = Literal["chat/completions", "responses", "messages"]
 APIS: tuple[Api, ...] = ("chat/completions", "responses", "messages")
 Json = dict[str, Any]
 
-# Tools that the agent runs itself. Any other runs at the provider, and could send patient data on.
-_OWN_TOOL = re.compile(r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|memory)_\d+")
-_OUTWARD_FIELDS = (
-    "web_search_options",
-    "search_parameters",
-    "plugins",
-    "mcp_servers",
-    "background",
-    "models",
-)
-_LINK_FIELDS = ("url", "image_url", "file_url", "audio_url", "video_url", "file_data")
-
 
 @dataclass(frozen=True)
 class Usage:
@@ -53,26 +41,6 @@ class Said:
     role: str
     text: str
     call_id: str | None = None  # Set for a tool's result.
-
-
-def outward_reach(request: Json) -> str | None:
-    """The part of a request that would make the provider contact a third party, if there is one."""
-    for name in _OUTWARD_FIELDS:
-        if request.get(name) not in (None, False, []):
-            return name
-    for tool in request.get("tools") or ():
-        if not _OWN_TOOL.fullmatch(kind := tool.get("type") or "custom"):
-            return f"the tool {kind}"
-    pending = [request.get("messages"), request.get("input"), request.get("system")]
-    while pending:
-        if isinstance(part := pending.pop(), list):
-            pending += part
-        elif isinstance(part, dict) and part.get("type") != "tool_use":
-            links = [part.get(name) for name in _LINK_FIELDS]
-            if any(isinstance(link, str) and re.match(r"\s*(?!data:)[\w+.-]+:", link) for link in links):
-                return "a link to a file"
-            pending += part.values()
-    return None
 
 
 def _text(content: Any) -> str:
@@ -107,12 +75,24 @@ def read_answer(api: Api, body: bytes) -> Answer:
     """Raises `ValueError` unless the body is a whole answer."""
     read, fold = _READERS[api]
     try:
-        if not is_stream(body):
-            return read(json.loads(body))
-        data = [line[5:].strip() for line in body.splitlines() if line.startswith(b"data:")]
-        return read(fold([json.loads(item) for item in data if item and item != b"[DONE]"]))
+        if is_stream(body):
+            data = [line[5:].strip() for line in body.splitlines() if line.startswith(b"data:")]
+            answer = read(fold([json.loads(item) for item in data if item and item != b"[DONE]"]))
+        else:
+            answer = read(json.loads(body))
     except (LookupError, TypeError, AttributeError, StopIteration) as error:
         raise ValueError("not a whole answer") from error
+    names = [answer.model or "", *(name for call in answer.calls for name in (call.id, call.name))]
+    counts = vars(answer.usage).values() if answer.usage else ()
+    if not all(isinstance(name, str) for name in names) or any(type(n) is not int or n < 0 for n in counts):
+        raise ValueError("a name or a count of tokens is of the wrong kind")
+    return answer
+
+
+def error_in(body: bytes) -> bytes:
+    """Of a reply with status 200 that is no whole answer, what the server said and not what the model did."""
+    found = list(re.finditer(rb'"error":\s*\{|"type":\s*"error"', body))
+    return body[found[0].start() :] if found else b"The reply was not a whole answer."
 
 
 def without_usage_event(stream: bytes) -> bytes:
@@ -127,13 +107,18 @@ def _arguments(value: Any) -> str:
 def _openai_usage(usage: Json | None, given: str, made: str) -> Usage | None:
     if not usage or usage.get(given) is None or usage.get(made) is None:
         return None
-    cached = (usage.get(f"{given}_details") or {}).get("cached_tokens") or 0
+    details = usage.get(f"{given}_details") or {}
+    read, written = (details.get(name) or 0 for name in ("cached_tokens", "cache_write_tokens"))
     # Some providers count reasoning in the total alone.
-    return Usage(usage[given], max(usage[made], (usage.get("total_tokens") or 0) - usage[given]), cached)
+    return Usage(
+        usage[given], max(usage[made], (usage.get("total_tokens") or 0) - usage[given]), read, written
+    )
 
 
 def _read_chat(reply: Json) -> Answer:
     message = reply["choices"][0]["message"]
+    if reply["choices"][0].get("finish_reason") == "error":  # A router's, when the model behind it fails.
+        raise ValueError("the answer broke off")
     calls = []
     for number, call in enumerate(message.get("tool_calls") or ()):
         function = call.get("function") or {}
@@ -145,7 +130,7 @@ def _read_chat(reply: Json) -> Answer:
 
 def _fold_chat(events: list[Json]) -> Json:
     choices = [choice for event in events for choice in event["choices"] if not choice.get("index")]
-    next(choice for choice in choices if choice.get("finish_reason"))
+    reason = next(choice["finish_reason"] for choice in choices if choice.get("finish_reason"))
     deltas = [choice.get("delta") or {} for choice in choices]
     calls: dict[int, Json] = {}
     for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or ()):
@@ -158,7 +143,7 @@ def _fold_chat(events: list[Json]) -> Json:
         "tool_calls": list(calls.values()),
     }
     last = {name: event[name] for event in events for name in ("model", "usage") if event.get(name)}
-    return last | {"choices": [{"message": message}]}
+    return last | {"choices": [{"message": message, "finish_reason": reason}]}
 
 
 def _read_responses(reply: Json) -> Answer:

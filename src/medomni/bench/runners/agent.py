@@ -19,7 +19,8 @@ from medomni.bench.arms import find_arm
 from medomni.bench.doors.encoders import EncoderDoor, Gateway
 from medomni.bench.doors.endpoint import Endpoint
 from medomni.bench.doors.model import ModelDoor
-from medomni.bench.doors.prices import Pricing, given_pricing, listed_pricing
+from medomni.bench.doors.outward import BEYOND_THE_MODEL, outward_reach
+from medomni.bench.doors.prices import TIER_FIELDS, Pricing, given_pricing, listed_pricing
 from medomni.bench.doors.provider import Provider, Upstream
 from medomni.bench.doors.wire import Usage
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner
@@ -28,7 +29,7 @@ from medomni.bench.sandbox.opened import Watcher
 from medomni.core.cli.output import note
 from medomni.core.contracts.records import AgentBlock, Intelligence
 from medomni.core.errors import MedOmniError
-from medomni.core.files import folder_sha256
+from medomni.core.files import file_identity, folder_sha256
 from medomni.core.workspace import Workspace
 
 _CHARS_A_TOKEN = 3  # Tables of codes and numbers take more tokens than prose.
@@ -50,7 +51,11 @@ class AgentRunner(Runner):
         self.intelligence = Intelligence(
             kind="agent", name=self.config.name, fingerprint=self.source.fingerprint
         )
-        self.route = self.config.route
+        self.route, self.worker_reference = self.config.route, str(self.source.path)
+        if reach := outward_reach(self.settings.parameters):
+            raise MedOmniError(f"Remove {reach} from settings.parameters: {BEYOND_THE_MODEL}")
+        if unread := set(self.config.secrets).difference(self._door_variables()):
+            note(f"Not used, since no key or reference enters the sandbox: {', '.join(sorted(unread))}.")
         if self.endpoint:
             self.destination, self.priced = self.endpoint.url, self.pricing is not None
 
@@ -62,6 +67,8 @@ class AgentRunner(Runner):
     def pricing(self) -> Pricing | None:
         if self.settings.price:
             return given_pricing(self.settings.price)
+        if self.settings.parameters.keys() & TIER_FIELDS:
+            return None
         if self.endpoint and self.route == "cloud" and self.endpoint.url.startswith("https:"):
             return listed_pricing(self.endpoint.served, self.endpoint.url)
         return None
@@ -89,8 +96,6 @@ class AgentRunner(Runner):
         async with AsyncExitStack() as stack:
             if self.endpoint:
                 self.provider = await stack.enter_async_context(Provider.connect(self.endpoint))
-            if unread := set(self.config.secrets).difference(self._door_variables()):
-                note(f"Not used, since no key or reference enters the sandbox: {', '.join(sorted(unread))}.")
             self.mount = self.source.snapshot(scratch / "agent")
             self.backend = None if settings.scaffold == "prompt" else await self._sandboxes(batches[0])
             if any(map(_has_encoders, batches)):
@@ -120,7 +125,7 @@ class AgentRunner(Runner):
         episode = Episode(attempt, self.config)
         built = attempt.batch.arm
         assert built
-        identity = episode.data.stat().st_ino
+        identity = file_identity(episode.data)
         if await asyncio.to_thread(folder_sha256, episode.folder) != built.atom_hashes[attempt.atom.atom]:
             raise _rebuilt(attempt)
         _ = episode.references  # Read before the agent's own reading is watched.
@@ -136,7 +141,7 @@ class AgentRunner(Runner):
             if model:
                 model.abandon()
             episode.transcript.write(attempt.folder, attempt.spend, str(episode.fatal or "") or outcome.error)
-        if not episode.data.exists() or episode.data.stat().st_ino != identity:
+        if not episode.data.exists() or file_identity(episode.data) != identity:
             episode.stop_run(_rebuilt(attempt))
         block = AgentBlock(
             arm=built.arm,

@@ -41,6 +41,11 @@ class Batch:
         return "cfg1:" + json_sha256([self.task.manifest.content_hash, self.task.manifest.training_hash])
 
 
+def plus(total: float | None, cost: float | None) -> float | None:
+    """One unknown cost makes the total unknown."""
+    return None if total is None or cost is None else total + cost
+
+
 @dataclass
 class Spend:
     """What an attempt has used so far. It is charged call by call, so a killed run forgets no cost."""
@@ -54,7 +59,7 @@ class Spend:
 
     def charge(self, cost: float | None, input_tokens: int, output_tokens: int) -> None:
         """Count one model call."""
-        self.api_cost = None if cost is None or self.api_cost is None else self.api_cost + cost
+        self.api_cost = plus(self.api_cost, cost)
         self.input_tokens += input_tokens
         self.output_tokens += output_tokens
         self.turns += 1
@@ -94,6 +99,7 @@ class Runner(ABC):
     route: Route | None = None  # Where patient data is sent; None if it stays in this machine's processes.
     destination: str | None = None  # The server that gets it.
     priced: bool = True  # Whether the cost of an attempt is known.
+    worker_reference: str | None = None  # If set, a cluster's workers make this runner from it and run atoms.
 
     @abstractmethod
     def __init__(self, workspace: Workspace, reference: str) -> None:

@@ -15,18 +15,19 @@ PROVIDERS = ("openai", "anthropic")
 Environment = Literal["bubblewrap", "apptainer", "docker"]
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_NUMBER = re.compile(r"-?((0|[1-9][0-9]{0,18})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def _typed(value: Any) -> Any:
-    """YAML scalars arrive as text. Those that spell a JSON number or truth value become one."""
+    """YAML scalars arrive as text. Those that spell a number or truth value become one."""
     if isinstance(value, dict):
         return {name: _typed(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
     if isinstance(value, str) and value.lower() in ("true", "false"):
         return value.lower() == "true"
-    if isinstance(value, str) and re.fullmatch(r"-?(0|[1-9]\d{0,18})(\.\d+)?([eE][-+]?\d{1,2})?", value):
-        return json.loads(value)
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("-").isdigit() else float(value)
     return value
 
 

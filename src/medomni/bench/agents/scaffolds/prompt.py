@@ -43,11 +43,11 @@ async def work(desk: Desk) -> str:
     episode, chars = desk.episode, desk.episode.config.settings.evidence_chars
     form = "\n".join(f"{target.name},<number>" for target in episode.attempt.batch.task.content.targets)
     if episode.references:
-        episode.flags.append(TABLES_ONLY)
+        episode.flag(TABLES_ONLY)
     while True:
         table, left_out = fit_events(episode.data / "events.csv", chars)
-        if left_out and EVIDENCE_CUT not in episode.flags:
-            episode.flags.append(EVIDENCE_CUT)
+        if left_out:
+            episode.flag(EVIDENCE_CUT)
         cut = f"The {left_out:,} oldest rows are left out.\n\n" if left_out else ""
         text = f"{episode.instruction}\n\n## data/events.csv\n\n{cut}```csv\n{table}```\n\n{_CLOSING}{form}"
         reply = await desk.model.ask("chat/completions", {"messages": [{"role": "user", "content": text}]})

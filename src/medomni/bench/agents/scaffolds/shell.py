@@ -48,7 +48,7 @@ async def work(desk: Desk) -> str:
     while True:
         reply = await desk.model.ask("chat/completions", request)
         if reply.context_is_full and _make_room(messages):
-            episode.flags += {CONTEXT_CUT}.difference(episode.flags)
+            episode.flag(CONTEXT_CUT)
             continue
         if not reply.answer:
             return ""
