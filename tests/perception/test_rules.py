@@ -91,6 +91,11 @@ def test_lab_trends_name_what_is_wrong_with_a_table(events, text, cause):
     assert cause in refusal(events(text), TRENDS)
 
 
+def test_lab_trends_keep_codes_that_look_like_numbers(events):
+    found = measured(events(HEADER + "-1,038,,1,,\n-1,38,,2,,\n"), TRENDS)
+    assert (found["last", "038"], found["last", "38"]) == (1, 2)
+
+
 def test_trends_of_a_monitor_count_back_from_its_last_reading(events):
     path = events("hours,HR [bpm],SpO2 [%],NBP\n0,60,0,120\n6,70,0,\n12,80,0,\n")
     found = measured(path, "numeric-observation__lab-trends")
@@ -173,14 +178,17 @@ def test_layer_thickness_is_in_micrometres_whatever_the_order_of_surfaces(tmp_pa
     depths = surfaces()
     depths[0, :5], depths[2, -5:] = 0, np.nan
     for order, inner in [([0, 1, 2], "surfaces 1 to 2"), ([2, 0, 1], "surfaces 2 to 3")]:
-        path = write_pixels(tmp_path / "map", Pixels(depths[order], (0.004, 0.025), frames=True))
+        path = write_pixels(
+            tmp_path / "map", Pixels(depths[order], (0.1, 0.025), frames=True, value_mm=0.004)
+        )
         found = measured(path, "layer-thickness")
         assert (found["thickness_centre", "total"], found["thickness_outer", "total"]) == (220, 280)
         assert (found["thickness_centre", inner], found["thickness_outer", inner]) == (20, 80)
 
 
 def test_layer_thickness_invents_no_spacing(tmp_path):
-    path = write_pixels(tmp_path / "map", Pixels(surfaces(), frames=True))
+    """A height map's rows are B-scans, so their spacing says nothing of depth."""
+    path = write_pixels(tmp_path / "map", Pixels(surfaces(), (0.1, 0.025), frames=True))
     assert {item.unit for item in api.encode(path, "layer-thickness").outputs.labels.items} == {"pixels"}
     assert measured(path, "layer-thickness", depth_um=2)["thickness_outer", "total"] == 140
 

@@ -79,6 +79,21 @@ def test_a_source_gain_that_was_fitted_to_the_whole_night_is_not_passed_on(tmp_p
     assert outcome(LIMB, narrow, until=2) == outcome(LIMB, wide, until=2) is not None
 
 
+def test_a_recorder_that_stopped_short_after_the_cut(tmp_path):
+    values = np.random.default_rng(0).uniform(50, 90, 125 * 600)
+    source = sources.to_vital(tmp_path, {"ART": values}, 125, "mmHg")
+    whole = outcome(ABP, source, until=60)
+    source.write_bytes(source.read_bytes()[: source.stat().st_size // 2])
+    assert outcome(ABP, source, until=60) == whole is not None
+    assert outcome(ABP, source, until=400) is None
+
+
+def test_a_days_total_is_known_at_the_end_of_the_day(tmp_path):
+    (tmp_path / "a.csv").write_text("time,steps [steps]\n2020-03-03 08:00,1\n2020-03-04,9000\n")
+    assert outcome("numeric-observation", tmp_path / "a.csv", until=28 * 3600)[1:] == (0, 0)
+    assert outcome("numeric-observation", tmp_path / "a.csv", until=40 * 3600)[1:] == (0, 40 * 3600 - 1)
+
+
 def write_records(folder, records):
     folder.mkdir()
     (folder / "a.json").write_text(json.dumps({"header": {"count": len(records)}, "body": {"cgm": records}}))
@@ -98,6 +113,10 @@ def test_open_mhealth(tmp_path, family):
     future = [
         record({"date_time": at(15)}, 9, "mmol/L"),
         record({"time_interval": {"start_date_time": at(8), "end_date_time": at(11)}}, 300),
+        record({"time_interval": {"start_date_time": at(8), "duration": {"value": 3, "unit": "min"}}}, 300),
+        record({"time_interval": {"end_date_time": at(11), "duration": {"value": 60, "unit": "sec"}}}, 300),
+        record({"time_interval": {"date": "2023-05-06", "part_of_day": "morning"}}, 300),
+        record({"date_time": at(20)}, "sensor error 12"),
     ]
     short = outcome(family, write_records(tmp_path / "short", past), until=600)
     assert short == outcome(family, write_records(tmp_path / "long", future + past), until=600)
@@ -107,10 +126,11 @@ def test_open_mhealth(tmp_path, family):
 def test_a_column_that_is_filled_only_later(tmp_path):
     outcomes = []
     for name, text in {
-        "a": "seconds,HR\n0,60\n9,61\n",
-        "b": "seconds,ECMO,HR\n0,,60\n9,,61\n11,4,0.5\n",
+        "a": "seconds,HR [bpm]\n0,60\n9,61\n",
+        "b": "seconds,ECMO [L/min],HR [bpm]\n0,,60\n9,,61\n11,4,0.5\n",
+        "c": 'seconds,HR [bpm]\n0,60\n9,61\n11,over 200\n12,"1,200"\n',
     }.items():
         (tmp_path / name).mkdir()
         (tmp_path / name / "n.csv").write_text(text)
         outcomes.append(outcome("numeric-observation", tmp_path / name / "n.csv", until=10))
-    assert outcomes[0] == outcomes[1] is not None
+    assert outcomes[0] == outcomes[1] == outcomes[2] is not None

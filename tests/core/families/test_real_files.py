@@ -116,7 +116,7 @@ def test_vital(real_data, tmp_path, name):
         own = file.trks[track]
         channel = read(family, path).channels[canonical]
         for record in own.recs:
-            first = round((record["dt"] - file.dtstart) * own.srate)
+            first = round((record["dt"] - file.dtstart) * own.srate) - round(channel.start * own.srate)
             expected = record["val"] * own.gain + own.offset
             np.testing.assert_array_equal(channel.values[first : first + len(expected)], expected)
         assert np.isfinite(channel.values).sum() == sum(len(record["val"]) for record in own.recs)

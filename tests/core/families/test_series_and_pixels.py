@@ -7,6 +7,9 @@ from PIL import ExifTags, Image
 from pydicom import examples
 
 from medomni.core.families.conformance import problems
+from medomni.core.families.data import Pixels
+from medomni.core.families.formats.dicom import dataset_of, write_pixels
+from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
 from medomni.core.families.staging import stage, why_not
 from tests.core.families.sources import CGM
@@ -113,3 +116,46 @@ def test_an_image_is_turned_upright_and_is_withheld_if_taken_later(tmp_path):
     staged = Image.open(stage(CXR, tmp_path / "a.jpg", tmp_path, "0").path)
     assert (staged.size, staged.info) == ((4, 8), {})
     assert "after the span" in why_not(CXR, tmp_path / "a.jpg", until=-1)
+
+
+def test_no_id_or_date_is_staged_as_a_measure(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "seconds,HR [bpm],hadmid,Serial Number,dob,Unix time [s],Date [ymd],MRN [no],pain\n"
+        "0,60,2222222,3333333,19400506,1600000000,20200913,4444444,3\n"
+    )
+    staged = stage("numeric-observation", tmp_path / "a.csv", tmp_path, "0")
+    assert staged.path.read_text() == "seconds,name,value,unit\n0.0,HR,60.0,bpm\n"
+    assert "hadmid, pain" in staged.notes[0]
+    chosen = stage("numeric-observation", tmp_path / "a.csv", tmp_path, "0", channels={"pain": "pain"})
+    assert list(read("numeric-observation", chosen.path).series) == ["pain"]
+
+
+def test_glucose_in_mmol_is_converted_or_refused_but_never_taken_for_mg(tmp_path):
+    rows = "0,5\n5,7\n10,12\n15,6\n20,Low\n"
+    (tmp_path / "a.csv").write_text("minutes,glucose (mmol/L)\n" + rows)
+    assert read(CGM, tmp_path / "a.csv").series["cgm"].values[[0, -1]] == pytest.approx([90.08, 40])
+    (tmp_path / "a.csv").write_text("minutes,glucose\n" + rows)
+    assert "State its unit" in why_not(CGM, tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("tags", "known"),
+    [
+        ({"AcquisitionDateTime": "20200304"}, "2020-03-04 23:59:59"),
+        ({"AcquisitionDateTime": "2020030410+0100"}, "2020-03-04 10:59:59"),
+        ({"AcquisitionDateTime": "20200304101112.5"}, "2020-03-04 10:11:12.500000"),
+        ({"ContentDate": "20200304", "ContentTime": "1011", "StudyDate": "20200303"}, "2020-03-04 10:11:59"),
+    ],
+)
+def test_a_dicom_time_that_stops_early_is_known_at_its_end(tmp_path, tags, known):
+    file = dataset_of(Pixels(np.zeros((2, 2), np.uint8)))
+    file.update(tags)
+    file.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    assert str(probe(tmp_path / "a.dcm", []).start) == known
+
+
+def test_signed_pixels_stay_signed(tmp_path):
+    values = np.int16([[-1000, 40]])
+    np.testing.assert_array_equal(
+        pydicom.dcmread(write_pixels(tmp_path / "a", Pixels(values))).pixel_array, values
+    )

@@ -1,8 +1,12 @@
+import gzip
+import struct
+
 import edfio
 import h5py
 import numpy as np
 import pytest
 import wfdb
+from scipy.signal import resample_poly
 
 from medomni.core.cache import Cache
 from medomni.core.errors import MedOmniError
@@ -11,7 +15,7 @@ from medomni.core.families.conformance import problems
 from medomni.core.families.data import Channel, UnreadableFile
 from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
-from medomni.core.families.resampling import resample
+from medomni.core.families.resampling import _low_pass, resample
 from medomni.core.families.staging import NotConverted, stage, why_not
 from tests.core.families import sources
 from tests.core.families.sources import ABP, CVP, ECG, FLOW, LIMB, contents, to_edf, to_vital, to_wfdb
@@ -80,6 +84,14 @@ def test_resampling_keeps_the_band_and_removes_what_would_alias(source, target):
     assert np.abs(through(0.52 * target)).max() < 1e-3
 
 
+@pytest.mark.parametrize(("up", "down"), [(1, 4), (2, 1), (8, 25), (25, 36), (20000, 24989)])
+@pytest.mark.parametrize("length", [1, 7, 1001])
+def test_resampling_agrees_with_scipy(up, down, length):
+    values = np.random.default_rng(0).normal(size=length)
+    expected = resample_poly(values, up, down, window=_low_pass(up, down) / up, padtype="edge")
+    np.testing.assert_allclose(resample(Channel("x", down, values, ""), up).values, expected, atol=1e-12)
+
+
 def test_gaps_stay_gaps_in_edf(tmp_path):
     values = np.full(5000, 40.0)
     values[1000:1500] = values[3001] = np.nan
@@ -142,6 +154,53 @@ def test_a_cut_off_download_is_not_taken_for_a_short_recording(tmp_path):
     path = to_vital(tmp_path, {"ART": np.random.default_rng(0).uniform(50, 90, 5000)}, 125, "mmHg")
     path.write_bytes(path.read_bytes()[:5000])
     assert "whole" in why_not(ABP, path)
+
+
+def test_a_cut_off_edf_serves_only_the_span_that_it_still_holds(tmp_path):
+    path = to_edf(tmp_path, {"lat": np.ones(2000)}, 200, "uV")
+    path.write_bytes(path.read_bytes()[:-1000])
+    assert "shorter than its header" in why_not(LIMB, path, until=8)
+    assert why_not(LIMB, path, until=7) is None
+
+
+def test_a_fault_is_told_from_a_file_with_nothing_to_give(tmp_path):
+    path = to_wfdb(tmp_path, {"ABP": np.ones(500), "II": np.ones(500)}, 125, "mmHg")
+    outcomes = [
+        stage(family, path, tmp_path, "0", until=until) for family, until in ((ABP, 0), (CVP, 2), (ECG, 2))
+    ]
+    path.with_suffix(".dat").write_bytes(bytes(8))
+    outcomes.append(stage(ABP, path, tmp_path, "0"))
+    assert [outcome.faulty for outcome in outcomes] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    "first_line", ["record 1 125 500", "record 3 125 500", "record 2 125Hz 500", "record 2 -125 500"]
+)
+def test_a_header_that_would_put_samples_at_other_times_is_refused(tmp_path, first_line):
+    path = to_wfdb(tmp_path, {"ABP": np.ones(500), "II": np.ones(500)}, 125, "mmHg")
+    path.write_text("\n".join([first_line, *path.read_text().splitlines()[1:]]))
+    assert "cannot be read" in why_not(ABP, path, until=1)
+
+
+def test_differences_are_summed_from_the_start_of_the_record(tmp_path):
+    (tmp_path / "r.hea").write_text("r 1 125 250\nr.dat 8 1/mmHg 8 0 0 0 0 ABP\n")
+    (tmp_path / "r.dat").write_bytes(bytes([1] * 250))
+    assert read(ABP, tmp_path / "r.hea", start=1).channels["ABP"].values.tolist() == list(range(126, 251))
+
+
+def test_a_vital_track_that_is_declared_anew_takes_its_new_gain(tmp_path):
+    def part(gain, second):
+        names = b"\3\0\0\0ART\4\0\0\0mmHg"
+        track = struct.pack("<HBB", 1, 1, 5) + names + struct.pack("<ffIfdd", 0, 0, 0, 125, gain, 0)
+        record = struct.pack("<HdHI125h", 10, sources.ORIGIN + second, 1, 125, *[40] * 125)
+        return b"".join(
+            struct.pack("<BI", kind, len(body)) + body for kind, body in enumerate((track, record))
+        )
+
+    (tmp_path / "a.vital").write_bytes(
+        gzip.compress(b"VITA\3\0\0\0\12\0" + bytes(10) + part(1, 0) + part(2, 1))
+    )
+    assert read(ABP, tmp_path / "a.vital").channels["ART"].values.tolist() == [40] * 125 + [80] * 125
 
 
 def test_the_wrong_family_lists_what_the_file_has(tmp_path):

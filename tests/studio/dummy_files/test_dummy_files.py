@@ -73,7 +73,9 @@ def test_vitaldb_reads_the_vital_file(tmp_path):
     file = vitaldb.VitalFile(str(path))
     assert file.get_track_names() == [*TRACKS, "EVENT"]
     expected = file.to_numpy(["SNUADC/ART"], 1 / 500)[:, 0]
-    np.testing.assert_array_equal(read(ABP, path).channels["ART"].values, expected)
+    channel = read(ABP, path).channels["ART"]
+    assert channel.start == 100 and np.isnan(expected[:50_000]).all()
+    np.testing.assert_array_equal(channel.values, expected[50_000:])
     assert stage(CVP, path, tmp_path, "0").start == 100
 
 

@@ -80,7 +80,7 @@ def _trace_problems(family: Family, path: Path, content: Signals | Observations)
                 if not accepts_rate(family, channel.rate_hz)
             ]
         else:
-            present, stored = set(content.series), reader.read_series(path, wanted)
+            present, stored = set(content.series), reader.read_series(path, wanted, Window())
     if absent := missing_channels(family, present):
         found.append(f"It lacks {absent}.")
     return found + [

@@ -14,6 +14,7 @@ from medomni.core.contracts.family import Family
 from medomni.core.families.conformance import RATE_TOLERANCE, accepts_rate, can_use_rate, pixel_problems
 from medomni.core.families.data import (
     Channel,
+    NoValues,
     Observations,
     Pixels,
     Series,
@@ -39,7 +40,8 @@ class Converted:
 def _require(family: Family, present: set[str], notes: list[str]) -> None:
     absent = missing_channels(family, present)
     if absent or not present:
-        raise UnreadableFile(
+        # Without a note, nothing was there to turn down.
+        raise (UnreadableFile if notes else NoValues)(
             " ".join([f"It has no usable values{f' of {absent}' * bool(absent)} in the span.", *notes])
         )
 
@@ -98,9 +100,8 @@ def convert_signals(family: Family, signals: Signals, source_format: str, until:
     start = min(channel.start for channel in channels)
     end = min(until, max(channel.start + len(channel.values) / channel.rate_hz for channel in channels))
     if format_ == "edf":
-        end = start + math.floor(
-            end - start + 1e-6
-        )  # A part second could only be filled with times after the cut.
+        # A part second could only be filled with times after the cut.
+        end = start + math.floor(end - start + 1e-6)
 
     aligned = []
     for channel, rate in zip(channels, rates, strict=True):
@@ -111,12 +112,14 @@ def convert_signals(family: Family, signals: Signals, source_format: str, until:
         values = np.concatenate([values[:count], gap(max(count - len(values), 0))])
         if not np.isnan(values).all():
             aligned.append(Channel(channel.name, rate, values, channel.unit))
-    _require(family, {channel.name for channel in aligned}, [*notes, "Less than a second is left."])
+    if not aligned or missing_channels(family, {channel.name for channel in aligned}):
+        raise NoValues("It has less than a second in the span.")
     return Converted(format_, aligned, start, min(end, until), tuple(notes))
 
 
-def convert_observations(family: Family, observations: Observations) -> Converted:
-    protocol = family.protocol
+def convert_observations(family: Family, observations: Observations, *, chosen: bool) -> Converted:
+    """Unless the family or the caller has `chosen` the names, a number needs a unit, which no id has."""
+    protocol, notes = family.protocol, list(observations.notes)
     series = [
         one
         for one in observations.series.values()
@@ -124,18 +127,21 @@ def convert_observations(family: Family, observations: Observations) -> Converte
         and (not protocol.names or one.name in protocol.names)
         and (not protocol.units or one.unit == protocol.units)
     ]
-    _require(family, {one.name for one in series}, list(observations.notes))
+    if not (chosen or protocol.names) and (bare := [one.name for one in series if not one.unit]):
+        notes.append(f"Left out for want of a unit: {', '.join(bare)}. Name any measure under `channels`.")
+        series = [one for one in series if one.unit]
+    _require(family, {one.name for one in series}, notes)
     start, end = min(float(one.seconds[0]) for one in series), max(float(one.seconds[-1]) for one in series)
     relative = [replace(one, seconds=np.round(one.seconds - start, 3)) for one in series]
-    return Converted(protocol.format[0], relative, start, end, observations.notes)
+    return Converted(protocol.format[0], relative, start, end, tuple(notes))
 
 
 def convert_pixels(family: Family, pixels: Pixels, until: float) -> Converted:
+    if until < 0:
+        raise NoValues("It was taken after the span.")
     found = pixel_problems(family, pixels)
     if pixels.burned_in_text:
         found.append("Its header says that identifying text is burned into the image.")
-    if until < 0:
-        found.append("It was taken after the span.")
     if found:
         raise UnreadableFile(" ".join(found))
     return Converted(next(name for name in family.protocol.format if name in ("dicom", "image")), pixels)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,10 @@ MAX_SERIES_HZ = 2  # Anything faster is a waveform, and not a number that a moni
 
 class UnreadableFile(MedOmniError):
     """The file is damaged, or is not of the family that it was read as."""
+
+
+class NoValues(UnreadableFile):
+    """The file is sound, but has nothing of the family in the span."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Pixels:
     laterality: str | None = None  # L or R.
     frames: bool = False
     burned_in_text: bool = False  # The file says that its pixels show identifying text.
+    value_mm: float | None = None  # Where the values are lengths, as in a height map: the length of 1.
 
     @property
     def planes(self) -> int:
@@ -100,11 +105,13 @@ class Header:
 class Window:
     """Seconds from a recording's start."""
 
-    start: float = 0.0
+    start: float = -math.inf
     until: float = math.inf
 
     def samples(self, rate_hz: float, count: int, origin: float = 0.0) -> tuple[int, int]:
         """The first and one past the last of `count` samples from `origin` that lie in [start, until)."""
+        if not 0 < rate_hz < math.inf:
+            raise ValueError(f"{rate_hz:g} Hz is no sampling rate")
 
         def index(seconds: float) -> int:
             # The allowance keeps rounding error from admitting the sample at `until`.
@@ -112,10 +119,25 @@ class Window:
 
         return index(self.start), max(index(self.start), index(self.until))
 
+    def holds(self, seconds: Floats) -> NDArray[np.bool_]:
+        """Which values of a series lie in [start, until]: one at `until` is known by then."""
+        return (seconds >= self.start) & (seconds <= self.until)
 
-def gap(count: int) -> Floats:
+
+def known_at(text: str) -> datetime:
+    """An ISO date and time. A bare date is known only at the end of that day."""
+    if len(text) <= len("2020-03-04"):
+        return datetime.combine(date.fromisoformat(text), time(23, 59, 59))
+    return datetime.fromisoformat(text)
+
+
+def check_length(count: int) -> None:
     if count > MAX_SAMPLES:
         raise UnreadableFile(
             f"A channel spans {count:,} samples, and one read holds {MAX_SAMPLES:,}. Read a shorter span."
         )
+
+
+def gap(count: int) -> Floats:
+    check_length(count)
     return np.full(count, np.nan)

@@ -12,12 +12,12 @@ from medomni.core.contracts.family import Family, Kind
 from medomni.core.errors import UsageError
 from medomni.core.families.data import (
     Channel,
+    NoValues,
     Observations,
     Pixels,
     Series,
     Signals,
     Table,
-    UnreadableFile,
     Window,
 )
 from medomni.core.families.formats import format_of, opened
@@ -64,9 +64,8 @@ def read_observations(family: Family | str, path: Path, **part: Unpack[Part]) ->
     family = _of_kind(family, "series")
     names, window = ChannelNames(family, part.get("channels")), _window(part)
     with opened(path, family) as reader:
-        found: list[Series] = reader.read_series(path, names.wants)
-    cropped = [_only(one, (one.seconds >= window.start) & (one.seconds <= window.until)) for one in found]
-    series, notes = _as_family(family, path, cropped, names, part.get("scale"))
+        found: list[Series] = reader.read_series(path, names.wants, window)
+    series, notes = _as_family(family, path, found, names, part.get("scale"))
     return Observations({name: _only(one, ~np.isnan(one.values)) for name, one in series.items()}, notes)
 
 
@@ -80,15 +79,16 @@ def read_pixels(family: Family | str, path: Path) -> Pixels:
         red, green, blue = np.moveaxis(values, -1, 0).astype(np.uint32)
         values = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(values.dtype)
     if family.protocol.dtype == "uint8" and values.dtype != np.uint8:
+        values = np.nan_to_num(values, posinf=0, neginf=0)
         lowest, highest = float(values.min()), float(values.max())
         values = np.rint((values.astype(np.float32) - lowest) * (255 / (highest - lowest or 1)))
         values = values.astype(np.uint8)
     return replace(pixels, values=values)
 
 
-def read_table(family: Family | str, path: Path) -> Table:
+def read_table(family: Family | str, path: Path, *, as_text: bool = False) -> Table:
     with opened(path, _of_kind(family, "table")) as reader:
-        return Table(reader.read_rows(path).rename(str.lower))
+        return Table(reader.read_rows(path, as_text=as_text).rename(str.lower))
 
 
 def source_files(path: Path) -> list[Path]:
@@ -127,7 +127,7 @@ def _as_family(
         with opened(path) as reader:
             present = list(dict.fromkeys(track.name for track in reader.read_header(path).tracks))
         if not any(map(names.wants, present)):
-            raise UnreadableFile(
+            raise NoValues(
                 f"{path.name} has no channel of {family.id} ({', '.join(family.protocol.names)}). "
                 f"It has: {', '.join(present[:40]) or 'none'}. Choose another family, or rename the channel."
             )
@@ -168,6 +168,7 @@ def _in_two_units(first: Trace, second: Trace) -> dict[str, Trace]:
 
 def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace, list[str]]:
     protocol, unit, notes = family.protocol, trace.unit.strip(), []
+    assumed = bool(protocol.units) and factor is None and not unit
     if protocol.units and factor is None:
         factor = unit_factor(unit or protocol.units, protocol.units)
         if factor is None:
@@ -179,7 +180,11 @@ def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace
         lowest, highest = protocol.range or _ANY_RANGE
     slack = (highest - lowest) / 1000  # A full-scale reading can be stored as 100.002%.
     implausible = (values < lowest - slack) | (values > highest + slack)
-    if count := int(implausible.sum()):
+    # A sensor that is off reads 0 or less, which says nothing of its unit.
+    if assumed and implausible.any() and 2 * np.sum(implausible & (values > 0)) > np.sum(values > 0):
+        notes.append(f"{trace.name} has no unit, and most of it is implausible as {unit}. State its unit.")
+        values = np.full_like(values, np.nan)
+    elif count := int(implausible.sum()):
         notes.append(
             f"{trace.name}: {count:,} implausible values, such as {values[implausible][0]:.3g}, "
             "were read as gaps."

@@ -5,8 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from medomni.core.families.data import Channel, Floats
+from medomni.core.families.data import Channel, Floats, check_length, gap
 
 
 @functools.lru_cache(maxsize=16)
@@ -16,8 +17,21 @@ def _low_pass(up: int, down: int) -> Floats:
     places = np.arange(-26 * widest, 26 * widest + 1)
     taps = np.sinc(0.9 * places / widest) * np.kaiser(len(places), 8.0)
     for phase in range(up):  # So that a constant stays exactly constant.
-        taps[phase::up] /= taps[phase::up].sum() * up
+        taps[phase::up] /= taps[phase::up].sum()
     return taps
+
+
+def _filtered(values: Floats, up: int, down: int) -> Floats:
+    """What SciPy's `resample_poly` gives. Importing that takes longer than staging a small cohort."""
+    taps = _low_pass(up, down)
+    margin = len(taps) // up + 1
+    padded, result = np.pad(values, margin, mode="edge"), gap(-(-len(values) * up // down))
+    for first in range(min(up, len(result))):
+        latest, phase = divmod(len(taps) // 2 + first * down, up)
+        kernel, outputs = taps[phase::up][::-1].copy(), result[first::up]
+        windows = sliding_window_view(padded[margin + latest + 1 - len(kernel) :], len(kernel))
+        outputs[:] = np.einsum("ij,j->i", windows[::down][: len(outputs)], kernel)
+    return result
 
 
 def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel:
@@ -26,19 +40,18 @@ def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel
         return channel
     up, down = Fraction(rate_hz / channel.rate_hz).limit_denominator(50_000).as_integer_ratio()
     values = channel.values
+    check_length(len(values) * up // down)
     if held:
         return replace(
             channel, rate_hz=rate_hz, values=values[np.arange(-(-len(values) * up // down)) * down // up]
         )
-    from scipy.signal import resample_poly  # Takes half a second, which most files do not need.
-
     missing = np.flatnonzero(np.isnan(values))
     if len(missing):
         # The filter needs something to run over. What it makes of it is removed below.
         present = np.flatnonzero(~np.isnan(values))
         values = values.copy()
         values[missing] = np.interp(missing, present, values[present])
-    result = resample_poly(values, up, down, window=_low_pass(up, down), padtype="edge")
+    result = _filtered(values, up, down)
     if len(missing):
         places = np.arange(len(result)) * down
         for neighbours in (places // up, np.minimum(-(-places // up), len(values) - 1)):

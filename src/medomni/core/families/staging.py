@@ -17,7 +17,7 @@ from medomni.core.cache import Cache
 from medomni.core.contracts.family import Family
 from medomni.core.errors import UsageError
 from medomni.core.families.converting import Converted, convert_observations, convert_pixels, convert_signals
-from medomni.core.families.data import Observations, Pixels, Signals, UnreadableFile
+from medomni.core.families.data import NoValues, Observations, Pixels, Signals, UnreadableFile
 from medomni.core.families.formats import format_of, module
 from medomni.core.families.reading import Part, read, source_files
 from medomni.core.families.registry import get_family
@@ -38,6 +38,7 @@ class Staged:
 @dataclass(frozen=True)
 class NotConverted:
     reason: str
+    faulty: bool = True  # False if the file is sound and merely has nothing of the family in the span.
 
 
 def stage(
@@ -93,7 +94,7 @@ def _convert(family: Family, source: Path, part: Part) -> Converted:
     if isinstance(content, Signals):
         return convert_signals(family, content, format_of(source), until)
     if isinstance(content, Observations):
-        return convert_observations(family, content)
+        return convert_observations(family, content, chosen=bool(part.get("channels")))
     assert isinstance(content, Pixels)
     return convert_pixels(family, content, until)
 
@@ -102,7 +103,7 @@ def _write(family: Family, source: Path, stem: Path, part: Part) -> dict[str, An
     try:
         converted = _convert(family, source, part)
     except UnreadableFile as error:
-        return {"reason": str(error)}
+        return {"reason": str(error), "faulty": not isinstance(error, NoValues)}
     writer = {"signals": "write_channels", "series": "write_series", "pixels": "write_pixels"}[family.kind]
     path = getattr(module(converted.format), writer)(stem, converted.content)
     return {"name": path.name, "start": converted.start, "end": converted.end, "notes": converted.notes}
@@ -111,7 +112,7 @@ def _write(family: Family, source: Path, stem: Path, part: Part) -> dict[str, An
 def _deliver(made: Path, folder: Path) -> Staged | NotConverted:
     outcome = json.loads((made / "outcome.json").read_bytes())
     if "reason" in outcome:
-        return NotConverted(outcome["reason"])
+        return NotConverted(**outcome)
     files = sorted((made / "files").iterdir())
     for file in files:
         with atomic_file(folder / file.name) as partial:

@@ -10,7 +10,7 @@ COLUMNS = ("hours", "code", "description", "value", "unit", "text")
 
 def read_events(job: Job) -> pl.DataFrame:
     """`hours` and `value` are finite numbers or null, and the other columns are text."""
-    table = read_table(job.family, job.path).rows
+    table = read_table(job.family, job.path, as_text=True).rows
     if missing := [name for name in COLUMNS if name not in table.columns]:
         raise Unusable(f"The table has no column {missing[0]!r}. Its first line must be {','.join(COLUMNS)}.")
     table = table.select(pl.col(*COLUMNS).cast(pl.String).str.strip_chars().replace("", None))

@@ -39,10 +39,12 @@ def layer_thickness(job: Job) -> Findings:
         raise Unusable("The surfaces are flat, or fewer than two of them cover half of the scan.")
 
     findings = Findings()
-    scale, unit = job.options.get("depth_um") or (pixels.spacing_mm and 1000 * pixels.spacing_mm[0]), "um"
+    scale, unit = job.options.get("depth_um") or 1000 * (pixels.value_mm or 0), "um"
     if not scale:
         scale, unit = 1, "pixels"
-        findings.notes.append("The file has no depth spacing. Give the option `depth_um` for micrometres.")
+        findings.notes.append(
+            "The file gives its depths no scale. Give the option `depth_um` for micrometres."
+        )
     layers = {"total": (found[0], found[-1])}
     if len(found) > 2:
         layers |= {f"surfaces {a + 1} to {b + 1}": (a, b) for a, b in itertools.pairwise(found)}

@@ -8,7 +8,7 @@ intended_use: Finding a thin or swollen retina or layer, from the device's own s
 limits:
   - It is only as good as that segmentation. Points that are missing, at depth 0 or crossed are left out.
   - Layers are named by the numbers of their surfaces, since devices differ. `total` spans the first to the last by depth.
-  - The file's row spacing is taken as the depth of a pixel. If a device uses it otherwise, give `depth_um`.
+  - Depths are scaled by the file's real-world value mapping. Without one, or `depth_um`, they stay in pixels.
   - The rings are centred on the scan, not on a detected fovea. They are the ETDRS rings only on a 6 mm macular scan.
 outputs:
   kind: labels

@@ -1,5 +1,6 @@
 """EDF and EDF+. The format has no missing value, so a staged file declares one and annotates each gap."""
 
+import warnings
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +12,10 @@ from medomni.core.families.data import Channel, Floats, Header, Track, Wanted, W
 from medomni.core.families.digital import GAP, calibrate, quantize
 
 GAP_NOTICE = "The digital minimum marks a gap"
+_RECORD_COUNT = slice(236, 244)  # Bytes of the header.
+
+# Its warnings quote real dates, and what they say of a short file is checked here.
+warnings.filterwarnings("ignore", module="edfio")
 
 
 def _open(path: Path) -> edfio.Edf:
@@ -27,14 +32,17 @@ def _onsets(edf: edfio.Edf) -> Floats | None:
     return np.subtract(onsets, onsets[0], dtype=np.float64)
 
 
+def _duration(edf: edfio.Edf, onsets: Floats | None) -> float:
+    return edf.duration if onsets is None else float(onsets[-1]) + edf.data_record_duration
+
+
 def read_header(path: Path) -> Header:
     edf = _open(path)
     try:
         start = datetime.combine(edf.startdate, edf.starttime)
     except edfio.AnonymizedDateError:
         start = None
-    onsets = _onsets(edf)
-    duration = edf.duration if onsets is None else float(onsets[-1]) + edf.data_record_duration
+    duration = _duration(edf, _onsets(edf))
     return Header(
         start, duration, [Track(one.label, one.sampling_frequency, 0, duration) for one in edf.signals]
     )
@@ -43,6 +51,10 @@ def read_header(path: Path) -> Header:
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
     edf = _open(path)
     onsets = _onsets(edf)
+    with path.open("rb") as file:  # edfio replaces the count by what the file holds.
+        announced = int(file.read(_RECORD_COUNT.stop)[_RECORD_COUNT])
+    if announced > edf.num_data_records and window.until > _duration(edf, onsets):
+        raise EOFError("it is shorter than its header says")
     return [_read(edf, signal, onsets, window) for signal in edf.signals if wanted(signal.label)]
 
 

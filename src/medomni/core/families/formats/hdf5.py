@@ -1,15 +1,25 @@
 """HDF5 with one array for each channel in the group `signals`, scaled by attributes as in EDF."""
 
+import math
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from medomni.core.families.data import Channel, Header, Track, UnreadableFile, Wanted, Window
+from medomni.core.families.data import (
+    Channel,
+    Header,
+    Track,
+    UnreadableFile,
+    Wanted,
+    Window,
+    check_length,
+    known_at,
+)
 from medomni.core.families.digital import calibrate
+from medomni.core.families.limits import check_unpacked
 
 _SCALING = ("dig_min", "dig_max", "phys_min", "phys_max")
 
@@ -35,18 +45,26 @@ def read_header(path: Path) -> Header:
         rates = [(name, float(array.attrs["fs"]), len(array)) for name, array in _arrays(file)]
         date = _text(file.attrs.get("meas_date", ""))
     tracks = [Track(name, rate, 0, count / rate) for name, rate, count in rates]
-    start = datetime.fromisoformat(date).replace(tzinfo=None) if date else None
+    start = known_at(date).replace(tzinfo=None) if date else None
     return Header(start, max((track.end for track in tracks), default=0), tracks)
 
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
-    channels = []
+    channels, unpacked = [], 0
     with h5py.File(path, "r", locking=False) as file:
         for name, array in _arrays(file):
             if not wanted(name):
                 continue
             rate = float(array.attrs["fs"])
             low, high = window.samples(rate, len(array))
+            check_length(high - low)
+            unpacked += (
+                max((high - low) * math.prod(array.shape[1:]), math.prod(array.chunks or ()))
+                * array.dtype.itemsize
+            )
+            check_unpacked(path, unpacked)
+            if low < high and not array.id.get_storage_size():  # HDF5 would give zeros.
+                raise EOFError(f"the values of {name} were never written")
             samples = array[low:high].reshape(high - low)
             if samples.dtype.kind == "f":
                 values = samples.astype(np.float64)

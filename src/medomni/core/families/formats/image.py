@@ -1,13 +1,17 @@
 """PNG and JPEG."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from medomni.core.families.data import Header, Pixels
+from medomni.core.families.limits import check_pixels
 
 _FORMATS = ("PNG", "JPEG")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Our own limit is lower.
 
 
 def read_header(path: Path) -> Header:
@@ -17,6 +21,7 @@ def read_header(path: Path) -> Header:
 
 def read_pixels(path: Path) -> Pixels:
     with Image.open(path, formats=_FORMATS) as file:
+        check_pixels(path, *file.size)
         image = ImageOps.exif_transpose(file)
     if not image.mode.startswith("I"):  # More than eight bits.
         image = image.convert("L" if image.mode in ("1", "L", "LA") else "RGB")

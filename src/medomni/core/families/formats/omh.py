@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from medomni.core.families.data import Header, Series, Track, UnreadableFile, Wanted
+from medomni.core.families.data import Header, Series, Track, UnreadableFile, Wanted, Window, known_at
 
 # Each channel's schema name, key in `body`, field in a record, and unit.
 SCHEMAS = {
@@ -22,11 +22,25 @@ EPOCH = datetime(2000, 1, 1)  # Stands for the start of every staged file.
 # A glucose sensor reports words beyond its limits of 40 and 400 mg/dL. Dropping them would hide the extremes.
 GLUCOSE_WORDS = {"low": 40.0, "high": 400.0}
 
+_SECONDS_IN = {"ms": 1e-3, "sec": 1, "min": 60, "h": 3600, "d": 86400, "wk": 7 * 86400}
 
-def _time(frame: dict[str, Any], key: str) -> datetime:
-    interval = frame.get("time_interval", {})
-    time = datetime.fromisoformat(frame.get("date_time") or interval.get(key) or interval["start_date_time"])
+
+def _utc(text: str) -> datetime:
+    time = known_at(text)
     return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+
+
+def _span(record: dict[str, Any]) -> tuple[datetime, datetime]:
+    """The schema gives an instant, a day, or two of a start, an end and a duration."""
+    frame = record["effective_time_frame"]
+    interval = frame.get("time_interval", {})
+    if instant := frame.get("date_time") or interval.get("date"):
+        return (time := _utc(instant)), time
+    duration = interval.get("duration")
+    length = timedelta(seconds=duration["value"] * _SECONDS_IN[duration["unit"]] if duration else 0)
+    first, last = (interval.get(f"{edge}_date_time") for edge in ("start", "end"))
+    start = _utc(first) if first else _utc(interval["end_date_time"]) - length
+    return start, _utc(last) if last else start + length
 
 
 def _measures(record: dict[str, Any]) -> Iterator[tuple[str, str, float]]:
@@ -35,25 +49,24 @@ def _measures(record: dict[str, Any]) -> Iterator[tuple[str, str, float]]:
             value, unit = measure["value"], measure["unit"]
             if name == "blood_glucose" and str(value).casefold() in GLUCOSE_WORDS:
                 value, unit = GLUCOSE_WORDS[value.casefold()], "mg/dL"
-            yield name, unit, np.nan if value in (None, "") else float(value)
+            yield name, str(unit or ""), np.nan if value in (None, "") else float(value)
 
 
-def _load(path: Path) -> tuple[datetime | None, list[Series]]:
+def _load(path: Path, window: Window) -> tuple[datetime | None, list[Series]]:
     document = json.loads(path.read_bytes())
     if not isinstance(document, dict) or "body" not in document:
         raise UnreadableFile(f"{path.name} has no `body`, so it is not Open mHealth. Is this the right file?")
     body = document["body"]
     lists = [body] if isinstance(body, list) else [part for part in body.values() if isinstance(part, list)]
-    records = [record for part in lists for record in part]
-    start = min(
-        (_time(record["effective_time_frame"], "start_date_time") for record in records), default=None
-    )
+    records = [(*_span(record), record) for part in lists for record in part]
+    if not records:
+        return None, []
+    start = min(begun for begun, *_ in records)
     points: dict[tuple[str, str], list[tuple[float, float]]] = {}
-    for record in records:
-        # A value that sums up an interval is known only at its end.
-        known = _time(record["effective_time_frame"], "end_date_time")
-        for name, unit, value in _measures(record):
-            points.setdefault((name, unit), []).append(((known - (start or known)).total_seconds(), value))
+    for _, known, record in records:  # A value that sums up an interval is known only at its end.
+        if window.start <= (second := (known - start).total_seconds()) <= window.until:
+            for name, unit, value in _measures(record):
+                points.setdefault((name, unit), []).append((second, value))
     series = []
     for (name, unit), pairs in points.items():
         seconds, values = np.array(sorted(pairs, key=lambda pair: pair[0])).T
@@ -67,11 +80,11 @@ def header_of_series(start: datetime | None, series: list[Series]) -> Header:
 
 
 def read_header(path: Path) -> Header:
-    return header_of_series(*_load(path))
+    return header_of_series(*_load(path, Window()))
 
 
-def read_series(path: Path, wanted: Wanted) -> list[Series]:
-    return [one for one in _load(path)[1] if wanted(one.name)]
+def read_series(path: Path, wanted: Wanted, window: Window) -> list[Series]:
+    return [one for one in _load(path, window)[1] if wanted(one.name)]
 
 
 def write_series(stem: Path, series: Sequence[Series], start: datetime = EPOCH, **header: str) -> Path:

@@ -1,31 +1,34 @@
 """Tables. One of numbers over time is long (time, name, value, unit) or has a column for each measure."""
 
-import gzip
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted
+from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted, Window, known_at
 from medomni.core.families.formats.omh import GLUCOSE_WORDS, header_of_series
 from medomni.core.families.formats.wfdb_header import parse_header
-from medomni.core.families.names import plain
+from medomni.core.families.limits import check_unpacked, gunzipped
+from medomni.core.families.names import plain, unit_factor
 
-_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600}
+_SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "time-[s]": 1, "time-(s)": 1}
 _CLOCKS = (*_SECONDS_IN, "time", "timestamp", "datetime", "date-time")
 _IDENTIFIER = re.compile(r"(.*-)?id|(subject|patient|person|case)(id)?|mrn")
+_OTHER_CLOCK = re.compile(r"(.*-)?(date|date-?time|timestamp|epoch)|((unix|utc|local|epoch)-?)?time")
 _WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 
 
 def read_rows(path: Path, *, as_text: bool = False) -> pl.DataFrame:
     if path.suffix.lower() == ".parquet":
-        return pl.read_parquet(path, glob=False)
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-        lines = file.readlines()
+        scan = pl.scan_parquet(path, glob=False)
+        check_unpacked(path, 8 * len(scan.collect_schema()) * scan.select(pl.len()).collect().item())
+        return scan.collect()
+    data = b"".join(gunzipped(path)) if path.suffix.lower() == ".gz" else path.read_bytes()
+    lines = io.StringIO(data.decode("utf-8-sig", "replace"), newline=None).readlines()
     # A device's export can have a title above the names of the columns.
     naming = (
         at for at, line in enumerate(lines[:30]) if set(map(plain, re.split('[,;\t"]', line))) & {*_CLOCKS}
@@ -49,7 +52,14 @@ def companions(path: Path) -> list[Path]:
     return [record] if record != path and record.is_file() else []
 
 
-def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
+def _glucose_words(name: str, unit: str) -> dict[str, str]:
+    factor = (
+        unit_factor("mg/dL", unit or "mg/dL") if re.search(r"^gl$|glucose|cgm", name.casefold()) else None
+    )
+    return {word: str(value * factor) for word, value in GLUCOSE_WORDS.items()} if factor else {}
+
+
+def _numbers(column: pl.Series, words: Mapping[str, str] | None = None) -> Floats:
     text = column.cast(pl.String).str.normalize("NFKC").str.to_lowercase()
     if len(unclear := text.filter(text.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"))):
         raise UnreadableFile(
@@ -57,8 +67,8 @@ def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
             "Save numbers with a decimal point and no other mark."
         )
     text = text.str.replace(",", ".", literal=True)
-    if glucose:
-        text = text.replace({word: str(value) for word, value in GLUCOSE_WORDS.items()})
+    if words:
+        text = text.replace(words)
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.count() and len(odd := text.filter(numbers.is_null() & text.str.contains(r"\d"))):
         raise UnreadableFile(
@@ -70,7 +80,7 @@ def _numbers(column: pl.Series, *, glucose: bool = False) -> Floats:
 def _date(column: str, text: str) -> datetime:
     try:
         # The year must come first: 03/04 could be either of two days.
-        return datetime.fromisoformat(text.replace("/", "-"))
+        return known_at(text.replace("/", "-"))
     except ValueError:
         raise UnreadableFile(
             f"The column {column!r} holds {text!r}. Write dates like 2020-03-04 16:50:00, "
@@ -89,7 +99,22 @@ def _clock(path: Path, column: pl.Series) -> tuple[datetime | None, Floats]:
     return start and start.replace(tzinfo=None), np.array(seconds, dtype=np.float64)
 
 
-def _load(path: Path, wanted: Wanted) -> tuple[datetime | None, list[Series]]:
+def _measures(columns: dict[str, pl.Series], seconds: Floats) -> Iterator[tuple[str, str, Floats, pl.Series]]:
+    """The name, unit, times and cells of each."""
+    label = next((name for name in ("name", "code") if name in columns), None)
+    if label and "value" in columns:
+        long = pl.DataFrame({"name": columns[label], "seconds": seconds, "value": columns["value"]})
+        long = long.with_columns(unit=columns["unit"].fill_null("") if "unit" in columns else pl.lit(""))
+        for (name, unit), part in long.drop_nulls("name").group_by("name", "unit", maintain_order=True):
+            yield str(name), str(unit), part["seconds"].to_numpy(), part["value"]
+    else:
+        for column in columns.values():
+            match = _WITH_UNIT.fullmatch(column.name)
+            name, unit = match.groups() if match else (column.name, "")
+            yield name, unit, seconds, column
+
+
+def _load(path: Path, wanted: Wanted, window: Window) -> tuple[datetime | None, list[Series]]:
     rows = read_rows(path, as_text=True)
     columns = {plain(column.name): column for column in rows}
     clock = next((name for name in _CLOCKS if name in columns), None)
@@ -102,36 +127,25 @@ def _load(path: Path, wanted: Wanted) -> tuple[datetime | None, list[Series]]:
         if columns.pop(name).drop_nulls().n_unique() > 1:
             raise UnreadableFile(f"{path.name} has more than one {name}. Save one person to a file.")
     columns.pop("", None)  # Row numbers, as R and pandas write them.
-    found: list[tuple[str, str, Floats, Floats]] = []
-    label = next((name for name in ("name", "code") if name in columns), None)
-    if label and "value" in columns:
-        long = pl.DataFrame(
-            {"name": columns[label], "seconds": seconds, "value": _numbers(columns["value"])}
-        ).with_columns(unit=columns["unit"].fill_null("") if "unit" in columns else pl.lit(""))
-        for (name, unit), part in long.drop_nulls("name").group_by("name", "unit", maintain_order=True):
-            found.append((str(name), str(unit), part["seconds"].to_numpy(), part["value"].to_numpy()))
-    else:
-        for column in columns.values():
-            match = _WITH_UNIT.fullmatch(column.name)
-            name, unit = match.groups() if match else (column.name, "")
-            glucose = unit.casefold() != "mmol/l" and bool(re.search(r"^gl$|glucose|cgm", name.casefold()))
-            if wanted(name):
-                found.append((name, unit, seconds, _numbers(column, glucose=glucose)))
+    # The cut comes first, so that a later cell can neither spoil the file nor change how it is read.
+    rows_kept = np.flatnonzero(window.holds(seconds))
+    rows_kept = rows_kept[np.argsort(seconds[rows_kept], kind="stable")]
+    columns = {name: column.gather(rows_kept) for name, column in columns.items()}
     series = []
-    for name, unit, times, values in found:
-        kept = np.flatnonzero(~np.isnan(times) & ~np.isnan(values))
-        if len(kept):
-            kept = kept[np.argsort(times[kept], kind="stable")]
-            series.append(Series(name, times[kept], values[kept], unit))
+    for name, unit, times, cells in _measures(columns, seconds[rows_kept]):
+        if wanted(name) and not any(kind.fullmatch(plain(name)) for kind in (_IDENTIFIER, _OTHER_CLOCK)):
+            values = _numbers(cells, _glucose_words(name, unit))
+            if (present := ~np.isnan(values)).any():
+                series.append(Series(name, times[present], values[present], unit))
     return start, series
 
 
 def read_header(path: Path) -> Header:
-    return header_of_series(*_load(path, lambda _: True))
+    return header_of_series(*_load(path, lambda _: True, Window()))
 
 
-def read_series(path: Path, wanted: Wanted) -> list[Series]:
-    return [one for one in _load(path, wanted)[1] if wanted(one.name)]
+def read_series(path: Path, wanted: Wanted, window: Window) -> list[Series]:
+    return _load(path, wanted, window)[1]
 
 
 def write_series(stem: Path, series: Sequence[Series]) -> Path:

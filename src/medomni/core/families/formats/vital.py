@@ -4,24 +4,30 @@ The `vitaldb` package is not used to read it. It takes 32-bit tracks for 64-bit 
 packed files as values, and counts time from the first sample of whichever tracks were asked for.
 """
 
-import gzip
 import math
 import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from medomni.core.families.data import Channel, Header, Track, UnreadableFile, Wanted, Window, gap
+from medomni.core.families.data import Channel, Floats, Header, Track, UnreadableFile, Wanted, Window, gap
+from medomni.core.families.limits import gunzipped
 
-TRACK, RECORD, DEVICE = 0, 1, 9  # Packet types.
+TRACK, RECORD, DEVICE, _HEADER = 0, 1, 9, -1  # Packet types.
 WAVE = 1  # A track type.
 PACKET = struct.Struct("<BI")  # Type and length.
 STAMP = struct.Struct("<HdH")  # The length of the two fields that follow: time and track.
 TRACK_TAIL = struct.Struct("<ffIfddBI")  # Display limits, colour, rate, gain, offset, monitor type, device.
 _DTYPES = {1: "<f4", 2: "<f8", 3: "i1", 4: "u1", 5: "<i2", 6: "<u2", 7: "<i4", 8: "<u4"}
+# What packed files fill gaps with.
+_FILLERS = {
+    np.dtype(code): np.iinfo(code).min or np.iinfo(code).max for code in _DTYPES.values() if "f" not in code
+}
 
 
 @dataclass
@@ -33,7 +39,8 @@ class _Wave:
     gain: float
     offset: float
     keep: bool
-    records: list[tuple[float, bytes]] = field(default_factory=list)
+    end: float = field(default=-math.inf, compare=False)
+    records: list[tuple[float, bytes]] = field(default_factory=list, compare=False)
 
 
 @dataclass
@@ -41,7 +48,7 @@ class _Recording:
     start: float = math.inf  # Unix seconds.
     end: float = -math.inf
     minutes_behind_utc: int = 0
-    waves: dict[int, _Wave] = field(default_factory=dict)
+    waves: list[_Wave] = field(default_factory=list)
 
 
 def _string(body: bytes, at: int) -> tuple[str, int]:
@@ -49,20 +56,29 @@ def _string(body: bytes, at: int) -> tuple[str, int]:
     return body[at + 4 : end].decode(errors="replace"), end
 
 
-def _packets(file: gzip.GzipFile) -> Iterator[tuple[int, bytes]]:
+def _packets(path: Path) -> Iterator[tuple[int, bytes]]:
+    """The file's header comes first, as a packet of the type _HEADER."""
     # A case has a million packets, so they are cut from large blocks.
-    block, at = b"", 0
-    while more := file.read(max(1 << 16, len(block) - at)):
-        block, at = block[at:] + more, 0
-        size = len(block)
+    block, begun = bytearray(), False
+    for more in gunzipped(path):
+        block += more
+        at, size = 0, len(block)
+        if not begun:
+            if not b"VITA".startswith(block[:4]):
+                raise UnreadableFile(f"{path.name} is not a Vital Recorder file. Is this the right file?")
+            if size < (at := 10 + int.from_bytes(block[8:10], "little")):
+                continue
+            begun = True
+            yield _HEADER, bytes(block[10:at])
         while at + PACKET.size <= size:
             kind, length = PACKET.unpack_from(block, at)
             end = at + PACKET.size + length
             if end > size:
                 break
-            yield kind, block[at + PACKET.size : end]
+            yield kind, bytes(block[at + PACKET.size : end])
             at = end
-    if at < len(block):
+        del block[:at]
+    if block or not begun:
         raise EOFError("it ends inside a packet")
 
 
@@ -76,71 +92,88 @@ def _wave(body: bytes, devices: dict[int, str], wanted: Wanted | None) -> _Wave 
     return _Wave(name, unit, np.dtype(_DTYPES[body[3]]), rate, gain, offset, bool(wanted and wanted(name)))
 
 
-def _scan(path: Path, wanted: Wanted | None) -> _Recording:
+def _scan(path: Path, wanted: Wanted | None, recording: _Recording) -> None:
     """With nothing wanted, this stops at the first record of a file whose header gives its times."""
-    recording, devices = _Recording(), dict[int, str]()
-    with gzip.open(path) as file:
-        if file.read(8)[:4] != b"VITA":
-            raise UnreadableFile(f"{path.name} is not a Vital Recorder file. Is this the right file?")
-        header = file.read(int.from_bytes(file.read(2), "little"))
-        (recording.minutes_behind_utc,) = struct.unpack_from("<h", header)
-        start, end = struct.unpack_from("<dd", header, 10) if len(header) >= 26 else (0, 0)
-        timed = 0 < start < end
-        if timed:
-            recording.start, recording.end = start, end
-        for kind, body in _packets(file):
-            if kind == RECORD:
-                if timed and not wanted:
-                    break
-                skip, time, track = STAMP.unpack_from(body)
-                if not timed and 0 < time < recording.start:
-                    recording.start = time
-                if wave := recording.waves.get(track):
-                    count = int.from_bytes(body[skip + 2 : skip + 6], "little")
-                    if wave.keep:
-                        wave.records.append((time, body[skip + 6 : skip + 6 + count * wave.dtype.itemsize]))
-                    time += count / wave.rate
-                if time > recording.end:
-                    recording.end = time
-            elif kind == DEVICE:
-                model, at = _string(body, 4)
-                devices[int.from_bytes(body[:4], "little")] = _string(body, at)[0] or model
-            elif kind == TRACK and (wave := _wave(body, devices, wanted)):
-                recording.waves.setdefault(int.from_bytes(body[:2], "little"), wave)
-    return recording
+    devices, waves, timed = dict[int, str](), dict[int, _Wave | None](), False
+    for kind, body in _packets(path):
+        if kind == RECORD:
+            if timed and not wanted:
+                break
+            skip, time, track = STAMP.unpack_from(body)
+            if not timed and 0 < time < recording.start:
+                recording.start = time
+            if wave := waves.get(track):
+                count = int.from_bytes(body[skip + 2 : skip + 6], "little")
+                if wave.keep:
+                    wave.records.append((time, body[skip + 6 : skip + 6 + count * wave.dtype.itemsize]))
+                wave.end = time = time + count / wave.rate
+            if time > recording.end:
+                recording.end = time
+        elif kind == _HEADER:
+            (recording.minutes_behind_utc,) = struct.unpack_from("<h", body)
+            start, end = struct.unpack_from("<dd", body, 10) if len(body) >= 26 else (0, 0)
+            if timed := 0 < start < end:
+                recording.start, recording.end = start, end
+        elif kind == DEVICE:
+            model, at = _string(body, 4)
+            devices[int.from_bytes(body[:4], "little")] = _string(body, at)[0] or model
+        elif kind == TRACK:
+            # A number that is declared anew takes its new name and gain from there on.
+            track, wave = int.from_bytes(body[:2], "little"), _wave(body, devices, wanted)
+            if wave != waves.get(track):
+                waves[track] = wave
+                recording.waves += [wave] if wave else []
 
 
 def read_header(path: Path) -> Header:
-    recording = _scan(path, None)
+    _scan(path, None, recording := _Recording())
     if recording.start > recording.end:
         return Header()
     duration = recording.end - recording.start
     local = timedelta(seconds=recording.start, minutes=-recording.minutes_behind_utc)
-    tracks = [Track(wave.name, wave.rate, 0, duration) for wave in recording.waves.values()]
+    tracks = [Track(wave.name, wave.rate, 0, duration) for wave in recording.waves]
     return Header(datetime(1970, 1, 1) + local, duration, tracks)
 
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
-    recording = _scan(path, wanted)
-    return [_assemble(wave, recording.start, window) for wave in recording.waves.values() if wave.keep]
+    recording = _Recording()
+    try:
+        _scan(path, wanted, recording)
+    except (EOFError, zlib.error):
+        # A recorder that stopped short after the cut must not take away what came before it.
+        ends = [wave.end for wave in recording.waves if wave.keep]
+        if not ends or not min(ends) - recording.start >= window.until:
+            raise
+    tracks: dict[tuple[str, str, float], list[_Wave]] = {}
+    for wave in recording.waves:
+        if wave.keep:
+            tracks.setdefault((wave.name, wave.unit, wave.rate), []).append(wave)
+    return [_assemble(waves, recording.start, window) for waves in tracks.values()]
 
 
-def _assemble(wave: _Wave, origin: float, window: Window) -> Channel:
-    pieces = []
-    for time, data in wave.records:
-        samples = np.frombuffer(data, wave.dtype)
-        # Cut by the packet's own clock: its place on the grid can be half a sample earlier.
-        _, end = window.samples(wave.rate, len(samples), time - origin)
-        if end:
-            pieces.append((round((time - origin) * wave.rate), samples[:end]))
-    low, high = window.samples(wave.rate, max((at + len(samples) for at, samples in pieces), default=0))
+def _physical(wave: _Wave, samples: np.typing.NDArray[Any]) -> Floats:
+    values = samples.astype(np.float64)
+    if wave.dtype.kind == "f":
+        return values
+    values[samples == _FILLERS[wave.dtype]] = np.nan
+    return values * wave.gain + wave.offset
+
+
+def _assemble(waves: list[_Wave], origin: float, window: Window) -> Channel:
+    """From the first packet in the window, which can come hours after the file's start."""
+    rate, pieces = waves[0].rate, []
+    for wave in waves:
+        for time, data in wave.records:
+            samples = np.frombuffer(data, wave.dtype)
+            # Cut by the packet's own clock: its place on the grid can be half a sample earlier.
+            begin, end = window.samples(rate, len(samples), time - origin)
+            if begin < end:
+                pieces.append((round((time - origin) * rate), wave, samples[:end]))
+    low, high = window.samples(rate, max((at + len(samples) for at, _, samples in pieces), default=0))
+    low = min(max(low, min((at for at, *_ in pieces), default=0)), high)
     values = gap(high - low)
-    for at, samples in pieces:
+    for at, wave, samples in pieces:
         begin, end = max(at, low), min(at + len(samples), high)
         if begin < end:
-            values[begin - low : end - low] = samples[begin - at : end - at]
-    if wave.dtype.kind != "f":
-        limits = np.iinfo(wave.dtype.name)
-        values[values == (limits.min or limits.max)] = np.nan  # What packed files fill gaps with.
-        values = values * wave.gain + wave.offset
-    return Channel(wave.name, wave.rate, values, wave.unit, low / wave.rate)
+            values[begin - low : end - low] = _physical(wave, samples[begin - at : end - at])
+    return Channel(waves[0].name, rate, values, waves[0].unit, low / rate)

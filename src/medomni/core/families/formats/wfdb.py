@@ -18,6 +18,7 @@ from medomni.core.families.data import (
     UnreadableFile,
     Wanted,
     Window,
+    check_length,
     gap,
 )
 from medomni.core.families.digital import GAP, quantize
@@ -72,7 +73,8 @@ def _physical(path: Path, record: Record, picked: list[int], begin: int, end: in
     """These frames of these signals."""
     signals = record.signals
     if any(signal.format != "16" or signal.skew or signal.file != signals[0].file for signal in signals):
-        if record.frames:
+        # Format 8 holds differences, which wfdb sums from wherever it starts to read.
+        if record.frames and all(signal.format != "8" for signal in signals):
             return list(_decoded(path, channels=picked, sampfrom=begin, sampto=end).e_p_signal)
         whole = zip(picked, _decoded(path, channels=picked).e_p_signal, strict=True)
         return [values.reshape(-1, signals[index].per_frame)[begin:end].ravel() for index, values in whole]
@@ -102,6 +104,7 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
         begin, end = frames.samples(record.rate, length, first / record.rate)
         if not part or begin == end:
             continue
+        check_length(end - begin)
         own = record if part == path else parse_header(part)
         names = [signal.name for signal in own.signals]
         picked = [index for index, name in enumerate(names) if wanted(name)]
@@ -127,13 +130,17 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
     return list(channels.values())
 
 
-def read_series(path: Path, wanted: Wanted) -> list[Series]:
+def read_series(path: Path, wanted: Wanted, window: Window) -> list[Series]:
     """A monitor's record of numbers."""
     slow = {track.name for track in read_header(path).tracks if (track.rate_hz or 0) <= MAX_SERIES_HZ}
-    return [
-        Series(one.name, np.arange(len(one.values)) / one.rate_hz, one.values, one.unit)
-        for one in read_channels(path, lambda name: name in slow and wanted(name), Window())
-    ]
+    found = []
+    for one in read_channels(
+        path, lambda name: name in slow and wanted(name), Window(0, window.until + 0.01)
+    ):
+        seconds = np.arange(len(one.values)) / one.rate_hz
+        inside = window.holds(seconds)
+        found.append(Series(one.name, seconds[inside], one.values[inside], one.unit))
+    return found
 
 
 def write_channels(

@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 _RECORD = re.compile(
-    r"[^\s/]+(?P<segmented>/\d+)?\s+\d+"
+    r"[^\s/]+(?:/(?P<segments>\d+))?\s+(?P<signals>\d+)"
     r"(?:\s+(?P<rate>[\d.eE+-]+)(?:/(?P<counter>[\d.eE+-]+)(?:\((?P<base>[\d.eE+-]+)\))?)?"
-    r"(?:\s+(?P<frames>\d+)(?:\s+(?P<time>[\d:.]+)(?:\s+(?P<date>\d+/\d+/\d+))?)?)?)?(?:\s.*)?"
+    r"(?:\s+(?P<frames>\d+)(?:\s+(?P<time>[\d:.]+)(?:\s+(?P<date>\d+/\d+/\d+))?)?(?:\s.*)?)?)?"
 )
 # File names hold no folder, so a header cannot lead out of its own.
 _SEGMENT = re.compile(r"([\w-]+|~)\s+(\d+)", re.ASCII)
@@ -79,7 +79,11 @@ def parse_header(path: Path) -> Record:
         day, month, year = map(int, field["date"].split("/"))
         seconds = sum(float(part) * 60**place for place, part in enumerate(field["time"].split(":")[::-1]))
         start = datetime(year, month, day) + timedelta(seconds=seconds)
-    segments = [_match(_SEGMENT, line) for line in lines] if field["segmented"] else []
+    segments = [_match(_SEGMENT, line) for line in lines] if field["segments"] else []
+    signals = [] if segments else list(map(_signal, lines))
+    # With a line too few or too many, every sample would be read from the wrong place.
+    if len(lines) != (count := int(field["segments"] or field["signals"])):
+        raise ValueError(f"the header announces {count} lines and has {len(lines)}")
     rate = float(field["rate"] or 250)
     return Record(
         rate=rate,
@@ -87,6 +91,6 @@ def parse_header(path: Path) -> Record:
         counter_base=float(field["base"] or 0),
         frames=int(field["frames"] or 0) or None,
         start=start,
-        signals=[] if segments else list(map(_signal, lines)),
+        signals=signals,
         segments=[(segment[1], int(segment[2])) for segment in segments],
     )

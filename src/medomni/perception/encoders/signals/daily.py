@@ -4,6 +4,7 @@ import numpy as np
 
 from medomni.core.families.data import Series
 from medomni.core.families.reading import read_observations
+from medomni.core.families.registry import get_family
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.encoders.signals.reporting import Report
 from medomni.perception.encoders.signals.traces import Floats, require_memory, runs
@@ -23,7 +24,10 @@ def _readings(job: Job, report: Report) -> Series:
     """One valid reading for each time."""
     found = read_observations(job.family, job.path)
     report.notes += found.notes
+    unit = get_family(job.family).protocol.units
     for series in found.series.values():
+        if series.unit != unit or series.name not in LOWEST_READING:
+            continue
         valid = series.values >= LOWEST_READING[series.name]
         seconds, first = np.unique(series.seconds[valid], return_index=True)
         values = series.values[valid][first]
@@ -32,7 +36,7 @@ def _readings(job: Job, report: Report) -> Series:
                 raise Unusable("The signal is flat.")
             require_memory(values)
             return Series(series.name, seconds, values, series.unit)
-    raise Unusable(f"There are fewer than {FEWEST_READINGS} valid readings.")
+    raise Unusable(" ".join([f"There are fewer than {FEWEST_READINGS} valid readings.", *found.notes]))
 
 
 def _step(series: Series) -> float:

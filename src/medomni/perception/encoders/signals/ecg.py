@@ -32,7 +32,7 @@ def report_variability(report: Report, beats: Cycles) -> None:
 
 
 def rhythm(job: Job) -> Findings:
-    report = Report(job)
+    report = Report(job, any_unit=True)
     leads = dict(sorted(report.channels.items(), key=lambda lead: lead[0] != "ii"))
     beats = heartbeats.across_leads(
         found for _, found in report.each(leads, lambda _, lead: heartbeats.find_beats(lead))

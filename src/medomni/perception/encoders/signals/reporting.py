@@ -9,6 +9,7 @@ import numpy as np
 from medomni.core.families.data import gap
 from medomni.core.families.names import unit_factor
 from medomni.core.families.reading import read_signals
+from medomni.core.families.registry import get_family
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.traces import Floats, Trace
@@ -18,9 +19,10 @@ LISTED_EPISODES = 5
 
 
 class Report(Findings):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, any_unit: bool = False) -> None:
+        """A channel in a unit that is not the family's is left out, unless only its timing is measured."""
         super().__init__()
-        self.job = job
+        self.job, self.any_unit = job, any_unit
         self.all_events = bool(job.options.get("all_events"))
 
     @cached_property
@@ -28,9 +30,13 @@ class Report(Findings):
         """All from the start of the recording to its end, and any ECG in mV."""
         signals = read_signals(self.job.family, self.job.path)
         self.notes += signals.notes
-        end = max((one.start + len(one.values) / one.rate_hz for one in signals.channels.values()), default=0)
+        unit = None if self.any_unit else get_family(self.job.family).protocol.units
+        usable = {name: one for name, one in signals.channels.items() if unit in (None, one.unit)}
+        if signals.channels and not usable:
+            raise Unusable(" ".join(signals.notes))
+        end = max((one.start + len(one.values) / one.rate_hz for one in usable.values()), default=0)
         traces = {}
-        for name, channel in signals.channels.items():
+        for name, channel in usable.items():
             values = gap(round(end * channel.rate_hz))
             own = values[round(channel.start * channel.rate_hz) :][: len(channel.values)]
             own[:] = channel.values[: len(own)]

@@ -32,7 +32,7 @@ def _report_breathing(report: Report, found: dict[str, Breathing], recorded: flo
 
 
 def breathing(job: Job) -> Findings:
-    report = Report(job)
+    report = Report(job, any_unit=True)
     waves = report.channels
     found = dict(report.each(waves, lambda _, wave: find_breathing(wave)))
     _report_breathing(report, found, max(wave.seconds for wave in waves.values()))
@@ -45,13 +45,9 @@ def cardiorespiratory(job: Job) -> Findings:
     recorded = max((wave.seconds for wave in waves.values()), default=0)
 
     def measure(name: str, wave: Trace) -> Cycles | Breathing:
-        return (
-            find_beats(wave)
-            if name == "ecg"
-            else pleth_pulses(wave)
-            if name == "pleth"
-            else find_breathing(wave)
-        )
+        if name == "ecg":
+            return find_beats(wave)
+        return pleth_pulses(wave) if name == "pleth" else find_breathing(wave)
 
     belts = {}
     for name, found in report.each(waves, measure):

@@ -1,5 +1,7 @@
 """Small images and volumes of the chest and the retina."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from medomni.core.families.data import Floats, Pixels
@@ -81,9 +83,8 @@ def _depths(patient: Patient, scans: int) -> Floats:
 
 
 def heightmap(patient: Patient) -> Pixels:
-    return _eye(
-        patient, _depths(patient, 16).astype(np.float32), _ROW_MM, _FIELD_MM / _COLUMNS, _FIELD_MM / 16
-    )
+    depths = _eye(patient, _depths(patient, 16).astype(np.float32), _FIELD_MM / 16, _FIELD_MM / _COLUMNS)
+    return replace(depths, frames=True, value_mm=_ROW_MM)
 
 
 def _layers(patient: Patient, scans: int) -> np.typing.NDArray[np.intp]:
