@@ -3,17 +3,18 @@
 import json
 import shutil
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 from medomni.bench.meds_dev.run import run_model
-from medomni.bench.models import store, training
+from medomni.bench.models import commands, store, training, walking
 from medomni.bench.models.predicting import predict
 from medomni.bench.models.samples import read_subjects, with_splits
 from medomni.core.contracts.saved_model import SavedEmbeddings, SavedModel
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import file_sha256
 from tests.bench.models.data import START, Ward, write_labels
 
@@ -70,6 +71,8 @@ def test_a_split_by_date_trains_on_the_past_and_keeps_persons_apart(tmp_path, wa
     training.train("logistic", dataset, labels, tmp_path / "model", held_out_from=start)
     predict(tmp_path / "model", dataset, labels, tmp_path / "out.parquet")
     assert pl.read_parquet(tmp_path / "out.parquet")["subject_id"].equals(held_out["subject_id"])
+    with pytest.raises(UsageError, match="Pretraining has seen"):
+        training.train("embed", dataset, labels, tmp_path / "other", held_out_from=start, pretrained=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -167,3 +170,18 @@ def test_empty_shards_and_shards_of_prose_alone_change_nothing(tmp_path, trained
     )
     found, expected = (pl.read_parquet(folder / "predictions.parquet") for folder in outputs)
     assert found.equals(expected)
+
+
+def test_a_cluster_gives_the_same_bytes(tmp_path, ward, dask_cluster, monkeypatch):
+    monkeypatch.setattr(walking, "BUNDLE_BYTES", 1)
+    ward.write(tmp_path, shards=3)
+    monkeypatch.chdir(tmp_path)  # Workers are elsewhere, so relative paths must not reach them.
+    data, written = (Path("meds"), Path("labels")), {}
+    for scheduler in ("local", dask_cluster.address):
+        out = tmp_path / str(len(written))
+        commands.train("gbm", *data, out, scheduler=scheduler)
+        commands.predict(out, *data, out / "predictions.parquet", scheduler=scheduler)
+        written[scheduler] = {path.name: path.read_bytes() for path in out.iterdir()}
+    assert len(written["local"]) == 3
+    assert written["local"] == written[dask_cluster.address]
+    assert dask_cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) >= 3 * 6

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from medomni.bench.models import histories
+from medomni.bench.models import histories, walking
 from medomni.bench.models.features import AGE, SHAPES, feature_matrix, fit_vocabulary, missing_codes
 from medomni.bench.models.samples import Samples
 from medomni.core.contracts.saved_model import Feature
@@ -75,7 +75,7 @@ def assert_equals_loop(dataset, events, pairs, features):
 @pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])
 def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block):
     monkeypatch.setattr(histories, "BLOCK_SAMPLES", block)
-    monkeypatch.setattr(histories, "MAX_BYTES_AT_ONCE", 5000)
+    monkeypatch.setattr(walking, "BUNDLE_BYTES", 7000)
     random = np.random.default_rng(seed)
 
     def pick(choices):
@@ -140,3 +140,16 @@ def test_a_subject_in_two_shards_is_refused(tmp_path):
     events.write_parquet(dataset / "data/1.parquet")
     with pytest.raises(MedOmniError, match="two shards"):
         feature_matrix(dataset, samples_of([(1, START)]), every_feature(["A"]))
+
+
+def test_small_shards_of_different_types_are_read_together(tmp_path):
+    events = events_table([(s, START, "A", None if s == 3 else float(s), "x") for s in (1, 2, 3)])
+    one, two, three = events.iter_slices(1)
+    shards = [
+        one.cast({"time": pl.Datetime("ns"), "code": pl.Categorical, "subject_id": pl.UInt32}),
+        two.drop("text_value").cast({"numeric_value": pl.Float64}),
+        three.drop("numeric_value"),
+    ]
+    for number, shard in enumerate(shards):
+        shard.write_parquet(tmp_path / f"data/{number}.parquet", mkdir=True)
+    assert_equals_loop(tmp_path, events, [(s, START) for s in (1, 2, 3)], every_feature(["A", "A = x"]))

@@ -190,16 +190,18 @@ def test_a_matrix_past_the_limit_is_sampled(tmp_path, ward, monkeypatch):
     assert f"{saved.n_train} of 480 samples" in saved.notes[0]
 
 
-def test_no_model_needs_scikit_learn(tmp_path, ward):
+def test_no_model_imports_scikit_learn_or_pandas_or_spoils_lightgbm(tmp_path, ward):
     script = """
 import sys
 from pathlib import Path
-sys.modules["sklearn"] = None
 from medomni.bench.models import predicting, training
 dataset, labels, out = map(Path, sys.argv[1:])
 for model in ("gbm", "logistic", "embed"):
     training.train(model, dataset, labels, out / model)
     predicting.predict(out / model, dataset, labels, out / f"{model}.parquet")
+assert not {"sklearn", "pandas"} & set(sys.modules)
+import lightgbm
+assert lightgbm.LGBMRegressor(verbosity=-1).fit([[0], [1]], [0, 1]).score([[0], [1]], [0, 1]) == 0
 """
     done = subprocess.run(
         [sys.executable, "-c", script, *ward.write(tmp_path), tmp_path], capture_output=True

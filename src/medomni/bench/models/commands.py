@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption
 from medomni.core.errors import MedOmniError
 
 commands = Commands({"bench model": "Train, inspect and apply the built-in models on any MEDS dataset."})
@@ -28,16 +28,19 @@ def train(
         typer.Option(formats=["%Y-%m-%d"], help="Split at this date, if the dataset's dates are real."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1)] = 0,
+    scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Train, tune and calibrate a model, and show its leading features."""
     from medomni.bench.models import training
+    from medomni.core import cluster
 
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise MedOmniError(f"{out} is not an empty folder. Name a new one.")
-    training.train(
-        model, dataset, labels, out, seed=seed, held_out_from=held_out_from and held_out_from.date()
-    )
+    with cluster.on(scheduler):
+        training.train(
+            model, dataset, labels, out, seed=seed, held_out_from=held_out_from and held_out_from.date()
+        )
     show(out, as_json=as_json)
 
 
@@ -74,14 +77,17 @@ def predict(
     labels: LabelsOption,
     out: Annotated[Path, typer.Option(help="A new Parquet file for the predictions.")],
     split: Annotated[str, typer.Option(help="A split's name, or `all` on another dataset.")] = "held_out",
+    scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict with a saved model, and say how much of its vocabulary the dataset lacks."""
     from medomni.bench.models import predicting
+    from medomni.core import cluster
 
     if out.exists():
         raise MedOmniError(f"{out} exists. Name a new file.")
-    coverage = predicting.predict(folder, dataset, labels, out, split=split)
+    with cluster.on(scheduler):
+        coverage = predicting.predict(folder, dataset, labels, out, split=split)
     if as_json:
         print_json(coverage)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Scorer, Weights
+from medomni.bench.models.learner import Fit, Problem, Weights
 from medomni.bench.models.pretraining import DIMENSIONS, TOKENS_A_CODE, pools
 from medomni.bench.models.scaling import standardised, with_values
 from medomni.core.timeline.series import Floats
@@ -121,5 +121,5 @@ def _importance(train: Inputs, weights: Weights) -> Floats:
     return np.append((pooled[:, -1] * at_inputs[-1][:, 0]).std(), by_feature).astype(np.float64)
 
 
-def scorer(weights: Weights) -> Scorer:
-    return lambda matrix: _forward(_inputs(matrix, weights), weights)[2]
+def scores(weights: Weights, matrix: Matrix) -> Floats:
+    return _forward(_inputs(matrix, weights), weights)[2]

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from medomni.bench.models.histories import Block, over_shards, walk
+from medomni.bench.models.histories import Block, Histories
 from medomni.bench.models.samples import Samples
+from medomni.bench.models.walking import over_shards, walk
 from medomni.core.contracts.saved_model import Feature, FeatureSummary
+from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.series import EARLIEST, HOUR, Floats, Ints, Windows
+from medomni.core.timeline.shard import Shard
 
 Matrix: TypeAlias = sparse.csr_array
 Result = TypeVar("Result")
@@ -43,7 +47,8 @@ def fit_vocabulary(dataset: Path, train: Samples, size: int, seed: int) -> list[
         persons: Counter[str] = Counter()
         for block in blocks:
             codes, counts = np.unique_counts(block.codes)
-            persons.update(dict(zip(block.names.take(codes).to_pylist(), counts.tolist(), strict=True)))
+            names = block.names.take(to_arrow(codes)).to_pylist()
+            persons.update(dict(zip(names, counts.tolist(), strict=True)))
         return persons
 
     persons: Counter[str] = Counter()
@@ -90,11 +95,11 @@ class Columns:
             filled = np.flatnonzero(windows.count())
             recent = recent[filled]  # What is empty now is empty in each shorter look-back.
             windows = Windows(windows.series, windows.low[filled], windows.high[filled])
-            codes = block.codes[recent]
+            rows, codes, times = block.rows[recent], block.codes[recent], block.times[recent]
             for summary, columns in places.items():
-                values = _summarise(windows, summary, block.times[recent])
-                kept = np.flatnonzero((columns[codes] >= 0) & ~np.isnan(values))
-                yield block.rows[recent[kept]], columns[codes[kept]], values[kept]
+                values, targets = _summarise(windows, summary, times), columns[codes]
+                kept = np.flatnonzero((targets >= 0) & ~np.isnan(values))
+                yield rows[kept], targets[kept], values[kept]
 
     def _ages(self, block: Block) -> tuple[Ints, Floats]:
         """A stated age, or else the years since birth."""
@@ -154,9 +159,12 @@ def feature_matrix(dataset: Path, samples: Samples, features: Sequence[Feature])
 def missing_codes(dataset: Path, features: Sequence[Feature]) -> set[str]:
     """The features' codes that occur nowhere in the dataset."""
     wanted = {feature.code for feature in features}
-    found = set().union(
-        *over_shards(dataset, lambda shard: (wanted | {BIRTH}).intersection(shard.names_in_use().to_pylist()))
-    )
+
+    def present(shards: list[Shard]) -> set[str]:
+        names = pa.concat_arrays([Histories([shard]).names_in_use() for shard in shards])
+        return (wanted | {BIRTH}).intersection(names.unique().to_pylist())
+
+    found = set().union(*over_shards(dataset, present))
     return wanted - found - ({AGE.code} if BIRTH in found else set())
 
 

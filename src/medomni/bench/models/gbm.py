@@ -4,13 +4,40 @@ Each booster has one thread, and the candidates run side by side. LightGBM's own
 wait, which stalls a busy machine, and their number changes the result.
 """
 
-import lightgbm
+import importlib
+import sys
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy import sparse
 
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Scorer, Weights
-from medomni.core.timeline.dataset import in_parallel
+from medomni.bench.models.learner import Fit, Problem, Weights
+from medomni.core.cluster import on_threads
+from medomni.core.timeline.series import Floats
+
+
+def _bare_lightgbm() -> ModuleType:
+    """LightGBM without the optional libraries that it imports, which take longer than most training does.
+
+    This copy is private, so a program that imports LightGBM afterwards gets all of it.
+    """
+    if "lightgbm" in sys.modules:
+        return sys.modules["lightgbm"]
+    hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        return importlib.import_module("lightgbm")
+    finally:
+        for name in [*hidden, *(name for name in sys.modules if name.partition(".")[0] == "lightgbm")]:
+            del sys.modules[name]
+
+
+if TYPE_CHECKING:
+    import lightgbm
+else:
+    lightgbm = _bare_lightgbm()
 
 LOSSES = {"binary": "binary", "ordinal": "l2", "numeric": "l1"}
 LEARNING_RATE = 0.05
@@ -54,7 +81,7 @@ def fit(problem: Problem) -> Fit:
         )
         tuning.construct()
     candidates = [leaves for leaves, needed in LEAVES if n_samples >= needed][: None if tuning else 1]
-    grown = in_parallel(lambda leaves: _grow(shared | {"num_leaves": leaves}, train, tuning), candidates)
+    grown = on_threads(lambda leaves: _grow(shared | {"num_leaves": leaves}, train, tuning), candidates)
     _, trees, booster = min(grown, key=lambda result: result[0])
     return Fit(
         {"trees": np.frombuffer(booster.model_to_string(num_iteration=trees).encode(), np.uint8)},
@@ -83,6 +110,6 @@ def _grow(
     return *best, booster
 
 
-def scorer(weights: Weights) -> Scorer:
+def scores(weights: Weights, matrix: Matrix) -> Floats:
     booster = lightgbm.Booster(model_str=weights["trees"].tobytes().decode())
-    return lambda matrix: np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))
+    return np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))

@@ -1,6 +1,6 @@
-"""What a learner is given and gives back. Each is a module with `fit` and `scorer`."""
+"""What a learner is given and gives back. Each is a module with `fit` and `scores`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Protocol
@@ -13,7 +13,6 @@ from medomni.core.contracts.saved_model import Feature
 from medomni.core.timeline.series import Floats, Mask
 
 Weights = Mapping[str, NDArray[Any]]
-Scorer = Callable[[Matrix], Floats]
 
 
 @dataclass(frozen=True)
@@ -51,4 +50,4 @@ class Fit:
 class Learner(Protocol):
     def fit(self, problem: Problem) -> Fit: ...
 
-    def scorer(self, weights: Weights) -> Scorer: ...
+    def scores(self, weights: Weights, matrix: Matrix) -> Floats: ...

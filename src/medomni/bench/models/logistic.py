@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Scorer, Weights
+from medomni.bench.models.learner import Fit, Problem, Weights
 from medomni.bench.models.scaling import fit_scaling, standardised, with_values
 from medomni.core.timeline.series import Floats
 
@@ -67,5 +67,5 @@ def fit(problem: Problem) -> Fit:
     return Fit({**scaling, "coefficients": uncentred(point)}, {"penalty": penalty}, spread)
 
 
-def scorer(weights: Weights) -> Scorer:
-    return lambda matrix: Design(matrix, weights).scores(weights["coefficients"])
+def scores(weights: Weights, matrix: Matrix) -> Floats:
+    return Design(matrix, weights).scores(weights["coefficients"])

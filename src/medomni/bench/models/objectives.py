@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from medomni.bench.models.samples import Samples
 from medomni.core.contracts.saved_model import Calibration, TargetKind
@@ -12,11 +11,19 @@ from medomni.core.timeline.series import Floats
 
 MIN_PER_CLASS = 10
 MIN_TUNING_PER_CLASS = 2
+PRIOR_PRECISION = 4  # Of the slope and the shift of a recalibration: a standard deviation of one half.
+MIN_SLOPE = 0.05
 ROUNDING = 0.1  # Where the absolute error is made smooth, in units of the labels' spread.
 
 
 class TooFewPatients(MedOmniError):
     """The training split cannot support a model."""
+
+
+def expit(log_odds: Floats) -> Floats:
+    """SciPy's is slow to import."""
+    probabilities: Floats = np.exp(-np.logaddexp(0, -log_odds))
+    return probabilities
 
 
 def has_enough(kind: TargetKind, samples: Samples, minimum: int) -> bool:
@@ -87,7 +94,7 @@ class Objective:
         """Fitted to the tuning split. It never changes the order of patients, and needs no samples."""
         slope, intercept = 1.0, 0.0
         if len(scores) and self.kind == "binary":
-            slope, intercept = self._platt(scores, scaled)
+            slope, intercept = _platt(scores, scaled)
         elif len(scores) and self.kind == "ordinal":
             # Kappa is highest when predictions spread as the classes do; a regression's are narrower.
             slope = float(np.clip(scaled.std() / max(scores.std(), 1e-9), 1, 4))
@@ -101,20 +108,31 @@ class Objective:
             high=self.high,
         )
 
-    def _platt(self, scores: Floats, labels: Floats) -> tuple[float, float]:
-        """Logistic recalibration, drawn towards no change so that a small tuning split cannot wreck it."""
-        from scipy.optimize import minimize
 
-        centre, count = float(scores.mean()), len(scores)
+def _platt(scores: Floats, labels: Floats) -> tuple[float, float]:
+    """Logistic recalibration, drawn towards no change so that a small tuning split cannot wreck it."""
+    centre = float(scores.mean())
+    inputs = np.array([np.ones(len(scores)), scores - centre])
+    shift, stretch = _ridge_logistic(inputs, scores, labels)
+    if (slope := 1 + stretch) < MIN_SLOPE:
+        slope = MIN_SLOPE
+        (shift,) = _ridge_logistic(inputs[:1], centre + slope * inputs[1], labels)
+    return float(slope), float(centre * (1 - slope) + shift)
 
-        def cost(point: Floats) -> tuple[float, Floats]:
-            loss, gradient = self.loss(centre + point[0] * (scores - centre) + point[1], labels)
-            pull = 4 * (point - (1, 0))  # A normal prior with a standard deviation of one half.
-            slopes = count * np.array([(gradient * (scores - centre)).sum(), gradient.sum()])
-            return count * loss + float(pull @ pull) / 8, slopes + pull
 
-        slope, shift = minimize(cost, (1, 0), jac=True, bounds=[(0.05, None), (None, None)]).x
-        return float(slope), float(centre * (1 - slope) + shift)
+def _ridge_logistic(inputs: Floats, offset: Floats, labels: Floats) -> Floats:
+    """By Newton's method, since importing SciPy's optimisers would be a quarter of a small model's run."""
+    point = np.zeros(len(inputs))
+    for _ in range(200):
+        risks = expit(offset + np.einsum("k,kn", point, inputs))
+        gradient = np.einsum("kn,n", inputs, risks - labels) + PRIOR_PRECISION * point
+        curvature = np.einsum("kn,ln,n", inputs, inputs, risks * (1 - risks))
+        step = np.linalg.solve(curvature + PRIOR_PRECISION * np.eye(len(point)), gradient)
+        reach = float(np.abs(np.einsum("k,kn", step, inputs)).max())
+        point -= step / max(reach, 1)  # A step that moves no log-odds by more than 1 cannot overshoot.
+        if reach < 1e-9:
+            break
+    return point
 
 
 def calibrated(kind: TargetKind, calibration: Calibration, scores: Floats) -> Floats:

@@ -58,8 +58,8 @@ def predict(model: Path, dataset: Path, labels: Path, out: Path, *, split: str =
         )
     moments = rows.select(KEY).unique().sort(KEY)
     samples = Samples.of(moments.with_columns(person_id="subject_id"))
-    score = find_learner(saved.learner).scorer(weights)
-    parts, order = map_features(dataset, samples, saved.features, lambda m: (score(m), m.nnz))
+    scores = find_learner(saved.learner).scores
+    parts, order = map_features(dataset, samples, saved.features, lambda m: (scores(weights, m), m.nnz))
     if not any(entries for _, entries in parts):
         raise MedOmniError(
             f"No labelled subject has any of the model's codes in {dataset} by its prediction time. "

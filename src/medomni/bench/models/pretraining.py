@@ -14,14 +14,16 @@ from scipy.sparse.linalg import eigsh
 from threadpoolctl import threadpool_limits
 
 from medomni.bench.models.features import AGE, Matrix, Shape, feature_matrix, fit_vocabulary
-from medomni.bench.models.histories import Histories, over_shards
+from medomni.bench.models.histories import Histories
 from medomni.bench.models.learner import Weights
 from medomni.bench.models.samples import Samples, read_subjects
 from medomni.bench.models.scaling import fit_scaling, standardised
+from medomni.bench.models.walking import over_shards
 from medomni.core.contracts.saved_model import Feature
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline.predicates import AnyEvent
 from medomni.core.timeline.series import Floats
+from medomni.core.timeline.shard import Shard, distinct_ids
 
 DIMENSIONS = 32
 MAX_CODES = 1000
@@ -49,9 +51,12 @@ def record_moments(dataset: Path) -> Samples:
     """A few times spread evenly over the events of each training subject, the last among them."""
     train = read_subjects(dataset).filter(pl.col("split") == "train")
 
-    def moments(histories: Histories) -> pl.DataFrame:
-        subjects = np.intersect1d(np.unique(histories.shard.subjects), train["subject_id"].to_numpy())
-        records = histories.shard.series(AnyEvent()).window(subjects)
+    wanted = train["subject_id"].to_numpy()
+
+    def moments(shards: list[Shard]) -> pl.DataFrame:
+        shard = Histories(shards).shard
+        subjects = np.intersect1d(distinct_ids(shard.subjects), wanted)
+        records = shard.series(AnyEvent()).window(subjects)
         timed = records.count() > 0
         shares = np.arange(1, MOMENTS_A_SUBJECT + 1)[:, None] / MOMENTS_A_SUBJECT
         places = np.unique(records.low[timed] + (shares * (records.count()[timed] - 1)).astype(np.int64))

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medomni import __version__
@@ -14,6 +15,7 @@ from medomni.bench.models.objectives import TooFewPatients, require_enough
 from medomni.bench.models.predicting import leading_features
 from medomni.bench.models.samples import LABEL_COLUMNS, labelled, read_labels, with_splits
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
+from medomni.bench.scoring.probability import shift_odds
 from medomni.core.built import BuiltTask
 from medomni.core.cli.output import note
 from medomni.core.content import SHIPPED
@@ -145,7 +147,7 @@ def _at_pool_prevalence(
     probabilities: dict[int, float], trained_at: float, pool_counts: tuple[int, ...]
 ) -> dict[int, float]:
     """A balanced cohort takes more than its share of the rare class, and the training set is what is left."""
-    ratio = pool_counts[1] / pool_counts[0] * (1 - trained_at) / trained_at
-    return {
-        index: p * ratio / (p * ratio + (1 - p)) if 0 < p < 1 else p for index, p in probabilities.items()
-    }
+    given = np.array(list(probabilities.values()))
+    moved = shift_odds(given.clip(0, 1), trained_at, pool_counts[1] / sum(pool_counts))
+    # What is no probability stays a failure.
+    return dict(zip(probabilities, np.where(given == given.clip(0, 1), moved, given).tolist(), strict=True))

@@ -11,8 +11,8 @@ from medomni.bench.meds_dev.tables import read_rows
 from medomni.core.contracts.saved_model import TargetKind
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.timeline.dataset import shard_paths
-from medomni.core.timeline.series import Floats, Ints, Mask
-from medomni.core.timeline.shard import Shard
+from medomni.core.timeline.series import Floats, Ints, Mask, Series
+from medomni.core.timeline.shard import Shard, distinct_ids
 
 LABEL_COLUMNS: dict[TargetKind, str] = {
     "binary": "boolean_value",
@@ -45,6 +45,12 @@ class Samples:
 
     def take(self, which: Ints | Mask) -> "Samples":
         return Samples(self.subjects[which], self.times[which], self.persons[which], self.labels[which])
+
+    @property
+    def moments(self) -> Series:
+        """The prediction times, as events."""
+        count = len(self)
+        return Series(self.subjects, self.times, np.zeros(count, np.float32), np.arange(count))
 
     def at_most(self, count: int, seed: int) -> "Samples":
         if len(self) <= count:
@@ -83,7 +89,7 @@ def _by_folder(dataset: Path) -> pl.DataFrame:
             f"{dataset} has no splits. Write metadata/subject_splits.parquet, with subject_id and split."
         )
     return pl.concat(
-        pl.DataFrame({"subject_id": np.unique(Shard(path).subjects)}).with_columns(split=pl.lit(folder))
+        pl.DataFrame({"subject_id": distinct_ids(Shard(path).subjects)}).with_columns(split=pl.lit(folder))
         for path, folder in folders.items()
     )
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from medomni.bench.models.features import AGE, MIN_PERSONS, SHAPES, Columns, fit_vocabulary
-from medomni.bench.models.histories import Block, walk
+from medomni.bench.models.histories import Block
 from medomni.bench.models.samples import Samples
+from medomni.bench.models.walking import walk
 from medomni.core.contracts.saved_model import Feature
-from medomni.core.timeline.series import Floats, Mask
+from medomni.core.timeline.series import Floats, Ints, Mask
 
 MAX_CODES = 10_000
 MAX_SAMPLES = 30_000
@@ -48,16 +49,20 @@ def _sums(dataset: Path, samples: Samples, columns: Columns) -> Floats:
     ranks = np.searchsorted(ordered, samples.labels) + np.searchsorted(ordered, samples.labels, "right")
     centred = (ranks - len(samples)) / (ranks.std() or 1)
 
-    def add_up(blocks: Iterator[Block]) -> Floats:
+    def add_up(blocks: Iterator[Block]) -> tuple[Ints, Floats]:
         sums = np.zeros((5, columns.width))
         for block in blocks:
             for rows, places, values in columns.entries(block):
                 x, y = np.arcsinh(values), centred[block.samples[rows]]
-                for total, weights in zip(sums, (None, x, x * x, y, x * y), strict=True):
-                    total += np.bincount(places, weights, columns.width)
-        return sums
+                for total, weights in zip(sums, (1.0, x, x * x, y, x * y), strict=True):
+                    np.add.at(total, places, weights)
+        seen = np.flatnonzero(sums[0])
+        return seen, sums[:, seen]
 
-    return sum(walk(dataset, samples, columns.codes, add_up), np.zeros((5, columns.width)))
+    sums = np.zeros((5, columns.width))
+    for seen, part in walk(dataset, samples, columns.codes, add_up):
+        sums[:, seen] += part
+    return sums
 
 
 def _chi_square(sums: Floats, n_samples: int) -> Floats:

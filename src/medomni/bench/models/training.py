@@ -10,7 +10,7 @@ from typing import cast, get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from medomni.bench.models import pretraining, store
+from medomni.bench.models import store
 from medomni.bench.models.features import feature_matrix, map_features
 from medomni.bench.models.learner import Fit, Learner, Part, Problem, Weights
 from medomni.bench.models.objectives import (
@@ -23,7 +23,7 @@ from medomni.bench.models.objectives import (
 from medomni.bench.models.samples import Samples, labelled, read_labels, target_kind, with_splits
 from medomni.bench.models.screening import screen
 from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel
-from medomni.core.errors import MedOmniError, unknown
+from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.timeline.series import Floats
 
 MAX_ENTRIES = 40_000_000  # Of the training matrix. Samples are drawn to fit, which bounds memory.
@@ -38,6 +38,8 @@ def find_learner(name: str) -> Learner:
 
 def pretrain(dataset: Path, out: Path, *, seed: int = 0) -> SavedEmbeddings:
     """Learn code embeddings from the whole records of the train split."""
+    from medomni.bench.models import pretraining
+
     features, weights = pretraining.pretrain(dataset, pretraining.record_moments(dataset), seed)
     saved = SavedEmbeddings(seed=seed, features=features, weights_sha256=store.save_weights(out, weights))
     store.save(out, saved)
@@ -57,6 +59,10 @@ def train(
 ) -> SavedModel:
     """`pretrained` is where `pretrain` saved; without it, `embed` first learns from the training samples."""
     learner = find_learner(model)
+    if pretrained and held_out_from:
+        raise UsageError(
+            "Pretraining has seen the dates that this split holds out. Leave out one of the two."
+        )
     rows = with_splits(read_labels(labels), dataset, held_out_from)
     rows = rows.filter(rows["split"].is_in(["train", "tuning"]))
     kind = target_kind(rows)
@@ -72,6 +78,8 @@ def train(
         embeddings, initial = store.load(pretrained, SavedEmbeddings)
         features = embeddings.features
     else:
+        from medomni.bench.models import pretraining
+
         features, initial = pretraining.pretrain(dataset, samples, seed)
 
     notes = []
@@ -121,7 +129,7 @@ def _solve(learner: Learner, problem: Problem) -> tuple[float, Sequence[Feature]
         fit = learner.fit(problem)
     if problem.tuning is None:
         return 0, problem.features, fit, np.empty(0)
-    scores = learner.scorer(fit.weights)(problem.tuning.matrix)
+    scores = learner.scores(fit.weights, problem.tuning.matrix)
     return problem.objective.loss(scores, problem.tuning.labels)[0], problem.features, fit, scores
 
 
