@@ -126,11 +126,12 @@ def test_an_unusable_plug_in_is_named_and_skipped_on_every_path(install, clinic,
 def test_a_command_that_typer_cannot_take_leaves_the_help_alone(install):
     code = (
         "from medomni.core.cli.registry import Commands\ncommands = Commands()\n"
-        "@commands.add('odd')\ndef odd(value: Commands): ...\n"
+        "@commands.add('odd')\ndef odd(value: int | list[int]): ...\n"
     )
     install("outside", {"commands": "odd = outside:commands"}, {"outside.py": code})
     done = medomni("--help")
-    assert "studio" in done.out and "'odd' of outside 1.0" in done.err
+    assert "studio" in done.out and "odd" not in done.out
+    assert "'odd' of outside 1.0" in done.err and "Union" in done.err
 
 
 def test_a_misspelt_group_is_named(install):
