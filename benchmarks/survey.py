@@ -11,7 +11,7 @@ from benchmarks.measure import installed, measure, median_of
 _SETUP = """
 import pathlib, sys
 files = sorted(map(str, pathlib.Path(sys.argv[1], "data").rglob("*.parquet")))
-columns = ["subject_id", "time", "code", "numeric_value"]
+columns = ["subject_id", "time", "code"]
 """
 SCANS = {
     "bare scan, polars": "import polars; polars.read_parquet(files, columns=columns)",
@@ -28,9 +28,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         dataset = options.dataset or generate(Path(folder, "meds"), options.events, seed=0)
         env, medomni = BYTECODE | {"MEDOMNI_HOME": Path(folder, "home")}, installed("medomni")
-        measure(medomni, "studio", "data", "connect", "large", "--path", dataset, env=env)
+        for name, path in {"large": dataset, "tiny": generate(Path(folder, "tiny"), 1_000, seed=0)}.items():
+            measure(medomni, "studio", "data", "connect", name, "--path", path, env=env)
         commands = {name: (sys.executable, "-c", _SETUP + scan, dataset) for name, scan in SCANS.items()}
         commands["medomni studio survey"] = (medomni, "studio", "survey", "large")
+        commands["the same on 1,000 events (start-up)"] = (medomni, "studio", "survey", "tiny")
+        commands["survey --search"] = (medomni, "studio", "survey", "large", "--search", "LAB//50912")
         times = {name: median_of(options.repeats, *command, env=env) for name, command in commands.items()}
     fastest = min(times[name].seconds for name in SCANS)
     print(

@@ -7,6 +7,7 @@ import statistics
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -100,7 +101,8 @@ def test_any_layout_gives_the_counts_of_a_plain_loop(workspace, tmp_path, monkey
     halves = [rows[:400], rows[400:]]
     if layout != "subjects span shards":
         halves = [[row for row in rows if (row[0] < 2**43) == low] for low in (True, False)]
-    tables = DatasetSurvey(top=0).run(connect_meds(workspace, tmp_path / "m", [*halves, []]), "mine").tables
+    workspace = connect_meds(workspace, tmp_path / "m", [*halves, []])
+    tables = DatasetSurvey(top=0).run(workspace, "mine", tmp_path / "out").tables
 
     by_code, by_group = defaultdict(list), defaultdict(list)
     for row in rows:
@@ -120,7 +122,9 @@ def test_any_layout_gives_the_counts_of_a_plain_loop(workspace, tmp_path, monkey
     }
     assert {row["code"]: said(row) for row in tables["codes"]} == {c: counts(r) for c, r in by_code.items()}
     assert [(row["family"], said(row)) for row in tables["families"]] == [("x", counts(by_code["FILE//x"]))]
-    for row in tables["codes"]:
+    written = pl.read_csv(tmp_path / "out/codes.csv", null_values="").to_dicts()
+    assert len(written) == len(by_code)
+    for row in written:
         values = [one[3] for one in by_code[row["code"]] if one[3] is not None and math.isfinite(one[3])]
         spread = [min(values), statistics.mean(values), max(values)] if values else [None] * 3
         assert [row[n] for n in ("values", "lowest", "mean", "highest")] == pytest.approx(

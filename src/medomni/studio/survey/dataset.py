@@ -13,7 +13,7 @@ from medomni.core.timeline.dataset import shard_paths
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import open_parquet, reading
 from medomni.core.workspace import Workspace
-from medomni.studio.survey.tally import NEVER, Tally, tally_dataset
+from medomni.studio.survey.tally import NEVER, Tally, group_of, tally_dataset
 from medomni.studio.tools import Findings, ToolKind
 
 Row = dict[str, Any]
@@ -47,11 +47,6 @@ def _day(microseconds: int) -> str | None:
     )
 
 
-def _stored(value: float) -> float:
-    """With the digits that a float32 has, and no more."""
-    return float(str(np.float32(value)))
-
-
 def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
     """A shard's dictionary can list a code that no event has."""
     events = tally.measures["events"].tolist()
@@ -65,30 +60,27 @@ def _counts(tally: Tally, place: int) -> Row:
     return {"events": of["events"], "subjects": of["subjects"], **spans}
 
 
-def _values(tally: Tally, place: int) -> Row:
-    of = {name: values[place].item() for name, values in tally.measures.items()}
-    spread = {"lowest": of["lowest"], "mean": of["sum"] / max(of["values"], 1), "highest": of["highest"]}
-    return {"values": of["values"]} | {
-        name: _stored(x) if of["values"] else None for name, x in spread.items()
-    }
-
-
-def _with_medians_and_units(workspace: Workspace, dataset: str, rows: list[Row]) -> list[Row]:
-    """These take a second pass, which only a search pays for."""
+def _with_values(workspace: Workspace, dataset: str, rows: list[Row], *, median: bool) -> list[Row]:
+    """A second pass, which only a search or a file pays for. A median holds all of the values in memory."""
     import polars as pl
 
     from medomni.studio.data import load_dataset
 
-    events = (
-        load_dataset(workspace, dataset).scan().filter(pl.col("code").is_in([row["code"] for row in rows]))
+    codes = pl.Series([row["code"] for row in rows], dtype=pl.String).implode()
+    value = pl.when(pl.col("numeric_value").is_finite()).then("numeric_value")
+    middle = {"mean": value.cast(pl.Float64).mean()} | ({"median": value.median()} if median else {})
+    spread = {"lowest": value.min(), **middle, "highest": value.max()}
+    events = load_dataset(workspace, dataset).scan().filter(pl.col("code").is_in(codes))
+    units = events.select("code", "unit").drop_nulls().unique().group_by("code")
+    found = (
+        events.group_by("code")
+        .agg(values=value.count(), **spread)
+        .with_columns(pl.col(*spread).cast(pl.Float32).cast(pl.String).cast(pl.Float64))  # No false digits.
+        .join(units.agg(units=pl.col("unit").sort().str.join(", ")), on="code", how="left")
+        .collect(engine="streaming")
+        .rows_by_key("code", named=True, unique=True)
     )
-    value, unit = pl.col("numeric_value"), pl.col("unit").drop_nulls().unique().sort()
-    found = events.group_by("code").agg(value.filter(value.is_finite()).median(), unit).collect()
-    extra = {
-        code: {"median": None if median is None else _stored(median), "units": ", ".join(units) or None}
-        for code, median, units in found.iter_rows()
-    }
-    return [row | extra[row["code"]] for row in rows]
+    return [row | found[row["code"]] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -106,8 +98,7 @@ class DatasetSurvey:
         codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []
 
         def row(place: int, code: str) -> Row:
-            named = {"code": code, "description": described.get(code)}
-            return named | _counts(tally.codes, place) | _values(tally.codes, place)
+            return {"code": code, "description": described.get(code)} | _counts(tally.codes, place)
 
         def matches(code: str) -> bool:
             return all(word in f"{code} {described.get(code, '')}".casefold() for word in words)
@@ -123,10 +114,11 @@ class DatasetSurvey:
         if out:
             from medomni.bench.scoring.pages import csv_text
 
-            write_atomically(out / "codes.csv", csv_text([row(*one) for one in codes]))
+            every = _with_values(workspace, subject, [row(*one) for one in codes], median=False)
+            write_atomically(out / "codes.csv", csv_text(every))
             notes.append(f"Wrote {out / 'codes.csv'}. A rare code's row can point to one patient.")
         if words:
-            return Findings({"codes": shown and _with_medians_and_units(workspace, subject, shown)}, notes)
+            return Findings({"codes": shown and _with_values(workspace, subject, shown, median=True)}, notes)
 
         measures, lived = tally.codes.measures, [place for place, code in codes if code != "MEDS_BIRTH"]
         overview = {
@@ -137,7 +129,7 @@ class DatasetSurvey:
             "first": _day(int(measures["first"][lived].min(initial=NEVER))),
             "last": _day(int(measures["last"][lived].max(initial=NO_TIME))),
         }
-        sizes = Counter(code.partition("//")[0] for _, code in codes)
+        sizes = Counter(group_of(code) for _, code in codes)
         groups = [
             {"group": name, "codes": sizes[name], **_counts(tally.groups, place)}
             for place, name in _commonest_first(tally.groups)

@@ -1,6 +1,6 @@
-"""Counts every code's events, subjects, times and values in one pass over a MEDS dataset."""
+"""Counts every code's events and subjects, and finds its time span, in one pass over a MEDS dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,24 +14,23 @@ from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, readi
 
 BATCH_ROWS = 1 << 17
 NEVER = np.iinfo(np.int64).max
-_COLUMNS = ("subject_id", "patient_id", "time", "code", "numeric_value")
+_COLUMNS = ("subject_id", "patient_id", "time", "code")
+_CODE_BITS = 32
+_CODE = (1 << _CODE_BITS) - 1  # A pair is one number: the subject's above these bits, and the code's in them.
 
 # How each measure is merged, and what it is before any event.
-_MEASURES: dict[str, tuple[np.ufunc, Any]] = {
+_MEASURES: dict[str, tuple[np.ufunc, int]] = {
     "events": (np.add, 0),
+    "subjects": (np.add, 0),
     "first": (np.minimum, NEVER),
     "last": (np.maximum, NO_TIME),
-    "values": (np.add, 0),
-    "sum": (np.add, 0.0),
-    "lowest": (np.minimum, np.inf),
-    "highest": (np.maximum, -np.inf),
 }
-Measures = dict[str, NDArray[Any]]
+Measures = dict[str, Ints]
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Each measure, and `subjects`, by position in `names`."""
+    """Each measure, by position in `names`."""
 
     names: list[str]
     measures: Measures
@@ -41,52 +40,54 @@ class Tally:
 class DatasetTally:
     subjects: int
     codes: Tally
-    groups: Tally  # Of codes, by their first part.
+    groups: Tally
 
 
-def _merged(places: NDArray[Any], size: int, parts: Measures) -> Measures:
+def group_of(code: str) -> str:
+    return code.partition("//")[0]
+
+
+def _merged(places: Ints, size: int, parts: Measures) -> Measures:
     merged = {}
     for name, values in parts.items():
         merge, empty = _MEASURES[name]
-        merged[name] = np.full(size, empty)
+        merged[name] = np.full(size, empty, np.int64)
         merge.at(merged[name], places, values)
     return merged
 
 
-def _numbered(names: Sequence[str], numbers: dict[str, int]) -> Ints:
+def _numbered(names: Iterable[Any], numbers: dict[Any, int]) -> Ints:
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 
-def _measure(batch: Shard, codes: Ints, size: int) -> Measures:
-    times, has_value = batch.times("time"), np.flatnonzero(np.isfinite(batch.values))
-    values, valued = batch.values[has_value].astype(np.float64), codes[has_value]
-    return {
-        "events": np.bincount(codes, minlength=size),
-        **_merged(codes, size, {"first": np.where(times == NO_TIME, NEVER, times), "last": times}),
-        "values": np.bincount(valued, minlength=size),
-        **_merged(valued, size, {"sum": values, "lowest": values, "highest": values}),
-    }
+def _run_starts(values: NDArray[Any]) -> Ints:
+    return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
-def _pairs(owners: Ints, keys: Ints, size: int) -> tuple[Ints, Ints]:
-    """Each distinct owner and key. Keys are below `size`. The narrowest type sorts fastest."""
-    pairs = owners * size + keys
-    pairs = pairs.astype(np.min_scalar_type(pairs.max(initial=1 << 16)))
-    pairs.sort()
-    distinct = np.append(pairs[np.flatnonzero(pairs[1:] != pairs[:-1])], pairs[-1:])
-    return np.divmod(distinct.astype(np.int64), max(size, 1))
+def _pairs(batch: Shard, places: Ints, subjects: dict[int, int]) -> Ints:
+    """Each run of one subject's rows, with each of its codes once."""
+    starts, bits = _run_starts(batch.subjects), len(places).bit_length()
+    owners = _numbered(batch.subjects[starts].tolist(), subjects) << _CODE_BITS
+    narrow = np.int32 if len(starts) << bits < 1 << 31 else np.int64  # It sorts twice as fast.
+    keys = (np.arange(len(starts), dtype=narrow) << bits).repeat(np.diff(starts, append=len(batch.subjects)))
+    keys |= batch.code_indices
+    keys.sort()
+    keys = keys[_run_starts(keys)]
+    pairs: Ints = owners.take(keys >> bits) | places.take(keys & ((1 << bits) - 1))
+    return pairs
 
 
-def _group(code: str) -> str:
-    return code.partition("//")[0]
+def _subjects_by_code(pairs: Ints, size: int) -> Measures:
+    pairs.sort(kind="stable")  # They come nearly in order, which this sort makes use of.
+    return {"subjects": np.bincount(pairs[_run_starts(pairs)] & _CODE, minlength=size)}
 
 
 def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
     """The subjects, codes and groups of these shards. Memory holds one batch, and each subject's codes."""
-    numbers, owners, groups = dict[str, int](), dict[int, int](), dict[str, int]()
-    total = {name: np.full(0, empty) for name, (_, empty) in _MEASURES.items()}
-    dictionary, places = None, np.empty(0, np.int64)
-    pairs = [(places, places)]
+    numbers, subjects, groups = dict[str, int](), dict[int, int](), dict[str, int]()
+    dictionary, places, in_group = None, np.empty(0, np.int64), np.empty(0, np.int64)
+    total = dict.fromkeys(("events", "first", "last"), places)
+    by_code, by_group = [places], [places]
     for path in shards:
         with reading(path), open_parquet(path) as file:
             columns = [name for name in _COLUMNS if name in file.schema_arrow.names]
@@ -94,24 +95,21 @@ def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
                 batch = Shard(rows, path)
                 if dictionary is None or not batch.codes.equals(dictionary):
                     dictionary, places = batch.codes, _numbered(batch.codes.to_pylist(), numbers)
-                codes = places.take(batch.code_indices)
-                for name, values in _measure(batch, codes, len(numbers)).items():
-                    before = values[: len(total[name])]
-                    _MEASURES[name][0](before, total[name], out=before)
-                    total[name] = values
-                starts = np.flatnonzero(np.append(True, batch.subjects[1:] != batch.subjects[:-1]))
-                runs = np.array(
-                    [owners.setdefault(one, len(owners)) for one in batch.subjects[starts].tolist()]
-                )
-                pairs.append(_pairs(runs.repeat(np.diff(starts, append=len(codes))), codes, len(numbers)))
-    owner, code = (np.concatenate(column) for column in zip(*pairs, strict=True))
-    owner, code = _pairs(owner, code, len(numbers))
-    group_of = _numbered(list(map(_group, numbers)), groups)
-    by_group = {"subjects": np.bincount(_pairs(owner, group_of[code], len(groups))[1], minlength=len(groups))}
+                    new = map(group_of, list(numbers)[len(in_group) :])
+                    total = _merged(np.arange(len(in_group)), len(numbers), total)
+                    in_group = np.append(in_group, _numbered(new, groups))
+                codes, times = places.take(batch.code_indices), batch.times("time")
+                total["events"] += np.bincount(codes, minlength=len(numbers))
+                np.minimum.at(total["first"], codes, np.where(times == NO_TIME, NEVER, times))
+                np.maximum.at(total["last"], codes, times)
+                by_code.append(pairs := _pairs(batch, places, subjects))
+                pairs = pairs & ~_CODE | in_group.take(pairs & _CODE)
+                by_group.append(pairs[_run_starts(pairs)])
+    of_groups = _merged(in_group, len(groups), total)
     return (
-        np.array(list(owners), np.int64),
-        Tally(list(numbers), total | {"subjects": np.bincount(code, minlength=len(numbers))}),
-        Tally(list(groups), _merged(group_of, len(groups), total) | by_group),
+        np.array(list(subjects), np.int64),
+        Tally(list(numbers), total | _subjects_by_code(np.concatenate(by_code), len(numbers))),
+        Tally(list(groups), of_groups | _subjects_by_code(np.concatenate(by_group), len(groups))),
     )
 
 
@@ -119,9 +117,7 @@ def _added(tallies: Sequence[Tally]) -> Tally:
     numbers: dict[str, int] = {}
     places = np.concatenate([_numbered(tally.names, numbers) for tally in tallies])
     parts = {name: np.concatenate([tally.measures[name] for tally in tallies]) for name in _MEASURES}
-    subjects = np.zeros(len(numbers), np.int64)
-    np.add.at(subjects, places, np.concatenate([tally.measures["subjects"] for tally in tallies]))
-    return Tally(list(numbers), _merged(places, len(numbers), parts) | {"subjects": subjects})
+    return Tally(list(numbers), _merged(places, len(numbers), parts))
 
 
 def tally_dataset(shards: Sequence[Path]) -> DatasetTally:
