@@ -13,6 +13,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.timeline import excerpt
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
 from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, RecordEdge
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import Shard
@@ -66,7 +67,7 @@ def test_an_excerpt_agrees_with_the_oracle(tmp_path_factory, rows, predicate, cl
         [predicate], {"numeric_value", clock, "visit" if by_visit else clock} - {"time"}
     )
     with mock.patch.object(excerpt, "BATCH_ROWS", batch):
-        part = reader.read(path)
+        part = reader.read(Span(path))
     assert part.subjects.tolist() == sorted({row.subject_id for row in rows})
     assert_agrees(Shard(part.table), rows, predicate, clock, by_visit)
 
@@ -82,12 +83,12 @@ def test_next_and_previous_events_in_a_file(tmp_path_factory, rows, predicate, i
         later, earlier = (
             oracle.within(found, *ends, inclusive, inclusive) for ends in [(time, None), (None, time)]
         )
-        arguments = np.array([subject] * 2), np.array([time, NO_TIME])
-        assert list(series.next_time(*arguments, inclusive=inclusive)) == [
+        owners, times = np.array([subject] * 2), np.array([time, NO_TIME])
+        assert list(series.window(owners, start=times, start_inclusive=inclusive).first_time()) == [
             later[0][0] if later else NO_TIME,
             NO_TIME,
         ]
-        assert list(series.previous_time(*arguments, inclusive=inclusive)) == [
+        assert list(series.window(owners, end=times, end_inclusive=inclusive).last_time()) == [
             earlier[-1][0] if earlier else NO_TIME,
             NO_TIME,
         ]
@@ -97,7 +98,9 @@ def test_an_excerpt_holds_only_what_is_asked_about(tmp_path):
     rows = [Row(subject, time, "A" if time == 50 else "B") for subject in (1, 2) for time in range(100)]
     pq.write_table(oracle.table(rows), tmp_path / "0.parquet")
     part = (
-        excerpt.ExcerptReader([Match(("A",)), RecordEdge(last=True)], ()).read(tmp_path / "0.parquet").table
+        excerpt.ExcerptReader([Match(("A",)), RecordEdge(last=True)], ())
+        .read(Span(tmp_path / "0.parquet"))
+        .table
     )
     assert part.column_names == ["subject_id", "time", "code"]
     assert part["time"].cast(pa.int64()).to_pylist() == [0, 50, 99] * 2

@@ -2,15 +2,18 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import meds
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from benchmarks.gen_meds import generate
 from medomni.core.content import SHIPPED
 from medomni.core.errors import MedOmniError
 from medomni.core.outputs import read_receipt
+from medomni.core.timeline import portions
 from medomni.core.timeline.series import HOUR
 from medomni.studio.build.aces.extract import extract_labels
 from tests.studio.aces.helpers import MIMIC_PREDICATES, MORTALITY, read_labels, write_dataset
@@ -63,13 +66,36 @@ def test_the_command_writes_valid_labels_and_shows_the_attrition(cli, dataset, o
         meds.LabelSchema.validate(pq.read_table(out / f"{shard}.parquet"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pyarrow" in imported
-    assert not imported & {"pandas", "polars", "typer"}
+    assert not imported & {"pandas", "polars", "typer", "distributed"}
 
     options = [
         part for key in keys for part in ("--" + key.split("=")[0].replace("_", "-"), key.split("=", 1)[1])
     ]
     (again,) = json.loads(cli("studio", "labels", "extract", *options, "--json").stdout)
     assert (again["reused"], again["positives"], again["attrition"][-1]["samples"]) == (True, 1, 2)
+
+
+def test_an_error_in_the_task_reaches_the_command_once(cli, dataset, out):
+    keys = [f"task={MORTALITY}", f"dataset_dir={dataset}", f"output_dir={out}"]
+    assert cli(*keys, program="meds-dev-task", code=1).stderr.count("is still `???`") == 1
+
+
+def test_a_cluster_writes_the_same_bytes(dask_cluster, cli, tmp_path, monkeypatch):
+    def files(folder):
+        return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*.parquet")}
+
+    generate(tmp_path / "meds", n_subjects=60, seed=0, n_shards=3)
+    monkeypatch.chdir(tmp_path)
+    extract(Path("meds"), Path("local"), "all")
+    monkeypatch.setattr(portions, "PORTION_ROWS", 10_000)
+    with dask_cluster.tasks_run() as run:
+        extract(Path("meds"), Path("spread"), "all", scheduler=dask_cluster.address)
+        keys = ["task=all", "dataset=MIMIC-IV", "dataset_dir=meds", "output_dir=command"]
+        cli(*keys, f"scheduler={dask_cluster.address}", program="meds-dev-task")
+    assert len(run.data) > 4
+    assert len(files("local")) == 8 * 5
+    assert files("local") == files("spread") == files("command")
+    assert not list(tmp_path.rglob(".jobs-*"))
 
 
 def test_meds_0_3_gets_every_value_column(tmp_path, out):

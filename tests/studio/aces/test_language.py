@@ -187,6 +187,7 @@ def test_a_mistake_is_named_and_nothing_is_written(extract, tmp_path, text, mess
             None,
             "nothing was left after the step 'target: at least 2 lab'",
         ),
+        (task_text({"lab": "{code: LAB, value_min: 9}"}), None, "'lab' matches codes, but no row passes"),
         (task_text(label=None), None, "No window has `label`"),
         (task_text(index_timestamp=None), None, "prediction_time is null"),
         (
@@ -195,7 +196,7 @@ def test_a_mistake_is_named_and_nothing_is_written(extract, tmp_path, text, mess
             "value_min: 2 no longer",
         ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_doubtful_result_is_said_plainly(extract, text, overrides, note):
     assert note in " ".join(extract(text, overrides=overrides).notes)

@@ -2,17 +2,19 @@ import random
 import zlib
 from dataclasses import replace
 from typing import get_args
+from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from medomni.core.timeline import portions
 from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import Shard
 from medomni.studio.build.plan import nodes as n
-from medomni.studio.build.plan.execute import run_on_shard, run_plan, run_plans
+from medomni.studio.build.plan.execute import merge, run_on_shard, run_plans
 from tests.core.timeline import strategies
 from tests.core.timeline.oracle import Row, table
 from tests.studio.plan import oracle
@@ -123,15 +125,20 @@ def test_the_generator_reaches_every_node():
     assert reached >= {*get_args(n.Quantity), *get_args(n.Moment), *get_args(Predicate)}
 
 
-@settings(max_examples=80)
-@given(strategies.rows, plans, st.integers(1, 4))
-def test_files_agree_with_the_oracle_wherever_they_are_cut(tmp_path_factory, rows, plan, shards):
+@settings(max_examples=150)
+@given(strategies.rows, plans, st.integers(1, 4), st.sampled_from([4, 15, 1000]), st.booleans())
+def test_files_agree_with_the_oracle_wherever_they_are_cut(
+    tmp_path_factory, rows, plan, shards, size, together
+):
+    rows = sorted(rows, key=lambda row: -row.subject_id) if together else rows
     paths = [tmp_path_factory.getbasetemp() / f"cut-{i}.parquet" for i in range(shards)]
     for i, path in enumerate(paths):
-        pq.write_table(table(rows[len(rows) * i // shards : len(rows) * (i + 1) // shards]), path)
+        pq.write_table(table(rows[len(rows) * i // shards : len(rows) * (i + 1) // shards]), path, 3)
     results, attrition = oracle.run(plan, rows)
     results.sort(key=lambda result: (result[0], result[1] is not None, result[1] or 0))
-    assert as_oracle_gives(run_plan(plan, paths)) == (results, attrition)
+    with mock.patch.object(portions, "PORTION_ROWS", size):
+        outcome = run_plans([plan], paths)
+    assert as_oracle_gives(merge(outcome.pools[0])) == (results, attrition)
 
 
 @settings(max_examples=60)
@@ -154,7 +161,7 @@ def test_plans_share_a_reading_and_report_codes_that_no_row_has(tmp_path):
     others = [replace(plan, trigger=trigger) for trigger in (absent, never_high)]
     outcome = run_plans([plan, *others], [tmp_path / "0.parquet"])
     assert [pools[0].subjects.tolist() for pools in outcome.pools] == [[2], [], []]
-    assert outcome.unmatched == {absent}
+    assert (outcome.unmatched, outcome.unmet) == ({absent}, {absent, never_high})
 
 
 @settings(max_examples=30)

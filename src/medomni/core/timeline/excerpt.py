@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from medomni.core.timeline.arrays import strings, to_arrow
 from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
 from medomni.core.timeline.series import NO_TIME, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
@@ -19,11 +21,12 @@ BATCH_ROWS = 1 << 19  # Arrow rebuilds the code dictionary for each batch, so sm
 @dataclass(frozen=True)
 class Excerpt:
     table: pa.Table
-    subjects: Ints  # All that the file holds, with or without a row here.
+    subjects: Ints  # All that the span holds, with or without a row here.
+    at_cuts: tuple[int, ...]  # Those whose rows may go on beyond the span.
 
 
 class ExcerptReader:
-    """A `Shard` of an excerpt gives the same events for these predicates as one of the whole file.
+    """A `Shard` of an excerpt gives the same events for these predicates as one of all its span's rows.
 
     `optional` names those of `numeric_value`, `occurred_at` and `visit` that will be asked for.
     """
@@ -46,15 +49,19 @@ class ExcerptReader:
         self._every_timestamp = AnyEvent() in parts
         self._edges = any(isinstance(part, RecordEdge) for part in parts)
 
-    def read(self, path: Path, *, threads: bool = False) -> Excerpt:
-        """With `threads`, columns are decoded side by side: for when there are no other shards to read."""
+    def read(self, span: Span, *, threads: bool = False) -> Excerpt:
+        """With `threads`, columns are decoded side by side: for when there is nothing else to read."""
+        path = span.path
         with reading(path), open_parquet(path) as file:
             header = Shard(pa.Table.from_batches([], file.schema_arrow), path)
-            names = list(dict.fromkeys([*self._required, *sorted(self._optional & set(header.column_names))]))
-            stored = list(map(header.stored_name, names))
-            tables, subjects = [], []
+            stored = {name: header.stored_name(name) for name in self._required}
+            stored |= {name: name for name in sorted(self._optional) if name in header.column_names}
+            if "occurred_at" in self._optional:
+                stored.setdefault("occurred_at", "time")
+            columns = list(dict.fromkeys(stored.values()))
+            tables, subjects, ends = [], [], []
             codes, wanted = strings([]), np.zeros(0, bool)
-            for batch in file.iter_batches(BATCH_ROWS, columns=stored, use_threads=threads):
+            for batch in file.iter_batches(BATCH_ROWS, span.row_groups, columns, use_threads=threads):
                 shard = Shard(batch, path)
                 if not shard.codes.equals(codes):
                     codes = shard.codes
@@ -62,12 +69,14 @@ class ExcerptReader:
                 keep = wanted.take(shard.code_indices)
                 if self._every_timestamp or self._edges:
                     keep[self._timestamp_rows(shard)] = True
-                tables.append(_take(shard, batch.select(stored), names, np.flatnonzero(keep), path))
+                tables.append(_take(shard, batch, stored, np.flatnonzero(keep), path))
                 subjects.append(distinct_ids(shard.subjects))
+                ends += shard.subjects[[0, -1]].tolist()
         if not tables:
-            empty = pa.record_batch([pa.nulls(0, header.column(name).type) for name in names], names=names)
-            return Excerpt(_take(header, empty, names, np.arange(0), path), np.arange(0))
-        return Excerpt(pa.concat_tables(tables), distinct_ids(np.concatenate(subjects)))
+            empty = pa.record_batch([pa.nulls(0, header.column(name).type) for name in columns], columns)
+            return Excerpt(_take(header, empty, stored, np.arange(0), path), np.arange(0), ())
+        at_cuts = (*ends[: span.cut_before], *ends[len(ends) - span.cut_after :])
+        return Excerpt(pa.concat_tables(tables), distinct_ids(np.concatenate(subjects)), at_cuts)
 
     def _timestamp_rows(self, shard: Shard) -> Ints:
         """A row for each timestamp; or, for edges alone, for each that is not between its neighbours'."""
@@ -92,16 +101,16 @@ def _changes(columns: Sequence[Ints]) -> Mask:
     return changes
 
 
-def _take(shard: Shard, batch: pa.RecordBatch, names: list[str], rows: Ints, path: Path) -> pa.Table:
-    """Those rows, in MEDS's own types, with a dictionary of only their codes."""
-    taken = Shard(batch.drop_columns("code").take(to_arrow(rows)), path)
-    indices = shard.code_indices[rows]
+def _take(shard: Shard, batch: pa.RecordBatch, stored: dict[str, str], rows: Ints, path: Path) -> pa.Table:
+    """Those rows, in MEDS's own names and types, with a dictionary of only their codes."""
+    taken = Shard(pc.take(batch.drop_columns("code"), to_arrow(rows), boundscheck=False), path)
+    indices = shard.code_indices.take(rows).astype(np.intp)
     is_used = np.zeros(len(shard.codes), bool)
     is_used[indices] = True
-    renumbered = np.cumsum(is_used, dtype=np.int32).take(indices) - np.int32(1)
+    renumbered = (np.cumsum(is_used, dtype=np.int32) - np.int32(1)).take(indices)
     codes = pa.DictionaryArray.from_arrays(
         to_arrow(renumbered), shard.codes.filter(to_arrow(is_used)), safe=False
     )
-    return pa.Table.from_arrays(
-        [codes if name == "code" else taken.typed(name) for name in names], names=names
-    )
+    sources = {name: "time" if source == "time" else name for name, source in stored.items()}
+    columns = [codes if name == "code" else taken.typed(source) for name, source in sources.items()]
+    return pa.Table.from_arrays(columns, names=list(stored))

@@ -93,12 +93,6 @@ class Series:
             position += ((probe < high) & is_before(self.times.take(probe, mode="clip"), times)) << bit
         return position
 
-    def next_time(self, owners: Ints, times: Ints, *, inclusive: bool) -> Ints:
-        return self.window(owners, start=times, start_inclusive=inclusive).first_time()
-
-    def previous_time(self, owners: Ints, times: Ints, *, inclusive: bool) -> Ints:
-        return self.window(owners, end=times, end_inclusive=inclusive).last_time()
-
 
 @dataclass(frozen=True)
 class Windows:

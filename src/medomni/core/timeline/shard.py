@@ -60,7 +60,7 @@ class Shard:
         self._source = source
         self._label = source if isinstance(source, Path) else label
         self._times: dict[str, Ints] = {}
-        self._rows_by_code: dict[Match, Ints] = {}
+        self._rows: dict[Match, Ints] = {}
         self._series: dict[tuple[Predicate, Clock, bool], Series] = {}
 
     @lazy
@@ -158,19 +158,23 @@ class Shard:
     def code_indices(self) -> NDArray[np.int32]:
         return to_numpy(self._encoded.indices.cast(pa.int32()), np.int32)
 
-    def matching_codes(self, match: Match) -> Mask:
-        """Which entries of the code dictionary match."""
-        return match_codes(self.codes, match)
+    @lazy
+    def _code_positions(self) -> NDArray[np.intp]:
+        """NumPy would widen the indices anew for each look-up."""
+        return self.code_indices.astype(np.intp)
 
     def rows_by_code(self, match: Match) -> Ints:
         """The rows whose code matches, whatever their other columns hold."""
         key = Match(match.codes, match.pattern)
-        if key not in self._rows_by_code:
-            self._rows_by_code[key] = np.flatnonzero(self.matching_codes(key).take(self.code_indices))
-        return self._rows_by_code[key]
+        if key not in self._rows:
+            matches = match_codes(self.codes, key)
+            self._rows[key] = np.flatnonzero(matches.take(self._code_positions, mode="wrap"))
+        return self._rows[key]
 
     def rows(self, match: Match) -> Ints:
         rows = self.rows_by_code(match)
+        if match in self._rows:
+            return self._rows[match]
         with np.errstate(over="ignore"):
             if match.low is not None:
                 above = np.greater_equal if match.low_inclusive else np.greater
@@ -181,6 +185,7 @@ class Shard:
                 rows = rows[below(self.values[rows], np.float32(match.high))]
         for name, wanted in match.columns:
             rows = rows[self._equals(name, wanted, rows)]
+        self._rows[match] = rows
         return rows
 
     def _equals(self, name: str, wanted: str, rows: Ints) -> Mask:

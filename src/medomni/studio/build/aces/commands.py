@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from medomni.core.cli.output import print_table
-from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption
 from medomni.studio.build.aces import script
 
 commands = Commands({"studio labels": "Extract MEDS labels with ACES task files."})
@@ -37,6 +37,7 @@ def extract(
     ] = None,
     registry: Registry = None,
     do_overwrite: Annotated[bool, typer.Option("--do-overwrite", help="Redo finished work.")] = False,
+    scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Extract an ACES task's labels from a MEDS dataset, as `meds-dev-task` does."""

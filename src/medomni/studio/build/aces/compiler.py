@@ -1,31 +1,17 @@
 """Compiles an ACES task file, with a dataset's predicates, to a cohort plan."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from medomni.core.contracts.meds_dev import TaskMetadata
 from medomni.core.contracts.reading import Document, read_document
 from medomni.core.files import json_sha256
-from medomni.core.timeline.predicates import Predicate
 from medomni.studio.build.aces.definitions import SPECIAL, Definitions, Place, read_predicates
+from medomni.studio.build.aces.task import AcesTask
 from medomni.studio.build.aces.windows import WindowTree
 from medomni.studio.build.contracts.aces import TaskFile
 from medomni.studio.build.plan import nodes as n
 
-
-@dataclass(frozen=True)
-class AcesTask:
-    plan: n.CohortPlan  # Its output `label`, if it has one, is 0 or 1.
-    predicates: Mapping[str, Predicate]  # Those that the task uses, by name.
-    trigger: str
-    label: str | None
-    has_index_timestamp: bool  # Without one, the plan's prediction time is the trigger's.
-    description: str
-    supported_datasets: tuple[str, ...]
-    task_sha256: str  # Of what the files mean: comments, prose and key order do not change the hashes.
-    predicates_sha256: str | None
-    notes: tuple[str, ...]
+__all__ = ["AcesTask", "check_task", "compile_documents", "compile_task", "listed_datasets"]
 
 
 def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:

@@ -4,21 +4,21 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from medomni import __version__
-from medomni.core.contracts.reading import read_document
-from medomni.core.errors import MedOmniError, UsageError, unknown
+from medomni.core import cluster
+from medomni.core.errors import MedOmniError
 from medomni.core.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.dataset import shard_paths
-from medomni.core.workspace import Workspace
-from medomni.studio.build.aces import catalogue, findings
-from medomni.studio.build.aces.compiler import AcesTask, compile_documents
-from medomni.studio.build.aces.definitions import read_predicates
+from medomni.core.timeline.series import Ints
+from medomni.studio.build.aces import findings
+from medomni.studio.build.aces.task import AcesTask, Chosen
 from medomni.studio.build.plan.execute import Left, Outcome, Pool, merge, run_plans
 
 _VALUE_COLUMNS = {
@@ -39,10 +39,8 @@ class Extraction:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Job:
-    name: str
-    task: AcesTask
+class _Job(NamedTuple):
+    chosen: Chosen
     output: OutputFolder
     provenance: dict[str, Any]
 
@@ -56,70 +54,55 @@ def extract_labels(
     dataset_predicates_path: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    scheduler: str | None = None,
 ) -> list[Extraction]:
     """Write one file of labels for each shard of the dataset, at the same relative path.
 
     A task is a name or an ACES file. Several, or "all", share one reading of the data, and each is written
-    to `output_dir/<its name>`.
+    to `output_dir/<its name>`. `scheduler` is a Dask address, or "local"; the default is the workspace's.
     """
-    asked = [str(task)] if isinstance(task, str | Path) else list(map(str, task))
-    files = _task_files(asked, dataset, registry)
-    predicates = dataset_predicates_path
-    if predicates is None and dataset is not None:
-        predicates = catalogue.find_predicates(Workspace.open(), dataset, registry)
-    overrides = read_predicates(predicates) if predicates else None
+    from medomni.studio.build.aces.catalogue import choose_tasks
+
+    tasks = choose_tasks(task, dataset, dataset_predicates_path, registry)
+    return write_labels(tasks, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler)
+
+
+def write_labels(
+    tasks: Sequence[Chosen], dataset_dir: Path, output_dir: Path, *, do_overwrite: bool, scheduler: str | None
+) -> list[Extraction]:
+    dataset_dir = dataset_dir.absolute()  # For workers, which start elsewhere.
     data, shards = dataset_dir / "data", shard_paths(dataset_dir)
     if output_dir.resolve().is_relative_to(data.resolve()):
         raise MedOmniError(f"Labels in {output_dir} would be read as events. Name a folder outside {data}.")
     metadata_file = dataset_dir / "metadata" / "dataset.json"
     metadata = _read_metadata(metadata_file)
-
-    jobs = []
-    for name, file in files.items():
-        compiled = compile_documents(read_document(file), overrides)
-        folder = output_dir if len(asked) == 1 and asked != ["all"] else output_dir / name
-        inputs = [file, data, metadata_file, *([predicates] if predicates else [])]
-        provenance = _provenance(name, compiled, dataset, metadata)
-        jobs.append(_Job(name, compiled, OutputFolder(folder, "task", {}, inputs), provenance))
+    jobs = [
+        _Job(
+            chosen,
+            OutputFolder(output_dir / chosen.subfolder, "task", {}, [*chosen.files, data, metadata_file]),
+            _provenance(chosen, metadata),
+        )
+        for chosen in tasks
+    ]
     to_do = [
         job
         for job in jobs
         if job.output.needs_work(do_overwrite) or not job.provenance.items() <= job.output.details.items()
     ]
-    replaced = {job.name: read_receipt(job.output.path).get("details", {}).get("task") for job in to_do}
+    before = {job.chosen.name: read_receipt(job.output.path).get("details", {}).get("task") for job in to_do}
     if to_do:
-        outcome = run_plans([job.task.plan for job in to_do], shards)
+        with cluster.on(scheduler):
+            if cluster.scheduler():
+                output_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            outcome = run_plans([job.chosen.task.plan for job in to_do], shards, shared=output_dir)
         findings.require_separate_splits(outcome, data)
         for job in to_do:
-            findings.require_codes(job.name, job.task, outcome, shards)
+            findings.require_codes(job.chosen.name, job.chosen.task, outcome, shards)
         # MEDS 0.3 requires every value column of a label file, and 0.4 forbids a column of nulls.
         null_columns = str(metadata.get("meds_version") or "0.3").startswith("0.3")
-        for job, pools in zip(to_do, outcome.pools, strict=True):
-            by_path = {shard.relative_to(data): pool for shard, pool in zip(shards, pools, strict=True)}
-            _write(job, by_path, outcome, null_columns)
-    return [_extraction(job, dataset, job.name not in replaced, replaced.get(job.name)) for job in jobs]
-
-
-def _task_files(asked: list[str], dataset: str | None, registry: Path | None) -> dict[str, Path]:
-    is_file = {text: text.lower().endswith((".yaml", ".yml")) for text in asked}
-    known = {} if all(is_file.values()) else catalogue.list_tasks(Workspace.open(), registry)
-    if asked == ["all"]:
-        asked = [name for name in known if _lists(catalogue.supported_datasets(known[name]), dataset)]
-    if not asked:
-        raise UsageError(f"No task lists {dataset} as supported. Name the tasks: task=A,B.")
-    files: dict[str, Path] = {}
-    for text in asked:
-        if not is_file.get(text) and text not in known:
-            raise unknown("task", text, known)
-        path = Path(text).expanduser() if is_file.get(text) else known[text]
-        name = path.stem if is_file.get(text) else text
-        if files.setdefault(name, path) != path:
-            raise UsageError(f"{files[name]} and {path} would both be written to {name}/. Rename one.")
-    return files
-
-
-def _lists(supported: Sequence[str], dataset: str | None) -> bool:
-    return dataset is None or dataset.casefold() in map(str.casefold, supported)
+        writer = _Writer(outcome, data, null_columns)
+        cluster.on_threads(lambda i: writer.write(to_do[i], merge(outcome.pools[i])), range(len(to_do)))
+    return [_extraction(job, job.chosen.name not in before, before.get(job.chosen.name)) for job in jobs]
 
 
 def _read_metadata(path: Path) -> dict[str, Any]:
@@ -129,30 +112,45 @@ def _read_metadata(path: Path) -> dict[str, Any]:
         raise MedOmniError(f"{path} is not a JSON object ({error}). Mend it or remove it.") from None
 
 
-def _provenance(name: str, task: AcesTask, dataset: str | None, metadata: dict[str, Any]) -> dict[str, Any]:
+def _provenance(chosen: Chosen, metadata: dict[str, Any]) -> dict[str, Any]:
     etl = " ".join(str(metadata[key]) for key in ("etl_name", "etl_version") if metadata.get(key))
     return {
         "release": __version__,
-        "dataset": dataset,
-        "task": name,
+        "dataset": chosen.dataset,
+        "task": chosen.name,
         "etl": etl or None,
         "dataset_version": str(metadata.get("dataset_version") or "") or None,
-        "task_sha256": task.task_sha256,
-        "predicates_sha256": task.predicates_sha256,
+        "task_sha256": chosen.task.task_sha256,
+        "predicates_sha256": chosen.task.predicates_sha256,
     }
 
 
-def _write(job: _Job, pools: dict[Path, Pool], outcome: Outcome, null_columns: bool) -> None:
-    whole = merge(list(pools.values()))
-    with job.output.writing() as folder:
-        for path, pool in pools.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            pq.write_table(_label_table(job.task, pool, null_columns), folder / path)
-        job.output.details = job.provenance | {
-            "attrition": list(whole.attrition),
-            "positives": int(whole.outputs["label"].sum()) if job.task.label else None,
-            "notes": findings.notes_on(job.task, outcome, whole),
-        }
+class _Writer:
+    """Puts each label in the file of its subject's first shard."""
+
+    def __init__(self, outcome: Outcome, data: Path, null_columns: bool) -> None:
+        self._outcome, self._null_columns = outcome, null_columns
+        self._names = [path.relative_to(data) for path in outcome.subjects]
+        held = list(outcome.subjects.values())
+        order = np.argsort(subjects := np.concatenate(held), kind="stable")
+        self._subjects: Ints = subjects[order]
+        self._homes: Ints = np.repeat(np.arange(len(held)), list(map(len, held)))[order]
+
+    def write(self, job: _Job, pool: Pool) -> None:
+        task, homes = job.chosen.task, self._homes[np.searchsorted(self._subjects, pool.subjects)]
+        table = _label_table(task, pool, self._null_columns).take(to_arrow(np.argsort(homes, kind="stable")))
+        ends = np.cumsum(np.bincount(homes, minlength=len(self._names))).tolist()
+        with job.output.writing() as folder:
+            for parent in {name.parent for name in self._names}:
+                (folder / parent).mkdir(parents=True, exist_ok=True)
+            for name, start, end in zip(self._names, [0, *ends], ends, strict=False):
+                with pa.OSFile(str(folder / name), "wb") as file:
+                    pq.write_table(table.slice(start, end - start), file)
+            job.output.details = job.provenance | {
+                "attrition": list(pool.attrition),
+                "positives": int(pool.outputs["label"].sum()) if task.label else None,
+                "notes": findings.notes_on(task, self._outcome, pool),
+            }
 
 
 def _label_table(task: AcesTask, pool: Pool, null_columns: bool) -> pa.Table:
@@ -166,15 +164,10 @@ def _label_table(task: AcesTask, pool: Pool, null_columns: bool) -> pa.Table:
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))
 
 
-def _extraction(job: _Job, dataset: str | None, reused: bool, replaced_task: str | None) -> Extraction:
-    details, supported = job.output.details, job.task.supported_datasets
-    notes = list(details["notes"])
-    if not _lists(supported, dataset):
-        notes.append(
-            f"{job.name} does not list {dataset} as supported (it lists {', '.join(supported) or 'none'}). "
-            "Check that its predicates and units suit your data."
-        )
-    if replaced_task not in (None, job.name):
+def _extraction(job: _Job, reused: bool, replaced_task: str | None) -> Extraction:
+    details, name = job.output.details, job.chosen.name
+    notes = [*details["notes"], *job.chosen.notes]
+    if replaced_task not in (None, name):
         notes.append(f"These labels replace those of {replaced_task}, which were in the same folder.")
     attrition = tuple(Left(*left) for left in details["attrition"])
-    return Extraction(job.name, job.output.path, reused, attrition, details["positives"], tuple(notes))
+    return Extraction(name, job.output.path, reused, attrition, details["positives"], tuple(notes))

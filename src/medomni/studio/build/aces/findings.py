@@ -7,7 +7,7 @@ from pathlib import Path
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.timeline.dataset import dataset_codes
 from medomni.core.timeline.predicates import AllOf, AnyOf, Match, Predicate, leaves
-from medomni.studio.build.aces.compiler import AcesTask
+from medomni.studio.build.aces.task import AcesTask
 from medomni.studio.build.plan.execute import Outcome, Pool
 
 _SPLITS = {"train", "tuning", "held_out"}
@@ -62,6 +62,8 @@ def notes_on(task: AcesTask, outcome: Outcome, pool: Pool) -> list[str]:
     for name, predicate in task.predicates.items():
         if isinstance(predicate, Match) and predicate in outcome.unmatched:
             notes.append(f"The predicate {name!r} matches no code: it asks for {_asked_for(predicate)}.")
+        elif isinstance(predicate, Match) and predicate in outcome.unmet:
+            notes.append(f"The predicate {name!r} matches codes, but no row passes its bounds and columns.")
     if not task.has_index_timestamp:
         notes.append("No window has `index_timestamp`, so prediction_time is null.")
     if emptied := next((left.step for left in pool.attrition if not left.anchors), None):

@@ -4,9 +4,14 @@ import gc
 import os
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from medomni.core.cli.beside import beside_import
 from medomni.core.cli.key_value import run_key_value
 from medomni.core.cli.output import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from medomni.studio.build.aces.task import Chosen
 
 
 def extract(
@@ -18,6 +23,7 @@ def extract(
     dataset_predicates_path: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    scheduler: str | None = None,
     as_json: bool = False,
 ) -> None:
     """Extract an ACES task's labels from a MEDS dataset.
@@ -25,18 +31,19 @@ def extract(
     The task is a name, such as mortality/in_icu/first_24h, or a .yaml file. Several with commas between, or
     `all`, share one reading of the data, and each gets a folder of its own. The dataset's name chooses its
     predicates, unless you name a predicates file. The registry is a MEDS-DEV checkout to take both from.
+    The scheduler is a Dask address, or `local`; the default is the workspace's.
     """
-    from medomni.studio.build.aces.extract import extract_labels
 
-    extractions = extract_labels(
-        task if os.path.isfile(task) else [name.strip() for name in task.strip("[]").split(",")],
-        dataset_dir,
-        output_dir,
-        dataset=dataset,
-        dataset_predicates_path=dataset_predicates_path,
-        registry=registry,
-        do_overwrite=do_overwrite,
-    )
+    def choose() -> list["Chosen"]:
+        from medomni.studio.build.aces.catalogue import choose_tasks
+
+        names = task if os.path.isfile(task) else [name.strip() for name in task.strip("[]").split(",")]
+        return choose_tasks(names, dataset, dataset_predicates_path, registry)
+
+    tasks = beside_import(choose, "medomni.studio.build.aces.extract")
+    from medomni.studio.build.aces.extract import write_labels
+
+    extractions = write_labels(tasks, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler)
     tables = [
         [{"step": step, "samples": n, "subjects": k} for step, n, k in e.attrition] for e in extractions
     ]

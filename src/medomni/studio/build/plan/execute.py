@@ -1,7 +1,8 @@
 """Runs a cohort plan over shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from medomni.core import cluster
+from medomni.core.errors import MedOmniError
 from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.dataset import in_parallel
 from medomni.core.timeline.excerpt import ExcerptReader
+from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Floats, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids
@@ -41,7 +44,7 @@ def run_on_shard(plan: CohortPlan, shard: Shard) -> Pool:
     return _run_together([plan], shard)[0]
 
 
-def _run_together(plans: Sequence[CohortPlan], shard: Shard) -> list[Pool]:
+def _run_together(plans: Sequence[CohortPlan], shard: Shard, left_out: Ints | None = None) -> list[Pool]:
     """Plans that begin alike take their common steps once."""
     verdicts: dict[tuple[int, Quantity], tuple[int, Mask]] = {}  # From one numbered state to the next.
     states = count()
@@ -49,6 +52,8 @@ def _run_together(plans: Sequence[CohortPlan], shard: Shard) -> list[Pool]:
     pools = []
     for plan in plans:
         triggers = shard.series(plan.trigger).distinct()
+        if left_out is not None:
+            triggers = triggers.take(~_among(triggers.owners, left_out))
         anchors = Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
         attrition = [_left(plan.trigger_name, anchors)]
         state = starts[plan.trigger, plan.pick]
@@ -89,36 +94,106 @@ def merge(pools: Sequence[Pool]) -> Pool:
 class Outcome:
     """What several plans gave on one reading of a dataset."""
 
-    pools: list[list[Pool]]  # By plan, then by shard.
+    pools: list[list[Pool]]  # By plan, then by portion of the subjects.
     unmatched: frozenset[Match]  # Those that no row has a code for.
-    scattered: dict[int, list[Path]]  # Subjects that are in several shards, against MEDS's rule.
+    unmet: frozenset[Match]  # Those that no row passes, for its code or for another of their tests.
+    subjects: dict[Path, Ints]  # Of each shard.
+
+    @cached_property
+    def scattered(self) -> dict[int, list[Path]]:
+        """Subjects that are in several shards, against MEDS's rule."""
+        repeated = _repeated(self.subjects.values())
+        scattered: dict[int, list[Path]] = {}
+        for path, held in self.subjects.items() if len(repeated) else ():
+            for subject in held[_among(held, repeated)].tolist():
+                scattered.setdefault(subject, []).append(path)
+        return scattered
 
 
-def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path]) -> Outcome:
-    """A subject in several shards is put together again, and counted in the first of them."""
-    reader = _reader(plans)
-    matched: set[Match] = set()
-
-    def run(table: pa.Table, path: Path) -> list[Pool]:
-        shard = Shard(table, path)
-        matched.update([m for m in reader.matches if m not in matched and len(shard.rows_by_code(m))])
-        return _run_together(plans, shard)
-
-    def read_and_run(path: Path) -> tuple[list[Pool], Ints]:
-        excerpt = reader.read(path, threads=len(shards) == 1)
-        return run(excerpt.table, path), excerpt.subjects
-
-    pools, subjects = zip(*in_parallel(read_and_run, shards), strict=True)
-    by_shard = dict(zip(shards, pools, strict=True))
-    scattered = _scattered(shards, subjects)
-    for path, table in _regroup(reader, scattered):
-        by_shard[path] = run(table, path)
-    by_plan = [[by_shard[path][i] for path in shards] for i in range(len(plans))]
-    return Outcome(by_plan, frozenset(reader.matches) - matched, scattered)
+class _Found(NamedTuple):
+    pools: list[Pool]
+    matched: set[Match]
+    met: set[Match]
 
 
-def run_plan(plan: CohortPlan, shards: Sequence[Path]) -> Pool:
-    return merge(run_plans([plan], shards).pools[0])
+class _Part(NamedTuple):
+    found: _Found
+    subjects: list[Ints]  # Of each span.
+    left_out: Ints  # Subjects that may have rows in other portions too.
+    their_rows: pa.Table
+
+
+def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path], *, shared: Path | None = None) -> Outcome:
+    """A subject's rows are put together wherever they lie.
+
+    Given `shared`, a folder as `cluster.executor` needs it, the work goes to the scheduler in force.
+    """
+    reader, work = _reader(plans), portions(shards)
+
+    def run(job: tuple[list[Span], Ints]) -> _Part:
+        return _run_portion(plans, reader, *job, threads=len(work) == 1)
+
+    spread = partial(cluster.spread, shared=shared) if shared else cluster.on_threads
+    parts = spread(run, [(spans, np.arange(0)) for spans in work])
+    # MEDS keeps a subject's rows together, so only a cut can part them. Other data needs a second reading.
+    held = [distinct_ids(np.concatenate(part.subjects)) for part in parts]
+    parted = _repeated(held)
+    wrong = [i for i, ids in enumerate(held) if not _among(ids[_among(ids, parted)], parts[i].left_out).all()]
+    for i, part in zip(wrong, spread(run, [(work[i], parted) for i in wrong]) if wrong else (), strict=True):
+        parts[i] = part
+    found = [part.found for part in parts]
+    if rest := [part.their_rows for part in parts if len(part.their_rows)]:
+        found.append(_run_table(plans, reader, _joined(rest)))
+    subjects: dict[Path, list[Ints]] = {path: [] for path in shards}
+    for spans, part in zip(work, parts, strict=True):
+        for span, ids in zip(spans, part.subjects, strict=True):
+            subjects[span.path].append(ids)
+    return Outcome(
+        [[each.pools[i] for each in found] for i in range(len(plans))],
+        frozenset(reader.matches).difference(*(each.matched for each in found)),
+        frozenset(reader.matches).difference(*(each.met for each in found)),
+        {path: distinct_ids(np.concatenate(ids)) for path, ids in subjects.items()},
+    )
+
+
+def _run_portion(
+    plans: Sequence[CohortPlan], reader: ExcerptReader, spans: list[Span], parted: Ints, *, threads: bool
+) -> _Part:
+    excerpts = [reader.read(span, threads=threads) for span in spans]
+    at_cuts = np.array([subject for excerpt in excerpts for subject in excerpt.at_cuts], np.int64)
+    left_out, subjects = np.sort(np.append(parted, at_cuts)), [excerpt.subjects for excerpt in excerpts]
+    table = _joined([excerpt.table for excerpt in excerpts])
+    del excerpts
+    rest = table.take(to_arrow(np.flatnonzero(_among(Shard(table).subjects, left_out))))
+    return _Part(_run_table(plans, reader, table, left_out), subjects, left_out, rest)
+
+
+def _run_table(
+    plans: Sequence[CohortPlan], reader: ExcerptReader, table: pa.Table, left_out: Ints | None = None
+) -> _Found:
+    shard = Shard(table)
+    pools = _run_together(plans, shard, left_out)
+    matched = {match for match in reader.matches if len(shard.rows_by_code(match))}
+    return _Found(pools, matched, {match for match in matched if len(shard.rows(match))})
+
+
+def _joined(tables: Sequence[pa.Table]) -> pa.Table:
+    try:
+        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+    except pa.ArrowException as error:
+        raise MedOmniError(f"The shards' columns differ in type ({error}). Mend the dataset's ETL.") from None
+
+
+def _among(ids: Ints, sorted_ids: Ints) -> Mask:
+    if len(sorted_ids) <= 2:
+        return reduce(np.logical_or, (ids == one for one in sorted_ids), np.zeros(len(ids), bool))
+    found: Mask = sorted_ids[np.searchsorted(sorted_ids[:-1], ids)] == ids
+    return found
+
+
+def _repeated(groups: Iterable[Ints]) -> Ints:
+    ids = np.sort(np.concatenate(list(groups)))
+    return distinct_ids(ids[1:][ids[1:] == ids[:-1]])
 
 
 def _reader(plans: Sequence[CohortPlan]) -> ExcerptReader:
@@ -132,31 +207,3 @@ def _reader(plans: Sequence[CohortPlan]) -> ExcerptReader:
         elif isinstance(node, Window | Seek):
             optional |= ({node.clock} & {"occurred_at"}) | ({"visit"} if node.same_visit else set())
     return ExcerptReader(predicates, optional)
-
-
-def _scattered(shards: Sequence[Path], subjects: Sequence[Ints]) -> dict[int, list[Path]]:
-    ids = np.sort(np.concatenate(subjects))
-    repeated = ids[1:][ids[1:] == ids[:-1]]
-    scattered: dict[int, list[Path]] = {}
-    if len(repeated):
-        for path, held in zip(shards, subjects, strict=True):
-            for subject in held[np.isin(held, repeated)].tolist():
-                scattered.setdefault(subject, []).append(path)
-    return scattered
-
-
-def _regroup(reader: ExcerptReader, scattered: dict[int, list[Path]]) -> Iterator[tuple[Path, pa.Table]]:
-    """Each shard that holds a scattered subject, once such subjects' rows are moved to their first shard."""
-    ids = np.array(sorted(scattered), np.int64)
-    paths = sorted({path for held_in in scattered.values() for path in held_in})
-    position = {path: i for i, path in enumerate(paths)}
-    first = np.array([min(position[path] for path in scattered[subject]) for subject in ids.tolist()])
-    moved: dict[int, list[pa.Table]] = {}
-    for here in reversed(range(len(paths))):
-        table = reader.read(paths[here]).table
-        subjects = Shard(table).subjects
-        found = np.searchsorted(ids[:-1], subjects)
-        homes = np.where(ids[found] == subjects, first[found], here)
-        for home in {here, *distinct_ids(homes).tolist()}:
-            moved.setdefault(home, []).insert(0, table.filter(to_arrow(homes == home)))
-        yield paths[here], pa.concat_tables(moved.pop(here), promote_options="permissive")

@@ -6,11 +6,13 @@ A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, is_dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from medomni.core.timeline.predicates import Match, Predicate
-from medomni.core.timeline.series import Summary
-from medomni.core.timeline.shard import Clock
+
+if TYPE_CHECKING:  # A plan is compiled without NumPy and Arrow.
+    from medomni.core.timeline.series import Summary
+    from medomni.core.timeline.shard import Clock
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Seek:
     predicate: Predicate
     forward: bool
     inclusive: bool
-    clock: Clock = "time"
+    clock: "Clock" = "time"
     same_visit: bool = False
 
 
@@ -45,7 +47,7 @@ class Window:
     end: Moment | None = None
     start_inclusive: bool = True
     end_inclusive: bool = True
-    clock: Clock = "time"
+    clock: "Clock" = "time"
     same_visit: bool = False  # Only events of the trigger's visit.
 
 
@@ -68,7 +70,7 @@ class Value:
 
     predicate: Predicate
     window: Window
-    summary: Summary
+    summary: "Summary"
 
 
 @dataclass(frozen=True)
