@@ -45,7 +45,7 @@ def score_lines(rows):
     """{(task, target, intelligence): {column: text}}"""
     lines, task, target = {}, None, None
     for row in rows[1:]:
-        if len(row) > 1:
+        if len(row) == len(rows[0]):
             lines[task, target, row[0]] = dict(zip(rows[0], row, strict=True))
         elif not row[0].startswith("Not run"):
             target, task = row[0].split()[:2]

@@ -95,7 +95,7 @@ def test_from_the_table_down_to_a_transcript(browser, viewed):
         expect(first.locator(".step").last).to_contain_text(re.compile(f"{ENCODER} (not )?healthy"))
         expect(first.locator(".agent .said").first).to_have_text(MARKUP)
         expect(page.locator(".events .said").last).to_have_text(MARKUP)
-        expect(page.locator("#timeline svg")).to_contain_text("NOTE (1)")
+        expect(page.locator("#timeline svg").first).to_contain_text("NOTE (1)")
         expect(page.locator("img, #planted")).to_have_count(0)
 
         page.locator(".predictions").get_by_role("link", name="second").click()
@@ -121,6 +121,7 @@ def test_the_live_page_follows_a_run(browser, viewed):
 
 def test_the_report_stands_alone_on_a_dark_phone_and_saves_its_figures(browser, workspace, tmp_path):
     written = write_report(workspace, write_study(workspace))
+    figures = list(written.parent.glob("figures/*"))
     alone = written.rename(tmp_path / "alone.html")
     with watched_page(
         browser, offline=True, color_scheme="dark", viewport={"width": 360, "height": 700}
@@ -131,6 +132,10 @@ def test_the_report_stands_alone_on_a_dark_phone_and_saves_its_figures(browser, 
             const box = text.getBBox(), frame = text.ownerSVGElement.viewBox.baseVal;
             return box.x < 0 || box.x + box.width > frame.width || box.y + box.height > frame.height;
         }).map(text => text.textContent)"""
+        assert page.evaluate(cut_off) == []
+        shown = "[...document.querySelectorAll('svg')].filter(svg => svg.checkVisibility())"
+        assert page.evaluate(f"{shown}.map(svg => svg.viewBox.baseVal.width)") == [360] * len(figures)
+        page.set_viewport_size({"width": 1200, "height": 700})
         assert page.evaluate(cut_off) == []
         paper = page.locator("#cost rect.paper")
         expect(paper).to_have_css("fill", "rgb(20, 24, 30)")

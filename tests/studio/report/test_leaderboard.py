@@ -1,9 +1,13 @@
 import json
+import os
 import shutil
 
+import numpy as np
 import pytest
+from scipy.stats import rankdata
 
 from medomni.bench.scoring.leaderboard import boards_of, entries_of
+from medomni.bench.scoring.leaderboard_page import write_leaderboard
 from medomni.bench.scoring.results import aggregate_results
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
@@ -53,7 +57,7 @@ def write_packed(folder, dataset, task, model, auc, **provenance):
     )
     fields = {"dataset": dataset, "task": task, "model": model, "result": result, "version": "0.0.8"}
     folder.mkdir(exist_ok=True)
-    (folder / f"{len(list(folder.iterdir()))}.json").write_text(
+    (folder / f"{len(os.listdir(folder))}.json").write_text(
         json.dumps(fields | {"timestamp": "2025-01-01T00:00:00"})
     )
 
@@ -62,7 +66,7 @@ def test_places_come_only_from_what_all_have_run(site):
     site("north", {"steady": (0.8, 0.6), "specialist": (0.7, 1.0)})
     (board,) = boards(site("south", {"picky": (0.9, None)}))
     names = [f"{name}:no-perception" for name in ("picky", "steady", "specialist")]
-    assert (board.shared, board.contenders, list(map(board.place, names))) == (1, names, [1, 2, 3])
+    assert (board.shared, board.contenders, [board.places[name] for name in names]) == (1, names, [1, 2, 3])
     assert board.record(names[1], names[2]) == (1, 2) and board.record(names[0], names[2]) == (1, 1)
 
 
@@ -119,6 +123,24 @@ def test_bundles_and_meds_dev_results_merge_into_one_page(site, cli, tmp_path):
     assert "Not run on eICU: mortality" in html and str(tmp_path) not in html
     exported = csv_rows((tmp_path / "board/results.csv").read_text())
     assert "'=picky:no-perception" in {row["intelligence"] for row in exported} and len(exported) == 7
+
+
+def test_a_crowd_of_intelligences_is_ranked_whole_and_the_page_grows_with_the_results(tmp_path):
+    """Each of 300 models has run a task of its own, and all have run one more."""
+    known, aucs = (
+        {"etl": "etl 1", "task_sha256": "a" * 64},
+        np.random.default_rng(0).integers(50, 99, 300) / 100,
+    )
+    for number, auc in enumerate(aucs):
+        for task in ("all", f"own{number}"):
+            write_packed(tmp_path / "shared", "MIMIC-IV", task, f"m{number}", auc, **known)
+    (board,) = boards(tmp_path / "shared")
+    names = [f"m{number}" for number in range(300)]
+    assert [board.places[name] for name in names] == rankdata(-aucs, "min").tolist()
+    assert [board.mean_ranks[name] for name in names] == rankdata(-aucs).tolist()
+    html = write_leaderboard(aggregate_results([tmp_path / "shared"]), tmp_path / "board").read_text()
+    assert len(html) < 600 * 1000 and "and 281 more" in html
+    assert all(f"{name}: <b>{aucs[int(name[1:])]:.3f}" in html for name in board.intelligences[6:])
 
 
 def test_an_edited_bundle_is_left_out_with_the_reason(site):

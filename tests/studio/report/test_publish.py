@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.run import run
 from medomni.bench.scoring.frames import runs_frame
+from medomni.bench.scoring.intervals import newcombe
+from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
 from medomni.core.built import open_built
 from medomni.core.contracts.policy import DatasetPolicy
@@ -18,7 +21,7 @@ from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
-from medomni.studio.report.disclosure import band, part_band
+from medomni.studio.report.disclosure import band, failed_band
 from medomni.studio.report.publish import publish
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
@@ -31,6 +34,11 @@ ANSWERS = {"death": [0, 1] * 20}
 
 def bundle(page):
     return json.loads((page.parent / "published.json").read_text())
+
+
+def failed(counts, whole, **more):
+    said = [np.where(np.arange(whole) < count, np.nan, 0.5) for count in counts]
+    return failed_band([Sample.of(np.zeros(whole), one, **more) for one in said], 10)
 
 
 def test_a_bundle_has_the_scores_and_no_curve_or_exact_count(workspace):
@@ -65,10 +73,49 @@ def test_no_subtraction_gives_a_small_count():
         if lost < before:
             low, high = band(before - lost, 10)
             assert len([after for after in range(low, high + 1) if after <= before]) > 1
-            assert part_band([lost], before, 10) is None and part_band([before - lost], before, 10) is None
-    assert part_band([0, 0], 40, 10) == (0, 0)
-    assert part_band([12, 3], 40, 10) is None
-    assert part_band([12], 40, 10) == (10, 19)
+            assert failed([lost], before) is None and failed([before - lost], before) is None
+    assert failed([0, 0], 40) == (0, 0)
+    assert failed([12, 3], 40) is None
+    assert failed([12], 40) == (10, 19)
+    assert failed([12], 40, person=np.arange(40) // 2) is None
+
+
+def test_bundles_with_other_thresholds_narrow_no_band():
+    for count, (one, other) in itertools.product(range(200), itertools.combinations(range(5, 25), 2)):
+        narrow, wide = band(count, one), band(count, other)
+        assert wide[0] <= narrow[0] <= count <= narrow[1] <= wide[1] and narrow[1] - narrow[0] >= one - 1
+
+
+def test_an_interval_tells_the_classes_so_targets_that_differ_by_a_few_are_not_both_shown(workspace):
+    def first(count):
+        return [1] * count + [0] * (60 - count)
+
+    answers = {"day30": first(14), "day31": first(16), "year": first(30), "unrelated": first(15)[::-1]}
+    task = write_task(workspace, answers)
+    write_run(workspace, task, "a", guesses(task, 1, 0))
+    scores = {one["target"]: one for one in bundle(publish(workspace))["scores"]}
+    assert [name for name, one in scores.items() if one["reason"] == "withheld"] == ["day31"]
+    shown = scores["day30"]
+    ends = pytest.approx((shown["ci_low"], shown["ci_high"]), abs=0.001)
+    assert [count for count in range(1, 31) if newcombe(shown["value"], count, 60 - count) == ends] == [14]
+
+
+def test_cohorts_of_one_dataset_that_differ_by_a_few_are_not_both_shown(workspace):
+    sizes = {"toy_a@all": 43, "toy_a@adults": 40, "other_a@adults": 40}
+    for name, size in sizes.items():
+        task = write_task(workspace, {"days": list(range(size))}, name, metrics={"days": "mae"})
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+    results = bundle(publish(workspace, select(workspace, write_set(workspace, sizes))))
+    assert [one["task"] for one in results["scores"] if one["reason"]] == ["toy_a@adults"]
+
+
+@pytest.mark.parametrize("metric", ["mae", "qwk"])
+@pytest.mark.parametrize(("unusual", "reason"), [(9, "withheld"), (10, None)])
+def test_a_score_that_rests_on_a_few_unusual_answers_is_withheld(workspace, metric, unusual, reason):
+    """Answering 0 to all, the MAE times the cohort's size is the sum of those few patients' values."""
+    task = write_task(workspace, {"days": [3, *[1] * (unusual - 1), *[0] * 30]}, metrics={"days": metric})
+    write_run(workspace, task, "a", [0] * len(task.content.atoms))
+    assert bundle(publish(workspace))["scores"][0]["reason"] == reason
 
 
 def test_bundles_do_not_differ_by_a_small_count(workspace):
@@ -100,16 +147,19 @@ def test_a_small_class_withholds_its_target_and_the_means_over_it(workspace, rar
 
 def test_one_persons_rows_count_once_and_the_threshold_can_be_raised(workspace):
     task = write_task(workspace, ANSWERS, atom_fields=[{"person": row % 16} for row in range(40)])
-    write_run(workspace, task, "a", [FAILED, *guesses(task, 1, 0)[1:]], flags=("3 patients were cut",))
+    flags = ("three had leprosy", "context cut")
+    write_run(workspace, task, "a", [FAILED, *guesses(task, 1, 0)[1:]], flags=flags)
     assert bundle(publish(workspace))["scores"][0]["reason"] == "withheld"
-    assert bundle(publish(workspace, min_count=8))["scores"][0]["flags"] == ["# patients were cut"]
+    assert bundle(publish(workspace, min_count=8))["scores"][0]["flags"] == ["context cut", "has other flags"]
     with pytest.raises(UsageError, match="5 or more"):
         publish(workspace, min_count=1)
 
 
 def test_the_policy_decides(workspace):
     def task_under(verdict):
-        policy = DatasetPolicy(publish={"aggregate_scores": verdict}, attribution=f"Credit {verdict}")
+        policy = DatasetPolicy(
+            access="credentialed", publish={"aggregate_scores": verdict}, attribution=f"Credit {verdict}"
+        )
         task = write_task(workspace, ANSWERS, f"{verdict}_death@n40", policy=policy)
         write_run(workspace, task, "a", guesses(task, 1, 0))
         return task.name
@@ -125,6 +175,14 @@ def test_the_policy_decides(workspace):
     assert publish(workspace, select(workspace, task=conditional), accept_conditions=True).exists()
     with pytest.raises(UsageError, match=f"--task {allowed} or"):
         publish(workspace)
+
+
+def test_no_score_of_a_copy_with_no_known_licence_leaves_by_default(workspace):
+    task = write_task(workspace, ANSWERS, policy=DatasetPolicy())
+    write_run(workspace, task, "a", guesses(task, 1, 0))
+    with pytest.raises(MedOmniError, match="No licence is known"):
+        publish(workspace)
+    assert bundle(publish(workspace, accept_conditions=True))["scores"][0]["value"]
 
 
 def test_a_bundle_never_lands_among_private_files(workspace, tmp_path):

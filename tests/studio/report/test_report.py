@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from medomni.bench.scoring.compare import compare
@@ -14,7 +15,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.report.drawing import ticks_around
-from medomni.studio.report.private_figures import roc_points
+from medomni.studio.report.private_figures import calibration_points, roc_points
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import NOT_RUN, write_run
@@ -99,7 +100,7 @@ def test_each_forest_plot_prints_and_draws_its_records(study, records):
             assert plotted(path)[place] == pytest.approx(ends, abs=0.002)
         if own[0]["metric"] == "auc" and not own[0]["arm_variant"]:
             texts = svg_texts(study[2].parent / f"figures/roc-{task}-{target}.svg")
-            assert texts[texts.index(side) + 1] == f"AUC {mean(own, 'value'):.3f}"
+            assert texts[texts.index(side) + 1].startswith(f"{mean(own, 'value'):.3f} (")
 
 
 def test_means_and_effects_equal_what_score_and_compare_print(study):
@@ -107,7 +108,8 @@ def test_means_and_effects_equal_what_score_and_compare_print(study):
     overall, costs = (svg_texts(page.parent / f"figures/{name}.svg") for name in ("leaderboard", "cost"))
     for one in score(workspace, selection).summaries:
         assert f"{one.skill:.3f} ({one.ci_low:.3f} to {one.ci_high:.3f})" in overall
-        assert one.arm_variant or f"${one.api_cost:.2f}" in costs
+        reps = 2 if one.intelligence == "small" else 1
+        assert one.arm_variant or f"{one.skill:.3f} for ${one.api_cost / reps:.2f}" in costs
     printed = [
         text for path in page.parent.glob("figures/effect-*") for text in svg_texts(path) if " to " in text
     ]
@@ -156,6 +158,16 @@ def test_the_roc_curve_is_scikit_learns():
         np.array(expected)
     )
     assert roc_points(Sample.of([0, 1], [0.5, np.nan])) == []
+
+
+def test_calibration_is_scikit_learns_in_bins_of_equally_many_patients():
+    random = np.random.default_rng(2)
+    said = random.beta(1, 40, 500)
+    truth = random.random(500) < said
+    observed, predicted = calibration_curve(truth, said, n_bins=10, strategy="quantile")
+    points = np.array(calibration_points(Sample.of(truth, said)))
+    assert points[:, 0] == pytest.approx(predicted) and points[:, 1] == pytest.approx(observed)
+    assert len(calibration_points(Sample.of([0, 1] * 20, [0.3] * 40))) == 1
 
 
 @pytest.mark.parametrize("values", [(0, 0), (0.5, 0.5), (-0.31, 0.02), (0, 1), (3e-7, 9e-7), (1, 1e30)])

@@ -3,6 +3,7 @@ import html
 import io
 import json
 import re
+import shutil
 import socket
 
 import numpy as np
@@ -11,11 +12,12 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from medomni.core.errors import MedOmniError
+from medomni.core.families.data import Series
 from medomni.core.families.registry import list_families
 from medomni.core.families.staging import stage
 from medomni.core.files import write_atomically
 from medomni.studio.preview.dummy_files import Patient, write_family
-from medomni.studio.report.viewer.evidence import envelope, show_file
+from medomni.studio.report.viewer.evidence import envelope, recording, show_file
 from medomni.studio.report.viewer.server import create_app, serve
 from tests.bench.built import write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
@@ -64,10 +66,10 @@ def test_patients_are_sorted_by_error_and_filtered_by_failure(workspace, client)
     found = rows(client, f"{TARGET}&side=a:no-perception", "patients")
     assert [(row[0][-1], *row[1:4]) for row in found] == [
         ("3", "1", "-", "-"),
-        ("1", "1", "0.2", "0.8"),
-        ("2", "0", "0.5", "0.5"),
-        ("0", "0", "0.1", "0.1"),
-        ("4", "1", "1", "0"),
+        ("1", "1", "0.200", "0.800"),
+        ("2", "0", "0.500", "0.500"),
+        ("0", "0", "0.100", "0.100"),
+        ("4", "1", "1.000", "0.000"),
     ]
     assert len(rows(client, f"{TARGET}&side=a:no-perception&failure=any+failure", "patients")) == 1
     assert [row[1] for row in rows(client, "attempts?failure=infrastructure", "attempts")] == [
@@ -116,7 +118,7 @@ def test_runs_on_an_earlier_build_are_not_shown_against_other_patients(workspace
     task = write_task(workspace, {"death": [0, 1, 0, 1]})
     write_run(workspace, task, "a", [0.1, 0.9, 0.1, 0.9])
     patient = f"patient?task={task.name}&atom={task.content.atoms[0].atom}"
-    assert rows(client, patient, "predictions")[0][2:4] == ["0.1", "0"]
+    assert rows(client, patient, "predictions")[0][2:4] == ["0.100", "0"]
     write_task(workspace, {"death": [1, 0, 1, 0]})
     for page in (patient, TARGET, "target?task=toy_deth@n4", f"patient?task={task.name}&atom=../../_content"):
         assert client.get(page).status_code == 404
@@ -163,6 +165,26 @@ def test_a_staged_file_of_every_form_is_drawn(workspace, tmp_path):
             assert shown.figures and "nan" not in shown.figures[0].svg, family.id
     staged.path.write_bytes(b"damaged")
     assert show_file(workspace, tmp_path, reference).problem
+
+
+def test_a_recordings_channels_share_one_clock():
+    early, late = (
+        Series(name, np.array(seconds), np.array([1.0, 2.0]), "")
+        for name, seconds in {"early": [0.0, 50.0], "late": [50.0, 100.0]}.items()
+    )
+    (figure,) = recording("file", [early, late], "")
+    lines = [re.findall(r"[ML]([\d.]+),", d) for d in re.findall(r'<path d="([^"]*)" class="c0"', figure.svg)]
+    assert lines[0][1] == lines[1][0] != lines[1][1]
+
+
+def test_a_removed_atom_is_explained(workspace, client):
+    task = write_task(workspace, {"death": [0, 1, 0, 1]})
+    write_run(workspace, task, "a", [0.5] * 4)
+    shutil.rmtree(workspace.tasks / "no-perception")
+    assert (
+        "Build the task again"
+        in client.get(f"patient?task={task.name}&atom={task.content.atoms[0].atom}").text
+    )
 
 
 def test_a_long_signal_keeps_its_peaks_and_gaps():

@@ -1,11 +1,13 @@
 """Arranges the results of many sites by dataset, task and intelligence, and ranks what can be compared."""
 
-import statistics
-from collections import defaultdict
+import os
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from functools import cached_property
+from itertools import islice
 
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.pages import side_label
@@ -13,6 +15,8 @@ from medomni.bench.scoring.results import Aggregate, ResultRow
 from medomni.core.contracts.published import PublishedResults
 
 MEDS_TASKS, LONE_TASKS = "Tasks on MEDS labels", "Tasks outside a set"
+_COLUMNS, _MOST_NAMES = 6, 12
+_MEASURED = ("target", "metric", "value", "ci_low", "ci_high", "skill", "reason")
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,7 @@ class Row:
     """One target, on one set of patients and answers."""
 
     about: Entry
-    cells: Mapping[
-        str, Sequence[Entry]
-    ]  # By intelligence; the newest score comes first, and is the one ranked.
+    cells: Mapping[str, Sequence[Entry]]  # By intelligence. The newest score is first, and is ranked.
     ranks: Mapping[str, int]
 
 
@@ -64,26 +66,58 @@ class Board:
     shared: int  # The number of rows that all contenders have a score on.
     mean_ranks: Mapping[str, float]  # Over those rows.
 
-    def place(self, name: str) -> int:
-        return 1 + sum(mean < self.mean_ranks[name] for mean in self.mean_ranks.values())
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return _ranks({name: -mean for name, mean in self.mean_ranks.items()})
 
-    def record(self, one: str, other: str) -> tuple[int, int]:
-        """On how many rows `one` is ahead of `other`, and how many the two share."""
-        both = [row.ranks for row in self.rows if one in row.ranks and other in row.ranks]
-        return sum(ranks[one] < ranks[other] for ranks in both), len(both)
+    @cached_property
+    def columns(self) -> Sequence[str]:
+        """The intelligences that a page has room to set side by side."""
+        return self.intelligences[:_COLUMNS]
+
+    @cached_property
+    def _records(self) -> tuple[Counter[tuple[str, str]], Counter[tuple[str, str]]]:
+        ahead, both = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        for ranks in (row.ranks for row in self.rows):
+            for other in ranks.keys() & self.columns:
+                both.update((one, other) for one in ranks)
+                ahead.update((one, other) for one, rank in ranks.items() if rank < ranks[other])
+        return ahead, both
+
+    def record(self, one: str, column: str) -> tuple[int, int]:
+        """On how many rows `one` is ahead of `column`, and how many the two share."""
+        ahead, both = self._records
+        return ahead[one, column], both[one, column]
+
+    def others(self, row: Row) -> list[str]:
+        """Those with no column that have a result in this row, the best first."""
+        names = row.cells.keys() - self.columns
+        return sorted(names, key=lambda name: (row.ranks.get(name, len(row.cells) + 1), name))
+
+    def others_not_run(self, row: Row) -> str:
+        missing = (name for name in islice(self.intelligences, _COLUMNS, None) if name not in row.cells)
+        return _some(missing, len(self.intelligences) - len(row.cells.keys() | self.columns))
 
     @property
-    def never_run(self) -> dict[str, list[str]]:
+    def never_run(self) -> dict[str, str]:
         """By dataset, the portable tasks that have results only on other datasets."""
         if self.about.board != MEDS_TASKS:
             return {}
-        done = {(row.about.dataset.casefold(), row.about.task) for row in self.rows}
-        datasets = {row.about.dataset.casefold(): row.about.dataset for row in self.rows}
-        tasks = sorted({task for _, task in done})
-        missing = {
-            name: [task for task in tasks if (key, task) not in done] for key, name in datasets.items()
+        tasks = sorted({row.about.task for row in self.rows})
+        names: dict[str, str] = {}
+        done: dict[str, set[str]] = defaultdict(set)
+        for about in (row.about for row in self.rows):
+            done[names.setdefault(about.dataset.casefold(), about.dataset)].add(about.task)
+        return {
+            dataset: _some((task for task in tasks if task not in own), len(tasks) - len(own))
+            for dataset, own in done.items()
+            if len(own) < len(tasks)
         }
-        return {name: own for name, own in missing.items() if own}
+
+
+def _some(names: Iterable[str], count: int) -> str:
+    more = f" and {count - _MOST_NAMES:,} more" if count > _MOST_NAMES else ""
+    return ", ".join(islice(names, _MOST_NAMES)) + more
 
 
 def entries_of(aggregate: Aggregate) -> list[Entry]:
@@ -91,8 +125,9 @@ def entries_of(aggregate: Aggregate) -> list[Entry]:
 
 
 def _site(file: str) -> str:
-    path = Path(file).resolve()
-    return path.parent.name if path.stem in ("published", "result", "results") else path.stem
+    folder, name = os.path.split(os.path.abspath(file))
+    stem = name.removesuffix(".json")
+    return os.path.basename(folder) if stem in ("published", "result", "results") else stem
 
 
 def _packed_entry(row: ResultRow) -> Entry:
@@ -152,10 +187,11 @@ def published_entries(aggregate: Aggregate) -> list[Entry]:
                 site=site,
                 is_rung=score.arm_variant is not None,
                 flags=tuple(flags),
-                **task.model_dump(include={"dataset", "task", "etl", "edition"}),
-                **score.model_dump(
-                    include={"target", "metric", "value", "ci_low", "ci_high", "skill", "reason"}
-                ),
+                dataset=task.dataset,
+                task=task.task,
+                etl=task.etl,
+                edition=task.edition,
+                **{name: getattr(score, name) for name in _MEASURED},
             )
 
     return [entry for file, bundle in aggregate.bundles.items() for entry in entries(file, bundle)]
@@ -183,35 +219,36 @@ def boards_of(entries: Iterable[Entry]) -> list[Board]:
 
 def _row(entries: Sequence[Entry]) -> Row:
     cells: dict[str, list[Entry]] = defaultdict(list)
+    seen = set()
     for entry in sorted(entries, key=lambda entry: (entry.value is not None, entry.timestamp), reverse=True):
-        earlier = cells[entry.intelligence]
         # A site that publishes again repeats its scores.
-        if not earlier or (entry.value is not None and all(_differs(entry, one) for one in earlier)):
-            earlier.append(entry)
+        said = entry.intelligence, entry.value, entry.ci_low, entry.ci_high, entry.flags
+        if said not in seen and (entry.value is not None or entry.intelligence not in cells):
+            cells[entry.intelligence].append(entry)
+            seen.add(said)
     skills = {
-        name: newest.skill
-        for name, (newest, *_) in cells.items()
-        if newest.skill is not None and newest.is_comparable and not newest.is_rung
+        name: own[0].skill
+        for name, own in cells.items()
+        if own[0].skill is not None and own[0].is_comparable and not own[0].is_rung
     }
-    ranks = {name: 1 + sum(other > skill for other in skills.values()) for name, skill in skills.items()}
-    return Row(entries[0], dict(cells), ranks)
+    return Row(entries[0], dict(cells), _ranks(skills))
 
 
-def _differs(one: Entry, other: Entry) -> bool:
-    return replace(one, timestamp=other.timestamp, site=other.site) != other
+def _ranks(scores: Mapping[str, float]) -> dict[str, int]:
+    """The highest is first, and those that tie share a rank."""
+    in_order = sorted(scores.values())
+    return {name: 1 + len(in_order) - bisect_right(in_order, score) for name, score in scores.items()}
 
 
 def _board(rows: Sequence[Row]) -> Board:
-    contenders = sorted({name for row in rows for name in row.ranks})
-    shared = [row.ranks for row in rows if len(row.ranks) == len(contenders) > 1]
-    means = {
-        name: statistics.fmean(_midrank(ranks, name) for ranks in shared) for name in contenders if shared
-    }
-    contenders.sort(key=lambda name: means.get(name, 0))
+    ranked = Counter(name for row in rows for name in row.ranks)
+    shared = [row.ranks for row in rows if len(row.ranks) == len(ranked) > 1]
+    totals: dict[str, float] = defaultdict(float)
+    for ranks in shared:
+        ties = Counter(ranks.values())
+        for name, rank in ranks.items():
+            totals[name] += rank + (ties[rank] - 1) / 2  # Those that tie share the places that they take up.
+    means = {name: total / len(shared) for name, total in totals.items()}
+    contenders = sorted(ranked, key=lambda name: (means.get(name, 0), -ranked[name], name))
     others = sorted({name for row in rows for name in row.cells}.difference(contenders))
     return Board(rows[0].about, [*contenders, *others], rows, contenders, len(shared), means)
-
-
-def _midrank(ranks: Mapping[str, int], name: str) -> float:
-    """Those that tie share the places that they take up."""
-    return ranks[name] + (sum(rank == ranks[name] for rank in ranks.values()) - 1) / 2

@@ -1,6 +1,5 @@
 """Writes the leaderboard as one static page, with its results as CSV."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 from medomni.bench.scoring.intervals import format_interval
@@ -24,5 +23,5 @@ def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
     )
     with OutputFolder(out, "leaderboard", {}, []).writing() as folder:
         write_atomically(folder / "index.html", page)
-        write_atomically(folder / "results.csv", csv_text([asdict(entry) for entry in entries]))
+        write_atomically(folder / "results.csv", csv_text(list(map(vars, entries))))
     return folder / "index.html"

@@ -103,7 +103,7 @@ class PublishedResults(Contract):
     published_at: AwareDatetime
     task_set: str | None
     task_set_hash: str | None
-    min_count: int = Field(ge=1, description="Smaller counts are withheld; others are in bands this wide.")
+    min_count: int = Field(ge=1, description="Smaller counts are withheld; others are in bands.")
     tasks: tuple[PublishedTask, ...] = Field(min_length=1)
     scores: tuple[PublishedScore, ...]
     summaries: tuple[PublishedSummary, ...] = ()

@@ -1,4 +1,4 @@
-"""The kinds of chart. They know nothing of scores or patients."""
+"""The kinds of chart. They know nothing of scores or patients. `narrow` lays one out for a phone."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from medomni.studio.report.drawing import Canvas, Look, Point, Scale, fitted, text_width, ticks_around
+from medomni.studio.report.drawing import GAP, Canvas, Look, Point, Scale, fitted, text_width, ticks_around
 
-_ROW, _MARGIN, _PANEL, _LONGEST_LABEL = 22, 10, 350, 340
+_NARROW, _MEDIUM, _WIDE = 360, 740, 1118  # One, two and three thirds of a page.
+_ROW, _MARGIN, _LONGEST_LABEL, _SHORTEST_AXIS = 22, 12, 340, 220
+_BUTTON = 30  # Beside the title, a page puts a button.
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,11 @@ class Heading:
 
     def draw(self, canvas: Canvas) -> float:
         """Returns where the chart can begin."""
-        room, y = canvas.width - 2 * _MARGIN, 16
-        canvas.text(_MARGIN, y, fitted(self.title, room / 1.08), bold=True)
-        for line in textwrap.wrap(self.subtitle, int(room / 6)):
+        room, y = canvas.width - 2 * _MARGIN, 18
+        canvas.text(_MARGIN, y, fitted(self.title, (room - _BUTTON) / 1.05), bold=True)
+        for line in textwrap.wrap(self.subtitle, int(room / 5.9), break_on_hyphens=False):
             canvas.text(_MARGIN, y := y + 16, line, faint=True)
-        return y + 18
+        return y + 20
 
     def __str__(self) -> str:
         return f"{self.title}. {self.subtitle}"
@@ -48,12 +50,14 @@ class Axis:
     inset: float = 0
 
     def scale(self, start: float, end: float) -> Scale:
-        return Scale(self.ticks[0], self.ticks[-1], start + self.inset, end - self.inset)
+        inset = self.inset if start < end else -self.inset
+        return Scale(self.ticks[0], self.ticks[-1], start + inset, end - inset)
 
     @property
     def marks(self) -> list[tuple[float, str]]:
         places = max(len(f"{tick:.9f}".rstrip("0").partition(".")[2]) for tick in self.ticks)
-        numbers = [f"{tick:,.{places}f}".replace("-", "\N{MINUS SIGN}") for tick in self.ticks]
+        form = f",.{places}f" if max(map(abs, self.ticks)) < 1e7 else ".2g"
+        numbers = [f"{tick:{form}}".replace("-", "\N{MINUS SIGN}") for tick in self.ticks]
         return list(zip(self.ticks, self.names or numbers, strict=True))
 
 
@@ -71,38 +75,49 @@ def rows_chart(
     heading: Heading,
     entries: Sequence[Entry],
     axis_label: str,
-    reference: float | None,
+    reference: float | None = None,
     span: Sequence[float] = (),
+    *,
+    narrow: bool,
 ) -> Markup:
     """A forest plot of the entries that have an interval, and bars for the others. The axis covers `span`."""
     reach = [*span, *(end for entry in entries for end in entry.interval or (0, entry.value))]
     axis = Axis(axis_label, ticks_around([*reach, *([] if reference is None else [reference])]))
-    indent = _MARGIN + 10 * any(entry.group for entry in entries)
-    widest = max(text_width(text) for entry in entries for text in (entry.label, entry.group))
-    left = indent + min(widest, _LONGEST_LABEL) + 18
-    right = left + 260
-    canvas, x = Canvas(right + max(text_width(entry.text) for entry in entries) + 30), axis.scale(left, right)
+    indent = _MARGIN + 10 * (not narrow and any(entry.group for entry in entries))
+    texts = max(text_width(entry.text) for entry in entries)
+    labels = max(text_width(text) for entry in entries for text in (entry.label, entry.group))
+    labels = min(labels, _LONGEST_LABEL)
+    left, beside = indent + labels + 18, texts + 28
+    width = _NARROW if narrow else _MEDIUM if left + _SHORTEST_AXIS + beside <= _MEDIUM else _WIDE
+    left, right = (_MARGIN + 10, width - 26) if narrow else (left, width - beside)
+    canvas, x = Canvas(width), axis.scale(left, right)
+    lines = 0 if not narrow else 1 if labels + texts < _NARROW - 2 * _MARGIN else 2  # Of text over each mark.
     top = y = heading.draw(canvas)
-    places, group = [], ""
+    rows, group = [], ""
     for entry in entries:
         if entry.group != group:
             group = entry.group
             canvas.text(_MARGIN, y + _ROW / 2, fitted(group, canvas.width / 1.15), bold=True)
             y += _ROW
-        places.append(y + _ROW / 2)
-        y += _ROW
-    _x_axis(canvas, axis, x, top, y + 2)
+        rows.append((y + _ROW / 2, y + 15 * lines + _ROW / 2))
+        y += _ROW + 15 * lines
+    # On a phone the text lies between the marks, and no line may cross it.
+    stretches = [(middle - 8, middle + 8) for _, middle in rows] if narrow else [(top, y + 2)]
+    _x_axis(canvas, axis, x, stretches, y + 2)
     if reference is not None:
-        canvas.rule((x(reference), top), (x(reference), y + 2), dashed=True)
-    for entry, middle in zip(entries, places, strict=True):
-        canvas.text(indent, middle, fitted(entry.label, _LONGEST_LABEL))
-        canvas.text(right + 16, middle, entry.text)
+        canvas.rule(*_uprights([x(reference)], stretches), dashed=True)
+    for entry, (first, middle) in zip(entries, rows, strict=True):
+        canvas.text(indent, first, fitted(entry.label, _LONGEST_LABEL - 4 * narrow))
+        if narrow:
+            canvas.text(_NARROW - _MARGIN, middle - 15, entry.text, "end", faint=True)
+        else:
+            canvas.text(right + 16, middle, entry.text)
         if entry.interval:
             canvas.line([(x(end), middle) for end in entry.interval], Look(entry.look.hue))
-            canvas.marker(x(entry.value), middle, entry.look)
+            canvas.markers([(x(entry.value), middle)], entry.look)
         else:
             canvas.box(x(0), middle - 6, x(entry.value) - x(0), 12, entry.look)
-    return canvas.svg(str(heading), y + 46)
+    return canvas.svg(str(heading), y + 50)
 
 
 def panel(
@@ -111,45 +126,73 @@ def panel(
     across: Axis,
     up: Axis,
     reference: tuple[Point, Point] | None = None,
-    *,
-    width: float = _PANEL,
-    height: float = 270,
+    notes: Sequence[str] = (),
 ) -> Markup:
-    """Curves on two axes, with a key beneath for those that have a label."""
-    canvas = Canvas(width)
-    top, left, right = heading.draw(canvas), 62, width - 18
-    bottom = top + height
+    """Curves on two axes, with a key and any notes beneath."""
+    canvas = Canvas(_NARROW)
+    top, left, right = heading.draw(canvas), 62, _NARROW - 18
+    bottom = top + right - left
     _plot(canvas, curves, across, up, reference, (left, top, right, bottom))
-    canvas.text(14, (top + bottom) / 2, up.label, "middle", upright=True)
+    canvas.text(16, (top + bottom) / 2, up.label, "middle", upright=True)
     key = bottom + 38
     for curve in curves:
-        if curve.label:
-            key += 18
-            if curve.points:
-                canvas.line([(_MARGIN, key), (_MARGIN + 32, key)], curve.look)
-            canvas.marker(_MARGIN + 16, key, curve.look)
-            canvas.text(_MARGIN + 40, key, fitted(curve.label, width - 70 - text_width(curve.text)))
-            canvas.text(right, key, curve.text, "end")
-    return canvas.svg(str(heading), key + 14)
+        key += 18
+        if curve.points:
+            canvas.line([(_MARGIN, key), (_MARGIN + 28, key)], curve.look)
+        canvas.markers([(_MARGIN + 14, key)], curve.look)
+        canvas.text(_MARGIN + 34, key, fitted(curve.label, _NARROW - 54 - text_width(curve.text)))
+        canvas.text(_NARROW - _MARGIN, key, curve.text, "end")
+    for note in notes:
+        for line in textwrap.wrap(note, 52):
+            canvas.text(_MARGIN, key := key + 17, line, faint=True)
+    return canvas.svg(str(heading), key + 18)
 
 
 def small_panels(
-    heading: Heading, curves: Sequence[Curve], across: Axis, up: Axis, reference: tuple[Point, Point]
+    heading: Heading,
+    curves: Sequence[Curve],
+    across: Axis,
+    up: Axis,
+    reference: tuple[Point, Point],
+    *,
+    narrow: bool,
 ) -> Markup:
     """A panel for each curve, for curves that would tangle in one."""
-    size, gap, columns = 140, 46, min(len(curves), 3 if len(curves) <= 6 else 4)
-    canvas = Canvas(max(40 + columns * (size + gap), _PANEL))
-    start = heading.draw(canvas) + 16
+    size, gap, most = (120, 42, 2) if narrow else (186, 48, 3) if len(curves) <= 6 else (134, 42, 4)
+    columns = min(len(curves), most)
+    canvas = Canvas(_NARROW if narrow or columns == 1 else _MEDIUM if columns > 2 else 510)
+    start = heading.draw(canvas) + 18
     for number, curve in enumerate(curves):
         row, column = divmod(number, columns)
-        left, top = 62 + column * (size + gap), start + row * (size + gap + 4)
+        left, top = 62 + column * (size + gap), start + row * (size + gap + 10)
         is_lowest = number + columns >= len(curves)
         below = replace(across, label=across.label * is_lowest)
         _plot(canvas, [curve], below, up, reference, (left, top, left + size, top + size))
-        canvas.text(left + size / 2, top - 14, fitted(curve.label, size + gap - 6), "middle")
+        canvas.text(left + size / 2, top - 12, fitted(curve.label, size + 30), "middle")
         if not column:
-            canvas.text(14, top + size / 2, up.label, "middle", upright=True)
-    return canvas.svg(str(heading), top + size + 44)
+            canvas.text(16, top + size / 2, up.label, "middle", upright=True)
+    return canvas.svg(str(heading), top + size + 48)
+
+
+def traces(heading: Heading, rows: Sequence[tuple[Curve, Axis]], across: Axis, *, narrow: bool) -> Markup:
+    """Curves one above the other, on one axis of time."""
+    canvas, height, gap = Canvas(_NARROW if narrow else _WIDE), 64, 16
+    top, left, right = heading.draw(canvas), 62 if narrow else 190, canvas.width - 18
+    x, stretches = across.scale(left, right), []
+    for curve, up in rows:
+        if narrow:
+            canvas.text(_MARGIN, top, fitted(f"{curve.label} {up.label}", _NARROW - 2 * _MARGIN))
+            top += 16
+        else:
+            canvas.text(_MARGIN, top + height / 2 - 8, fitted(curve.label, 130), bold=True)
+            canvas.text(_MARGIN, top + height / 2 + 8, fitted(up.label, 130), faint=True)
+        y = up.scale(top + height, top)
+        _y_axis(canvas, up, y, left, right)
+        _draw(canvas, curve, x, y, width=1)
+        stretches.append((top, top + height))
+        top += height + gap
+    _x_axis(canvas, across, x, stretches, top - gap)
+    return canvas.svg(str(heading), top - gap + 48)
 
 
 def _plot(
@@ -162,59 +205,86 @@ def _plot(
 ) -> None:
     left, top, right, bottom = frame
     x, y = across.scale(left, right), up.scale(bottom, top)
-    _x_axis(canvas, across, x, top, bottom)
-    for tick, name in up.marks:
-        canvas.rule((left, y(tick)), (right, y(tick)), opacity=0.1)
-        canvas.text(left - 7, y(tick), name, "end", faint=True)
-    canvas.rule((left, top), (left, bottom))
+    _x_axis(canvas, across, x, [(top, bottom)], bottom)
+    _y_axis(canvas, up, y, left, right)
     if reference:
         canvas.rule(*((x(one), y(other)) for one, other in reference), dashed=True, opacity=0.45)
-    for curve in curves:
-        for at, low, high in curve.whiskers:
-            canvas.line([(x(at), y(low)), (x(at), y(high))], Look(curve.look.hue), 0.9)
-        if curve.points:
-            points = [(x(one), y(other)) for one, other in curve.points]
-            canvas.line(points, curve.look, 1.6 if curve.label else 1)
-        for one, other in curve.marked:
-            canvas.marker(x(one), y(other), curve.look)
+    for curve in reversed(curves):  # The first lies on top.
+        _draw(canvas, curve, x, y, width=1.6)
 
 
-def _x_axis(canvas: Canvas, axis: Axis, x: Scale, top: float, bottom: float) -> None:
+def _draw(canvas: Canvas, curve: Curve, x: Scale, y: Scale, width: float) -> None:
+    if curve.whiskers:
+        ends = (end for at, *both in curve.whiskers for end in _uprights([x(at)], [tuple(map(y, both))]))
+        canvas.line(ends, Look(curve.look.hue), 0.9)
+    if curve.points:
+        canvas.line(((x(one), y(other)) for one, other in curve.points), curve.look, width)
+    canvas.markers(((x(one), y(other)) for one, other in curve.marked), curve.look)
+
+
+def _uprights(places: Sequence[float], stretches: Sequence[Sequence[float]]) -> list[Point]:
+    return [point for x in places for start, end in stretches for point in ((x, start), (x, end), GAP)]
+
+
+def _x_axis(canvas: Canvas, axis: Axis, x: Scale, grid: Sequence[Point], bottom: float) -> None:
+    """`grid` says from where down to where its lines run."""
+    places = list(map(x, axis.ticks))
+    canvas.rule(*_uprights(places, grid), opacity=0.1)
+    ends = (x.start - axis.inset, bottom), (x.end + axis.inset, bottom)
+    canvas.rule(*_uprights(places, [(bottom, bottom + 4)]), *ends)
     for tick, name in axis.marks:
-        canvas.rule((x(tick), top), (x(tick), bottom), opacity=0.1)
-        canvas.rule((x(tick), bottom), (x(tick), bottom + 4))
         canvas.text(x(tick), bottom + 13, name, "middle", faint=True)
-    canvas.rule((x.start - axis.inset, bottom), (x.end + axis.inset, bottom))
-    canvas.text((x.start + x.end) / 2, bottom + 31, axis.label, "middle")
+    if axis.label:
+        canvas.text((x.start + x.end) / 2, bottom + 31, axis.label, "middle")
+
+
+def _y_axis(canvas: Canvas, axis: Axis, y: Scale, left: float, right: float) -> None:
+    canvas.rule(
+        *(end for tick in axis.ticks for end in ((left, y(tick)), (right, y(tick)), GAP)), opacity=0.1
+    )
+    canvas.rule((left, y.start + axis.inset), (left, y.end - axis.inset))
+    for tick, name in axis.marks:
+        canvas.text(left - 7, y(tick), name, "end", faint=True)
 
 
 def flow(heading: Heading, steps: Sequence[tuple[str, str, str]]) -> Markup:
     """Boxes from top to bottom. A step is its name, what is left after it, and what it took away."""
-    canvas = Canvas(_PANEL)
+    canvas = Canvas(_NARROW)
     y, arrow = heading.draw(canvas), 44
     for number, (name, left, lost) in enumerate(steps):
         if number:
-            canvas.rule((arrow, y), (arrow, y + 26))
-            canvas.rule((arrow - 4, y + 20), (arrow, y + 26), (arrow + 4, y + 20))
-            canvas.text(arrow + 12, y + 13, lost, faint=True)
-            y += 26
+            drop = 34 if lost else 18
+            canvas.rule((arrow, y), (arrow, y + drop))
+            canvas.rule((arrow - 4, y + drop - 6), (arrow, y + drop), (arrow + 4, y + drop - 6))
+            if lost:
+                canvas.rule((arrow, y + 15), (arrow + 26, y + 15))
+                canvas.text(arrow + 32, y + 15, lost)
+            y += drop
         lines = textwrap.wrap(name, 44)
         for place, line in enumerate([*lines, left]):
             canvas.text(_MARGIN + 10, y + 14 + 16 * place, line, bold=place == len(lines))
-        canvas.box(_MARGIN, y, _PANEL - 2 * _MARGIN, height := 28 + 16 * len(lines))
+        canvas.box(_MARGIN, y, _NARROW - 2 * _MARGIN, height := 28 + 16 * len(lines))
         y += height
     return canvas.svg(str(heading), y + _MARGIN)
 
 
-def strips(heading: Heading, rows: Sequence[tuple[str, Sequence[float]]], axis: Axis) -> Markup:
+def strips(
+    heading: Heading, rows: Sequence[tuple[str, Sequence[float]]], axis: Axis, *, narrow: bool
+) -> Markup:
     """A row of marks for each label."""
-    canvas = Canvas(760)
+    canvas, left = (Canvas(_NARROW), 130) if narrow else (Canvas(_WIDE), 240)
     top = y = heading.draw(canvas)
-    x = axis.scale(240, canvas.width - 24)
-    _x_axis(canvas, axis, x, top, top + _ROW * len(rows))
+    x, bottom = axis.scale(left, canvas.width - 18), top + _ROW * len(rows)
+    # A tick that would crowd the one before it is left out.
+    marks = [axis.marks[-1]]
+    for mark in reversed(axis.marks):
+        if x(marks[0][0]) - x(mark[0]) > 30:
+            marks.insert(0, mark)
+    roomy = Axis(axis.label, [tick for tick, _ in marks], [name for _, name in marks])
+    _x_axis(canvas, roomy, x, [(top, bottom)], bottom)
     for label, values in rows:
-        canvas.text(_MARGIN, y + _ROW / 2, fitted(label, 220))
-        for place in sorted({round(x(value)) for value in values}):
-            canvas.box(place - 1, y + 5, 2, _ROW - 10, Look())
+        canvas.text(_MARGIN, y + _ROW / 2, fitted(label, left - 20))
+        places = sorted({round(x(value)) for value in values})
+        canvas.line(_uprights(places, [(y + 5, y + _ROW - 5)]), Look(), 2)
         y += _ROW
-    return canvas.svg(str(heading), y + 44)
+    return canvas.svg(str(heading), y + 48)

@@ -1,37 +1,102 @@
-"""Which counts and scores may leave.
+"""Which counts, scores and flags may leave.
 
-No count is given exactly: each is a band as wide as the smallest count allowed. A difference of two bands
-is a range too, so subtraction finds no small count, within one bundle or between several.
+No count is given exactly, but a reader can work out the sizes of a cohort and of its classes from a score's
+interval. So those sizes are treated as known: a score is shown only if none of them is small, and no
+subtraction between them gives a small group of patients.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
+from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.targets import Question
 
-MIN_COUNT = 10
+MIN_COUNT, LOWEST_MIN_COUNT = 10, 5
+# Any other flag, such as a plug-in's, could count patients or quote a record.
+PLAIN_FLAGS = (
+    "an encoder crashed",
+    "configured differently",
+    "constant predictions",
+    "context cut",
+    "evidence cut",
+    "not tuned or calibrated",
+    "reads tables only",
+    "replay diverged",
+    "served by several models",
+    "tables only",
+)
+_OTHER_FLAGS = "has other flags"
+
+Group = frozenset[int]  # Of persons.
+
+
+def band_width(min_count: int) -> int:
+    """Each width is twice the last. Bands of 10 and of 11, from two bundles, could overlap in one number."""
+    width = LOWEST_MIN_COUNT
+    while width < min_count:
+        width *= 2
+    return width
 
 
 def band(count: int, min_count: int) -> tuple[int, int]:
-    low = count - count % min_count
-    return low, low + min_count - 1
+    width = band_width(min_count)
+    low = count - count % width
+    return low, low + width - 1
 
 
-def part_band(parts: Sequence[int], whole: int, min_count: int) -> tuple[int, int] | None:
-    """For some of a cohort's patients, counted in each repetition.
-
-    A task's name can tell the whole, so the rest must be as safe to show as the part.
-    """
-    if not parts or any(0 < count < min_count for part in parts for count in (part, whole - part)):
+def failed_band(repetitions: Sequence[Sample], min_count: int) -> tuple[int, int] | None:
+    """Of the repetition with most. The whole is known, so the rest must be as safe to show as the part."""
+    counts = [
+        [len(np.unique(sample.person[rows])) for rows in (sample.failed, ~sample.failed)]
+        for sample in repetitions
+    ]
+    if any(0 < count < min_count for both in counts for count in both):
         return None
-    return band(max(parts), min_count) if any(parts) else (0, 0)
+    most = max(failed for failed, _ in counts)
+    return band(most, min_count) if most else (0, 0)
 
 
-def is_too_small(question: Question, min_count: int) -> bool:
-    """An AUC and its interval tell the sizes of the classes, so each class must be large enough."""
-    answers = question.answers
-    groups = [answers.person]
-    if question.target.classes and len(question.target.classes) == 2:
-        groups = [answers.person[answers.truth == answer] for answer in question.target.classes]
-    return bool(question.undefined) or any(len(np.unique(persons)) < min_count for persons in groups)
+def safe_flags(flags: Iterable[str]) -> tuple[str, ...]:
+    kept = (flag if flag in PLAIN_FLAGS else _OTHER_FLAGS for flag in flags if flag != "too few in a class")
+    return tuple(dict.fromkeys(kept))
+
+
+def safe_questions(questions: Iterable[Question], min_count: int) -> list[Question]:
+    """Of two that differ by a few patients, such as death within 30 and 31 days, the first is kept."""
+    safe: list[Question] = []
+    known: set[Group] = set()
+    for question in questions:
+        if question.undefined or _is_small(question, min_count):
+            continue
+        groups = _sized_groups(question)
+        if not any(_differ_by_few(*pair, min_count) for pair in product(groups, known)):
+            safe.append(question)
+            known |= groups
+    return safe
+
+
+def _persons(question: Question, rows: NDArray[np.bool_] | slice) -> Group:
+    return frozenset(question.persons[question.answers.person[rows]].tolist())
+
+
+def _is_small(question: Question, min_count: int) -> bool:
+    """Where all but a few patients have the same answer, any score is about those few."""
+    truth = question.answers.truth
+    values, counts = np.unique(truth, return_counts=True)
+    is_usual = truth == values[np.argmax(counts)]
+    parts = (~is_usual, is_usual) if len(values) == 2 else (~is_usual,)
+    return any(len(_persons(question, rows)) < min_count for rows in parts)
+
+
+def _sized_groups(question: Question) -> set[Group]:
+    """The cohort, and its classes if there are two."""
+    truth = question.answers.truth
+    classes = values if len(values := np.unique(truth)) == 2 else ()
+    return {_persons(question, slice(None)), *(_persons(question, truth == answer) for answer in classes)}
+
+
+def _differ_by_few(one: Group, other: Group, min_count: int) -> bool:
+    return 0 < abs(len(one) - len(other)) < min_count and (one < other or other < one)

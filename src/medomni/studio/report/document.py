@@ -47,7 +47,7 @@ class Chapter:
 
 
 def aggregate_sections(
-    figures: Figures, rows: Iterable[Score], summaries: Iterable[Summary], effects: Sequence[EncoderEffect]
+    figures: Figures, rows: Iterable[Score], summaries: Sequence[Summary], effects: Sequence[EncoderEffect]
 ) -> list[Section]:
     return [
         *Section.unless_empty(

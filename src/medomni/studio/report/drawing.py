@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from markupsafe import Markup, escape
 
 Point = tuple[float, float]
+GAP: Point = (math.nan, math.nan)  # Lifts the pen between two points of a line.
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Each has a shape of its own.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b87f00", "#3a9bd1", "#555555")
@@ -67,6 +69,7 @@ def ticks_around(values: Iterable[float], most: int = 5) -> list[float]:
     return [float(f"{number * step:.12g}") for number in range(first, last + 1)]
 
 
+@lru_cache(maxsize=4096)
 def text_width(text: str) -> float:
     """Enough for common sans-serif faces, which cannot be measured here."""
     narrow, wide = (sum(letter in letters for letter in text) for letters in ("ijlft.,:;/()- ", "mwMW@%"))
@@ -82,6 +85,7 @@ def fitted(text: str, width: float) -> str:
     return f"{text[:keep]}…{text[-keep:]}"
 
 
+@lru_cache(maxsize=4096)
 def _xml(text: str) -> str:
     return escape("".join(letter if letter.isprintable() else " " for letter in text))
 
@@ -113,19 +117,17 @@ class Canvas:
         self._parts.append(f'<path d="{_path(points)}" fill="none" stroke="currentColor" {style}/>')
 
     def line(self, points: Iterable[Point], look: Look, width: float = 1.6) -> None:
-        """A NaN leaves a gap."""
         style = f'stroke-width="{width}" stroke-dasharray="{_DASHES[look.dash]}"'
         self._parts.append(
             f'<path d="{_path(points)}" {look.paint} fill="none" stroke="currentColor" '
             f'stroke-linejoin="round" {style}/>'
         )
 
-    def marker(self, x: float, y: float, look: Look) -> None:
-        fill = _FILLS[look.dash]
-        shape = f'd="M{x:.1f},{y:.1f}{_SHAPES[look.hue % len(_SHAPES)]}"'
-        self._parts.append(
-            f'<g {look.paint}><path {shape} {fill} stroke="currentColor" stroke-width="1.3"/></g>'
-        )
+    def markers(self, points: Iterable[Point], look: Look) -> None:
+        shape = _SHAPES[look.hue % len(_SHAPES)]
+        if shapes := "".join(f"M{x:.1f},{y:.1f}{shape}" for x, y in points):
+            style = f'{_FILLS[look.dash]} stroke="currentColor" stroke-width="1.3"'
+            self._parts.append(f'<g {look.paint}><path d="{shapes}" {style}/></g>')
 
     def box(self, x: float, y: float, width: float, height: float, look: Look | None = None) -> None:
         """Filled if it has a look; else an outline."""

@@ -1,9 +1,11 @@
 """The figures of aggregate scores, which a published report may also hold."""
 
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from markupsafe import Markup
 
@@ -23,7 +25,11 @@ _MOST_ROWS = 40
 class Figure:
     name: str  # Also the stem of its file.
     svg: Markup
-    is_wide: bool = False
+    narrow: Markup | None = None  # What a phone shows instead.
+
+    @classmethod
+    def both_ways(cls, name: str, draw: Callable[..., Markup]) -> "Figure":
+        return cls(name, draw(narrow=False), draw(narrow=True))
 
 
 def file_stem(*parts: str) -> str:
@@ -33,8 +39,12 @@ def file_stem(*parts: str) -> str:
 class Figures:
     """Of one set. A side looks the same in all, and each says so if it shows dummy data."""
 
-    def __init__(self, title: str, rows: Sequence[Score], dummy: Collection[str]) -> None:
-        self._title, self._dummy = title, dummy
+    def __init__(
+        self, title: str, rows: Sequence[Score], patients: Mapping[str, str], dummy: Collection[str]
+    ) -> None:
+        """`patients` and `dummy` are by task."""
+        self._title, self._patients, self._dummy = title, patients, dummy
+        self._rows = rows
         self._names = sorted({row.intelligence for row in rows})
         self._arms = sorted({row.arm for row in rows if row.arm and row.arm != NO_PERCEPTION.name})
         self._is_all_dummy = all(row.task in dummy for row in rows)
@@ -47,55 +57,74 @@ class Figures:
     def heading(self, title: str, task: str | None = None) -> Heading:
         """With no task it is about the whole set."""
         if task:
-            return Heading(title, task + " · dummy data" * (task in self._dummy))
+            size = f"{self._patients[task]}\N{NO-BREAK SPACE}patients"
+            return Heading(title, f"{task} · {size}" + " · dummy data" * (task in self._dummy))
         mark = " · dummy data" if self._is_all_dummy else " · partly dummy data" * bool(self._dummy)
         return Heading(title, self._title + mark)
 
-    def overall(self, summaries: Iterable[Summary]) -> list[Figure]:
+    def overall(self, summaries: Sequence[Summary]) -> list[Figure]:
         """Sides that were scored on fewer targets are set apart, since their means are of other things."""
+        targets = max((one.targets for one in summaries), default=0)
+        is_mixed = any(one.targets_scored < targets for one in summaries)
         entries = [
             Entry(
                 label_of(one),
                 one.skill,
-                _estimate(one.ci_low, one.skill, one.ci_high),
+                estimate_text(one.ci_low, one.skill, one.ci_high),
                 self.look(one.intelligence, one.arm),
                 (one.ci_low, one.ci_high),
-                f"All {one.targets} targets"
-                if one.targets_scored == one.targets
-                else f"Only {one.targets_scored} of {one.targets} targets",
+                f"On {one.targets_scored} of {targets} targets" * is_mixed,
             )
             for one in sorted(summaries, key=lambda one: (-one.targets_scored, -one.skill))
-            if one.targets > 1
+            if targets > 1
         ]
-        return _forest("leaderboard", self.heading("Mean skill over targets"), entries, SKILL, 0)
+        heading = self.heading(f"Mean skill over {targets} targets, with 95% intervals")
+        return _forest("leaderboard", heading, entries, SKILL, 0, span=(1,))
 
     def scores(self, rows: Sequence[Score]) -> list[Figure]:
         """Of one target."""
         task, target, metric = rows[0].task, rows[0].target, rows[0].metric
         entries = [
-            Entry(label_of(row), ends[1], _estimate(*ends), self.look(row.intelligence, row.arm), ends[::2])
+            Entry(
+                label_of(row), ends[1], estimate_text(*ends), self.look(row.intelligence, row.arm), ends[::2]
+            )
             for row in rows
             if (ends := measured(row))
         ]
         name, heading = file_stem("scores", task, target), self.heading(target, task)
-        return _forest(name, heading, entries, metric_label(metric), CHANCE.get(metric))
+        return _forest(
+            name, heading, entries, f"{metric_label(metric)}, with 95% interval", CHANCE.get(metric)
+        )
 
     def effects(self, effects: Sequence[EncoderEffect]) -> list[Figure]:
-        """One for the means over targets, then one for each metric, split by side if it is long."""
+        """One for the means over targets, then one for each metric, split by side if it is long.
+
+        An error is in its target's own unit, so it shares its axis with no other target.
+        """
         sizes = Counter(one.metric for one in effects)
-        groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+        groups: dict[tuple[Heading, str], list[Entry]] = defaultdict(list)
         for one in sorted(effects, key=lambda one: one.task is not None):
-            side, look = side_label(one.intelligence, one.arm, None), self.look(one.intelligence, one.arm)
-            label, group = (f"{one.target} · {one.task}", side) if one.task else (side, "")
-            text = f"{_estimate(one.ci_low, one.difference, one.ci_high, '+')}, {one.verdict}"
-            entry = Entry(label, one.difference, text, look, (one.ci_low, one.ci_high), group)
-            groups[one.metric, group * (sizes[one.metric] > _MOST_ROWS)].append(entry)
-        figures = []
-        for number, ((metric, _), entries) in enumerate(groups.items(), 1):
-            scope = metric_label(metric) if entries[0].group else "mean skill over targets"
-            heading, axis = self.heading(f"Effect of encoders on {scope}"), "With encoders, minus without"
-            figures += _forest(f"effect-{number}", heading, entries, axis, 0)
-        return figures
+            label, group = side_label(one.intelligence, one.arm, None), ""
+            if not one.task:
+                heading = self.heading("Effect of encoders on mean skill")
+            elif one.metric not in CHANCE:
+                heading = self.heading(
+                    f"Effect of encoders on {one.target}: {metric_label(one.metric)}", one.task
+                )
+            else:
+                heading = self.heading(f"Effect of encoders on {metric_label(one.metric)}")
+                label, group = f"{one.target} · {one.task}", label
+            text = f"{estimate_text(one.ci_low, one.difference, one.ci_high, '+')}, {one.verdict}"
+            look, interval = self.look(one.intelligence, one.arm), (one.ci_low, one.ci_high)
+            groups[heading, group * (sizes[one.metric] > _MOST_ROWS)].append(
+                Entry(label, one.difference, text, look, interval, group)
+            )
+        axis = "With encoders minus without, and 95% interval"
+        return [
+            figure
+            for number, ((heading, _), entries) in enumerate(groups.items(), 1)
+            for figure in _forest(f"effect-{number}", heading, entries, axis, 0)
+        ]
 
     def ladder(self, rows: Sequence[Score]) -> list[Figure]:
         """Of one target."""
@@ -119,49 +148,70 @@ class Figures:
             self.heading(f"{target} by rung", task),
             curves,
             Axis("Rung: each adds evidence", range(last + 1), [*rungs, ""][: last + 1], inset=22),
-            Axis(metric_label(metric), ticks_around([*reach, *([] if chance is None else [chance])])),
+            Axis(
+                metric_label(metric), ticks_around([*reach, *([] if chance is None else [chance])]), inset=8
+            ),
             None if chance is None else ((0, chance), (last, chance)),
         )
         return [Figure(file_stem("ladder", task, target), svg)]
 
     def cost(self, summaries: Iterable[Summary]) -> list[Figure]:
         """Of the sides that were scored on every target and whose price is known."""
+        by_task: dict[str, dict[str, float]] = defaultdict(dict)
+        for row in self._rows:
+            if row.reps and row.api_cost is not None:
+                by_task[label_of(row)][row.task] = row.api_cost / row.reps
         priced = [
-            (one, one.api_cost)
+            (one, sum(by_task[label_of(one)].values()))
             for one in summaries
             if one.api_cost is not None and one.targets_scored == one.targets
         ]
         if not any(cost for _, cost in priced):
             return []
+        across, place = _cost_axis([cost for _, cost in priced])
         curves = [
             Curve(
                 label_of(one),
                 self.look(one.intelligence, one.arm),
                 (),
-                [(cost, one.skill)],
-                [(cost, one.ci_low, one.ci_high)],
-                dollars(cost) or "",
+                [(place(cost), one.skill)],
+                [(place(cost), one.ci_low, one.ci_high)],
+                f"{one.skill:.3f} for {dollars(cost)}".replace("-", "\N{MINUS SIGN}"),
             )
-            for one, cost in priced
+            for one, cost in sorted(priced, key=lambda pair: -pair[0].skill)
         ]
-        across = Axis(
-            "API cost of all attempts (US dollars)", ticks_around([0, *(c for _, c in priced)]), inset=10
-        )
-        up = Axis(SKILL, ticks_around([0, *(end for one, _ in priced for end in (one.ci_low, one.ci_high))]))
+        reach = [0, *(end for one, _ in priced for end in (one.ci_low, one.ci_high))]
         chance = (across.ticks[0], 0), (across.ticks[-1], 0)
-        return [
-            Figure("cost", panel(self.heading("Score against cost"), curves, across, up, chance, width=420))
-        ]
+        up = Axis(SKILL, ticks_around(reach), inset=8)
+        return [Figure("cost", panel(self.heading("Mean skill against cost"), curves, across, up, chance))]
 
     def attrition(self, task: str, steps: Sequence[tuple[str, str, str]]) -> list[Figure]:
         return [Figure(file_stem("cohort", task), flow(self.heading("Cohort", task), steps))] if steps else []
 
 
-def _estimate(low: float, value: float, high: float, sign: str = "") -> str:
-    return f"{value:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})".replace("-", "\N{MINUS SIGN}")
+def _cost_axis(costs: Sequence[float]) -> tuple[Axis, Callable[[float], float]]:
+    """The axis, and where a cost lies on it. Prices differ by factors, and what is free stands apart."""
+    powers = [math.log10(cost) for cost in costs if cost]
+    low, high = math.floor(min(powers)), math.floor(max(powers)) + 1
+    names = {power: f"${10.0**power:,.{max(-power, 0)}f}" for power in range(low, high + 1)}
+    ticks = {low - 0.5: "free"} if 0 in costs else {}
+    ticks.update(names.items())
+    axis = Axis("API cost of one repetition (log scale)", list(ticks), list(ticks.values()), inset=16)
+    return axis, lambda cost: math.log10(cost) if cost else low - 0.5
+
+
+def estimate_text(low: float, value: float, high: float, sign: str = "") -> str:
+    return f"{value:{sign}z.3f} ({low:{sign}z.3f} to {high:{sign}z.3f})".replace("-", "\N{MINUS SIGN}")
 
 
 def _forest(
-    name: str, heading: Heading, entries: Sequence[Entry], axis: str, mark: float | None
+    name: str,
+    heading: Heading,
+    entries: Sequence[Entry],
+    axis: str,
+    mark: float | None,
+    span: Sequence[float] = (),
 ) -> list[Figure]:
-    return [Figure(name, rows_chart(heading, entries, axis, mark), is_wide=True)] if entries else []
+    return (
+        [Figure.both_ways(name, partial(rows_chart, heading, entries, axis, mark, span))] if entries else []
+    )

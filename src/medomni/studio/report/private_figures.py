@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from medomni.bench.scoring.probability import calibration_bins
+from medomni.bench.scoring.probability import Bin, calibration_bins
 from medomni.bench.scoring.records import at_pool
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import ScoreRow
@@ -16,18 +17,19 @@ from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import ScoreRecord
 from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
-from medomni.studio.report.drawing import Point
-from medomni.studio.report.figures import Figure, Figures, file_stem
-from medomni.studio.report.score_table import dummy_tasks, label_of
+from medomni.studio.report.drawing import Point, ticks_around
+from medomni.studio.report.figures import Figure, Figures, estimate_text, file_stem
+from medomni.studio.report.score_table import cohort_sizes, dummy_tasks, label_of, measured
 
 _SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _DIAGONAL = (0, 0), (1, 1)
 _FINEST = 1 / 400  # Under a pixel.
+_MOST_BINS, _FEWEST_IN_A_BIN = 10, 10
 _USES = {"called": "called one", "surfaced": "got a result", "cited": "referred to it"}
 
 
 def figures_of(analysis: Analysis) -> Figures:
-    return Figures(analysis.title, analysis.scores.rows, dummy_tasks(analysis))
+    return Figures(analysis.title, analysis.scores.rows, cohort_sizes(analysis), dummy_tasks(analysis))
 
 
 def roc_points(sample: Sample) -> list[Point]:
@@ -38,6 +40,15 @@ def roc_points(sample: Sample) -> list[Point]:
     x, y = (np.cumsum([0, *weight[::-1]]) / weight.sum() for weight in (negative, positive))
     _, visible = np.unique(np.ceil((x + y) / _FINEST), return_index=True)
     return list(zip(x[visible].tolist(), y[visible].tolist(), strict=True))
+
+
+def calibration_points(pool: Sample) -> list[Bin]:
+    """In bins of equally many patients. Bins of equal width would put nearly all of a rare outcome in one."""
+    bins = min(max(len(pool) // _FEWEST_IN_A_BIN, 2), _MOST_BINS)
+    places = np.searchsorted(np.quantile(pool.prediction, np.arange(1, bins) / bins), pool.prediction)
+    parts = [pool.rows(places == place) for place in np.unique(places)]
+    means = [np.average(part.prediction, weights=part.weight) for part in parts]
+    return [calibration_bins(part.predicting(mean))[0] for part, mean in zip(parts, means, strict=True)]
 
 
 def curves(
@@ -52,26 +63,38 @@ def curves(
     for number, row in enumerate(shown):
         side, look = analysis.sides[label_of(row)], figures.look(row.intelligence, row.arm)
         sample = question.sample(side.finished(task)[0])
-        if points := roc_points(sample):
+        if (points := roc_points(sample)) and (ends := measured(row)):
             x, y = np.transpose(points)
-            along = np.array([0.3, 0.9]) + 0.6 * number / len(
-                shown
-            )  # Each curve is marked at its own places.
+            # Each curve is marked at its own places.
+            along = np.array([0.3, 0.9]) + 0.6 * number / len(shown)
             marked = list(zip(np.interp(along, x + y, x), np.interp(along, x + y, y), strict=True))
-            rocs.append(Curve(side.label, look, points, marked, text=f"AUC {row.value:.3f}"))
-        bins = calibration_bins(at_pool(side, question, sample))
+            rocs.append(
+                Curve(
+                    side.label,
+                    look,
+                    points,
+                    marked,
+                    text=estimate_text(*ends),
+                )
+            )
+        bins = calibration_points(at_pool(side, question, sample))
         means = [(one.predicted, one.observed) for one in bins]
         whiskers = [(one.predicted, one.low, one.high) for one in bins]
-        calibrations.append(Curve(side.label, look, (), means, whiskers))
+        calibrations.append(Curve(side.label, look, means, means, whiskers))
     drawn = []
     if rocs:
-        axes = Axis("False positive rate", _SHARES), Axis("True positive rate", _SHARES)
-        svg = panel(figures.heading(f"ROC: {target}", task), rocs, *axes, _DIAGONAL)
-        drawn.append(Figure(file_stem("roc", task, target), svg))
+        axes = Axis("False positive rate", _SHARES, inset=6), Axis("True positive rate", _SHARES, inset=6)
+        heading, key = figures.heading(f"ROC: {target}", task), ["Beside each name: AUC (95% interval)."]
+        key += ["Curves are of the first repetition; AUCs of all."] * any(row.reps > 1 for row in shown)
+        key += ["Curves leave out failures; AUCs count them."] * any(row.failure_rate for row in shown)
+        drawn.append(Figure(file_stem("roc", task, target), panel(heading, rocs, *axes, _DIAGONAL, key)))
     if calibrations:
-        axes = Axis("Predicted risk", (0, 0.5, 1)), Axis("Observed risk", (0, 0.5, 1))
-        svg = small_panels(figures.heading(f"Calibration: {target}", task), calibrations, *axes, _DIAGONAL)
-        drawn.append(Figure(file_stem("calibration", task, target), svg, is_wide=len(calibrations) > 2))
+        reach = max(max(at, high) for one in calibrations for at, _, high in one.whiskers)
+        risks = ticks_around([0, reach], 2)
+        axes = Axis("Predicted risk", risks, inset=6), Axis("Observed risk", risks, inset=6)
+        heading, diagonal = figures.heading(f"Calibration: {target}", task), ((0, 0), (risks[-1], risks[-1]))
+        draw = partial(small_panels, heading, calibrations, *axes, diagonal)
+        drawn.append(Figure.both_ways(file_stem("calibration", task, target), draw))
     return drawn
 
 
@@ -119,7 +142,9 @@ def _bars(
 ) -> list[Figure]:
     if not entries:
         return []
-    return [Figure(name, rows_chart(figures.heading(title), entries, axis, None, (0, reach)), is_wide=True)]
+    return [
+        Figure.both_ways(name, partial(rows_chart, figures.heading(title), entries, axis, span=(0, reach)))
+    ]
 
 
 def attrition(figures: Figures, task: BuiltTask) -> list[Figure]:

@@ -1,9 +1,8 @@
 """Writes the results that may leave. The page and the figures are made from published.json alone."""
 
-import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ from medomni.bench.scoring.pages import band_text
 from medomni.bench.scoring.records import save_records
 from medomni.bench.scoring.sides import config_hash
 from medomni.bench.scoring.tables import dollars
+from medomni.bench.scoring.targets import Question
 from medomni.core.built import BuiltTask
 from medomni.core.cli.output import note
 from medomni.core.contracts.published import (
@@ -28,12 +28,18 @@ from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 from medomni.studio.report.analysis import Analysis, analyse
-from medomni.studio.report.disclosure import MIN_COUNT, band, is_too_small, part_band
+from medomni.studio.report.disclosure import (
+    LOWEST_MIN_COUNT,
+    MIN_COUNT,
+    band,
+    band_width,
+    failed_band,
+    safe_flags,
+    safe_questions,
+)
 from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
 from medomni.studio.report.figures import Figures, file_stem
 from medomni.studio.report.score_table import DUMMY, by_target, label_of, score_table
-
-LOWEST_MIN_COUNT = 5
 
 
 def publish(
@@ -73,6 +79,11 @@ def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltT
                 f"The policy of {dataset} lets scores leave only under conditions. "
                 f"Read {terms}, and add --accept-conditions if you meet them."
             )
+        elif policy.access == "unknown" and not accept_conditions:
+            raise MedOmniError(
+                f"No licence is known for this copy of {dataset}. "
+                "Add --accept-conditions if its data use agreement lets aggregate scores leave."
+            )
         else:
             allowed.append(task)
     if not allowed:
@@ -83,7 +94,6 @@ def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltT
 
 
 def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
-    """Further digits would tell the counts that a score is a ratio of."""
     places = defaultdict(lambda: 3, api_cost=4)
     return {
         name: round(value, places[name]) if isinstance(value, float) else value
@@ -93,11 +103,8 @@ def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _results(analysis: Analysis, tasks: Sequence[BuiltTask], min_count: int) -> PublishedResults:
     names = {task.name for task in tasks}
-    shown = {
-        (question.task.name, question.target.name)
-        for question in analysis.questions
-        if question.task.name in names and not is_too_small(question, min_count)
-    }
+    permitted = (question for question in analysis.questions if question.task.name in names)
+    shown = {(one.task.name, one.target.name): one for one in safe_questions(permitted, min_count)}
     # A mean over targets, less the scores that are shown, would give those that are not.
     is_whole = all((row.task, row.target) in shown for row in analysis.scores.rows if row.value is not None)
     summaries = [
@@ -142,7 +149,7 @@ def _task(task: BuiltTask, min_count: int) -> PublishedTask:
 
 
 def _scores(
-    analysis: Analysis, tasks: Sequence[BuiltTask], shown: set[tuple[str, str]], min_count: int
+    analysis: Analysis, tasks: Sequence[BuiltTask], shown: Mapping[tuple[str, str], Question], min_count: int
 ) -> Iterator[PublishedScore]:
     by_name = {task.name: task for task in tasks}
     records: dict[tuple[object, ...], list[ScoreRecord]] = defaultdict(list)
@@ -167,10 +174,8 @@ def _scores(
             own = records[row.task, row.target, side.intelligence, row.arm, row.arm_variant]
             fields |= {name: known[name] for name in ("reps", "value", "ci_low", "ci_high", "api_cost")}
             fields["skill"] = statistics.fmean(one.skill or 0 for one in own)
-            fields["failed"] = part_band([one.n_failed for one in own], row.n_atoms, min_count)
-            # A plug-in's flag could count patients, and a class of under five is a small count itself.
-            flags = (re.sub(r"\d[\d,.]*", "#", flag) for flag in row.flags if flag != "too few in a class")
-            fields["flags"] = tuple(dict.fromkeys(flags))
+            samples = [shown[row.task, row.target].sample(one) for one in side.finished(row.task)]
+            fields |= {"failed": failed_band(samples, min_count), "flags": safe_flags(row.flags)}
         yield PublishedScore(**_rounded(fields))
 
 
@@ -186,7 +191,8 @@ def _cells(score: PublishedScore) -> dict[str, str | None]:
 def _chapter(results: PublishedResults) -> Chapter:
     title, scores, fewest = results.task_set or results.tasks[0].task, results.scores, results.min_count
     dummy = {task.task for task in results.tasks if task.edition == DUMMY}
-    figures = Figures(title, scores, dummy)
+    patients = {task.task: band_text(task.patients) for task in results.tasks}
+    figures = Figures(title, scores, patients, dummy)
     cohorts = [
         figure
         for task in results.tasks
@@ -196,8 +202,8 @@ def _chapter(results: PublishedResults) -> Chapter:
     ]
     per_target = [figure for rows in by_target(scores).values() for figure in figures.scores(rows)]
     withheld = (
-        f"A target is withheld if it cannot be scored, or has fewer than {fewest} patients in all or in "
-        "one of its two classes. Means over targets are left out if they would give such a score away."
+        f"A target is withheld if it cannot be scored, or if a group of fewer than {fewest} patients could "
+        "be counted from it. Means over targets are left out if they would give such a score away."
     )
     tasks = [
         {"Task": task.task, "Version": task.version, "Edition": task.edition, "ETL": task.etl}
@@ -212,13 +218,11 @@ def _chapter(results: PublishedResults) -> Chapter:
     return Chapter(
         title=title,
         audience=f"Published on {results.published_at:%Y-%m-%d}. It holds aggregate scores only, "
-        f"and counts of patients in bands of {fewest}.",
+        f"and counts of patients in bands of {band_width(fewest)}.",
         set_hash=results.task_set_hash,
         notes=[withheld] if any(score.reason == "withheld" for score in scores) else [],
         overall=figures.overall(results.summaries),
-        table=score_table(
-            scores, _cells, {task.task: band_text(task.patients) for task in results.tasks}, dummy
-        ),
+        table=score_table(scores, _cells, patients, dummy),
         sections=[
             *aggregate_sections(figures, scores, results.summaries, results.effects),
             *Section.unless_empty("Targets", "The dashed line is chance.", per_target),

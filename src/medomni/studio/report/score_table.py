@@ -37,6 +37,7 @@ class Group:
     target: str
     about: str
     is_dummy: bool
+    ends: tuple[str, str]  # Of the scale that the bars are on.
     chance: float | None
     lines: Sequence[Line]
     not_run: Sequence[str]
@@ -46,6 +47,10 @@ class Group:
 class ScoreTable:
     columns: Sequence[str]
     groups: Sequence[Group]
+
+    @property
+    def has_notes(self) -> bool:
+        return any(line.notes for group in self.groups for line in group.lines)
 
 
 def label_of(row: Score | Summary) -> str:
@@ -84,7 +89,7 @@ def score_table(
     groups = []
     for (task, target), own in by_target(rows).items():
         chance = CHANCE.get(own[0].metric)
-        reach = [0, 1] if chance is not None else [0]
+        reach = [0] if chance is None else [chance, 1]
         ticks = ticks_around([*reach, *(end for row in own for end in measured(row) or ())])
         place = Scale(ticks[0], ticks[-1], 0, 100)
         lines = [
@@ -101,17 +106,19 @@ def score_table(
         ]
         not_run = [label_of(row) for row in own if row.reason == "not run"]
         about = f"{metric_label(own[0].metric)} · {patients[task]} patients"
-        groups.append(
-            Group(
-                task, target, about, task in dummy, None if chance is None else place(chance), lines, not_run
-            )
-        )
+        ends, mark = (f"{ticks[0]:g}", f"{ticks[-1]:g}"), None if chance is None else round(place(chance), 1)
+        groups.append(Group(task, target, about, task in dummy, ends, mark, lines, not_run))
     cells = [line.cells for group in groups for line in group.lines]
     return ScoreTable([name for name in next(iter(cells), ()) if any(one[name] for one in cells)], groups)
 
 
 def dummy_tasks(analysis: Analysis) -> set[str]:
     return {task.name for task in analysis.tasks if task.manifest.edition == DUMMY}
+
+
+def cohort_sizes(analysis: Analysis) -> dict[str, str]:
+    """In persons, of whom each can have several atoms."""
+    return {question.task.name: f"{len(question.persons):,}" for question in analysis.questions}
 
 
 def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
@@ -124,5 +131,4 @@ def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
             "Cost": dollars(row.api_cost),
         }
 
-    patients = {task.name: f"{len(task.content.atoms):,}" for task in analysis.tasks}
-    return score_table(rows, cells, patients, dummy_tasks(analysis))
+    return score_table(rows, cells, cohort_sizes(analysis), dummy_tasks(analysis))

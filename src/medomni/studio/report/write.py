@@ -48,7 +48,8 @@ def _chapter(analysis: Analysis, attempts: pl.DataFrame, problems: Sequence[str]
         *Section.unless_empty(
             "Targets",
             "Curves are of the first finished repetition. A ROC curve leaves out the failures, which the AUC "
-            "counts as chance. Calibration is at the prevalence of all eligible patients, in ten bins.",
+            "counts as chance. Calibration is at the prevalence of all eligible patients, in up to ten "
+            "bins of equally many patients.",
             *per_target,
         ),
         *Section.unless_empty(

@@ -77,7 +77,7 @@ def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def cell(value: object) -> object:
-        text = "; ".join(map(str, value)) if isinstance(value, tuple | list) else value
+        text = "; ".join(map(str, value)) if isinstance(value, (tuple, list)) else value
         is_formula = isinstance(text, str) and text.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{text}" if is_formula else text
 

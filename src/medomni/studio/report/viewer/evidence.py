@@ -4,7 +4,9 @@ import base64
 import io
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +14,15 @@ import polars as pl
 from PIL import Image
 
 from medomni.core.errors import MedOmniError
-from medomni.core.families.data import Channel, Floats, Observations, Pixels, Signals
+from medomni.core.families.data import Floats, Observations, Pixels, Series, Signals
 from medomni.core.families.reading import read
 from medomni.core.families.registry import get_family
 from medomni.core.workspace import Workspace
-from medomni.studio.report.charts import Axis, Curve, Heading, panel, strips
+from medomni.studio.report.charts import Axis, Curve, Heading, strips, traces
 from medomni.studio.report.drawing import Look, Point, ticks_around
 from medomni.studio.report.figures import Figure, file_stem
 
-_MOST_KINDS, _COLUMNS, _CLOSE_UP_SECONDS, _LARGEST_IMAGE = 14, 900, 10, 768
+_MOST_KINDS, _MOST_CHANNELS, _COLUMNS, _CLOSE_UP_SECONDS, _LARGEST_IMAGE = 14, 32, 900, 10, 768
 _AGES = {
     "1 h": 1,
     "6 h": 6,
@@ -45,6 +47,8 @@ class Shown:
 
 def read_events(data: Path) -> pl.DataFrame:
     """Lasting facts first, then the newest. Values stay as they are written."""
+    if not (data / "events.csv").is_file():
+        raise MedOmniError(f"{data / 'events.csv'} is missing. Build the task again.")
     events = pl.read_csv(data / "events.csv", infer_schema=False).reverse()
     return events.sort(pl.col("hours").is_not_null(), maintain_order=True)
 
@@ -60,14 +64,14 @@ def timeline(events: pl.DataFrame) -> list[Figure]:
     in_order = largest.sort(pl.col("place").list.min(), "kind")
     rows = [(f"{kind} ({size:,})", places) for kind, places, size in in_order.rows()]
     more = f"The {_MOST_KINDS} commonest of {len(kinds)} kinds" * (len(kinds) > _MOST_KINDS)
-    marks, earliest = {"now": 0.0}, min(timed["place"].to_list())
+    marks, earliest = {"T": 0.0}, min(timed["place"].to_list())
     for name, hours in _AGES.items():
         marks = {name: -math.log1p(hours), **marks}
         if marks[name] <= earliest:
             break
-    axis = Axis("Time before the prediction, on a log scale", list(marks.values()), list(marks))
-    svg = strips(Heading("When each fact became known", more), rows, axis)
-    return [Figure("timeline", svg, is_wide=True)]
+    axis = Axis("Time before the prediction (log scale)", list(marks.values()), list(marks))
+    heading = Heading("When each fact became known", more)
+    return [Figure.both_ways("timeline", partial(strips, heading, rows, axis))]
 
 
 def references(data: Path) -> list[dict[str, object]]:
@@ -83,37 +87,44 @@ def show_file(workspace: Workspace, data: Path, reference: dict[str, object]) ->
         return Shown(*about, [], problem=str(error))
     if isinstance(content, Pixels):
         return Shown(*about, [], _data_url(content))
-    figures = []
+    series = list(content.series.values()) if isinstance(content, Observations) else []
     if isinstance(content, Signals):
-        figures = [figure for channel in content.channels.values() for figure in _channel(family, channel)]
-    elif isinstance(content, Observations):
-        for one in content.series.values():
-            figures += _trace(family, one.name, one.unit, one.seconds, one.values)
-    return Shown(*about, figures)
+        series = [
+            Series(one.name, one.start + np.arange(len(one.values)) / one.rate_hz, one.values, one.unit)
+            for one in list(content.channels.values())[:_MOST_CHANNELS]
+        ]
+    total = len(content.channels) if isinstance(content, Signals) else len(series)
+    more = f"The first {_MOST_CHANNELS} of {total:,} channels" * (total > _MOST_CHANNELS)
+    return Shown(*about, recording(file_stem(path), series[:_MOST_CHANNELS], more))
 
 
-def _channel(family: str, channel: Channel) -> list[Figure]:
-    """The whole of it, and its last seconds if those cannot be made out in the whole."""
-    seconds = channel.start + np.arange(len(channel.values)) / channel.rate_hz
-    figures = _trace(family, channel.name, channel.unit, seconds, channel.values)
-    if 100 < (last := int(_CLOSE_UP_SECONDS * channel.rate_hz)) < len(seconds) / 2:
-        title = f"{channel.name}, last {_CLOSE_UP_SECONDS} seconds"
-        figures += _trace(family, title, channel.unit, seconds[-last:], channel.values[-last:])
-    return figures
-
-
-def _trace(family: str, title: str, unit: str, seconds: Floats, values: Floats) -> list[Figure]:
-    if not np.isfinite(values).any():
-        return []
-    span = seconds[-1] - seconds[0]
-    name, size = ("Hours", 3600) if span > 7200 else ("Minutes", 60) if span > 180 else ("Seconds", 1)
-    points = envelope((seconds - seconds[-1]) / size, values)
-    across = Axis(f"{name} from its end", ticks_around([points[0][0], 0], 7))
-    up = Axis(unit, ticks_around([float(np.nanmin(values)), float(np.nanmax(values))], 3))
-    curve = Curve("", Look(), points, points if len(points) < 30 and np.isfinite(values).all() else ())
+def recording(name: str, series: Sequence[Series], subtitle: str) -> list[Figure]:
+    """The whole of it, and the last seconds of the channels that cannot be made out in the whole."""
+    end = max((one.seconds[-1] for one in series if len(one.seconds)), default=0)
+    close_ups = []
+    for one in series:
+        first = int(np.searchsorted(one.seconds, end - _CLOSE_UP_SECONDS))
+        if 100 < len(one.seconds) - first < first:
+            close_ups.append(replace(one, seconds=one.seconds[first:], values=one.values[first:]))
     return [
-        Figure(file_stem(family, title), panel(Heading(title), [curve], across, up, width=540, height=90))
+        *_traces(name, Heading("The whole recording", subtitle), series, end),
+        *_traces(f"{name}-end", Heading(f"Its last {_CLOSE_UP_SECONDS} seconds"), close_ups, end),
     ]
+
+
+def _traces(name: str, heading: Heading, series: Sequence[Series], end: float) -> list[Figure]:
+    if not (series := [one for one in series if np.isfinite(one.values).any()]):
+        return []
+    span = end - min(one.seconds[0] for one in series)
+    unit, size = ("Hours", 3600) if span > 7200 else ("Minutes", 60) if span > 180 else ("Seconds", 1)
+    rows = []
+    for one in series:
+        points = [((time - end) / size, value) for time, value in envelope(one.seconds, one.values)]
+        known = [(time, value) for time, value in points if math.isfinite(value)]
+        up = Axis(one.unit, ticks_around((value for _, value in known), 2))
+        rows.append((Curve(one.name, Look(), points, known if len(points) < 30 else ()), up))
+    across = Axis(f"{unit} from its end", ticks_around([-span / size or -1, 0], 7))
+    return [Figure.both_ways(name, partial(traces, heading, rows, across))]
 
 
 def envelope(times: Floats, values: Floats) -> list[Point]:

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from medomni.core.files import file_identity, json_sha256
 from medomni.core.workspace import Workspace
 from medomni.studio.report.analysis import Analysis, analyse_all
 from medomni.studio.report.attempts import INFRASTRUCTURE, read_attempts
+from medomni.studio.report.viewer.transcripts import find_transcripts
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,15 @@ class Snapshot:
     analyses: list[Analysis]
     problems: list[str]
     attempts: pl.DataFrame
-    predictions: pl.DataFrame
-    run_folders: list[Path]
+    workspace: Workspace
+
+    @cached_property
+    def transcripts(self) -> dict[str, str]:
+        return find_transcripts(self.workspace.runs.iterdir())
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        return predicted_values(self.workspace)
 
     def question(self, task: str, target: str | None) -> tuple[Analysis, Question]:
         """With no target, the task's first."""
@@ -59,8 +67,5 @@ class Store:
             if self._snapshot is None or self._snapshot.state != state:
                 analyses, problems = analyse_all(workspace)
                 attempts = read_attempts(workspace, analyses, ("api_cost", "turns", "seconds"))
-                folders = sorted(workspace.runs.iterdir())
-                self._snapshot = Snapshot(
-                    state, analyses, problems, attempts, predicted_values(workspace), folders
-                )
+                self._snapshot = Snapshot(state, analyses, problems, attempts, workspace)
             return self._snapshot

@@ -1,6 +1,7 @@
 """Reads and searches transcripts."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,23 +19,29 @@ class Step:
     blocks: Sequence[tuple[str, str]]  # Commands and their output, each with a caption.
 
 
-def _read(folders: Iterable[Path], run_id: str) -> bytes | None:
-    for folder in folders:
-        try:
-            return transcript_path(folder, run_id).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-    return None
+def find_transcripts(runs: Iterable[Path]) -> dict[str, str]:
+    """Each transcript's path, by run id. A model has none."""
+    paths = {}
+    for run in runs:
+        if (folder := transcript_path(run, "any").parent).is_dir():
+            paths |= {entry.name.removesuffix(".json"): entry.path for entry in os.scandir(folder)}
+    return paths
 
 
-def read_steps(folders: Iterable[Path], run_id: str) -> list[Step]:
-    """Empty for a model, which has no transcript."""
-    text = _read(folders, run_id)
-    return _steps(text) if text else []
+def read_steps(path: str | None) -> list[Step]:
+    return _steps(Path(path).read_bytes()) if path else []
 
 
 def _steps(text: bytes) -> list[Step]:
-    return [Step(step["source"], step["message"], list(_blocks(step))) for step in json.loads(text)["steps"]]
+    return [
+        Step(step["source"], "" if _is_program(step) else step["message"], list(_blocks(step)))
+        for step in json.loads(text)["steps"]
+    ]
+
+
+def _is_program(step: dict[str, Any]) -> bool:
+    """Its message is then what the user's own program printed."""
+    return "exit_code" in step.get("extra", {})
 
 
 def _blocks(step: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -48,13 +55,15 @@ def _blocks(step: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield call["function_name"], shown
         if call["tool_call_id"] in results:
             yield "output", results[call["tool_call_id"]]
-    if "exit_code" in (extra := step.get("extra", {})):
-        yield f"exited with {extra['exit_code']}", extra["stderr"]
+    if _is_program(step):
+        if step["message"]:
+            yield "output", step["message"]
+        yield f"exited with {step['extra']['exit_code']}", step["extra"]["stderr"]
 
 
-def find(folders: Iterable[Path], run_id: str, words: str) -> tuple[str, str, str] | None:
+def find(path: str | None, words: str) -> tuple[str, str, str] | None:
     """The first match, whatever its letter case, with the text before and after it."""
-    text, wanted = _read(folders, run_id), words.lower()
+    text, wanted = path and Path(path).read_bytes(), words.lower()
     # Most transcripts are ruled out without being parsed.
     if not text or (wanted.isascii() and json.dumps(wanted)[1:-1].encode() not in text.lower()):
         return None

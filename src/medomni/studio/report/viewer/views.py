@@ -156,6 +156,13 @@ def target_page(
     )
 
 
+def _neighbours(patients: pl.DataFrame, atom: str) -> dict[str, dict[str, Any]]:
+    if (place := patients["atom"].index_of(atom)) is None:
+        return {}
+    places = {"Larger error": place - 1, "Smaller error": place + 1}
+    return {name: patients.row(one, named=True) for name, one in places.items() if 0 <= one < len(patients)}
+
+
 @router.get("/patient")
 def patient_page(
     request: Request,
@@ -208,13 +215,14 @@ def patient_page(
         atom=built.content.atoms[place],
         answer=question.answers.truth[place],
         attempts=list(attempts.values()),
-        pair=[(one, transcripts.read_steps(now.run_folders, one["run_id"])) for one in pair],
+        pair=[(one, transcripts.read_steps(now.transcripts.get(one["run_id"]))) for one in pair],
         arm=arm,
+        neighbours=_neighbours(_patients(now, question, first["side"], first["rep"]), atom),
         words=events,
         timeline=evidence.timeline(table),
         events=Page.of(table, page, PAGE_ROWS // 2),
         listed=listed,
-        files=[evidence.show_file(_store(request).workspace, data, reference) for reference in listed.rows],
+        files=[evidence.show_file(now.workspace, data, reference) for reference in listed.rows],
     )
 
 
@@ -230,7 +238,7 @@ def attempts_page(
         matches = (
             (place, match)
             for place, run_id in enumerate(agents["run_id"])
-            if (match := transcripts.find(now.run_folders, run_id, words))
+            if (match := transcripts.find(now.transcripts.get(run_id), words))
         )
         found = list(islice(matches, (number - 1) * PAGE_ROWS, number * PAGE_ROWS + 1))
         rows = [agents.row(place, named=True) | {"match": match} for place, match in found[:PAGE_ROWS]]
