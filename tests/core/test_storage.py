@@ -91,3 +91,20 @@ def test_a_torn_last_line_is_skipped_then_replaced(tmp_path):
     assert list(read_records(path, PinnedTask)) == records[:1]
     append_records(path, records[1:])
     assert list(read_records(path, PinnedTask)) == records
+
+
+def test_a_whole_last_record_survives_an_editor_that_drops_the_line_end(tmp_path):
+    path, records = tmp_path / "r.jsonl", [PinnedTask(task="a@b", version=n) for n in (1, 2)]
+    path.write_text(records[0].model_dump_json())
+    assert list(read_records(path, PinnedTask)) == records[:1]
+    append_records(path, records[1:])
+    assert list(read_records(path, PinnedTask)) == records
+
+
+def test_connecting_changes_one_path_and_respells_nothing(workspace, tmp_path):
+    (workspace.home / "workspace.yaml").write_text(
+        "datasets:\n  2020: &a {path: /a, classes: {x: [True, +1, 038, 1.10]}}\n  twin: *a\n"
+    )
+    copies = Workspace.open().with_copy("2020", tmp_path).config.datasets
+    assert (copies["2020"].path, str(copies["twin"].path)) == (tmp_path, "/a")
+    assert copies["2020"].classes == {"x": ("True", "+1", "038", "1.10")}

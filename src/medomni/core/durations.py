@@ -8,11 +8,14 @@ _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_557
 _SPELLED = {
     "sec": "s",
     "second": "s",
+    "min": "min",
     "minute": "min",
     "hr": "h",
     "hour": "h",
     "day": "d",
+    "wk": "w",
     "week": "w",
+    "yr": "y",
     "year": "y",
 }
 _LONGEST_SECONDS = 1000 * _SECONDS["y"]
@@ -23,7 +26,7 @@ def microseconds(text: str) -> int:
     if text.strip() == "0":
         return 0
     if parts := re.fullmatch(
-        r"([+-]?) ?([0-9]{1,12}(?:\.[0-9]{1,9})?) ?([a-z]+)", " ".join(text.lower().split())
+        r"([+-]?) ?([0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,9}) ?([a-z]+)", " ".join(text.lower().split())
     ):
         sign, number, word = parts.groups()
         unit = _SECONDS.get(_SPELLED.get(word.removesuffix("s"), word))

@@ -24,7 +24,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     import difflib
 
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    wanted = name.casefold()
+    wanted = name.casefold()[:200]
     containing = sorted((folded for folded in by_folded if wanted and wanted in folded), key=len)
     near = list(dict.fromkeys(containing[:3] + difflib.get_close_matches(wanted, by_folded)))[:3]
     return f" Did you mean {' or '.join(repr(by_folded[folded]) for folded in near)}?" if near else ""

@@ -1,16 +1,31 @@
 """Writing that a crash cannot leave half done, and the identity of files."""
 
+import errno
 import hashlib
 import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
 def _sibling(path: Path, purpose: str) -> Path:
     return path.with_name(f".{path.name}.{os.urandom(6).hex()}.{purpose}")
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A failed write names no file, or a temporary one that the user has never seen."""
+    try:
+        yield
+    except OSError as error:
+        temporary = str(error.filename).endswith(".partial")
+        if error.errno and (temporary or (error.filename is None and error.errno in FULL_DISK)):
+            error.filename, error.filename2 = str(path), None
+        raise
 
 
 @contextmanager
@@ -19,10 +34,13 @@ def atomic_file(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _sibling(path, "partial")
     try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        with _naming(path):
+            yield partial
+            partial.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -33,15 +51,21 @@ def write_atomically(path: Path, text: str) -> None:
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder, which replaces `path` and all that it holds if the block succeeds."""
+    if path.is_file():
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(path))
+    path = path.resolve() if path.is_symlink() else path
     partial, old = _sibling(path, "partial"), _sibling(path, "old")
-    partial.mkdir(parents=True)
     try:
-        yield partial
-        if path.exists():
-            path.rename(old)
-        partial.rename(path)
-        shutil.rmtree(old, ignore_errors=True)
+        with _naming(path):
+            partial.mkdir(parents=True)
+            yield partial
+            if path.exists():
+                path.rename(old)
+            partial.rename(path)
     finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(old, ignore_errors=True)
         shutil.rmtree(partial, ignore_errors=True)
 
 

@@ -1,6 +1,6 @@
 """The user's workspace: the one place where patient data and its products are written."""
 
-import io
+import copy
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,11 +71,12 @@ class Workspace:
 
     def with_copy(self, dataset: str, path: Path) -> "Workspace":
         """Record where a dataset's copy is, keeping the user's comments, and return the new workspace."""
-        from ruamel.yaml import YAML
+        from filelock import FileLock
 
-        yaml, file, text = YAML(), self.home / "workspace.yaml", io.StringIO()
-        document = yaml.load(file) or {}
-        document.setdefault("datasets", {}).setdefault(dataset, {})["path"] = str(path)
-        yaml.dump(document, text)
-        write_atomically(file, text.getvalue())
+        from medomni.core.yaml_editing import edited_yaml
+
+        with FileLock(self.home / ".workspace.lock"), edited_yaml(self.home / "workspace.yaml") as document:
+            copies = document.setdefault("datasets", {})
+            copies[dataset] = copy.copy(copies.get(dataset, {}))  # An alias shares it with another dataset.
+            copies[dataset]["path"] = str(path)
         return Workspace.open(self.home)

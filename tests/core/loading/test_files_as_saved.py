@@ -38,6 +38,8 @@ VARIANTS = {
     "title": lambda text: "Exported labs\n\n" + text,
     "empty rows": lambda text: text.replace("\n", "\n\n,,,,\n", 3),
     "quoted": lambda text: re.sub(r"[^,\n]+", r'"\g<0>"', text),
+    "quoted, with spaces": lambda text: re.sub(r",([^,\n]+)", r', "\1"', text),
+    "quoted decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r'"\1,\2"', text),
     "iso t": lambda text: re.sub(r"(\d) (\d)", r"\1T\2", text),
     "slashes, no seconds": lambda text: text.replace("-", "/").replace(":00:00", ":00"),
     "ids as floats": lambda text: re.sub(r"(?m)^(\d+)", r"\1.0", text),
@@ -162,4 +164,30 @@ def test_ids_that_are_not_numbers_work_and_can_be_traced_back(clinic):
 def test_ids_that_are_rounded_or_written_another_way_are_refused(clinic, written, cause):
     resave(clinic, lambda text: re.sub(r"(?m)^(\d+)", written, text))
     with pytest.raises(MedOmniError, match=cause):
+        events(clinic)
+
+
+def test_codes_that_look_like_nothing_stay(clinic):
+    for row, name in zip(clinic.labs, ["NA", "NO", "null", "1.10"], strict=False):
+        row["name"] = name
+    clinic.save()
+    assert {"LAB//NA", "LAB//NO", "LAB//null", "LAB//1.10"} < set(events(clinic)["code"])
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "written", "message"),
+    [
+        ("stays", "mood", ["1,500"], "column 'mood', holds '1,500', whose mark"),
+        ("stays", "mood", [">89"] * 11, "holds '>89', and more, where a number"),
+        ("stays", "mood", ["yes"] + ["NA"] * 79, "holds 'yes'"),
+        ("labs", "result", ["250,000"] * 11, "column 'result', holds '250,000', whose mark"),
+        ("stays", "id", ["007", "7"], "both '007' and '7'"),
+        ("stays", "id", ["Total"], "row of totals"),
+    ],
+)
+def test_what_would_be_misread_is_refused(clinic, table, column, written, message):
+    for row, value in zip(getattr(clinic, table), written, strict=False):
+        row[column] = value
+    clinic.save()
+    with pytest.raises(MedOmniError, match=message):
         events(clinic)

@@ -13,7 +13,7 @@ def note(message: str) -> None:
 def print_json(value: object) -> None:
     from pydantic_core import to_jsonable_python
 
-    print(json.dumps(to_jsonable_python(value), indent=2))
+    print(json.dumps(to_jsonable_python(value, inf_nan_mode="null"), indent=2))
 
 
 def _cell(value: object) -> str:

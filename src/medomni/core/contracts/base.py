@@ -1,9 +1,11 @@
 """What all contracts share: they are frozen, and refuse fields that they do not know."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar
+from types import NoneType
+from typing import Annotated, Any, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -22,7 +24,8 @@ from medomni.core.errors import did_you_mean
 T = TypeVar("T")
 
 # Names become folder names, so they can hold no separator and cannot start with a dot.
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=120)]
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]*$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN, max_length=120)]
 OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 ]
@@ -45,6 +48,17 @@ class _FrozenDict(dict[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _FrozenDict, (dict(self),)
+
+
+@functools.cache
+def _keywords(model: type[BaseModel]) -> dict[str, dict[str, str]]:
+    """For each field that is one of some fixed words, those words by their lower case."""
+    found = {}
+    for name, field in model.model_fields.items():
+        kinds = get_args(field.annotation) if NoneType in get_args(field.annotation) else [field.annotation]
+        if words := [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]:
+            found[field.alias or name] = {word.lower(): word for word in words if isinstance(word, str)}
+    return found
 
 
 class Contract(BaseModel):
@@ -70,6 +84,14 @@ class Contract(BaseModel):
                 raise PydanticCustomError(
                     "unknown_field", "unknown field.{hint}", {"field": key, "hint": hint}
                 )
+        return data
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_keywords_in_any_case(cls, data: Any) -> Any:
+        for name, words in _keywords(cls).items() if isinstance(data, dict) else ():
+            if isinstance(given := data.get(name), str) and words.get(given.lower(), given) != given:
+                data = data | {name: words[given.lower()]}
         return data
 
     @field_validator("*")

@@ -19,7 +19,7 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.readers import read_batches, read_header
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
-from medomni.core.loading.values import hashed_id
+from medomni.core.loading.values import FIRST_HASHED_ID, read_ids, trimmed
 
 
 @dataclass(frozen=True)
@@ -87,21 +87,42 @@ class Copy:
         subjects = pl.concat(batches).drop_nulls().unique("subject_id", keep="first").sort("subject_id")
         if subjects.is_empty():
             raise MedOmniError(f"{source.files[0]} lists no subject. Copy or download it again.")
+        self._require_sound_ids(source.files[0])
         return subjects
+
+    @cached_property
+    def _ids_as_written(self) -> pl.DataFrame:
+        source = self.source(self.package.config.subjects)
+        written = [
+            batch[source.subject]
+            for path in (source.files if source.source.file else ())
+            for batch in read_batches(path, read_header(path, source.required), [source.subject])
+            if batch[source.subject].dtype == pl.String
+        ]
+        texts = trimmed(pl.concat([pl.Series(dtype=pl.String), *written])).unique().sort()
+        return pl.DataFrame({"subject_id": read_ids(texts), "source_id": texts}).drop_nulls()
+
+    def _require_sound_ids(self, path: Path) -> None:
+        ids = self._ids_as_written.filter(pl.col("source_id").str.contains(r"^\d+$"))
+        words = self._ids_as_written.join(ids, on="source_id", how="anti")["source_id"]
+        if len(words) in (1, 2) and len(ids) > len(words) and not words.str.contains(r"\d").any():
+            raise MedOmniError(
+                f"{path} lists {words[0]!r} among ids that are numbers. Remove any row of totals or units."
+            )
+        # A spreadsheet drops leading zeros, so 007 is 7 in other tables. Here they could be two subjects.
+        same = ids.filter(pl.col("subject_id").is_duplicated()).sort("subject_id", "source_id")["source_id"]
+        if len(same):
+            raise MedOmniError(
+                f"{path} lists both {same[0]!r} and {same[1]!r}, which are one number. If they are one "
+                "subject, write them alike; if not, put a letter before every id, in every table."
+            )
 
     def text_ids(self) -> pl.DataFrame:
         """subject_id and source_id, for the subjects whose id in the copy is not a number."""
-        source = self.source(self.package.config.subjects)
-        written = [
-            batch[source.subject].cast(pl.String).str.strip_chars()
-            for path in (source.files if source.source.file else ())
-            for batch in read_batches(path, read_header(path, source.required), [source.subject])
-        ]
-        texts = pl.concat([pl.Series(dtype=pl.String), *written]).drop_nulls().unique()
-        pairs = [
-            (hashed_id(text), text) for text in texts.filter(texts.cast(pl.Int64, strict=False).is_null())
-        ]
-        ids = pl.DataFrame(pairs, {"subject_id": pl.Int64, "source_id": pl.String}, orient="row")
+        ids = self._ids_as_written.filter(
+            pl.col("subject_id") >= FIRST_HASHED_ID,
+            pl.col("subject_id").cast(pl.String) != pl.col("source_id"),
+        )
         return ids.join(self.subjects, on="subject_id", how="semi").sort("subject_id")
 
     @cached_property

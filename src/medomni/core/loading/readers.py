@@ -1,68 +1,116 @@
-"""Streams CSV and Parquet files as batches with lower-case column names."""
+"""Streams CSV and Parquet files as batches with lower-case column names.
+
+Arrow parses CSV, because it refuses a row of the wrong width. Polars fills a short row with nulls and,
+unless every column is read, takes a long one with its values shifted.
+"""
 
 import csv
 import gzip
 import itertools
 import zlib
+from collections import deque
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.csv
 
 from medomni.core.errors import MedOmniError, did_you_mean
 
 BATCH_ROWS = 250_000
+BATCH_BYTES = 64_000_000
+MAX_ROW_BYTES = 2_000_000
+MAX_EXPANSION = 200  # Of a gzip file past its first BATCH_BYTES. Real tables expand 4 to 30 times.
+MAX_COLUMNS = 20_000
 _LINES_BEFORE_HEADER = 20
-_LONGEST_HEADER = 1_000_000
+_FETCH_AGAIN = "If it is cut short, copy or download it again"
 
 
 @dataclass(frozen=True)
 class Header:
     names: tuple[str, ...]  # As written.
     separator: str = ","
-    lines_above: int = 0
+    lines: int = 0  # Down to its last line.
+    has_rows: bool = True
 
     @property
     def columns(self) -> list[str]:
         return [name.strip().lower() for name in self.names]
 
 
+def _is(path: Path, suffix: str) -> bool:
+    return path.suffix.lower() == suffix
+
+
+def _row_too_long(path: Path) -> MedOmniError:
+    return MedOmniError(
+        f"{path} has a row of over {MAX_ROW_BYTES:,} bytes. Is this the right file, and is each quote closed?"
+    )
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except UnicodeDecodeError:
-        raise MedOmniError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, csv.Error) as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")
-        raise MedOmniError(
-            f"{path} cannot be read: {cause}. If it is cut short, copy or download it again; "
-            "if it was edited, save it as CSV UTF-8 with the same columns in every row."
-        ) from None
+    except PermissionError:
+        raise
+    except (pl.exceptions.PolarsError, pa.ArrowInvalid, UnicodeError, OSError, EOFError, zlib.error) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+            raise MedOmniError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        if "straddl" in cause:
+            raise _row_too_long(path) from None
+        raise MedOmniError(f"{path} cannot be read: {cause}. {_FETCH_AGAIN}.") from None
+
+
+def _first_lines(path: Path) -> list[str]:
+    lines = []
+    with (gzip.open if _is(path, ".gz") else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+        for line in itertools.islice(
+            iter(lambda: file.readline(MAX_ROW_BYTES), ""), _LINES_BEFORE_HEADER + 1
+        ):
+            if len(line) == MAX_ROW_BYTES:
+                raise _row_too_long(path)
+            lines.append(line)
+    return lines
+
+
+def _possible_headers(lines: list[str]) -> Iterator[Header]:
+    for above, separator in itertools.product(range(len(lines))[:_LINES_BEFORE_HEADER], ",;\t|"):
+        rows = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):  # A field too long to be a name.
+            names, end = next(rows), above + rows.line_num
+            with suppress(csv.Error):
+                # Some programs end each row with a separator, but not the header.
+                if len(first := next(rows, [])) == len(names) + 1 and not first[-1].strip():
+                    names.append("")
+            yield Header(tuple(names), separator, end, has_rows=end < len(lines))
 
 
 def read_header(path: Path, wanted: Collection[str] = ()) -> Header:
     """The header is the line, and the separator the one, that gives most of the wanted columns."""
+
+    def fit(header: Header) -> int:
+        named = sum(name[:1].isalpha() for name in header.columns)
+        return len(set(wanted).intersection(header.columns)) if wanted else named
+
     with _explained(path):
-        if path.suffix.lower() == ".parquet":
+        if _is(path, ".parquet"):
             return Header(tuple(pl.read_parquet_schema(path)))
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = list(
-                itertools.islice(iter(lambda: file.readline(_LONGEST_HEADER), ""), _LINES_BEFORE_HEADER)
-            )
-        candidates = [
-            Header(tuple(next(csv.reader([line], delimiter=separator))), separator, number)
-            for number, line in enumerate(lines)
-            for separator in ",;\t|"
-        ]
-    if not candidates:
-        raise MedOmniError(f"{path} is empty. Copy or download it again.")
-    if wanted:
-        return max(candidates, key=lambda header: len(set(wanted) & set(header.columns)))
-    return max(candidates, key=lambda header: sum(name[:1].isalpha() for name in header.columns))
+        lines = _first_lines(path)
+    best = None
+    for header in _possible_headers(lines):
+        best = max(best or header, header, key=fit)
+        if wanted and fit(best) == len(wanted):
+            break
+    if best is None:
+        raise MedOmniError(f"{path} is empty, or is no table. Copy or download it again.")
+    if len(best.names) > MAX_COLUMNS:
+        raise MedOmniError(f"{path} has over {MAX_COLUMNS:,} columns. Save only those that are needed.")
+    return best
 
 
 def header_problems(path: Path, header: Header, required: Collection[str]) -> list[str]:
@@ -73,29 +121,122 @@ def header_problems(path: Path, header: Header, required: Collection[str]) -> li
         if name not in columns
     ]
     return missing + [
-        f"{path} has two columns named {name!r}." for name in required if columns.count(name) > 1
+        f"{path} has two columns named {name!r}. Rename one."
+        for name in sorted(required)
+        if columns.count(name) > 1
     ]
+
+
+def _text_of(file: pa.NativeFile, path: Path) -> pa.NativeFile:
+    return pa.CompressedInputStream(file, "gzip") if _is(path, ".gz") else file
+
+
+def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) -> Iterator[pa.RecordBatch]:
+    """Columns are named by their place, since names can be empty or repeated."""
+    misfits: list[pa.csv.InvalidRow] = []
+
+    def skip_if_empty(row: pa.csv.InvalidRow) -> str:
+        if not row.text.strip(f'{header.separator} \t"\x1a'):
+            return "skip"
+        misfits.append(row)
+        return "error"
+
+    file = pa.OSFile(str(path))
+    try:
+        blocks = pa.csv.open_csv(
+            _text_of(file, path),
+            pa.csv.ReadOptions(
+                use_threads=False,
+                block_size=MAX_ROW_BYTES,
+                skip_rows=header.lines,
+                column_names=[str(place) for place in range(len(header.names))],
+            ),
+            pa.csv.ParseOptions(
+                delimiter=header.separator,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                invalid_row_handler=skip_if_empty,
+            ),
+            pa.csv.ConvertOptions(
+                include_columns=places,
+                column_types=dict.fromkeys(places, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        for number, block in enumerate(blocks):
+            if number * MAX_ROW_BYTES > BATCH_BYTES + MAX_EXPANSION * file.tell():
+                raise MedOmniError(
+                    f"{path} unpacks to over {MAX_EXPANSION} times its size, which no real table does. "
+                    "If it is the right file, unpack it first."
+                )
+            yield block
+    except pa.ArrowInvalid:
+        for row in misfits:
+            raise MedOmniError(
+                f"{path}, row {row.number}, has {row.actual_columns} columns and the header has "
+                f"{row.expected_columns}: {row.text[:60]!r}. {_FETCH_AGAIN}; otherwise remove the row, "
+                f"or put each value that holds {header.separator!r} in quotes."
+            ) from None
+        raise
+
+
+def _require_closing_quote(path: Path) -> None:
+    """Arrow lets a quote that is never closed take all the rows after it."""
+    with _text_of(pa.OSFile(str(path)), path) as text:
+        end = b"".join(deque(iter(lambda: text.read(MAX_ROW_BYTES), b""), 2))
+    if not end.rstrip().endswith(b'"'):
+        raise MedOmniError(f"{path} has a quote that is never closed. {_FETCH_AGAIN}; otherwise close it.")
+
+
+def _csv_batches(path: Path, header: Header, names: list[str], *, quoted: bool) -> Iterator[pl.DataFrame]:
+    places = {str(header.columns.index(name)): name for name in names}
+    last_place, last_value = str(len(header.names) - 1), ""
+    held: list[pa.RecordBatch] = []
+
+    def release() -> pl.DataFrame:
+        batch = pl.DataFrame(pa.Table.from_batches(held).select(list(places))).rename(places)
+        held.clear()
+        return _without_repeated_header(batch, header)
+
+    for block in _csv_blocks(path, header, [*{*places, last_place}], quoted=quoted):
+        held.append(block)
+        last_value = block[last_place][-1].as_py() or "" if len(block) else last_value
+        if sum(map(len, held)) >= BATCH_ROWS or len(held) * MAX_ROW_BYTES >= BATCH_BYTES:
+            yield release()
+    if "\n" in last_value:
+        _require_closing_quote(path)
+    if held:
+        yield release()
+
+
+def _without_repeated_header(batch: pl.DataFrame, header: Header) -> pl.DataFrame:
+    """Exports that were joined end to end have a header each."""
+    written = dict(zip(header.columns, header.names, strict=True))
+    if batch.width < 2 or not any((column == written[column.name]).any() for column in batch[:, -2:]):
+        return batch
+    return batch.remove(
+        pl.col(name).str.strip_chars("\ufeff ") == written[name].strip() for name in batch.columns
+    )
 
 
 def read_batches(
     path: Path, header: Header, wanted: Collection[str], *, plain_tabs: bool = False
 ) -> Iterator[pl.DataFrame]:
     """CSV columns come as text, so that the code `038` stays `038`. A column that the file lacks is null."""
+    columns, names = header.columns, sorted(wanted)
+    present = sorted(set(columns).intersection(names))
+    absent = dict.fromkeys(set(names) - set(present), pl.lit(None, pl.String))
     with _explained(path):
-        if path.suffix.lower() == ".parquet":
-            frame = pl.scan_parquet(path, glob=False)
-        else:
-            frame = pl.scan_csv(
-                path,
-                separator=header.separator,
-                quote_char=None if plain_tabs and header.separator == "\t" else '"',
-                skip_lines=header.lines_above,
-                infer_schema=False,
-                glob=False,
+        batches: Iterator[pl.DataFrame] = iter(())
+        if _is(path, ".parquet"):
+            selected = {name: pl.nth(columns.index(name)) for name in present}
+            batches = (
+                pl.scan_parquet(path, glob=False).select(**selected).collect_batches(chunk_size=BATCH_ROWS)
             )
-        columns = header.columns
-        selected = frame.select(
-            (pl.nth(columns.index(name)) if name in columns else pl.lit(None, pl.String)).alias(name)
-            for name in sorted(wanted)
-        )
-        yield from selected.collect_batches(chunk_size=BATCH_ROWS)
+        elif header.has_rows:
+            batches = _csv_batches(
+                path, header, present, quoted=not (plain_tabs and header.separator == "\t")
+            )
+        for batch in batches:
+            yield (batch.with_columns(**absent) if absent else batch)[names]

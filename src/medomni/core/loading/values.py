@@ -1,6 +1,7 @@
 """Reads times, numbers and ids as people write them. What cannot be read is counted, never guessed."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import polars as pl
 
@@ -8,54 +9,125 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import stable_rank
 
 TIME = pl.Datetime("us")
-_BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "-", "\\n"]
-# A spreadsheet rounds a long id to 1.23457E+11, which many patients then share.
-_ROUNDED = r"^-?\d+([.,]\d+([eE][-+]?\d+)?|[eE]\+\d+)$"
-_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_PLAIN_DATES = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "<na>", "-", ".", "\\n"]
+
+_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_WIDE = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,:/+-"} | {"\N{MINUS SIGN}": "-"}
+_NUMBER = r"^[-+]?([1-9]\d{0,2}([%s]\d{3})+|\d*)([%s]\d+)?([eE][-+]?\d+)?$"
+_WITH_POINT, _WITH_COMMA = _NUMBER % (f",{_GAPS}", "."), _NUMBER % (f".{_GAPS}", ",")
+THOUSANDS_OR_DECIMALS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
+FIRST_HASHED_ID = 2**62
+# A spreadsheet rounds a long id to 1.23457E+11, which many patients then share. 1.000 is one or a thousand.
+_SPOILED_ID = r"^-?\d+([.,]\d+([eE][-+]?\d+)?|[eE]\+\d+)$"
+_GROUPED_ID = rf"^[1-9]\d{{0,2}}([.,{_GAPS}]\d{{3}})+$"
+
+_FIRST_TIME = datetime(1000, 1, 1)
+_CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p")
+_PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y")
+_ORDERS = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
+_RESPELLINGS = {
+    r"^(\d{4})(\d\d)(\d\d)[T ]?(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    r"^(\d{4})(\d\d)(\d\d)\b": "$1-$2-$3",
+    r"^(\d\d)([A-Za-z]{3})(\d{4})(:|\b)": "$1-$2-$3 ",  # SAS
+    r"^(\d+)[/.] ?(\d+|[A-Za-z]{3})[/.] ?(\d+)": "$1-$2-$3",
+    r"(\d)(?:T|, )(\d\d?:)": "$1 $2",
+    r"(:\d\d),(\d)": "$1.$2",
+    r"(Z| UTC| GMT)$": "+00:00",
+}
 
 
-def _trimmed(column: pl.Series) -> pl.Series:
-    text = column.cast(pl.String).str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
+def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
+    return column.set(unwanted.fill_null(False), None) if unwanted.any() else column
+
+
+def trimmed(text: pl.Series) -> pl.Series:
+    """Without the spaces around each value, and null where nothing else is there."""
+    bare = text.str.strip_chars()
+    if bare.str.starts_with('"').any():
+        # After `, ` a CSV parser leaves the quotes on.
+        bare = bare.zip_with(bare == text, bare.str.replace(r'^"([^"]*)"$', "$1"))
+    return _without(bare, bare == "")
+
+
+def _filled(column: pl.Series) -> pl.Series:
+    """As text, and null where a word stands for no value."""
+    text = trimmed(column.cast(pl.String)).str.replace_many(_WIDE)
+    return _without(text, text.str.to_lowercase().is_in(_BLANKS))
 
 
 def unread(raw: pl.Series, parsed: pl.Series) -> pl.Series:
     """Which values were there but could not be read."""
     if parsed.null_count() == raw.null_count():
         return pl.zeros(len(raw), pl.Boolean, eager=True)
-    return parsed.is_null() & _trimmed(raw).is_not_null()
+    return parsed.is_null() & _filled(raw).is_not_null()
 
 
 def end_of_day(times: pl.Series) -> pl.Series:
     return times.dt.truncate("1d").dt.offset_by("23h59m59s")
 
 
+def plain_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
+    """The text with each number written as -1234.5, or null where its one mark could be for thousands.
+
+    `1,234` and `1.234` are read only if their mark is the column's decimal mark: the one that most of
+    its other numbers have, or else the file's.
+    """
+    if not decimal_comma and not text.str.contains(f"\\d[,{_GAPS}]\\d|[{''.join(_WIDE)}]").any():
+        return text
+    written, text = text, text.str.replace_many(_WIDE)
+    either = text.str.contains(THOUSANDS_OR_DECIMALS)
+    points, commas = (text.str.contains(form) & ~either for form in (_WITH_POINT, _WITH_COMMA))
+    mark = "," if (commas.sum(), decimal_comma) > (points.sum(), False) else "."
+    decimals = text.str.replace(",", ".", literal=True)
+    return pl.select(
+        pl.when(either)
+        .then(pl.when(text.str.contains(mark, literal=True)).then(decimals))
+        .when(points)
+        .then(text.str.replace_all(f"[,{_GAPS}]", ""))
+        .when(commas)
+        .then(text.str.replace_all(f"[.{_GAPS}]", "").str.replace(",", ".", literal=True))
+        .otherwise(written)
+        .alias(text.name)
+    ).to_series()
+
+
 def read_numbers(raw: pl.Series, *, decimal_comma: bool) -> pl.Series:
     numbers = raw.cast(pl.Float64, strict=False)
-    if numbers.null_count() > raw.null_count():
-        text = _trimmed(raw).str.replace("\N{MINUS SIGN}", "-", literal=True)
-        numbers = (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(
-            pl.Float64, strict=False
-        )
-    return numbers.set(~numbers.is_finite().fill_null(True), None)
-
-
-def hashed_id(text: str) -> int:
-    return 2**62 + stable_rank(text) // 4
+    if raw.dtype == pl.String and (decimal_comma or numbers.null_count() > raw.null_count()):
+        numbers = plain_numbers(trimmed(raw), decimal_comma=decimal_comma).cast(pl.Float64, strict=False)
+    return _without(numbers, ~numbers.is_finite())
 
 
 def read_ids(raw: pl.Series) -> pl.Series:
     """Whole numbers, also as a spreadsheet or pandas leaves them: `17.0`. Text such as `P-17` is hashed."""
+    if raw.dtype.is_float():
+        exact = (raw == raw.round()) & (raw.abs() < 2 ** (53 if raw.dtype == pl.Float64 else 24))
+        return _without(raw, ~exact).cast(pl.Int64)
+    raw = raw if raw.dtype.is_numeric() else raw.cast(pl.String)
     ids = raw.cast(pl.Int64, strict=False)
-    if ids.null_count() > raw.null_count():
-        text = _trimmed(raw)
-        ids = text.str.replace(r"[.,]0+$", "").cast(pl.Int64, strict=False)
-        words = text.filter(ids.is_null() & ~text.str.contains(_ROUNDED)).unique()
-        hashed = {word: hashed_id(word) for word in words}
-        if hashed:
-            ids = ids.fill_null(text.replace_strict(hashed, default=None, return_dtype=pl.Int64))
-    return ids
+    if ids.null_count() == raw.null_count():
+        return ids
+    written = raw.filter(ids.is_null()).drop_nulls().unique()
+    text = _filled(written)
+    digits = text.str.replace(r"[.,]0+$", "").zip_with(
+        ~text.str.contains(_GROUPED_ID), text.str.replace_all(r"\D", "")
+    )
+    whole = _without(digits.cast(pl.Int64, strict=False), text.str.contains(r"^\d{1,3}[.,]000$"))
+    words = _without(text, text.str.contains(_SPOILED_ID) | whole.is_not_null())
+    hashed = pl.Series([word and FIRST_HASHED_ID + stable_rank(word) // 4 for word in words], dtype=pl.Int64)
+    return ids.fill_null(raw.replace_strict(written, whole.fill_null(hashed), default=None))
+
+
+def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
+    times = text.clear(len(text)).cast(TIME)
+    for date in dates:
+        for clock in ("", *_CLOCKS):
+            if times.null_count() == text.null_count():
+                return times
+            parsed = text.str.strptime(TIME, date + clock, strict=False)
+            times = times.fill_null(parsed if clock else end_of_day(parsed))
+    return times
 
 
 @dataclass(frozen=True)
@@ -69,35 +141,40 @@ class TimeReader:
             return end_of_day(raw.cast(TIME))
         if isinstance(raw.dtype, pl.Datetime):
             return self._local(raw, place) if raw.dtype.time_zone else raw.cast(TIME)
-        times = raw.cast(pl.String).str.strptime(TIME, "%Y-%m-%d %H:%M:%S", strict=False)
+        text = raw.cast(pl.String)
+        times = text.str.strptime(TIME, "%Y-%m-%d %H:%M:%S", strict=False)
         if times.null_count() > raw.null_count():
+            rest = text.filter(times.is_null()).drop_nulls().unique(maintain_order=True)
             times = times.fill_null(
-                self._other_spellings(_trimmed(raw).set(times.is_not_null(), None), place)
+                text.replace_strict(rest, self._other_spellings(_filled(rest), place), default=None)
             )
         # A two-digit year is read as the first century, and its real century cannot be known.
-        return times.set((times.dt.year() < 1000).fill_null(False), None)
+        return _without(times, times < _FIRST_TIME)
 
     def _other_spellings(self, text: pl.Series, place: str) -> pl.Series:
-        text = text.str.replace(r"(\d)T(\d)", "$1 $2").str.replace(r"^(\d+)[/.](\d+)[/.](\d+)", "$1-$2-$3")
-        dates = list(_PLAIN_DATES)
-        numeric = text.str.contains(r"^\d\d?-\d\d?-\d").fill_null(False)
-        if numeric.any():
-            if self.date_order is None:
-                raise self._needs(
-                    "date_order: dmy` or `date_order: mdy", place, "dates that do not begin with the year"
-                )
-            dates = ["%d-%m-%Y" if self.date_order == "dmy" else "%m-%d-%Y", *dates]
-        times = text.str.replace(r"(Z| UTC)$", "+00:00").str.strptime(
-            pl.Datetime("us", "UTC"), "%Y-%m-%d %H:%M:%S%.f%#z", strict=False
-        )
-        times = self._local(times, place) if times.is_not_null().any() else times.cast(TIME)
-        for date in dates:
-            for clock in ("", *_CLOCKS):
-                if times.null_count() == text.null_count():
-                    return times
-                parsed = text.str.strptime(TIME, date + clock, strict=False)
-                times = times.fill_null(parsed if clock else end_of_day(parsed))
-        return times
+        for pattern, plain in _RESPELLINGS.items():
+            text = text.str.replace(pattern, plain)
+        text = text.str.strip_chars()
+        next_day = text.str.contains(r" 24:00(:00)?$").cast(pl.Int64).cast(pl.Duration("us")) * 86_400_000_000
+        text = text.str.replace(r" 24:00(:00)?$", " 00:00")
+        times = _parse(text, [*self._day_and_month(text, place), *_PLAIN_DATES])
+        for clock in ("%H:%M:%S%.f", "%H:%M"):
+            zoned = text.str.strptime(pl.Datetime("us", "UTC"), f"%Y-%m-%d {clock}%#z", strict=False)
+            times = times.fill_null(self._local(zoned, place)) if zoned.count() else times
+        return times + next_day
+
+    def _day_and_month(self, text: pl.Series, place: str) -> list[str]:
+        """The form of dates that end with the year, if there are any."""
+        days = text.str.extract(r"^(\d\d?-\d\d?-\d{4})\b").drop_nulls()
+        if days.is_empty():
+            return []
+        if self.date_order is None:
+            raise self._needs("date_order: dmy` or `date_order: mdy", place, "dates that end with the year")
+        unfit = days.filter(_parse(days, [_ORDERS[self.date_order]]).is_null())
+        for other in _ORDERS.keys() - {self.date_order}:
+            for day in unfit.filter(_parse(unfit, [_ORDERS[other]]).is_not_null()):
+                raise self._needs(f"date_order: {other}", place, f"{day}, which is not {self.date_order}")
+        return [_ORDERS[self.date_order]]
 
     def _local(self, times: pl.Series, place: str) -> pl.Series:
         if self.timezone is None:
