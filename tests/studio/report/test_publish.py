@@ -92,7 +92,7 @@ def test_an_interval_tells_the_classes_so_targets_that_differ_by_a_few_are_not_b
 
     answers = {"day30": first(14), "day31": first(16), "year": first(30), "unrelated": first(15)[::-1]}
     task = write_task(workspace, answers)
-    write_run(workspace, task, "a", guesses(task, 1, 0))
+    write_run(workspace, task, "a", [0.5] * 60)
     scores = {one["target"]: one for one in bundle(publish(workspace))["scores"]}
     assert [name for name, one in scores.items() if one["reason"] == "withheld"] == ["day31"]
     shown = scores["day30"]

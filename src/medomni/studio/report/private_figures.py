@@ -45,10 +45,7 @@ def roc_points(sample: Sample) -> list[Point]:
 def calibration_points(pool: Sample) -> list[Bin]:
     """In bins of equally many patients. Bins of equal width would put nearly all of a rare outcome in one."""
     bins = min(max(len(pool) // _FEWEST_IN_A_BIN, 2), _MOST_BINS)
-    places = np.searchsorted(np.quantile(pool.prediction, np.arange(1, bins) / bins), pool.prediction)
-    parts = [pool.rows(places == place) for place in np.unique(places)]
-    means = [np.average(part.prediction, weights=part.weight) for part in parts]
-    return [calibration_bins(part.predicting(mean))[0] for part, mean in zip(parts, means, strict=True)]
+    return calibration_bins(pool, np.quantile(pool.prediction, np.arange(1, bins) / bins))
 
 
 def curves(
