@@ -115,6 +115,7 @@ def test_an_unusable_plug_in_is_named_and_skipped_on_every_path(install, clinic,
     for line in ("--help", "studio tools", "studio audit clinic --quick", "perception encoders"):
         plugins.report_skipped.cache_clear()
         assert "Skipped: " in (err := medomni(line).err) and cause in err
+    assert "The checks of odd did not load" in (clinic.home / "audit/audit.html").read_text()
     medomni("studio task build clinic_death@n10 --no-training")
     for line in ("studio task build clinic_death@n10 --arm odd", "studio tool odd", "contracts check"):
         assert cause in medomni(line, code=1).err.partition("Error: ")[2]
@@ -267,5 +268,5 @@ def test_the_example_installed_by_pip_in_a_clean_environment(home, tmp_path):
     use_the_example(run, home)
     assert "0 problems" in run("contracts check")
     run("perception check fever")
-    run("studio check answer-range fever_next-reading@n12")
+    run("studio check answer-range")
     assert "unassessed" in run("studio audit fever*")

@@ -128,9 +128,8 @@ def runs_an_agent(user):
     assert {(one["task"], one["arm"]) for one in scores} == {
         (task, arm) for task in user.tasks for arm in ARMS
     }
-    assert {one["value"] for one in scores if one["task"] == TASK and one["metric"] == "qwk"} == {
-        0
-    }  # A constant.
+    of_a_constant = {("auc", 0.5)}
+    assert {(one["metric"], one["value"]) for one in scores if one["task"] == TASK} == of_a_constant
     out = user.types("studio tables")
     assert TASK in out and "my-agent" in out
     assert "lab-trends" in user.types("studio bench-health <run>")
@@ -143,7 +142,7 @@ def tries_encoders(user):
     assert any("metrics" in path.read_text() for path in user.home.rglob("PROVENANCE.md"))
     user.types("studio family-samples <family>")
     (provenance,) = (path for path in user.home.rglob("PROVENANCE.json") if "samples" in str(path))
-    samples = [path for path in provenance.parent.rglob("*.json") if path != provenance]
+    samples = [provenance.with_name(one["sample"]) for one in json.loads(provenance.read_text())["samples"]]
     assert len(samples) == 5 and not any(problems(FAMILY, path) for path in samples)
 
 
@@ -165,7 +164,7 @@ def contributes(user):
     user.types("studio task new vitaldb_my-task --dataset vitaldb")
     assert row(medomni("studio catalogue my-task").out, "vitaldb_my-task")[1:3] == ["not reviewed", "n20"]
     out = user.types("studio check <tool>")
-    assert "ok" in out and "FAIL" not in out
+    assert row(out, "writes only")[1] == "pass" and "FAIL" not in out
     assert ", 0 problems" in user.types("contracts check")
 
     (user.folder / "docs/assets").mkdir(parents=True)

@@ -108,12 +108,6 @@ def test_every_registered_tool_follows_the_interface():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "tool",
-    [
-        *("survey", "census", "relevance", "encoder-status", "encoder-demo", "testdata", "family-samples"),
-        *("tables", "build-sheet", "progress", "bench-health", "preview"),
-    ],
-)
+@pytest.mark.parametrize("tool", sorted(set(plugins.names("tools")) - {"diagrams"}))  # It has no example.
 def test_a_shipped_tool_passes_on_its_example(cli, tool):
     assert WRITES in cli("studio", "check", tool).stdout

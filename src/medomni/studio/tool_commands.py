@@ -24,7 +24,7 @@ ToolName = Annotated[str, typer.Argument(help="A name from `medomni studio tools
 Options = Annotated[list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="The tool's own.")]
 
 
-def _run(tool: "Tool", subject: str, out: Path | None, as_json: bool) -> None:
+def run_tool(tool: "Tool", subject: str, out: Path | None, as_json: bool) -> None:
     from medomni.core.workspace import Workspace
 
     findings = tool.run(Workspace.open(), subject, out and out.expanduser())
@@ -62,7 +62,7 @@ def tool(
     """Run any registered tool, a plug-in's too."""
     from medomni.studio.tools import make_tool
 
-    _run(make_tool(name, options or ()), subject, out, as_json)
+    run_tool(make_tool(name, options or ()), subject, out, as_json)
 
 
 @commands.add("studio check")
@@ -95,7 +95,7 @@ def survey(
     """Show a dataset's codes, families, time spans and counts."""
     from medomni.studio.survey.dataset import DatasetSurvey
 
-    _run(DatasetSurvey(search, top), dataset, out, as_json)
+    run_tool(DatasetSurvey(search, top), dataset, out, as_json)
 
 
 @commands.add("studio census")
@@ -103,7 +103,7 @@ def census(name: SetOrTask, as_json: AsJson = False) -> None:
     """Show the families staged under each arm of a built set, and the spread of its answers."""
     from medomni.studio.survey.census import Census
 
-    _run(Census(), name, None, as_json)
+    run_tool(Census(), name, None, as_json)
 
 
 @commands.add("studio relevance")
@@ -118,7 +118,7 @@ def relevance(
     """Write which families bear on a template. Scoring splits encoder use by this table."""
     from medomni.studio.propose.relevance import Relevance
 
-    _run(Relevance(tuple(streams or ())), template, out, as_json)
+    run_tool(Relevance(tuple(streams or ())), template, out, as_json)
 
 
 @commands.add("studio encoder-status")
@@ -129,7 +129,7 @@ def encoder_status(
     """Show which families have a working encoder, which need set-up, and which are planned."""
     from medomni.studio.review.encoder_status import EncoderStatus
 
-    _run(EncoderStatus(), dataset, None, as_json)
+    run_tool(EncoderStatus(), dataset, None, as_json)
 
 
 @commands.add("studio encoder-demo")
@@ -142,7 +142,7 @@ def encoder_demo(
     """Run an encoder on one sample, and draw the sample with what was found."""
     from medomni.studio.assets.encoder_demo import EncoderDemo
 
-    _run(EncoderDemo(file), encoder, out, as_json)
+    run_tool(EncoderDemo(file), encoder, out, as_json)
 
 
 @commands.add("studio testdata")
@@ -150,7 +150,7 @@ def testdata(encoder: Encoder, seed: int = 1, out: Out = None, as_json: AsJson =
     """Write a generated and an empty input for an encoder, with PROVENANCE.md."""
     from medomni.studio.assets.testdata import EncoderTestData
 
-    _run(EncoderTestData(seed), encoder, out, as_json)
+    run_tool(EncoderTestData(seed), encoder, out, as_json)
 
 
 @commands.add("studio family-samples")
@@ -170,7 +170,7 @@ def family_samples(
     """Write conforming excerpts of a family, where the dataset's policy allows samples."""
     from medomni.studio.assets.family_samples import FamilySamples
 
-    _run(FamilySamples(dataset, count, seconds, accept_conditions), family, out, as_json)
+    run_tool(FamilySamples(dataset, count, seconds, accept_conditions), family, out, as_json)
 
 
 @commands.add("studio tables")
@@ -198,7 +198,7 @@ def build_sheet(name: SetOrTask, out: Out = None, as_json: AsJson = False) -> No
     """Show what a set's build made, for each task, and write it as Markdown."""
     from medomni.studio.report.tools.build_sheet import BuildSheet
 
-    _run(BuildSheet(), name, out, as_json)
+    run_tool(BuildSheet(), name, out, as_json)
 
 
 @commands.add("studio progress")
@@ -214,7 +214,7 @@ def progress(
     from medomni.studio.report.tools.progress import Progress, follow
 
     if once or as_json or not sys.stdout.isatty():
-        _run(Progress(), run, None, as_json)
+        run_tool(Progress(), run, None, as_json)
         return
     for findings in follow(Workspace.open(), run):
         print("\x1b[H\x1b[J", end="")
@@ -226,7 +226,7 @@ def bench_health(run: Run = "", as_json: AsJson = False) -> None:
     """Grade each encoder by its calls in a run. Exit 1 if one crashed."""
     from medomni.studio.report.tools.bench_health import BenchHealth
 
-    _run(BenchHealth(), run, None, as_json)
+    run_tool(BenchHealth(), run, None, as_json)
 
 
 @commands.add("studio diagrams")
@@ -239,4 +239,4 @@ def diagrams(
     """Draw diagrams as SVG files that also open in draw.io."""
     from medomni.studio.report.tools.diagrams import Diagrams
 
-    _run(Diagrams(check), description, out, as_json)
+    run_tool(Diagrams(check), description, out, as_json)

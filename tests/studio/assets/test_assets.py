@@ -14,6 +14,7 @@ from medomni.studio.assets.encoder_demo import EncoderDemo
 from medomni.studio.assets.family_samples import FamilySamples
 from medomni.studio.assets.testdata import EncoderTestData
 from medomni.studio.preview.dummy import write_dummy
+from tests.in_process import medomni
 
 SVG = "{http://www.w3.org/2000/svg}"
 ABP, ECG = "abp-waveform-125hz-mmhg", "ecg-monitor-3to5lead-250hz-continuous"
@@ -62,6 +63,12 @@ def test_test_data_is_seeded_and_its_provenance_has_every_checksum(workspace, tm
     assert first == write("b", 1) != write("b", 2)
     provenance = (tmp_path / "a/PROVENANCE.md").read_text()
     assert all(hashlib.sha256(data).hexdigest() in provenance for data in first.values())
+
+
+def test_test_data_fails_an_encoder_that_crashes_on_it(workspace):
+    medomni("perception new level --family cgm-5min-mgdl")
+    (workspace.content / "encoders/level/encoder.py").write_text("def encode(job):\n    return 1 / 0\n")
+    assert "crashed with ZeroDivisionError" in medomni("studio testdata level", code=1).out
 
 
 def test_a_folder_of_other_files_is_left_alone(workspace, tmp_path):

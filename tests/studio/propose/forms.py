@@ -1,4 +1,4 @@
-"""An intake form that two invented people have filled in."""
+"""An intake form with two rows. The names are placeholders."""
 
 import csv
 import io

@@ -1,11 +1,18 @@
+import contextlib
+import zipfile
 from datetime import date, datetime
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import load_workbook
 
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.studio.propose.intake import take_in
 from medomni.studio.propose.proposals import list_proposals
+from medomni.studio.propose.sheet import read_dates, read_sheet
+from tests.capped import refusal_of
 from tests.in_process import medomni
 from tests.studio.propose.forms import HEADER, ROWS, csv_text, write_xlsx
 
@@ -44,6 +51,8 @@ OTHER_HEADINGS += ["Targets (separate with |)", "Streams:", "Prediction time"]
         csv_text([[*row[::-1], "x@example.org"] for row in (HEADER, *ROWS)]),
         csv_text([HEADER, ROWS[0], [cell.replace("vitaldb", " Vital DB") for cell in ROWS[1]]]),
         csv_text([HEADER, [cell.replace("|", "\n") for cell in ROWS[0]], ROWS[1]]),
+        csv_text([HEADER, [cell.replace("labs|", "labs, ") for cell in ROWS[0]], ROWS[1]]),
+        csv_text([HEADER, ROWS[0], [cell.replace("Real", "Real\0") for cell in ROWS[1]]]),
         csv_text([HEADER, *dated("14/03/2026 09:05", "02/03/26")]),
         csv_text([HEADER, *dated("3/14/2026 9:05:11", "3/2/2026")]),
         csv_text([HEADER, *dated("2026/03/14 9:05:11 PM GMT+1", "02.03.2026")]),
@@ -68,7 +77,7 @@ def test_day_and_month_are_never_guessed(tmp_path):
         taken(tmp_path, text)
     first, second = taken(tmp_path, text, date_order="dmy").values()
     assert (first.at, second.at) == (date(2026, 2, 1), None)
-    assert "'March' is no date" in second.draft.unresolved[-1]
+    assert "The timestamp 'March' is no date. Fill in `at`." in second.draft.unresolved
 
 
 @pytest.mark.parametrize(
@@ -82,7 +91,6 @@ def test_day_and_month_are_never_guessed(tmp_path):
         (csv_text([HEADER, *ROWS]) + '2026-01-01,"Dr', "not valid CSV"),
         (csv_text([HEADER, *ROWS]).encode("cp1252"), "not UTF-8"),
         (csv_text([HEADER, *dated("14/03/2026", "03/14/2026")]), "one order of day and month"),
-        ("x" * 5_000_001, "is over 5,000,000 bytes"),
     ],
     ids=lambda value: str(value)[:25],
 )
@@ -90,6 +98,68 @@ def test_a_bad_file_is_refused_with_its_cause_and_writes_nothing(tmp_path, text,
     with pytest.raises(MedOmniError, match=cause):
         taken(tmp_path, text)
     assert not (tmp_path / "form/content").exists()
+
+
+def far_cell(path):
+    book = load_workbook(write_xlsx(path, [HEADER, *ROWS]))
+    book["Responses"]["B1048576"] = " "
+    book.save(path)
+
+
+def bomb(path):
+    with zipfile.ZipFile(write_xlsx(path, [HEADER, *ROWS]), "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", bytes(50_000_001))
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "limit"),
+    [
+        ("form.csv", lambda path: path.write_text("x" * 5_000_001), "5,000,000 bytes"),
+        ("form.csv", lambda path: path.write_text("(" * 100_000 + "," * 4_000_000), "500,000 cells"),
+        ("form.csv", lambda path: path.write_text("name,dataset,title\n" + "a,b,c\n" * 99_999), "2,000 rows"),
+        ("form.xlsx", far_cell, "500,000 cells"),
+        ("form.xlsx", bomb, "50,000,000 bytes when unpacked"),
+    ],
+)
+def test_a_form_past_a_limit_is_refused_quickly(tmp_path, name, write, limit):
+    write(path := tmp_path / name)
+    reading = f"import pathlib, medomni.studio.propose.sheet as s; s.read_sheet(pathlib.Path({str(path)!r}))"
+    assert f"has over {limit}" in refusal_of(reading)
+
+
+PIECES = st.sampled_from([*'0139/.-:,;|"( \n\0e٣', "2026", "March", "PM", "inf", "GMT+", "name", "9" * 30])
+TEXT = st.lists(PIECES, max_size=12).map("".join)
+
+
+@settings(max_examples=300)
+@given(stamp=TEXT, tail=TEXT)
+def test_any_form_is_read_or_refused(tmp_path, stamp, tail):
+    path = tmp_path / "form.csv"
+    path.write_text(csv_text([HEADER, [stamp, *ROWS[0][1:]]]) + tail, encoding="utf-8")
+    with contextlib.suppress(MedOmniError):
+        rows = read_sheet(path).rows
+        assert rows[0].fields["title"] == "High lab" and len(read_dates(path, rows, "dmy")) == len(rows)
+
+
+def test_streams_and_mode_shape_the_first_template(tmp_path, home):
+    row = [
+        "",
+        "Dr Not Real",
+        "",
+        "VitalDB",
+        "Anaemia",
+        "Judge.",
+        "Diagnosis",
+        "anaemia",
+        "ECG|EEG|labs",
+        "now",
+    ]
+    (draft,) = taken(tmp_path, csv_text([HEADER, row]), "home").values()
+    assert draft.draft.unresolved == ("vitaldb has no files for the stream 'EEG'.",)
+    medomni("studio task new vitaldb_anaemia --dataset vitaldb")
+    template = (home / "content/datasets/vitaldb/tasks/vitaldb_anaemia/template.yaml").read_text()
+    assert "hidden_fact: true" in template and "[ecg-monitor-3to5lead-250hz-continuous]" in template
+    assert "Replace FILL_IN" in medomni("studio proposal submit vitaldb_anaemia", code=1).err
 
 
 def test_a_file_that_is_no_workbook_is_refused(tmp_path):
@@ -101,7 +171,7 @@ def test_a_growing_export_keeps_edits_and_never_overwrites_a_namesake(tmp_path, 
     path, draft = tmp_path / "form.csv", home / "content/proposals/vitaldb_slow-waking.yaml"
     path.write_text(csv_text([HEADER, ROWS[1]]))
     medomni("studio intake", path)
-    draft.write_text(edited := draft.read_text() + "# Asked her on Monday.\n")
+    draft.write_text(edited := draft.read_text() + "# A comment.\n")
     namesake, untitled = [*ROWS[1][:5], "Another question."], ROWS[1][:4]
     path.write_text(csv_text([HEADER, ROWS[1], namesake, untitled]))
     done = medomni("studio intake --json", path).json

@@ -168,6 +168,12 @@ def test_no_acceptance_outweighs_a_fault_or_another_persons_rejection(clinic):
     assert states(clinic.workspace, "data", "clinic")[::3] == ["FAIL", "accepted"]
 
 
+def test_what_is_shipped_has_no_quick_fault_and_the_report_says_what_was_left_out(home):
+    medomni("studio audit --quick --asset data --asset families --asset encoders")
+    page = (home / "audit/audit.html").read_text()
+    assert "Only data, families, encoders were audited. The slow checks were left out." in page
+
+
 def test_a_name_that_matches_nothing_is_no_clean_audit():
     assert "Did you mean" in medomni("studio audit vitalbd", code=1).err
     assert "Did you mean 'tasks'" in medomni("studio audit --asset task", code=1).err

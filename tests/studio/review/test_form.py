@@ -4,7 +4,14 @@ import re
 import pytest
 
 from medomni.core.contracts.reading import parse_yaml
-from medomni.studio.build.contracts.recipe import LabelLibrary, Rule
+from medomni.studio.build.contracts.recipe import (
+    CountedEvents,
+    FollowUp,
+    Label,
+    LabelLibrary,
+    Rule,
+    ValueRule,
+)
 from medomni.studio.propose.proposals import template_cohorts
 from medomni.studio.review.form import write_form
 from medomni.studio.review.words import Wording
@@ -53,13 +60,44 @@ def test_a_rule_in_words_keeps_every_edge(rule, words):
     assert flat(wording.rule(parse_yaml(rule, "rule").check(Rule), in_label=True)) == words
 
 
+WINDOW = {"codes": "B", "if_present": "B", "from": "T + 1h", "to": "T + 9h", "same_visit": True}
+WINDOW |= {"include_from": True, "include_to": False, "at_least": 1, "at_most": 1, "above": 1, "below": 1}
+
+
+@pytest.mark.parametrize(
+    ("part", "model", "changes"),
+    [
+        ("exists", CountedEvents, WINDOW | {"other_visit": True, "count": 2}),
+        ("value", ValueRule, WINDOW | {"pick": "sum", "op": "<", "x": 2, "bins": None}),
+        (
+            "follow_up",
+            FollowUp,
+            {"until": "T + 9h", "observed_by": {"codes": "B"}, "same_visit": True, "death": "negative"},
+        ),
+    ],
+)
+def test_no_field_of_a_label_can_change_unseen_by_the_reviewer(part, model, changes):
+    assert set(changes) == {field.alias or name for name, field in model.model_fields.items()}
+    window = {"codes": "A", "from": "T", "to": "T + 5h"}
+    parts = {"value": window | {"op": ">", "x": 1}} if part == "value" else {"exists": window}
+    parts["follow_up"] = {"until": "T + 5h", "observed_by": {"codes": "A"}, "death": "exclude"}
+
+    def in_words(change):
+        label = Label.model_validate(parts | {"question": "?", part: parts[part] | change})
+        wording = Wording(LabelLibrary())
+        return flat(wording.rule(label, in_label=True)) + wording.follow_up(label)
+
+    for field, value in changes.items():
+        assert value is None or in_words({field: value}) != in_words({}), field
+
+
 def test_the_form_has_no_patient_and_the_sheet_stays_in_the_workspace(clinic, home, tmp_path):
     clinic.labs[0]["name"] = "of-one-patient"
     clinic.save()
     clinic.edit(
         "template.yaml",
         "agent: {statement: Judge the risk.}",
-        "agent: {statement: <img src=x> Judge.}\nexclude: {codes: LAB//of*}",
+        "agent: {statement: <img src=x> Judge.}\nexclude: {codes: LAB//of*, mentions: [stay, tota]}",
     )
     medomni("studio review-form", TASK, "--out", tmp_path / "out")
     (page,) = (tmp_path / "out").iterdir()
@@ -68,8 +106,13 @@ def test_the_form_has_no_patient_and_the_sheet_stays_in_the_workspace(clinic, ho
     assert (
         "24 hours after the patient's first ADMISSION" in form and "A death before then counts as yes" in form
     )
-    assert "Every record of LAB//of*" in form and "No clinician has signed off" in form
+    assert (
+        "Every record of LAB//of*" in form
+        and "“stay” Rare or absent" in form
+        and "No clinician has signed off" in form
+    )
     assert not re.search(r"\b70000\d\d\b|2020-|of-one-patient", form)
+    assert "“tota” Total" in form
     tens = sum(stay["died"] for stay in clinic.stays) // 10 * 10
     assert f"death yes {tens} to {tens + 9}" in form
 

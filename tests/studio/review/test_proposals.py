@@ -13,7 +13,7 @@ from tests.in_process import medomni
 from tests.studio.propose.forms import HEADER, ROWS, write_xlsx
 
 NAME = "clinic_high-lab"
-SIGNERS = "--clinician 'Dr Fictitious Clinician' --maintainer 'Imaginary Maintainer' --date 2026-03-20"
+SIGNERS = f"--clinician 'Dr Fictitious Clinician' --maintainer 'Imaginary Maintainer' --date {date.today()}"
 
 
 def edit(path, old, new):
@@ -36,7 +36,8 @@ def folder(clinic, tmp_path):
     assert "studio task new" in step("submit", code=1).err
     medomni(f"studio task new {NAME} --dataset clinic")
     assert "Replace FILL_IN" in step("submit", code=1).err
-    folder = clinic.folder / "tasks" / NAME
+    folder, draft = clinic.folder / "tasks" / NAME, clinic.home / f"content/proposals/{NAME}.yaml"
+    edit(draft, "unresolved:\n    - clinic has no files for the stream 'ECG'.", "unresolved: []")
     edit(folder / "cohorts/n20.yaml", "FILL_IN, pick: first, plus: 0h", "ADMISSION, plus: 5h")
     edit(folder / "labels.yaml", "codes: FILL_IN", "codes: LAB//038, above: 5")
     edit(folder / "labels.yaml", "30d", "1d")
@@ -83,6 +84,13 @@ def test_a_spreadsheet_becomes_a_built_run_and_scored_task(folder, clinic, home,
     )
 
 
+def test_a_first_label_leaves_out_patients_whose_record_ends_early(folder, clinic):
+    edit(folder / "labels.yaml", "1d", "9d")  # Every stay lasts four days.
+    step("submit")
+    form = (clinic.home / f"reviews/{NAME}@n20.html").read_text()
+    assert '<td>high_next_lab</td><td>no</td><td class="number">under 10</td>' in form
+
+
 def test_states_move_only_in_order(folder):
     for now, allowed, refused in [
         ("draft", "submit", ["sign", "freeze"]),
@@ -108,6 +116,7 @@ def test_a_sign_off_needs_two_names_a_past_date_and_nothing_unresolved(folder, h
     assert "clinician" in step("sign", "--clinician", " ", code=1).err
     assert "two people" in step("sign", "--clinician", "imaginary  maintainer", code=1).err
     assert "future" in step("sign", "--date", date.today() + timedelta(days=3), code=1).err
+    assert "was proposed, on 2026-03-14" in step("sign", "--date", "2025-03-20", code=1).err
     edit(home / f"content/proposals/{NAME}.yaml", "unresolved: []", "unresolved: [Which lab?]")
     assert "Which lab?" in step("sign", code=1).err
     assert state() == "under-review"

@@ -4,7 +4,8 @@ from medomni.bench.scoring.score import score
 from medomni.core.contracts.records import EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
-from medomni.studio.propose.relevance import families_for, write_relevance
+from medomni.studio.propose.relevance import write_relevance
+from medomni.studio.propose.streams import families_for
 from medomni.studio.review.encoder_status import EncoderStatus
 from tests.bench.scoring.recorded import NOT_RUN, write_run
 from tests.clinic import TASK
@@ -80,6 +81,8 @@ def test_encoder_status_counts_the_templates_of_each_family(clinic):
     rows = EncoderStatus().run(clinic.workspace, "clinic").tables["families"]
     assert [(row["family"], row["status"], row["templates"]) for row in rows] == [
         ("cgm-5min-mgdl", "working", 1),
+        ("clinical-measurement-irregular", "working", 1),
+        ("clinical-record-table", "direct", 1),
         ("resp-flow", "working", 1),
     ]
     assert "planned" in {

@@ -10,11 +10,12 @@ from medomni.core.files import file_sha256, write_atomically
 from medomni.core.outputs import OutputFolder
 from medomni.core.workspace import Workspace
 from medomni.perception.api import encode
-from medomni.perception.refusals import Crashed, NotRunnable
+from medomni.perception.refusals import NotRunnable
 from medomni.studio.assets.encoders import cards_of, generated_input
 from medomni.studio.report.tools.formats import as_markdown
 from medomni.studio.tools import Findings, ToolKind
 
+_NOT_RUN = "not run: the encoder needs set-up"
 _PROVENANCE = """\
 # Test inputs for {encoder}
 
@@ -29,9 +30,9 @@ def _outcome(workspace: Workspace, encoder_id: str, path: Path) -> str:
     try:
         return "healthy" if encode(path, encoder_id, workspace=workspace).healthy else "unhealthy"
     except NotRunnable:
-        return "not run: the encoder needs set-up"
-    except Crashed:
-        return "crashed"
+        return _NOT_RUN
+    except Exception as error:  # The encoder's own code runs in this process.
+        return f"crashed with {type(error).__name__}: {error}"
 
 
 @dataclass(frozen=True)
@@ -63,4 +64,6 @@ class EncoderTestData:
             tables = {"inputs": as_markdown(inputs), "files": as_markdown(sums)}
             text = _PROVENANCE.format(encoder=subject, release=__version__, seed=self.seed, **tables)
             write_atomically(folder / "PROVENANCE.md", text)
-        return Findings({"inputs": inputs}, [f"Wrote them, and PROVENANCE.md, in {folder}"])
+        wrong = ", ".join(row["input"] for row in inputs if row["result"] not in (row["expected"], _NOT_RUN))
+        failure = f"{subject} gave another result than expected for {wrong}. Mend it." if wrong else None
+        return Findings({"inputs": inputs}, [f"Wrote them, and PROVENANCE.md, in {folder}"], failure)

@@ -16,8 +16,8 @@ from medomni.core.loading.package import package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.build.contracts.proposal import TaskProposal
 from medomni.studio.propose.proposals import Filed, file_proposal, frozen_versions, list_proposals, unused
-from medomni.studio.propose.relevance import families_for
 from medomni.studio.propose.sheet import HEADINGS, REQUIRED, DateOrder, Row, read_dates, read_sheet
+from medomni.studio.propose.streams import families_for, supplied_for
 from medomni.studio.tools import Findings, ToolKind
 
 
@@ -28,11 +28,17 @@ def slug(text: str, joint: str = "-") -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    spaced = (" " if unicodedata.category(c) == "Cc" else c for c in unicodedata.normalize("NFC", text))
+    return " ".join("".join(spaced).split())
 
 
-def _items(text: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_line, re.split(r"[|;\n]", text)))))
+def _items(text: str, separators: str = "|;\n") -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_line, re.split(f"[{separators}]", text)))))
+
+
+def _streams(row: Row) -> list[str]:
+    """A form service joins ticked boxes with commas, which a target's own words can hold."""
+    return _items(row.fields["streams"], "|;\n,")
 
 
 def _dataset(written: str, known: Collection[str]) -> str:
@@ -43,10 +49,19 @@ def _dataset(written: str, known: Collection[str]) -> str:
 def _fingerprint(row: Row) -> str:
     """Blind to what saving a file again can change."""
     fields = row.fields | {"timestamp": "", "dataset": slug(row.fields["dataset"], "")}
+    fields["streams"] = "|".join(_streams(row))
     return json_sha256({name: " ".join(_items(text.casefold())) for name, text in fields.items()})[:16]
 
 
-def _open_points(row: Row, day: date | None, is_family: Callable[[str], object]) -> list[str]:
+def _stream_problem(workspace: Workspace, stream: str, dataset: str) -> str | None:
+    if supplied_for(workspace, stream, dataset):
+        return None
+    if families_for(workspace, stream):
+        return f"{dataset} has no files for the stream {stream!r}."
+    return f"The stream {stream!r} matches no family."
+
+
+def _open_points(row: Row, day: date | None) -> list[str]:
     asked = {
         "statement": "statement",
         "targets": "target",
@@ -54,21 +69,21 @@ def _open_points(row: Row, day: date | None, is_family: Callable[[str], object])
         "prediction_time": "prediction time",
     }
     points = [f"No {word} is given." for field, word in asked.items() if not row.fields[field]]
-    points += [
-        f"The stream {one!r} matches no family."
-        for one in _items(row.fields["streams"])
-        if not is_family(one)
-    ]
     if row.fields["timestamp"] and day is None:
         points.append(f"The timestamp {row.fields['timestamp']!r} is no date. Fill in `at`.")
     return points
 
 
 def _proposal(
-    workspace: Workspace, row: Row, day: date | None, points: list[str], others: Collection[Filed]
+    workspace: Workspace,
+    row: Row,
+    day: date | None,
+    others: Collection[Filed],
+    stream_problem: Callable[[str, str], str | None],
 ) -> TaskProposal:
     fields, datasets = row.fields, {*package_names(workspace), *workspace.config.datasets}
     dataset = _dataset(fields["dataset"], sorted(datasets))
+    points = [*_open_points(row, day), *filter(None, (stream_problem(one, dataset) for one in _streams(row)))]
     if dataset not in datasets:
         hint = did_you_mean(dataset, datasets)
         points.append(
@@ -85,7 +100,7 @@ def _proposal(
         "template_id": template,
         "statement": _line(fields["statement"]),
         "targets": _items(fields["targets"]),
-        "streams": _items(fields["streams"]),
+        "streams": _streams(row),
         "prediction_time_note": _line(fields["prediction_time"]),
         "fingerprint": _fingerprint(row),
         "unresolved": points,
@@ -99,7 +114,7 @@ def _proposal(
 def take_in(workspace: Workspace, path: Path, date_order: DateOrder | None = None) -> Findings:
     """A row that was taken before is left as it is, so a growing export can be read again and again."""
     sheet, filed, rows = read_sheet(path), list_proposals(workspace), []
-    is_family = functools.cache(functools.partial(families_for, workspace))
+    stream_problem = functools.cache(functools.partial(_stream_problem, workspace))
     by_fingerprint = {one.proposal.draft.fingerprint: one for one in filed}
     notes = [f"Columns that were not read: {', '.join(sheet.ignored)}."] if sheet.ignored else []
     for row, day in zip(sheet.rows, read_dates(path, sheet.rows, date_order), strict=True):
@@ -109,7 +124,7 @@ def take_in(workspace: Workspace, path: Path, date_order: DateOrder | None = Non
         result, one = "taken before", by_fingerprint.get(_fingerprint(row))
         if one is None:
             try:
-                proposal = _proposal(workspace, row, day, _open_points(row, day, is_family), filed)
+                proposal = _proposal(workspace, row, day, filed, stream_problem)
             except ContractError as error:
                 notes.append(f"Not taken: {error}")
                 continue

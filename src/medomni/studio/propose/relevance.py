@@ -1,80 +1,39 @@
 """Maps the streams that a proposer named to families, and sorts those by what a task shows."""
 
-import io
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from ruamel.yaml import YAML
-
-from medomni.core.content import list_content
 from medomni.core.contracts.reading import read_document
 from medomni.core.contracts.relevance import RelevanceTable
 from medomni.core.errors import did_you_mean, unknown
 from medomni.core.families.registry import list_families
-from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
 from medomni.studio.build.compiled import CompiledTask, compile_task
 from medomni.studio.build.definition import TaskDefinition, find_task
 from medomni.studio.build.evidence import NOTES
+from medomni.studio.propose.proposals import template_cohorts, write_yaml
+from medomni.studio.propose.streams import families_for, words_of
 from medomni.studio.tools import Findings, ToolKind
 
 FILE_NAME = "relevance.yaml"
-_EVENT_FAMILIES = ("clinical-measurement-irregular", "clinical-record-table")
-
-# From clinicians' words to those of the family files.
-_SYNONYMS = {
-    r"ekg|electrocardiogra\w+": "ecg",
-    r"x.?rays?|cxr": "radiograph",
-    r"(arterial|a|art).line|arterial waveforms?": "abp",
-    r"lab(oratory)? (results|tests|values)|labs?|blood tests?|bloods|vitals|vital signs": "measurement",
-    r"ehr|demographics|diagnoses|medications|procedures|surveys?|questionnaires?": "clinical record",
-    r"notes?|(radiology )?reports?|discharge summar\w+": "text",
-    r"pleth|photoplethysmogra\w+": "ppg",
-    r"(pulse )?oximetry|oxygen saturation": "spo2",
-    r"et.?co2|capnogram": "capnography",
-    r"polysomnogra\w+": "psg",
-    r"echocardiogra\w+": "echo",
-    r"heart rate": "hr",
-    r"respiratory": "respiration",
-    r"retinal": "retina",
-    r"photo(graph)?s?": "photography",
-    r"data|signals?|recordings?|images?|imaging|the|of|from|a": "",
-}
-
-
-def _words(text: str) -> set[str]:
-    text = text.casefold()
-    for pattern, word in _SYNONYMS.items():
-        text = re.sub(rf"\b(?:{pattern})\b", word, text)
-    return {word.removesuffix("s") for word in re.findall(r"\d+|[^\W\d_]+", text)}
-
-
-def families_for(workspace: Workspace, stream: str) -> list[str]:
-    """The families whose id and modality hold all of the stream's words or, if none, whose summary does."""
-    families = list_families(workspace)
-    if (exact := stream.strip().casefold()) in families:
-        return [exact]
-    if not (wanted := _words(stream)):
-        return []
-    names = {f.id: _words(f"{f.id} {f.modality}") for f in families.values() if f.status != "deprecated"}
-    return [family for family, words in names.items() if wanted <= words] or [
-        family for family, words in names.items() if wanted <= words | _words(families[family].summary)
-    ]
+EVENT_FAMILIES = ("clinical-measurement-irregular", "clinical-record-table")
 
 
 def _banned(task: CompiledTask) -> set[str]:
     return {family for guard in task.evidence.guards for family in guard.families}
 
 
+def shown_files(task: CompiledTask) -> set[str]:
+    """The families that every `input` lists, and that no rule withholds."""
+    listed = set.intersection(*(set(part.families) for part in task.evidence.inputs))
+    return listed - _banned(task) - (set() if task.evidence.free_text else {NOTES})
+
+
 def _shown(task: CompiledTask) -> set[str]:
-    inputs = task.evidence.inputs
-    shown = set.intersection(*(set(part.families) for part in inputs))
-    if all(part.patterns for part in inputs):
-        shown.update(_EVENT_FAMILIES)
-    return shown - _banned(task) - (set() if task.evidence.free_text else {NOTES})
+    has_events = all(part.patterns for part in task.evidence.inputs)
+    return shown_files(task) | ({*EVENT_FAMILIES} - _banned(task) if has_events else set())
 
 
 def _sorted_for(task: CompiledTask, named: Iterable[str], source: str) -> RelevanceTable:
@@ -112,11 +71,10 @@ def relevance_of(workspace: Workspace, task: CompiledTask) -> RelevanceTable:
 
 def _whole_template(workspace: Workspace, template: str) -> CompiledTask:
     """Compiled with any of its cohorts, less that cohort's own narrowing."""
-    cohorts = list_content(workspace, "datasets/*/tasks/*/cohorts/*.yaml", lambda path: path.parts[-3])
-    if template not in cohorts:
-        raise unknown("task template with a cohort", template, cohorts)
-    cohort = next((path.stem for path in cohorts[template] if not path.stem.endswith(".tests")), "")
-    task = find_task(workspace, f"{template}@{cohort}")
+    cohorts = template_cohorts(workspace)
+    if not cohorts.get(template):
+        raise unknown("task template with a cohort", template, filter(cohorts.get, cohorts))
+    task = find_task(workspace, f"{template}@{cohorts[template][0]}")
     wide = task.cohort.model_copy(update={"input": None, "guard": task.template.exclude})
     return compile_task(replace(task, cohort=wide))
 
@@ -124,10 +82,10 @@ def _whole_template(workspace: Workspace, template: str) -> CompiledTask:
 def _from_streams(
     workspace: Workspace, task: CompiledTask, streams: Sequence[str], source: str
 ) -> RelevanceTable:
-    targets = [_words(name) for t in task.definition.template.targets for name in (t.name, t.label_name)]
+    targets = [words_of(name) for t in task.definition.template.targets for name in (t.name, t.label_name)]
     named, dropped, unmapped, shown = set[str](), [], [], _shown(task)
     for stream in streams:
-        if _words(stream) in targets:
+        if words_of(stream) in targets:
             dropped.append(stream)
         elif found := families_for(workspace, stream):
             named.update(shown.intersection(found) or found)  # `ECG` means the kinds that the task has.
@@ -149,9 +107,7 @@ def write_relevance(
     table = _from_streams(workspace, task, streams, source) if streams else relevance_of(workspace, task)
     folder = out or workspace.content / "datasets" / task.definition.template.dataset / "tasks" / template
     if streams or folder / FILE_NAME != _saved(task.definition):  # Else the user's comments would be lost.
-        text = io.StringIO()
-        YAML().dump(table.model_dump(mode="json"), text)
-        write_atomically(folder / FILE_NAME, text.getvalue())
+        write_yaml(folder / FILE_NAME, table)
     return table, folder / FILE_NAME
 
 

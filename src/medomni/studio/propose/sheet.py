@@ -3,9 +3,11 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -31,7 +33,8 @@ HEADINGS = {
     "prediction_time": ("prediction time",),
 }
 REQUIRED = ("name", "dataset", "title")
-_MOST_BYTES, _MOST_ROWS, _ROWS_BEFORE_HEADER = 5_000_000, 2_000, 20
+_MOST_BYTES, _MOST_UNPACKED_BYTES, _MOST_CELLS, _MOST_ROWS = 5_000_000, 50_000_000, 500_000, 2_000
+_ROWS_BEFORE_HEADER, _LONGEST_HEADING_LINE, _LONGEST_DATE = 20, 10_000, 100
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
 
@@ -50,7 +53,7 @@ class Sheet:
 
 def _heading(cell: str) -> str:
     """A form adds hints in brackets, and a star to what is required."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\(.*?\)", "", cell).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)", "", cell).casefold()))
 
 
 def _columns(header: Cells) -> dict[str, list[int]]:
@@ -71,28 +74,40 @@ def _text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
+def _too_large(path: Path, limit: str) -> MedOmniError:
+    return MedOmniError(f"{path} has over {limit}. If it is the intake form, copy its rows to a new file.")
+
+
 def _workbook_tables(path: Path) -> Iterator[tuple[str, list[Cells]]]:
     try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED_BYTES:
+                    raise _too_large(path, f"{_MOST_UNPACKED_BYTES:,} bytes when unpacked")
         with CalamineWorkbook.from_path(path) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                    skip_empty_area=False
-                )
-                yield f"{name}, row", [list(map(_text, row)) for row in rows]
-    except CalamineError as error:
-        raise MedOmniError(f"{path} cannot be read: {error}. Save it again, with no password.") from None
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                last_row, last_column = sheet.end or (0, 0)
+                if (last_row + 1) * (last_column + 1) > _MOST_CELLS:
+                    raise _too_large(path, f"{_MOST_CELLS:,} cells, up to the last filled one of {name!r}")
+                yield f"{name}, row", [list(map(_text, r)) for r in sheet.to_python(skip_empty_area=False)]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise MedOmniError(
+            f"{path} cannot be read: {error}. Copy its rows to a new workbook, with no password."
+        ) from None
 
 
 def _csv_tables(path: Path) -> Iterator[tuple[str, list[Cells]]]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        top = text.split("\n", _ROWS_BEFORE_HEADER)[:_ROWS_BEFORE_HEADER]
+        top = [line[:_LONGEST_HEADING_LINE] for line in islice(io.StringIO(text), _ROWS_BEFORE_HEADER)]
         separator = max(
             ",;\t|",
-            key=lambda mark: max(_fields_in(next(csv.reader([line], delimiter=mark))) for line in top),
+            key=lambda mark: max((_fields_in(next(csv.reader([s], delimiter=mark))) for s in top), default=0),
         )
-        lines = io.StringIO(text)
-        rows = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+        if text.count(separator) + text.count("\n") > _MOST_CELLS:
+            raise _too_large(path, f"{_MOST_CELLS:,} cells")
+        rows = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
         yield "row", list(rows)
     except UnicodeDecodeError:
         raise MedOmniError(f"{path} is not UTF-8 text. Save it as .xlsx or as CSV UTF-8.") from None
@@ -108,15 +123,15 @@ def _rows_below(path: Path, where: str, table: list[Cells], top: int) -> Iterato
         if len({_heading(header[i]) for i in found}) < len(found):
             raise MedOmniError(f"{path} has two columns for {field!r}. Remove or rename one.")
     for number, cells in enumerate(table[top + 1 :], top + 2):
+        if not any(cells):
+            continue
         if any(cell.strip() for cell in cells[len(header) :]):
             raise MedOmniError(
                 f"{path}, {where} {number} has more cells than there are headings. "
                 "Put text that holds the separator in quotes, or save the file as .xlsx."
             )
-        padded = [cell.strip() for cell in cells] + [""] * len(header)
-        fields = {
-            field: next(filter(None, (padded[i] for i in found)), "") for field, found in columns.items()
-        }
+        filled = {i: cell.strip() for i, cell in enumerate(cells) if cell.strip()}
+        fields = {f: next((filled[i] for i in found if i in filled), "") for f, found in columns.items()}
         if any(fields.values()) and _columns(cells) != columns:  # Joined exports repeat the header.
             yield Row(f"{where} {number}", fields)
 
@@ -126,7 +141,7 @@ def read_sheet(path: Path) -> Sheet:
     if not path.is_file():
         raise MedOmniError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > _MOST_BYTES:
-        raise MedOmniError(f"{path} is over {_MOST_BYTES:,} bytes. Is this the intake form?")
+        raise _too_large(path, f"{_MOST_BYTES:,} bytes")
     rows: list[Row] = []
     ignored: list[str] = []
     lacking: Sequence[str] = REQUIRED
@@ -138,7 +153,7 @@ def read_sheet(path: Path) -> Sheet:
         missing = [field for field in REQUIRED if not columns[field]]
         lacking = min(lacking, missing, key=len)
         if not missing:
-            rows += _rows_below(path, where, table, top)
+            rows += islice(_rows_below(path, where, table, top), _MOST_ROWS + 1)
             used = {i for found in columns.values() for i in found}
             ignored += [cell.strip() for i, cell in enumerate(table[top]) if i not in used and cell.strip()]
     if lacking:
@@ -146,7 +161,7 @@ def read_sheet(path: Path) -> Sheet:
             f"{path} has no column {' or '.join(map(repr, lacking))}. The headings: {', '.join(HEADINGS)}."
         )
     if len(rows) > _MOST_ROWS:
-        raise MedOmniError(f"{path} has over {_MOST_ROWS:,} rows. Is this the intake form?")
+        raise _too_large(path, f"{_MOST_ROWS:,} rows")
     return Sheet(rows, list(dict.fromkeys(ignored)))
 
 
@@ -170,6 +185,8 @@ def _day_is_first(path: Path, rows: Sequence[Row], order: DateOrder | None) -> b
 def _date(text: str, day_first: bool) -> date | None:
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):  # A spreadsheet's count of days.
         return date(1899, 12, 30) + timedelta(int(text[:5]))
+    if len(text) > _LONGEST_DATE:
+        return None
     day_first = day_first and not re.match(r"\d{4}", text)
     try:
         # The parser takes what is missing from the default, so a whole date is the same under two.
@@ -177,7 +194,7 @@ def _date(text: str, day_first: bool) -> date | None:
             parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
         )
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return None
     return first if first == second else None
 

@@ -11,7 +11,8 @@ from medomni.studio.build.contracts.proposal import TaskProposal
 from medomni.studio.build.contracts.recipe import Label, LabelLibrary
 from medomni.studio.build.rules import classes_of
 from medomni.studio.propose.intake import slug
-from medomni.studio.propose.relevance import families_for
+from medomni.studio.propose.relevance import EVENT_FAMILIES
+from medomni.studio.propose.streams import supplied_for
 
 BLANK = "FILL_IN"
 
@@ -19,7 +20,7 @@ _TEMPLATE = """\
 template_id: {name}
 dataset: {dataset}
 authors: [{{name: {author}}}]
-hidden_fact: false  # True if the answer can exist before the prediction time, as a diagnosis can.
+hidden_fact: {hidden_fact}  # True if the answer can exist before the prediction time, as a diagnosis can.
 targets:
 {targets}
 input:
@@ -36,11 +37,17 @@ require:
   - {{name: alive at T, none: {{codes: MEDS_DEATH}}}}
 select: {{n: 20, seed: 7}}
 """
-_LABEL = """\
+_OUTCOME = """\
   {name}:
     question: {question}
-    exists: {{codes: {blank}, from: T, to: T + 30d}}
-    follow_up: {{until: T + 30d, death: exclude}}
+    exists: {{codes: {blank}, from: T, to: T + 30d}}  # Set the window here and below.
+    follow_up: {{until: T + 30d, observed_by: {{codes: "*"}}, death: exclude}}
+"""
+_HIDDEN_FACT = """\
+  {name}:
+    question: {question}
+    exists: {{codes: {blank}, to: T}}
+    guard: {{mentions: []}}  # Words that would give the answer away, such as the drugs given only for it.
 """
 
 
@@ -64,20 +71,25 @@ def write_starter(workspace: Workspace, proposal: TaskProposal, folder: Path) ->
     """A target that is named as one of the dataset's labels uses that label."""
     draft, known = proposal.draft, _dataset_labels(workspace, proposal.dataset)
     targets = {slug(words, "_"): words for words in draft.targets or ("outcome",)}
-    families = {family for stream in draft.streams for family in families_for(workspace, stream)}
+    families = {one for stream in draft.streams for one in supplied_for(workspace, stream, proposal.dataset)}
+    is_diagnosis = "diagnos" in proposal.mode.casefold()
+    looks_back = any(known[name].follow_up is None for name in targets if name in known)
     template = _TEMPLATE.format(
         name=draft.template_id,
         dataset=proposal.dataset,
         author=_quoted(proposal.by),
         targets="\n".join(f'  - {{name: "{name}", metric: {_metric(known.get(name))}}}' for name in targets),
-        families=", ".join(sorted(families)),
+        families=", ".join(sorted(families.difference(EVENT_FAMILIES))),
+        hidden_fact=json.dumps(is_diagnosis or looks_back),
         statement=_quoted(draft.statement or proposal.title),
     )
     write_atomically(folder / "template.yaml", template)
     cohort = _COHORT.format(note=_quoted(draft.prediction_time_note), blank=BLANK)
     write_atomically(folder / "cohorts/n20.yaml", cohort)
     labels = [
-        _LABEL.format(name=f'"{name}"', question=_quoted(words), blank=BLANK)
+        (_HIDDEN_FACT if is_diagnosis else _OUTCOME).format(
+            name=f'"{name}"', question=_quoted(words), blank=BLANK
+        )
         for name, words in targets.items()
         if name not in known
     ]

@@ -112,6 +112,7 @@ def _by_people(
 @dataclass(frozen=True)
 class AuditReport:
     cells: dict[Asset, dict[str, dict[Dimension, Cell]]]
+    left_out: Sequence[str]  # Why this is less than a whole audit.
 
     @property
     def findings(self) -> list[Finding]:
@@ -151,7 +152,8 @@ class AuditReport:
             cell.state for items in self.cells.values() for row in items.values() for cell in row.values()
         ]
         failed, unassessed = states.count("FAIL"), states.count("unassessed")
-        return f"Of {len(states):,} cells, failed: {failed:,}; unassessed: {unassessed:,}."
+        counts = f"Of {len(states):,} cells, failed: {failed:,}; unassessed: {unassessed:,}."
+        return " ".join([counts, *self.left_out])
 
 
 def audit(
@@ -162,11 +164,16 @@ def audit(
     wanted = {asset: [name for name in names[asset] if fnmatchcase(name, pattern or "*")] for asset in names}
     if pattern and not any(wanted.values()):
         raise unknown("item to audit", pattern, [name for items in names.values() for name in items])
-    checks: list[Check] = [
-        check for project in plugins.load_all("checks").values() for check in project.checks
+    loaded = plugins.load_all("checks")
+    checks: list[Check] = [check for project in loaded.values() for check in project.checks]
+    left_out = [
+        f"The checks of {name} did not load." for name in plugins.names("checks") if name not in loaded
     ]
+    left_out += [f"Only {', '.join(assets)} were audited."] if assets else []
+    left_out += [f"Only items named {pattern} were audited."] if pattern else []
+    left_out += ["The slow checks were left out."] if quick else []
     verdicts, filed = list_verdicts(workspace), list_proposals(workspace)
-    report = AuditReport({asset: {} for asset in wanted})
+    report = AuditReport({asset: {} for asset in wanted}, left_out)
     with Progress("Auditing") as progress:
         for asset, items in wanted.items():
             for number, name in enumerate(items, 1):
@@ -197,7 +204,6 @@ class Audit:
         page = render(
             TEMPLATES / "audit.html",
             today=date.today(),
-            quick=self.quick,
             dimensions=DIMENSIONS,
             **{part: getattr(report, part) for part in ("headline", "summary", "failures", "cells")},
         )

@@ -7,13 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 from medomni.core.cli.registry import AsJson, Commands
-from medomni.core.errors import MedOmniError
 from medomni.studio.commands import show
+from medomni.studio.tool_commands import Out, run_tool
 
 commands = Commands({"studio proposal": "Take a proposed task through review, sign-off and freezing."})
 
 Proposal = Annotated[str, typer.Argument(help="A proposal's name or file.")]
-Out = Annotated[Path | None, typer.Option(help="A folder; by default in the workspace.")]
 Day = Annotated[datetime, typer.Option("--date", formats=["%Y-%m-%d"], help="The day of the decision.")]
 Dummy = Annotated[bool, typer.Option("--dummy", help="Use generated data, though a copy is connected.")]
 
@@ -26,10 +25,9 @@ def intake(
     as_json: AsJson = False,
 ) -> None:
     """Turn intake rows into drafts, or freeze a signed-off proposal. With no file, write a blank form."""
-    from medomni.core.workspace import Workspace
     from medomni.studio.propose.intake import Intake
 
-    show(Intake(date_order).run(Workspace.open(), file, out and out.expanduser()), as_json)
+    run_tool(Intake(date_order), file, out, as_json)
 
 
 @commands.add("studio catalogue")
@@ -38,10 +36,9 @@ def catalogue(
     as_json: AsJson = False,
 ) -> None:
     """List the templates and the proposals, with the state of their review."""
-    from medomni.core.workspace import Workspace
     from medomni.studio.propose.catalogue import TaskCatalogue
 
-    show(TaskCatalogue().run(Workspace.open(), " ".join(words or ())), as_json)
+    run_tool(TaskCatalogue(), " ".join(words or ()), None, as_json)
 
 
 @commands.add("studio proposal submit")
@@ -100,10 +97,9 @@ def review_form(
     ] = None,
 ) -> None:
     """Write a task's clinical review form, and a sheet of sample records."""
-    from medomni.core.workspace import Workspace
     from medomni.studio.review.form import ReviewForm
 
-    show(ReviewForm().run(Workspace.open(), task, out and out.expanduser()), as_json=False)
+    run_tool(ReviewForm(), task, out, as_json=False)
 
 
 @commands.add("studio audit")
@@ -117,14 +113,9 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Audit data, families, encoders, tasks and runs. It exits 1 if anything fails."""
-    from medomni.core.workspace import Workspace
     from medomni.studio.review.audit import Audit, asset_named
 
-    tool = Audit(tuple(map(asset_named, assets or ())), quick)
-    findings = tool.run(Workspace.open(), item, out and out.expanduser())
-    show(findings, as_json)
-    if findings.failure:
-        raise MedOmniError(findings.failure)
+    run_tool(Audit(tuple(map(asset_named, assets or ())), quick), item, out, as_json)
 
 
 @commands.add("studio verdict")

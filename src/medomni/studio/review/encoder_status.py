@@ -8,6 +8,7 @@ from medomni.core.errors import unknown
 from medomni.core.workspace import Workspace
 from medomni.perception.api import encoder_status, list_encoders
 from medomni.studio.build.definition import list_tasks
+from medomni.studio.propose.relevance import EVENT_FAMILIES
 from medomni.studio.tools import Findings, ToolKind
 
 
@@ -21,7 +22,12 @@ class EncoderStatus:
         templates = {task.template.template_id: task.template for task in list_tasks(workspace)}.values()
         if subject and subject not in (datasets := {template.dataset for template in templates}):
             raise unknown("dataset with tasks", subject, datasets)
-        uses = Counter(f for one in templates if subject in ("", one.dataset) for f in one.input.families)
+        uses = Counter(
+            family
+            for one in templates
+            if subject in ("", one.dataset)
+            for family in {*one.input.families, *(EVENT_FAMILIES if one.input.patterns else ())}
+        )
         families = [one for one in encoder_status(workspace).families if uses[one.id] or not subject]
         encoders = {one.id: one for one in list_encoders(workspace=workspace).encoders}
         rows = [
@@ -30,7 +36,8 @@ class EncoderStatus:
                 "status": family.status,
                 "templates": uses[family.id],
                 "encoders": ", ".join(
-                    f"{name.partition('__')[2]} ({encoders[name].reliability})" for name in family.encoders
+                    f"{one.id.partition('__')[2]} ({one.reliability if one.runnable else 'needs set-up'})"
+                    for one in map(encoders.__getitem__, family.encoders)
                 ),
             }
             for family in families

@@ -14,13 +14,13 @@ from medomni.core.files import write_atomically
 from medomni.core.loading.event_table import EventTable
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace, private_folder
-from medomni.studio.build.code_patterns import as_regex
+from medomni.studio.build.code_patterns import as_regex, mention_regex
 from medomni.studio.build.compiled import ACES_LABEL, CompiledTask, compile_task
 from medomni.studio.build.definition import find_task
-from medomni.studio.build.evidence import NOTES
 from medomni.studio.build.pool import Patients, candidates, find_pool
 from medomni.studio.data import Datasets
 from medomni.studio.propose.proposals import list_proposals, sign_off_of, task_hash
+from medomni.studio.propose.relevance import shown_files
 from medomni.studio.report.disclosure import MIN_COUNT, band
 from medomni.studio.review import words
 from medomni.studio.review.records import answer_text, sample_records
@@ -39,7 +39,7 @@ def _targets(task: CompiledTask) -> Iterator[dict[str, object]]:
         else:
             label = definition.library.labels[wanted.label_name]
             rule = wording.rule(label, in_label=True)
-            follow_up = label.follow_up and Line(wording.follow_up(label.follow_up))
+            follow_up = label.follow_up and Line(wording.follow_up(label))
         lead = "The answer is yes if:" if target.classes == (0, 1) else "The answer is:"
         yield {
             "name": target.name,
@@ -77,9 +77,7 @@ def _shown(workspace: Workspace, task: CompiledTask) -> Iterator[Line]:
         yield Line(
             f"Records of {', that are also '.join(narrowed)}" if narrowed else "The whole coded record"
         )
-    guarded = {family for guard in task.evidence.guards for family in guard.families}
-    guarded |= set() if task.evidence.free_text else {NOTES}
-    for family in sorted(set.intersection(*(set(part.families) for part in inputs)) - guarded):
+    for family in sorted(shown_files(task)):
         tail = f" Only the last {words.length(microseconds(last[family]))}." if family in last else ""
         yield Line(f"{get_family(family, workspace).summary}{tail} (`{family}`)")
     rungs = [
@@ -110,18 +108,19 @@ def _sources(task: CompiledTask) -> Iterator[tuple[str, str]]:
 
 
 def _meanings(task: CompiledTask, table: EventTable, least: int) -> Iterator[dict[str, object]]:
-    """What each pattern matches. A code of very few patients could be someone's, so it is not named."""
+    """What each pattern and guarded word matches. A code of very few patients could be someone's."""
     parts = [*(read.codes for read in task.reads), *task.evidence.guards]
-    patterns = list(dict.fromkeys(pattern for part in parts for pattern in part.patterns))
-    matching = table.codes.filter(pl.col("code").str.contains(as_regex(patterns)))
-    counts = (
-        table.scan().filter(pl.col("code").is_in(matching["code"].implode())).select("code", "subject_id")
-    )
-    common = counts.unique().group_by("code").len().filter(pl.col("len") >= least).collect(engine="streaming")
+    code, name = pl.col("code"), pl.coalesce("description", "code")
+    tests = {p: code.str.contains(as_regex([p])) for part in parts for p in part.patterns if p != "*"}
+    for word in (word for guard in task.evidence.guards for word in guard.mentions):
+        regex = mention_regex([word])
+        tests[f"“{word}”"] = code.str.contains(regex) | name.str.contains(regex)
+    matching = table.codes.filter(pl.any_horizontal(False, *tests.values()))
+    held = table.scan().filter(code.is_in(matching["code"].implode())).select("code", "subject_id").unique()
+    common = held.group_by("code").len().filter(pl.col("len") >= least).collect(engine="streaming")
     common = common.join(matching, on="code").sort("len", "code", descending=[True, False])
-    for pattern in patterns:
-        found = common.filter(pl.col("code").str.contains(as_regex([pattern])))
-        names = list(dict.fromkeys(found.select(pl.coalesce("description", "code")).to_series()))
+    for pattern, test in tests.items():
+        names = list(dict.fromkeys(common.filter(test).select(name).to_series()))
         if names != [pattern]:
             yield {"pattern": pattern, "names": names[:_MEANINGS_SHOWN], "more": len(names[_MEANINGS_SHOWN:])}
 

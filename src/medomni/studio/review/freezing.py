@@ -23,9 +23,9 @@ from medomni.studio.propose.relevance import FILE_NAME, write_relevance
 from medomni.studio.review.states import out_of_order, require_as_reviewed
 from medomni.studio.tools import Findings
 
-# Named one by one, so that a sheet of patients that was left in these folders cannot reach a pull request.
+# Only configs, so that a sheet of patients that was left in these folders cannot reach a pull request.
 _TEMPLATE_FILES = ("template.yaml", "labels.yaml", FILE_NAME, "cohorts/*.yaml")
-_DATASET_FILES = ("package.yaml", "labels.yaml", "dummy.yaml", "hooks.py", "policies/*.yaml")
+_DATASET_FILES = ("*.yaml", "hooks.py", "README.md", "refs.bib", "policies/*.yaml")
 
 
 def _prove(workspace: Workspace, tasks: Mapping[str, TaskDefinition], dummy: bool) -> list[CheckResult]:
@@ -130,5 +130,6 @@ def freeze(workspace: Workspace, reference: str, out: Path | None = None, *, dum
     notes = [
         f"{filed.name} is frozen. {built} built, and passed {passed} checks.",
         f"For a pull request, copy what is in {out} into src/medomni/content/ of a checkout.",
+        f"Once your MedOmni ships it, remove the same files from {workspace.content}, or their names clash.",
     ]
     return Findings({"files": written}, notes)

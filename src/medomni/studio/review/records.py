@@ -13,7 +13,7 @@ from medomni.studio.build.compiled import CompiledTask
 from medomni.studio.build.evidence import cut
 from medomni.studio.build.pool import Patients, answer
 
-_OF_EACH_ANSWER, _ROWS_SHOWN = 3, 40
+_OF_EACH_ANSWER, _ROWS_SHOWN = 3, 1_000
 _COLUMNS = ("hours", "code", "description", "value", "unit", "text")
 
 
@@ -66,7 +66,8 @@ def sample_records(task: CompiledTask, table: EventTable, eligible: Patients) ->
             Excerpt.of(
                 sources.filter(subject_id=row["subject"]).with_columns(hours=(happened - row["time"]) / HOUR)
             ),
-            Excerpt.of(shown.filter(anchor=position)),
+            # A leak is one code among many rows, so each code is shown once.
+            Excerpt.of(shown.filter(anchor=position).unique("code", keep="last", maintain_order=True)),
         )
         for position, row in enumerate(rows.iter_rows(named=True))
     ]

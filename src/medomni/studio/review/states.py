@@ -81,7 +81,9 @@ def _raise_versions(workspace: Workspace, filed: Filed, tasks: dict[str, TaskDef
     before = {name: version for name, version in filed.proposal.changes.items() if name in tasks}
     states = [release_state(workspace, tasks[name].name) for name in before]
     unraised = [name for name, version in before.items() if tasks[name].cohort.version == version]
-    if len(unraised) == len(before) and all(old.config_hashes.get(key) == now for _, old, key, now in states):
+    if len(unraised) == len(before) and all(
+        old.config_hashes.get(key, now) == now for _, old, key, now in states
+    ):
         return []
     notes = []
     for name in unraised:
@@ -115,6 +117,8 @@ def sign(workspace: Workspace, reference: str, *, clinician: str, maintainer: st
     given = {"clinician": clinician, "maintainer": maintainer, "date": day}
     sign_off = Document("The sign-off", given).check(SignOff)
     require_not_ahead(day)
+    if (proposed := filed.proposal.at) and day < proposed - timedelta(days=1):
+        raise MedOmniError(f"{day} is before {filed.name} was proposed, on {proposed}. Check the date.")
     require_as_reviewed(workspace, filed)
     set_fields(filed.path, state="signed-off", sign_off=sign_off.model_dump(mode="json"))
     return Findings({}, [f"{filed.name} is signed off.", _next_step(filed, "signed-off")])

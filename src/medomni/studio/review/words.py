@@ -52,7 +52,8 @@ def anchor(event: r.Anchor) -> str:
     which = "each" if event.pick == "all" else f"the patient's {event.pick}"
     plus = microseconds(event.plus)
     when = f"{length(plus)} after" if plus else "at"
-    return f"The prediction is made {when} {which} {codes(event.event)}. That event is the anchor."
+    names = "That event is called the anchor, and the time of the prediction T."
+    return f"The prediction is made {when} {which} {codes(event.event)}. {names}"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Wording:
             limits and f"with a value {limits}",
             "in the anchor's visit" if events.same_visit else "",
             "outside the anchor's visit" if getattr(events, "other_visit", False) else "",
-            ", and ".join(window) or "at any time in the record",
+            ", and ".join(window) or ("" if events.same_visit else "at any time in the record"),
         ]
         return " ".join(filter(None, parts))
 
@@ -141,12 +142,19 @@ class Wording:
                 line = self.rule(one, in_label=False)
             yield Line(f"{one.name[:1].upper()}{one.name[1:]}", [line]) if one.name else line
 
-    def follow_up(self, follow_up: r.FollowUp) -> str:
+    def follow_up(self, label: r.Label) -> str:
+        if (follow_up := label.follow_up) is None:
+            return ""
         visit = " in the anchor's visit" if follow_up.same_visit else ""
         proof = follow_up.observed_by
-        sentence = f"Patients are followed until {self.moment(follow_up.until)}. "
+        is_settled = label.exists or label.any or label.none
+        sentence = (
+            "Once such records are found, that settles it. Other patients" if is_settled else "Patients"
+        )
+        sentence += f" are followed until {self.moment(follow_up.until)}. "
         if proof:
-            sentence += f"The proof of follow-up is {codes(proof.patterns)}{visit}, then or later. "
+            record = "any record" if "*" in proof.patterns else codes(proof.patterns)
+            sentence += f"The proof of follow-up is {record}{visit}, then or later. "
         elif r.split_moment(follow_up.until)[0] in ("T", "anchor"):
             sentence += "No proof is asked that the patient was still observed then. "
         return sentence + f"{_DEATHS[follow_up.death]} A patient whose answer cannot be told is left out."

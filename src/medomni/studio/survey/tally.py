@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from medomni.core.timeline.dataset import in_parallel
+from medomni.core.cluster import on_threads
 from medomni.core.timeline.series import NO_TIME, Ints
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
 
@@ -121,7 +121,7 @@ def _added(tallies: Sequence[Tally]) -> Tally:
 
 
 def tally_dataset(shards: Sequence[Path]) -> DatasetTally:
-    parts = in_parallel(_tally, [[shard] for shard in shards])
+    parts = on_threads(_tally, [[shard] for shard in shards])
     subjects = len(distinct_ids(np.concatenate([part[0] for part in parts])))
     if subjects < sum(len(part[0]) for part in parts):  # MEDS forbids a subject in two shards, yet it occurs.
         parts = [_tally(shards)]

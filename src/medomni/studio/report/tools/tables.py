@@ -78,6 +78,8 @@ class ResultTables:
             for row in report.rows
             if subject or row.reason != "not run"
         ]
+        if not rows:
+            raise MedOmniError("No run is of the tasks as they are built now. Run `medomni bench run` again.")
         notes = [*report.notes, *report.refusals] if subject else []
         if out:
             for form, name in _FILES.items():
