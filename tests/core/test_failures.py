@@ -109,7 +109,7 @@ def test_a_closed_pipe_is_quiet(unbuffered):
 
 
 ENDLESS_LOAD = """
-import time
+import signal, time
 from medomni.core.cli.root import main
 from medomni.core.loading.sources import TableSource
 
@@ -121,6 +121,7 @@ def endless(source, finite=TableSource.batches):
         yield source.empty()
 
 TableSource.batches = endless
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 main(["studio", "data", "load", "clinic"])
 """
 

@@ -7,6 +7,8 @@ unless every column is read, takes a long one with its values shifted.
 import csv
 import gzip
 import itertools
+import threading
+import weakref
 import zlib
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -52,7 +54,7 @@ def _row_too_long(path: Path) -> MedOmniError:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError:
@@ -97,7 +99,7 @@ def read_header(path: Path, wanted: Collection[str] = ()) -> Header:
         named = sum(name[:1].isalpha() for name in header.columns)
         return len(set(wanted).intersection(header.columns)) if wanted else named
 
-    with _explained(path):
+    with explained(path):
         if _is(path, ".parquet"):
             return Header(tuple(pl.read_parquet_schema(path)))
         lines = _first_lines(path)
@@ -141,7 +143,8 @@ def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) 
         misfits.append(row)
         return "error"
 
-    file = pa.OSFile(str(path))
+    file, released = pa.OSFile(str(path)), threading.Event()
+    weakref.finalize(skip_if_empty, released.set)
     try:
         blocks = pa.csv.open_csv(
             _text_of(file, path),
@@ -179,6 +182,11 @@ def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) 
                 f"or put each value that holds {header.separator!r} in quotes."
             ) from None
         raise
+    finally:
+        # A thread of Arrow's lets go of the function a moment later, and aborts a Python that is exiting.
+        blocks = None
+        del skip_if_empty
+        released.wait(5)
 
 
 def _require_closing_quote(path: Path) -> None:
@@ -227,7 +235,7 @@ def read_batches(
     columns, names = header.columns, sorted(wanted)
     present = sorted(set(columns).intersection(names))
     absent = dict.fromkeys(set(names) - set(present), pl.lit(None, pl.String))
-    with _explained(path):
+    with explained(path):
         batches: Iterator[pl.DataFrame] = iter(())
         if _is(path, ".parquet"):
             selected = {name: pl.nth(columns.index(name)) for name in present}
