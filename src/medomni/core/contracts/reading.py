@@ -108,7 +108,7 @@ class _Composer(Composer, CSafeLoader):
         Composer.__init__(self)
         self.nodes = 0
 
-    def compose_node(self, parent: Node | None, index: int) -> Node | None:
+    def compose_node(self, parent: Node | None, index: Node | int | None) -> Node:
         self.nodes += 1
         if self.nodes > 2 * MAX_VALUES:  # Each value can have a name.
             raise OverflowError
@@ -184,7 +184,7 @@ def _syntax_error(error: MarkedYAMLError, text: str | bytes, source: str) -> Con
 
 
 def parse_yaml(text: str | bytes, source: str) -> Document:
-    composer, roots = _Composer(text), []
+    composer, roots = _Composer(text), list[Node]()
     try:
         while len(roots) < 2 and composer.check_node():
             if (root := composer.get_node()) and root.value != "":
