@@ -82,6 +82,7 @@ def rewrite_mimic(source, out, prediction_times):
             pl.when(time > t).then(scrambled(column)).otherwise(column).alias(column)
             for time, names in later
             for column in names
+            if column in columns  # Dummy data has only the columns that are loaded.
         )
         deleted += len(rows) - len(kept)
         (out / name).parent.mkdir(parents=True, exist_ok=True)

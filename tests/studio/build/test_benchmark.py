@@ -72,7 +72,7 @@ def test_the_other_mimic_templates_on_the_real_demo(workspace, real_data):
     refusals = {
         "stroke-infarct-ed": "needs 10 patients with cerebral_infarction = 1, and this copy has 2",
         "icu-stay-radiology": "with a radiograph, and this copy has 0",
-        "in-hospital-death-icu": "edstays",
+        "in-hospital-death-icu": "needs 10 patients with in_hospital_death = 1, and this copy has",
     }
     demo = real_data / "mimic-iv-demo"
     connect(workspace, "mimic-iv", demo)

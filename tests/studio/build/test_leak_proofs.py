@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 
 from medomni.core.selection import select
-from medomni.studio.build import recordings
+from medomni.studio.build import recordings, training
 from medomni.studio.build.checks.run import check_tasks
+from medomni.studio.build.evidence import cut
 from medomni.studio.preview.dummy_files import Patient, write_family
 from tests.clinic import TASK
 
@@ -126,3 +127,25 @@ def test_a_stale_or_edited_build(clinic):
     assert "config has changed" in failures(clinic, build=False)["current"]
     next(built.tasks.glob("no-perception/*/instruction.md")).write_text("The answer is 1.")
     assert "has changed since the build" in failures(clinic, build=False)["whole"]
+
+
+def test_an_anchor_picked_with_hindsight(clinic):
+    clinic.edit("n10.yaml", "plus: 24h", "plus: 24h, pick: last")
+    assert "known only afterwards" in failures(clinic)["eligible at T"]
+
+
+def test_a_training_set_that_sees_more_than_the_agents(clinic, monkeypatch):
+    clinic.build(training=True)
+    assert failures(clinic, build=False) == {}
+    monkeypatch.setattr(training, "cut", lambda events, subjects, t: cut(events, subjects, t + 10**12))
+    clinic.edit("n10.yaml", "n: 10", "n: 12")
+    clinic.build(training=True)
+    assert "Models are shown MEDS_DEATH, and agents are not" in failures(clinic, build=False)["training set"]
+
+
+def test_a_damaged_recording_is_reported(clinic, capsys):
+    add_recordings(clinic, clinic.stays)
+    clinic.edit("n10.yaml", "n: 10", "n: 80, balance: false")
+    next(clinic.path.glob("ecg/7000003/*.dat")).write_bytes(b"cut")
+    assert clinic.build().manifest.files_withheld == {ECG: 1}
+    assert "The first is ecg/7000003/r.hea" in capsys.readouterr().err

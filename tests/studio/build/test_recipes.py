@@ -9,6 +9,7 @@ import pytest
 
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
+from medomni.studio.data import load_dataset
 from medomni.studio.preview.cohort import CohortPreview
 from tests.clinic import TASK
 
@@ -244,3 +245,13 @@ def test_the_training_set_is_cut_like_the_atoms_and_shares_no_person(clinic):
             (code, "" if value is None else value)
             for code, value in theirs.select("code", "numeric_value").rows()
         ] == shown
+
+
+def test_outside_models_get_a_description_of_every_code_and_agents_no_repeat(clinic):
+    built = clinic.build(training=True)
+    for root in (load_dataset(clinic.workspace, "clinic").root, built.training()):
+        described = dict(
+            pl.read_parquet(root / "metadata/codes.parquet").select("code", "description").rows()
+        )
+        assert (described["ADMISSION"], described["SURVEY//mood"]) == ("ADMISSION", "Total")
+    assert {row["description"] for row in rows_of(built)} == {"", "Item", "Total"}

@@ -7,7 +7,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.data import connect
 from medomni.studio.preview.dummy import write_dummy
 
-SUBJECTS = {"aireadi": 60, "bdsp": 480}
+SUBJECTS = {"aireadi": 60, "bdsp": 480, "mimic-iv": 30}
 
 
 @pytest.fixture(scope="session")

@@ -116,7 +116,8 @@ def test_the_command_on_real_vitaldb(cli, workspace, real_data):
         path.read_text().splitlines()[1] == "https://physionet.org/files/vitaldb/1.0.0/vital_files/0001.vital"
     )
     assert path.stat().st_mode & 0o077 == 0
-    assert listed("vitaldb", set_name="medomni-bench/open-records") == {}
+    # These tasks show every table and no recording, and the copy lacks one table.
+    assert list(listed("vitaldb", set_name="medomni-bench/open-records")) == ["lab_data.csv"]
 
 
 def test_refusals(dummy_copy, workspace):

@@ -18,6 +18,7 @@ Pattern = Annotated[
 
 STATIC = "static"
 FILE_PREFIX = "FILE//"
+_MOST_BLANKS = 4
 
 
 def placeholders(pattern: str) -> list[str]:
@@ -134,8 +135,20 @@ class Source(Contract):
     )
 
 
+def _is_tree(text: str) -> str:
+    for name in placeholders(text):
+        if not name.isidentifier():
+            raise ValueError(f"{{{name}}} cannot name a column. Use letters, digits and _.")
+    # Each one more multiplies the ways in which a long name can be tried.
+    if any(len(re.findall(r"\*+|\{", part)) > _MOST_BLANKS for part in text.split("/")):
+        raise ValueError(
+            f"a name can hold at most {_MOST_BLANKS} of `*` and {{column}}. Join some as one `*`."
+        )
+    return text
+
+
 class Table(Source):
-    tree: OneOrMore[str] = Field(
+    tree: OneOrMore[Annotated[str, AfterValidator(_is_tree)]] = Field(
         (),
         description="In place of `file`: a row for each file at a path such as ecg/*/p{subject_id}/*.hea, "
         "with the columns that it names, `path`, and `header_start`. "

@@ -32,12 +32,18 @@ def describe_codes(copy: Copy, code_parts: dict[tuple[str, int], pl.DataFrame]) 
     frames = [
         describe(config.tables[name].rules[i], parts) for (name, i), parts in sorted(code_parts.items())
     ]
-    return (
+    return as_code_metadata(
         pl.concat([_SCHEMA.to_frame(), *frames])
         .group_by("code")
         .agg(pl.col("description").min(), pl.col("free_text").any())
         .sort("code")
-        .with_columns(parent_codes=pl.lit(None, pl.List(pl.String)))
+    )
+
+
+def as_code_metadata(codes: pl.DataFrame) -> pl.DataFrame:
+    """Outside models embed each description, and fail on a null one."""
+    return codes.with_columns(
+        description=pl.coalesce("description", "code"), parent_codes=pl.lit(None, pl.List(pl.String))
     )
 
 

@@ -1,5 +1,6 @@
 """Finds a package's tables in a copy."""
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,11 +37,18 @@ class Layout:
 def locate(package: Package, root: Path) -> Layout:
     config = package.config
     sources: dict[str, Source] = {**config.dictionaries, **config.tables}
+
+    @functools.cache  # A tree can hold a million files.
+    def files_of(name: str, module_root: Path) -> list[Path]:
+        return _files_of(sources[name], module_root)
+
     modules = {}
     for module, places in config.modules.items():
-        own = [source for source in sources.values() if source.module == module]
+        own = [name for name, source in sources.items() if source.module == module]
         folders = {folder for place in places for folder in find_any_case(root, place)}
-        holding = sorted(folder for folder in folders if not own or any(_files_of(s, folder) for s in own))
+        holding = sorted(
+            folder for folder in folders if not own or any(files_of(name, folder) for name in own)
+        )
         if len(holding) > 1:
             raise MedOmniError(
                 f"{root} holds {package.name} twice, in {holding[0]} and {holding[1]}. Connect one of them."
@@ -51,7 +59,7 @@ def locate(package: Package, root: Path) -> Layout:
     files, absent = {}, {}
     for name in [*config.dictionaries, *package.table_order()]:
         source, table = sources[name], config.tables.get(name)
-        found = _files_of(source, modules[source.module]) if source.module in modules else []
+        found = files_of(name, modules[source.module]) if source.module in modules else []
         lacking = [lookup.table for lookup in table.lookups if lookup.table in absent] if table else []
         if found and not lacking:
             files[name] = found

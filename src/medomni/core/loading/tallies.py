@@ -1,13 +1,15 @@
 """Counts the rows of many small tables by class, so that each file becomes one row."""
 
-import re
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import polars as pl
+
 from medomni.core.contracts.dataset import Tally
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import ContractError, MedOmniError
 from medomni.core.loading.readers import header_problems, read_batches, read_header
 
 _LABELS_SHOWN = 100
@@ -15,6 +17,17 @@ _LABELS_SHOWN = 100
 
 def _plain(label: object) -> str:
     return "" if label is None else " ".join(str(label).split()).lower()
+
+
+@functools.cache
+def _fits(regexes: tuple[str, ...], label: str) -> bool:
+    """Rust's engine takes linear time on any pattern, which Python's does not."""
+    try:
+        return bool(pl.Series([label]).str.contains(f"(?i)^(?:{'|'.join(regexes)})$").item())
+    except pl.exceptions.ComputeError:
+        raise ContractError(
+            f"The tally's patterns {', '.join(regexes)} are too large, or look around or back. Simplify them."
+        ) from None
 
 
 @dataclass
@@ -28,7 +41,7 @@ class Tallier:
     def _class_of(self, label: str) -> str | None:
         classes = sorted(self.tally.classes)
         found = [name for name in classes if label in map(_plain, self.own_labels.get(name, ()))] or [
-            name for name in classes if re.fullmatch("|".join(self.tally.classes[name]), label, re.IGNORECASE)
+            name for name in classes if _fits(self.tally.classes[name], label)
         ]
         if len(found) > 1:
             raise MedOmniError(

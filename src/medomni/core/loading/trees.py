@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
@@ -27,27 +28,52 @@ def tree_columns(table: Table) -> set[str]:
     return {PATH, HEADER_START, *supplies, *named, *(table.tally.classes if table.tally else ())}
 
 
-def find_any_case(root: Path, pattern: str) -> list[Path]:
-    """`root.glob`, in any letter case and without hidden files, which are download debris."""
-    found = [root]
-    for part in Path(pattern).parts:
-        fits = re.compile(r"(?!\.)" + fnmatch.translate(part), re.IGNORECASE).match
-        found = [f / name for f in found if f.is_dir() for name in sorted(os.listdir(f)) if fits(name)]
+def _entries(root: Path, parts: Sequence[str]) -> list[os.DirEntry[str]]:
+    folders, found = [str(root)] if root.is_dir() else [], list[os.DirEntry[str]]()
+    for part in parts:
+        fits, found = re.compile(r"(?!\.)" + fnmatch.translate(part), re.IGNORECASE).match, []
+        for folder in folders:
+            with os.scandir(folder) as entries:
+                found += sorted(
+                    (entry for entry in entries if fits(entry.name)), key=lambda entry: entry.name
+                )
+        folders = [entry.path for entry in found if entry.is_dir()]
     return found
 
 
+def find_any_case(root: Path, pattern: str) -> list[Path]:
+    """`root.glob`, in any letter case and without hidden files, which are download debris."""
+    parts = Path(pattern).parts
+    return [Path(entry.path) for entry in _entries(root, parts)] if parts else [root]
+
+
 def path_regex(tree: str) -> re.Pattern[str]:
-    pieces = re.split(rf"({_CAPTURE}|\*)", tree)
-    wild = (
-        "[^/]*" if p == "*" else f"(?P<{p[1:-1].lower()}>[^/]+?)" if i % 2 else re.escape(p)
-        for i, p in enumerate(pieces)
-    )
-    return re.compile("".join(wild), re.IGNORECASE)
+    """A column that is named twice must have the same value in both places."""
+    regex, named = "", set[str]()
+    for i, piece in enumerate(re.split(rf"({_CAPTURE}|\*+)", tree)):
+        name = piece[1:-1].lower()
+        if i % 2 == 0:
+            regex += re.escape(piece)
+        elif piece.startswith("*"):
+            regex += "[^/]*"
+        else:
+            regex += f"(?P={name})" if name in named else f"(?P<{name}>[^/]+?)"
+            named.add(name)
+    return re.compile(regex, re.IGNORECASE)
 
 
 def find_tree(table: Table, module_root: Path) -> list[Path]:
-    found = {path for tree in table.tree for path in find_any_case(module_root, re.sub(_CAPTURE, "*", tree))}
-    return sorted(path for path in found if path.is_file() and path.stat().st_size)
+    found = set()
+    for tree in table.tree:
+        # In a tree only `*` is wild, as in `path_regex`.
+        parts = Path(re.sub(r"[?\[]", r"[\g<0>]", re.sub(_CAPTURE, "*", tree))).parts
+        fits, start = path_regex(tree).fullmatch, len(os.path.join(module_root, ""))
+        found |= {
+            entry.path
+            for entry in _entries(module_root, parts)
+            if entry.is_file() and fits(entry.path[start:].replace(os.sep, "/")) and entry.stat().st_size
+        }
+    return [Path(path) for path in sorted(found)]
 
 
 def read_tree(

@@ -1,6 +1,6 @@
 """Writes atom folders, each a valid Harbor task that holds no answer."""
 
-import json
+import hashlib
 import os
 import shutil
 from collections.abc import Sequence
@@ -11,10 +11,13 @@ import polars as pl
 
 from medomni import __version__
 from medomni.core.contracts.built_task import Limits
-from medomni.core.files import json_sha256
+from medomni.core.files import file_sha256, json_sha256
 from medomni.core.timeline.series import HOUR
 from medomni.studio.build.contracts.template import SUBMISSION_PATH
 
+Contents = dict[str, bytes | Path]  # By path in a folder: the bytes, or a file that holds them.
+
+_DATA_PATH, _CHECK_PATH = "environment/data", "tests/test.sh"
 _TASK_TOML = """\
 schema_version = "1.4"
 
@@ -55,9 +58,11 @@ class StagedFile:
     parts: dict[str, Path]
 
 
-def events_csv(events: pl.DataFrame) -> bytes:
+def as_shown(events: pl.DataFrame) -> pl.DataFrame:
+    """`anchor`, and the columns of events.csv."""
     hours = (pl.col("offset") / HOUR).round(4) + 0.0  # Adding zero turns -0.0 into 0.0.
-    shown = events.select(
+    return events.select(
+        "anchor",
         hours.alias("hours"),
         "code",
         "description",
@@ -65,41 +70,56 @@ def events_csv(events: pl.DataFrame) -> bytes:
         "unit",
         "text",
     )
-    return shown.write_csv(float_scientific=False).encode()
 
 
 def link_or_copy(source: Path | str, target: Path | str) -> None:
     try:
         os.link(source, target)
-    except OSError:  # Another file system, or one without hard links.
-        shutil.copyfile(source, target)
+    except OSError:  # Another file system, one without hard links, or too many links.
+        shutil.copy(source, target)
 
 
-def write_data(folder: Path, events: bytes, files: Sequence[StagedFile], store: Path) -> None:
-    """Each file is copied once, into `store`, and linked from there to every rung that shows it."""
-    (folder / "files").mkdir(parents=True)
-    (folder / "events.csv").write_bytes(events)
-    (folder / "references.jsonl").write_bytes("".join(f"{json.dumps(f.reference)}\n" for f in files).encode())
-    for file in files:
-        for name, source in file.parts.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            stored = store / json_sha256(str(source))
-            if not stored.exists():
-                store.mkdir(exist_ok=True)
+class AtomWriter:
+    """Stores and hashes each content once, and links to it from every atom and arm that shows it."""
+
+    def __init__(self, targets: Sequence[str], limits: Limits) -> None:
+        check = _FORMAT_CHECK.format(
+            submission=SUBMISSION_PATH, lines=len(targets) + 1, targets=" ".join(targets)
+        )
+        self._harbor_files = {
+            "task.toml": _TASK_TOML.format(release=__version__, limits=limits).encode(),
+            _CHECK_PATH: check.encode(),
+        }
+        self._digests: dict[bytes | Path, str] = {}
+        self._written: dict[bytes | Path, str] = {}
+
+    def sha256(self, contents: Contents) -> str:
+        """What `folder_sha256` gives for a folder that holds these."""
+        for content in set(contents.values()) - self._digests.keys():
+            self._digests[content] = (
+                file_sha256(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
+            )
+        return json_sha256({name: self._digests[content] for name, content in contents.items()})
+
+    def write(self, folder: Path, data: Contents, instruction: str) -> str:
+        """Returns the folder's hash."""
+        contents = {f"{_DATA_PATH}/{name}": content for name, content in data.items()}
+        contents |= {**self._harbor_files, "instruction.md": instruction.encode()}
+        folder.mkdir(parents=True)
+        inner = {"environment", f"{_DATA_PATH}/files", *map(os.path.dirname, contents)} - {""}
+        for name in sorted(inner):
+            os.mkdir(f"{folder}/{name}")
+        for name, content in contents.items():
+            path = f"{folder}/{name}"
+            if content in self._written:
+                link_or_copy(self._written[content], path)
+                continue
+            if isinstance(content, Path):
                 # Not a link: the cached file's times would tell in which order patients were chosen.
-                shutil.copyfile(source, stored)
-            link_or_copy(stored, folder / name)
-
-
-def write_atom(folder: Path, data: Path, instruction: str, targets: Sequence[str], limits: Limits) -> None:
-    """`data` is linked, so evidence is stored once however many arms show it."""
-    shutil.copytree(data, folder / "environment/data", copy_function=link_or_copy)
-    (folder / "instruction.md").write_bytes(instruction.encode())
-    (folder / "task.toml").write_bytes(_TASK_TOML.format(release=__version__, limits=limits).encode())
-    check = folder / "tests/test.sh"
-    check.parent.mkdir()
-    script = _FORMAT_CHECK.format(
-        submission=SUBMISSION_PATH, lines=len(targets) + 1, targets=" ".join(targets)
-    )
-    check.write_bytes(script.encode())
-    check.chmod(0o755)
+                shutil.copyfile(content, path)
+            else:
+                Path(path).write_bytes(content)
+            if name == _CHECK_PATH:
+                os.chmod(path, 0o755)
+            self._written[content] = path
+        return self.sha256(contents)

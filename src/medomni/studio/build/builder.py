@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from medomni.bench.arms import Arm, find_arm
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, atom_folder, content_folder
 from medomni.core.cache import Cache
+from medomni.core.cli.output import note
 from medomni.core.contracts.built_task import Atom, BuiltArm, Limits, Manifest, Target, TaskContent
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
@@ -22,7 +24,7 @@ from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_s
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
-from medomni.studio.build.atoms import link_or_copy, write_atom, write_data
+from medomni.studio.build.atoms import AtomWriter, link_or_copy
 from medomni.studio.build.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
 from medomni.studio.build.definition import find_task
 from medomni.studio.build.pool import SMALLEST_CLASS, Patients, answer, candidates, choose, find_pool
@@ -46,11 +48,29 @@ class RecipeBuilder:
         table = self._datasets.table_for(compiled.definition)
         pool = find_pool(self._workspace, compiled, table)
         require_test_patients_pass(compiled)
-        cohort = choose(compiled, pool, converts_check(self._workspace, compiled, table))
-        tasks = self._workspace.tasks
-        with FileLock(tasks / f".{task}.lock"), tempfile.TemporaryDirectory(dir=tasks, prefix=".") as scratch:
-            _Build(self._workspace, compiled, table, pool, cohort, Path(scratch)).install(arms, training)
-        return BuiltTask.open(self._workspace, task)
+        workspace, tasks = self._workspace, self._workspace.tasks
+        with _faulty_files_reported(task) as faults:
+            cohort = choose(compiled, pool, converts_check(workspace, compiled, table, faults))
+            with (
+                FileLock(tasks / f".{task}.lock"),
+                tempfile.TemporaryDirectory(dir=tasks, prefix=".") as work,
+            ):
+                _Build(workspace, compiled, table, pool, cohort, Path(work), faults).install(arms, training)
+        return BuiltTask.open(workspace, task)
+
+
+@contextmanager
+def _faulty_files_reported(task: str) -> Iterator[dict[str, str]]:
+    """Also when the build is refused, since they can be why."""
+    faults: dict[str, str] = {}
+    try:
+        yield faults
+    finally:
+        if faults:
+            note(
+                f"{task}: damaged or unfit files were left out ({len(faults)}), which can change patients "
+                f"and their evidence. Download them again. The first is {min(faults)}: {faults[min(faults)]}"
+            )
 
 
 class _Build:
@@ -64,17 +84,19 @@ class _Build:
         pool: Patients,
         cohort: Patients,
         scratch: Path,
+        faults: dict[str, str],
     ) -> None:
         self.workspace, self.task, self.table, self.pool, self.scratch = workspace, task, table, pool, scratch
         self.steps, self.relevance = cohort.steps, relevance_of(workspace, task)
         anchors = cohort.rows.sort("rank")
-        self.stager = Stager(workspace, task, table, anchors, scratch / "converted")
+        self.stager = Stager(workspace, task, table, anchors, scratch / "converted", faults)
         self._evidence: dict[str | None, list[Evidence]] = {None: self.stager.evidence(task.evidence)}
         names = _opaque_names(task.name, self._evidence[None])
         self.cohort = anchors.with_columns(atom=pl.Series(names), position=pl.int_range(pl.len())).sort(
             "atom"
         )
         self.content = self._content()
+        self.writer = AtomWriter([target.name for target in task.targets], self.content.limits)
 
     def _content(self) -> TaskContent:
         subgroups, definition = self.stager.subgroups(), self.task.definition
@@ -122,19 +144,11 @@ class _Build:
                 lines.append(f"{subject},{target.name},{written},{target.metric}")
         return "".join(f"{line}\n" for line in lines).encode()
 
-    def _data_folders(self, arm: Arm | None, variant: str | None) -> list[tuple[str, Evidence, Path]]:
+    def _evidence_by_atom(self, arm: Arm | None, variant: str | None) -> list[tuple[str, Evidence]]:
         if arm and variant not in self._evidence:
             self._evidence[variant] = self.stager.evidence(self.task.evidence_for(arm, variant))
-        folders = []
-        for name, position in self.cohort.select("atom", "position").iter_rows():
-            evidence, folder = (
-                self._evidence[variant][position],
-                self.scratch / "data" / (variant or ".all") / name,
-            )
-            if not folder.exists():
-                write_data(folder, evidence.events_csv, evidence.files, self.scratch / "files")
-            folders.append((name, evidence, folder))
-        return folders
+        places = self.cohort.select("atom", "position").iter_rows()
+        return [(name, self._evidence[variant][position]) for name, position in places]
 
     def _write_arm(self, arm: Arm, variant: str | None) -> BuiltArm:
         questions = {
@@ -146,13 +160,12 @@ class _Build:
             for target in self.task.targets
         }
         agent, hashes = self.task.definition.template.agent, {}
-        for name, evidence, data in self._data_folders(arm, variant):
+        for name, evidence in self._evidence_by_atom(arm, variant):
             text = instruction.write_instruction(
                 agent, evidence.summary, questions, has_files=bool(evidence.files), arm_text=arm.instruction
             )
             folder = atom_folder(self.scratch / "arms", arm.name, variant, name)
-            write_atom(folder, data, text, list(questions), self.content.limits)
-            hashes[name] = folder_sha256(folder)
+            hashes[name] = self.writer.write(folder, evidence.contents, text)
         config_hash = self.task.config_hash(self.table.rules, arm, variant)
         return BuiltArm(arm=arm.name, variant=variant, config_hash=config_hash, atom_hashes=hashes)
 
@@ -164,7 +177,7 @@ class _Build:
             made = Cache(self.workspace).folder("training", settings, self._write_training, self.table.files)
             shutil.copytree(made, folder / "training", copy_function=link_or_copy)
         files = {name: file_sha256(folder / name) for name in ("content.json", "answers.csv")}
-        evidence = [folder_sha256(data) for _, _, data in self._data_folders(None, None)]
+        evidence = [self.writer.sha256(shown.contents) for _, shown in self._evidence_by_atom(None, None)]
         patients = self.content.model_dump(mode="json", exclude={"release", "policy"})
         manifest = Manifest(
             builder=BUILDER,

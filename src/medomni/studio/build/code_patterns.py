@@ -1,52 +1,71 @@
-"""Code patterns: how they match, and the error when one matches nothing."""
+"""Code patterns and guard words, as regular expressions that RE2 and Rust both match in linear time."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
-import polars as pl
-
-from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.studio.build.contracts.recipe import Codes
-
-_WILDCARD = re.compile(r"(\*|\?|\[(?:[A-Za-z0-9](?:-[A-Za-z0-9])?)+\])")
+WILDCARD = re.compile(r"(\*+|\?|\[(?:[A-Za-z0-9](?:-[A-Za-z0-9])?)+\])")
+MOST_PATTERNS = 2_000
+MOST_INNER_WILDCARDS = 100  # Each adds to the work for every code; a `*` at a pattern's end does not.
+_MOST_BRANCHINGS = 20  # The engines limit how deep groups nest.
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", text)
+def _escaped(text: str) -> list[str]:
+    return [f"\\{character}" if character in r"\.+*?()|[]{}^$" else character for character in text]
+
+
+def checked_pattern(pattern: str) -> str:
+    for wildcard in WILDCARD.findall(pattern):
+        for low, high in re.findall(r"(\w)-(\w)", wildcard):
+            if low > high:
+                raise ValueError(f"the range {low}-{high} runs backwards. Write {high}-{low}.")
+    return pattern
+
+
+def checked_cost(patterns: Sequence[str]) -> Sequence[str]:
+    if len(patterns) > MOST_PATTERNS or sum(map(len, patterns)) > 50 * MOST_PATTERNS:
+        raise ValueError(f"this list is too long. Join codes with a final `*`, to at most {MOST_PATTERNS:,}.")
+    if sum(len(re.findall(r"\*+|\?", pattern.rstrip("*"))) for pattern in patterns) > MOST_INNER_WILDCARDS:
+        raise ValueError(
+            f"this list has over {MOST_INNER_WILDCARDS} of `?` and `*` within codes. Spell more out."
+        )
+    return patterns
+
+
+def _factored(choices: Sequence[tuple[str, ...]], depth: int = 0) -> str:
+    """Common starts are written once. As a flat choice, 2,000 codes take a hundred times as long to match."""
+    ends = zip(choices[0], choices[-1], strict=False)  # They are sorted.
+    shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], ends)))
+    start, rests = "".join(choices[0][:shared]), [choice[shared:] for choice in choices]
+    if len(choices) == 1:
+        return start
+    groups = itertools.groupby(rests, lambda rest: rest[: 1 if depth < _MOST_BRANCHINGS else None])
+    return f"{start}(?:{'|'.join(_factored(list(group), depth + 1) for _, group in groups)})"
 
 
 def as_regex(patterns: Iterable[str]) -> str:
-    """In syntax that RE2 and Rust share. A pattern also matches itself: units can hold brackets."""
-    choices = []
+    """A pattern with a range also matches as it is written, since units can hold brackets."""
+    choices = set()
     for pattern in patterns:
-        pieces = _WILDCARD.split(pattern)
-        wild = (({"*": ".*", "?": "."}.get(p, p) if i % 2 else _escaped(p)) for i, p in enumerate(pieces))
-        choices += ["".join(wild), _escaped(pattern)]
-    return f"^(?s:{'|'.join(dict.fromkeys(choices))})$"
+        atoms = list[str]()
+        for i, piece in enumerate(WILDCARD.split(pattern)):
+            atoms += [{"*": ".*", "?": "."}.get(piece[0], piece)] if i % 2 else _escaped(piece)
+        choices |= {tuple(atoms), tuple(_escaped(pattern) if "[" in pattern else atoms)}
+    return f"^(?s:{_factored(sorted(choices) or [()])})$"
 
 
 def mention_regex(words: Iterable[str]) -> str:
-    return f"(?i)(?:^|[^a-z0-9])(?:{'|'.join(map(_escaped, words))})"
+    """Any run of spaces or punctuation stands for any other: `heart failure` finds HEART_FAILURE."""
+    gap = r"[\s_/,.-]+"
+    phrases = (gap.join("".join(_escaped(part)) for part in re.split(gap, word.strip())) for word in words)
+    return f"(?i)(?:^|[^a-z0-9])(?:{'|'.join(phrases)})"
 
 
-def require_matches(
-    selections: Sequence[tuple[str, Codes, bool]], codes: pl.Series, dataset: str, absent_tables: list[str]
-) -> None:
-    """Each selection is (where it is used, its codes, whether it must match something as a whole)."""
-    problems = []
-    for place, selection, must_match in selections:
-        unmatched = [
-            pattern for pattern in selection.codes if not codes.str.contains(as_regex([pattern])).any()
-        ]
-        if must_match and not selection.codes and not codes.str.contains(as_regex(selection.patterns)).any():
-            unmatched = list(selection.patterns[:1])
-        for pattern in unmatched:
-            hint = did_you_mean(_WILDCARD.sub("", pattern), codes)
-            problems.append(f"{place}: no code of {dataset} matches {pattern!r}.{hint}")
-    if problems:
-        advice = (
-            "Correct the code; or, if it is right but rare, list it under `if_present` beside a common one."
-        )
-        if absent_tables:
-            advice += f" Or add the table that holds it: this copy lacks {', '.join(absent_tables)}."
-        raise MedOmniError("\n".join([*dict.fromkeys(problems), advice]))
+def could_match(code: str, patterns: Iterable[str]) -> bool:
+    """For a package's code with its {columns} unfilled. It compares the fixed starts, so errs towards yes."""
+    fixed, *filled = code.split("{")
+    for pattern in patterns:
+        wanted, *wild = re.split(r"[*?\[]", pattern)
+        if fixed == wanted or (wild and fixed.startswith(wanted)) or (filled and wanted.startswith(fixed)):
+            return True
+    return False

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
-import polars as pl
-
 from medomni.bench.arms import Arm
 from medomni.core import plugins
 from medomni.core.contracts.built_task import Target
@@ -12,13 +10,16 @@ from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.event_table import EventTable
 from medomni.core.timeline.predicates import Match
-from medomni.studio.build.code_patterns import as_regex, require_matches
+from medomni.studio.build.code_patterns import as_regex
 from medomni.studio.build.contracts.recipe import Codes, Guard, Inputs, Requirement
 from medomni.studio.build.definition import TaskDefinition
-from medomni.studio.build.evidence import EvidenceRules
+from medomni.studio.build.evidence import AGE, BIRTH, EvidenceRules, with_age_code
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.rules import Read, RuleCompiler, canonical, classes_of
+from medomni.studio.build.unmatched import Use, require_matches
 
 BUILDER, BUILDER_VERSION = "medomni-v1", "1"  # Raise it when the same config would build another task.
 ACES_LABEL = "aces"
@@ -67,14 +68,33 @@ class CompiledTask:
     def config_hash(self, dataset: object, arm: Arm | None = None, variant: str | None = None) -> str:
         return "cfg1:" + json_sha256([self.config, dataset, arm and asdict(arm), variant])
 
-    def check_codes(self, codes: pl.Series, absent_tables: list[str]) -> None:
-        template, cohort = self.definition.template, self.definition.cohort
+    def check_codes(self, table: EventTable) -> None:
+        cohort, codes = self.definition.cohort, table.codes["code"]
+        absent = sorted(table.copy.layout.absent) if table.copy else []
         # A family is checked against the registry; a copy without its files fails at a step, with counts.
         reads = [read for read in self.reads if not read.codes.patterns[0].startswith(FILE_PREFIX)]
-        selections: list[tuple[str, Codes, bool]] = [(read.place, read.codes, True) for read in reads]
-        selections += [("`input`", part, False) for part in (*self.evidence.inputs, *cohort.ladder.values())]
-        selections += [("A guard", guard, False) for guard in self.evidence.guards]
-        require_matches(selections, codes, template.dataset, absent_tables)
+        for read in reads if AGE not in codes and BIRTH in codes else ():
+            if AGE in read.codes.patterns:
+                raise MedOmniError(
+                    f"{read.place}: {table.dataset} has births, and no {AGE} for a rule to read. "
+                    f"For 18 years or older, write `exists: {{codes: {BIRTH}, to: T - 18y}}`."
+                )
+        uses = [Use(read.place, read.codes, needs_a_match=True) for read in reads]
+        uses += [Use("`input`", part) for part in (*self.evidence.inputs, *cohort.ladder.values())]
+        uses += [Use("A guard", guard) for guard in self.evidence.guards]
+        require_matches(uses, with_age_code(table.codes)["code"], table.dataset, absent)
+        if table.copy and any(guard.mentions for guard in self.evidence.guards):
+            self._require_descriptions(table.copy)
+
+    def _require_descriptions(self, copy: Copy) -> None:
+        """Without its dictionary, a code such as LAB//220615 would pass a guard on the word creatinine."""
+        for name, table in copy.package.config.tables.items():
+            for rule in table.rules if name in copy.layout.files else ():
+                if rule.dictionary in copy.layout.absent and self.evidence.could_show(rule.code):
+                    raise MedOmniError(
+                        f"A guard looks for words in the descriptions of {rule.code}, and this copy lacks "
+                        f"{rule.dictionary}, which holds them. Add that table."
+                    )
 
 
 def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
@@ -103,7 +123,10 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
     steps = [*plan.steps, *compiler.steps(cohort.require + has_files)]
     if (source := cohort.source).fraction < 1:
         steps.insert(
-            0, n.Step(f"source population ({source.fraction:.0%})", n.Sampled(source.salt, source.fraction))
+            0,
+            n.Step(
+                f"source population ({100 * source.fraction:g}%)", n.Sampled(source.salt, source.fraction)
+            ),
         )
 
     guards, targets, outputs = [template.exclude, cohort.guard], [], []

@@ -10,7 +10,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.timeline.series import EARLIEST, Ints, Series
-from medomni.studio.build.code_patterns import as_regex, mention_regex
+from medomni.studio.build.code_patterns import as_regex, could_match, mention_regex
 from medomni.studio.build.contracts.recipe import Guard, Inputs
 
 AGE, BIRTH = "AGE", "MEDS_BIRTH"
@@ -25,9 +25,13 @@ class EvidenceRules:
     free_text: bool
 
     def _mentioned(self, *columns: str) -> pl.Expr:
-        words = [word for guard in self.guards for word in guard.mentions]
-        found = (pl.col(column).str.contains(mention_regex(words)).fill_null(False) for column in columns)
-        return pl.any_horizontal(found) if words else pl.lit(False)
+        regexes = dict.fromkeys(mention_regex(guard.mentions) for guard in self.guards if guard.mentions)
+        found = [pl.col(column).str.contains(r).fill_null(False) for column in columns for r in regexes]
+        return pl.any_horizontal(found) if found else pl.lit(False)
+
+    def could_show(self, code: str) -> bool:
+        """For a package's code with its {columns} unfilled."""
+        return all(could_match(code, part.patterns) for part in self.inputs)
 
     def visible(self, codes: pl.DataFrame) -> pl.DataFrame:
         """The entries of a code dictionary that evidence may show."""
@@ -39,17 +43,23 @@ class EvidenceRules:
             .otherwise(_CODE.str.contains(as_regex(part.patterns)))
             for part in self.inputs
         ]
-        guarded = [pattern for guard in self.guards for pattern in guard.patterns]
+        guarded = [as_regex(guard.patterns) for guard in self.guards if guard.patterns]
         guarded_families = [name for guard in self.guards for name in guard.families]
-        if pl.Series([BIRTH]).str.contains(as_regex(guarded)).item():
-            guarded.append(AGE)
-        return with_age_code(codes).filter(
-            *allowed,
-            _CODE != BIRTH,
-            ~family.is_in(guarded_families).fill_null(False),
-            ~_CODE.str.contains(as_regex(guarded)),
-            is_file | ~self._mentioned("code", "description"),
-            ~pl.col("free_text").fill_null(False) | self.free_text,
+        if any(pl.Series([BIRTH]).str.contains(regex).item() for regex in guarded):
+            guarded.append(as_regex([AGE]))
+        # A dictionary repeats a code that has no description, which would add nothing.
+        described = pl.when(pl.col("description") != _CODE).then("description")
+        return (
+            with_age_code(codes)
+            .with_columns(description=described)
+            .filter(
+                *allowed,
+                _CODE != BIRTH,
+                ~family.is_in(guarded_families).fill_null(False),
+                *(~_CODE.str.contains(regex) for regex in dict.fromkeys(guarded)),
+                is_file | ~self._mentioned("code", "description"),
+                ~pl.col("free_text").fill_null(False) | self.free_text,
+            )
         )
 
     def apply(self, events: pl.DataFrame, codes: pl.DataFrame) -> pl.DataFrame:

@@ -32,24 +32,37 @@ def _span(microseconds: int) -> str:
     return f"{hours / 24:.0f} days" if hours < 24 * 730 else f"{hours / 24 / 365.25:.1f} years"
 
 
-def summarise(events: pl.DataFrame, families: Sequence[str]) -> str:
-    codes, offsets = events["code"].to_list(), events["offset"].drop_nulls()
-    facts = [f"Age {age:g}." for age in events["value"].filter(events["code"] == AGE).drop_nulls()[-1:]]
-    facts += [f"Sex {code.removeprefix('GENDER//')}." for code in codes if code.startswith("GENDER//")][:1]
-    if len(offsets):
-        timed = codes[len(codes) - len(offsets) :]
-        kinds = Counter(code.partition("//")[0] for code in timed).most_common(_KINDS_LISTED)
-        listed = ", ".join(f"{kind} ({count:,})" for kind, count in kinds)
-        facts.append(
-            f"The record has {len(offsets):,} events over the last {_span(-offsets[0])}, chiefly {listed}."
-        )
-    else:
-        facts.append("The record has no timed events.")
-    if families:
-        facts.append(
-            f"Files: {', '.join(f'{family} ({n})' for family, n in sorted(Counter(families).items()))}."
-        )
-    return " ".join(facts)
+def _record_sentence(earliest: int, kinds: list[str], counts: list[int], total: int) -> str:
+    listed = ", ".join(f"{kind} ({count:,})" for kind, count in zip(kinds, counts, strict=True))
+    return f"The record has {total:,} events over the last {_span(-earliest)}, chiefly {listed}."
+
+
+def summarise(events: pl.DataFrame, anchors: int) -> list[str]:
+    """For each anchor. `events` are in the order shown."""
+    code, count = pl.col("code"), pl.col("count")
+    ages = dict(events.filter(code == AGE).select("anchor", "value").drop_nulls().iter_rows())
+    sexes = events.filter(code.str.starts_with("GENDER//")).unique("anchor", keep="first")
+    sex = dict(sexes.select("anchor", code.str.strip_prefix("GENDER//")).iter_rows())
+    kinds = (
+        events.drop_nulls("offset")
+        .group_by("anchor", kind=code.str.splitn("//", 2).struct[0])
+        .agg(pl.col("offset").min(), count=pl.len())
+        .sort("count", "kind", descending=[True, False])
+        .group_by("anchor")
+        .agg(pl.col("offset").min(), pl.col("kind", "count").head(_KINDS_LISTED), total=count.sum())
+    )
+    records = {anchor: _record_sentence(*facts) for anchor, *facts in kinds.iter_rows()}
+    return [
+        (f"Age {ages[anchor]:g}. " if anchor in ages else "")
+        + (f"Sex {sex[anchor]}. " if anchor in sex else "")
+        + records.get(anchor, "The record has no timed events.")
+        for anchor in range(anchors)
+    ]
+
+
+def list_files(families: Sequence[str]) -> str:
+    counts = ", ".join(f"{family} ({n})" for family, n in sorted(Counter(families).items()))
+    return f" Files: {counts}." if families else ""
 
 
 def describe_target(target: Target, answers: Sequence[float], *, balanced: bool) -> str:

@@ -1,7 +1,7 @@
 """The eligible pool of a task, and the seeded choice of its cohort from it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from medomni.core.files import stable_rank
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
 from medomni.studio.build.compiled import STRATUM, CompiledTask
-from medomni.studio.build.evidence import with_age_code
 from medomni.studio.build.plan.execute import merge, run_plans
+
+Usable = Callable[[pl.DataFrame], Iterator[bool]]  # Of each row's subject and time, in turn.
 
 SMALLEST_CLASS = 5
 _STEPS = TypeAdapter(tuple[StepCount, ...])
@@ -49,9 +50,7 @@ def _count(step: str, rows: pl.DataFrame) -> StepCount:
 
 def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Patients:
     def write(folder: Path) -> None:
-        task.check_codes(
-            with_age_code(table.codes)["code"], sorted(table.copy.layout.absent) if table.copy else []
-        )
+        task.check_codes(table)
         pool = _compute_pool(task, table)
         pool.rows.write_parquet(folder / "rows.parquet")
         (folder / "steps.json").write_bytes(_STEPS.dump_json(pool.steps))
@@ -103,12 +102,10 @@ def candidates(task: CompiledTask, pool: Patients) -> Patients:
     return pool.then("one anchor per person", pool.rows.unique("person", keep="first", maintain_order=True))
 
 
-def choose(
-    task: CompiledTask, pool: Patients, is_usable: Callable[[int, int], bool] | None = None
-) -> Patients:
+def choose(task: CompiledTask, pool: Patients, are_usable: Usable | None = None) -> Patients:
     """The best ranked of each class, with their `weight`. So a small cohort is part of every larger one.
 
-    `is_usable(subject, time)` is a last, costly requirement, which is tried only as far as needed.
+    `are_usable` is a last, costly requirement, which is tried only as far as needed.
     """
     eligible, size, target = candidates(task, pool), task.definition.cohort.select.n, task.balanced_on
     groups = {"patients": eligible.rows}
@@ -140,8 +137,8 @@ def choose(
     for group, rows in groups.items():
         wanted = wanted_of[group]
         taken, tried = [], 0
-        for tried, (subject, time) in enumerate(rows.select("subject", "time").iter_rows(), 1):
-            if is_usable is None or is_usable(subject, time):
+        for tried, is_usable in enumerate(are_usable(rows) if are_usable else [True] * len(rows), 1):
+            if is_usable:
                 taken.append(tried - 1)
                 if len(taken) == wanted:
                     break

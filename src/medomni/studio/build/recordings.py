@@ -14,11 +14,17 @@ from medomni.studio.build.atoms import StagedFile
 
 
 def stage_files(
-    table: EventTable, rows: pl.DataFrame, last: dict[str, str], folder: Path, cache: Cache
+    table: EventTable,
+    rows: pl.DataFrame,
+    last: dict[str, str],
+    folder: Path,
+    cache: Cache,
+    faults: dict[str, str],
 ) -> tuple[StagedFile, ...]:
-    """`rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace."""
-    if rows.is_empty():
-        return ()
+    """`rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace.
+
+    `faults` gains the path of each file that is damaged or not as its family must be, with the reason.
+    """
     if table.copy is None:
         raise MedOmniError(
             f"{table.dataset} has no package that says where its files are. Remove `families`."
@@ -50,4 +56,6 @@ def stage_files(
             reference = {"path": f"files/{family}/{result.path.name}", "family": family}
             parts = {f"files/{family}/{file.name}": file for file in result.files}
             staged.append(StagedFile({**reference, "start_hours": start, "end_hours": end}, parts))
+        elif result.faulty:
+            faults[path] = result.reason
     return tuple(staged)

@@ -21,6 +21,7 @@ Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
 HookFunction = Callable[[Sequence[n.Event], datetime], float | None]
 
 DEATH = Match(("MEDS_DEATH",))
+_MOST_REQUIREMENTS = 200
 _UNDEFINED = n.Value(Match(), n.Window(), "last")  # No code matches, so there is never a value.
 
 
@@ -50,6 +51,7 @@ class RuleCompiler:
     reads: list[Read] = field(default_factory=list)
     steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
     used: dict[str, object] = field(default_factory=dict)  # The library entries that the config hash covers.
+    _requirements_seen: int = 0
 
     def _entry(self, kind: str, name: str, entries: dict[str, Entry]) -> Entry:
         if name not in entries:
@@ -63,6 +65,12 @@ class RuleCompiler:
     def steps(self, requirements: tuple[r.Requirement, ...], within: tuple[str, ...] = ()) -> list[n.Step]:
         steps = []
         for requirement in requirements:
+            self._requirements_seen += 1
+            if self._requirements_seen > _MOST_REQUIREMENTS:
+                raise MedOmniError(
+                    f"With its definitions written out, {self.task.name} has over {_MOST_REQUIREMENTS} "
+                    "requirements. Use fewer."
+                )
             name = requirement.name or _describe(requirement)
             already = len(self.reads)
             if requirement.definition:
@@ -148,10 +156,25 @@ class RuleCompiler:
             return self.anchor_to_t is not None and offset <= self.anchor_to_t
         return name == "T" and offset <= 0
 
+    def _require_length(self, events: r.Events, end: str, place: str) -> None:
+        """An empty window holds no event, so `none` would be true of everyone."""
+
+        def placed(text: str) -> tuple[str, int]:
+            name, offset = r.split_moment(text)
+            is_from_anchor = name == "T" and self.anchor_to_t is not None
+            return ("anchor", offset + (self.anchor_to_t or 0)) if is_from_anchor else (name, offset)
+
+        (origin, first), (other, last) = placed(events.start or "start"), placed(end)
+        if origin == other and last - first < (0 if events.include_from and events.include_to else 1):
+            raise MedOmniError(
+                f"{place}: the window from {events.start} to {end} is empty. Set a later `to`."
+            )
+
     def _events(self, events: r.Events, place: str, in_label: bool) -> tuple[Match, n.Window]:
         end = events.end or ("end" if in_label else "T")
         if events.start == "end" or end == "start":
             raise MedOmniError(f"{place}: a window cannot run from the record's end, or to its start.")
+        self._require_length(events, end, place)
         past_t = not self._ends_by_t(end)
         self.reads.append(Read(place, events, in_label, past_t))
         low = events.above if events.at_least is None else events.at_least
@@ -245,10 +268,6 @@ def _describe(requirement: r.Requirement) -> str:
     part = getattr(requirement, kind)
     if isinstance(part, r.Codes):
         return f"{kind}: {', '.join(part.patterns)}"
-    return (
-        f"{kind}: {', '.join(part)}"
-        if kind == "files"
-        else f"{kind}: {part}"
-        if isinstance(part, str)
-        else kind
-    )
+    if kind == "files":
+        return f"{kind}: {', '.join(part)}"
+    return f"{kind}: {part}" if isinstance(part, str) else kind

@@ -1,8 +1,9 @@
 """Stages the evidence of chosen patients: their events, and their files cropped at T."""
 
+import json
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from medomni.core.cache import Cache
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
-from medomni.studio.build.atoms import StagedFile, events_csv
+from medomni.studio.build.atoms import Contents, StagedFile, as_shown
 from medomni.studio.build.compiled import CompiledTask
 from medomni.studio.build.contracts.recipe import Inputs
 from medomni.studio.build.evidence import AGE, EvidenceRules, cut
-from medomni.studio.build.instruction import summarise
+from medomni.studio.build.instruction import list_files, summarise
+from medomni.studio.build.pool import Usable
 from medomni.studio.build.recordings import stage_files
 
 
@@ -33,6 +35,12 @@ class Evidence:
         return [file.reference for file in self.files]
 
     @property
+    def contents(self) -> Contents:
+        listed = "".join(f"{json.dumps(reference)}\n" for reference in self.references).encode()
+        parts = {name: path for file in self.files for name, path in file.parts.items()}
+        return {"events.csv": self.events_csv, "references.jsonl": listed, **parts}
+
+    @property
     def families(self) -> set[object]:
         return {file.reference["family"] for file in self.files}
 
@@ -47,30 +55,54 @@ class Stager:
         table: EventTable,
         anchors: pl.DataFrame,
         scratch: Path,
+        faults: dict[str, str] | None = None,
     ) -> None:
+        self._faults = {} if faults is None else faults
         self._cache, self._task, self._table = Cache(workspace), task, table
         self._count, self._scratch = len(anchors), scratch
         events = table.scan(anchors["subject"].to_list()).collect()
         timed = events.filter(pl.col("code").str.starts_with(FILE_PREFIX)).join(
-            anchors, left_on="subject_id", right_on="subject", suffix="_t"
+            anchors.select("subject", "time"), left_on="subject_id", right_on="subject", suffix="_t"
         )
         t = pl.col("time_t").cast(pl.Datetime("us"))
         self._begun = timed.filter(pl.col("occurred_at") <= t)["code"]
         self._known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
 
-    def evidence(self, rules: EvidenceRules) -> list[Evidence]:
-        shown = rules.apply(self._known, self._table.codes).with_columns(
-            is_file=pl.col("code").str.starts_with(FILE_PREFIX)
+    def _shown(self, rules: EvidenceRules) -> tuple[pl.DataFrame, Iterator[tuple[StagedFile, ...]]]:
+        """The events, and each anchor's files, which are converted only when they are reached."""
+        shown, is_file = (
+            rules.apply(self._known, self._table.codes),
+            pl.col("code").str.starts_with(FILE_PREFIX),
         )
-        parts, nothing = shown.partition_by("anchor", "is_file", as_dict=True), shown.clear()
-        last = self._task.definition.template.input.last
-        evidence = []
-        for anchor in range(self._count):
-            events, folder = parts.get((anchor, False), nothing), self._scratch / str(anchor)
-            files = stage_files(self._table, parts.get((anchor, True), nothing), last, folder, self._cache)
-            summary = summarise(events, [str(file.reference["family"]) for file in files])
-            evidence.append(Evidence(summary, events_csv(events), files))
-        return evidence
+        rows, last = (
+            shown.filter(is_file).partition_by("anchor", as_dict=True),
+            self._task.definition.template.input.last,
+        )
+        files = (
+            stage_files(
+                self._table, rows[anchor,], last, self._scratch / str(anchor), self._cache, self._faults
+            )
+            if (anchor,) in rows
+            else ()
+            for anchor in range(self._count)
+        )
+        return shown.filter(~is_file), files
+
+    def evidence(self, rules: EvidenceRules) -> list[Evidence]:
+        events, files = self._shown(rules)
+        tables = as_shown(events).partition_by("anchor", include_key=False, as_dict=True)
+        nothing, summaries = as_shown(events.clear()).drop("anchor"), summarise(events, self._count)
+        return [
+            Evidence(
+                summaries[anchor] + list_files([str(file.reference["family"]) for file in staged]),
+                tables.get((anchor,), nothing).write_csv(float_scientific=False).encode(),
+                staged,
+            )
+            for anchor, staged in enumerate(files)
+        ]
+
+    def families(self, rules: EvidenceRules) -> Iterator[set[object]]:
+        return ({file.reference["family"] for file in staged} for staged in self._shown(rules)[1])
 
     def files_withheld(self, rules: EvidenceRules, evidence: list[Evidence]) -> dict[str, int]:
         """Files stamped by T but not staged: too near T for their clock, or with nothing usable by then."""
@@ -95,17 +127,16 @@ class Stager:
 
 
 def converts_check(
-    workspace: Workspace, task: CompiledTask, table: EventTable
-) -> Callable[[int, int], bool] | None:
-    """The cohort's `converts` requirement, as a test of (subject, time). What it converts stays cached."""
+    workspace: Workspace, task: CompiledTask, table: EventTable, faults: dict[str, str] | None = None
+) -> Usable | None:
+    """The cohort's `converts` requirement. What it converts stays cached."""
     families = task.definition.cohort.converts
     rules = replace(task.evidence, inputs=(*task.evidence.inputs, Inputs(families=families)))
 
-    def converts(subject: int, time: int) -> bool:
-        anchor = pl.DataFrame({"subject": [subject], "time": [time]})
-        with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
-            return Stager(workspace, task, table, anchor, Path(scratch)).evidence(rules)[0].families >= set(
-                families
-            )
+    def converts(anchors: pl.DataFrame) -> Iterator[bool]:
+        for some in anchors.iter_slices(task.definition.cohort.select.n):
+            with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
+                for staged in Stager(workspace, task, table, some, Path(scratch), faults).families(rules):
+                    yield staged >= set(families)
 
     return converts if families else None

@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
+from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.timeline.shard import Shard
 from medomni.studio.build.compiled import HAS_FILES, CompiledTask
-from medomni.studio.build.contracts.recipe import TestPatient, split_moment
+from medomni.studio.build.contracts.recipe import TestPatient
 from medomni.studio.build.evidence import cut
 from medomni.studio.build.plan.execute import run_on_shard
 from medomni.studio.build.plan.nodes import Sampled
@@ -21,7 +22,7 @@ _ZERO = datetime(2150, 1, 1)
 
 def _events(patient: TestPatient) -> pl.DataFrame:
     def time(text: str | None) -> datetime | None:
-        return None if text is None else _ZERO + timedelta(microseconds=split_moment(text)[1])
+        return None if text is None else _ZERO + timedelta(microseconds=microseconds(text))
 
     rows = [
         (1, time(e.at), e.code, e.value, e.text, None, time(e.occurred or e.at), e.visit)
@@ -52,7 +53,8 @@ def _failures(task: CompiledTask, patient: TestPatient) -> Iterator[str]:
             yield f"names {target!r}, which is not a target"
         elif np.float32(pool.outputs[target][0]) != np.float32(expected):
             yield f"should have {target} = {expected:g}, but has {pool.outputs[target][0]:g}"
-    codes = events.select("code", description=pl.lit(None, pl.String), free_text=False).unique()
+    described = pl.Series([event.description for event in patient.events], dtype=pl.String)
+    codes = events.select("code", description=described, free_text=False).unique("code", keep="first")
     shown = set(task.evidence.apply(cut(events, pool.subjects[:1], pool.prediction_times[:1]), codes)["code"])
     yield from (f"should show {code}, but does not" for code in patient.shown if code not in shown)
     yield from (f"should hide {code}, but shows it" for code in patient.hidden if code in shown)

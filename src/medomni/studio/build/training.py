@@ -4,13 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
+from medomni.core.cluster import on_threads
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME, Target
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.files import stable_rank
+from medomni.core.loading.codes import as_code_metadata
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.values import TIME
 from medomni.core.loading.writing import write_metadata, write_parquet
-from medomni.core.timeline.dataset import in_parallel
 from medomni.studio.build.compiled import CompiledTask
 from medomni.studio.build.evidence import cut
 from medomni.studio.build.pool import answer
@@ -65,8 +66,8 @@ def write_training_set(
             write_parquet(_labels(target, anchors), folder / "labels" / target.name / name)
         return shown.select("code", "description").unique()
 
-    shown_codes = pl.concat(in_parallel(write_shard, shards)).unique().sort("code")
-    shown_codes = shown_codes.with_columns(parent_codes=pl.lit(None, pl.List(pl.String)))
+    shown_codes = pl.concat(on_threads(write_shard, shards)).unique().sort("code")
+    shown_codes = as_code_metadata(shown_codes)
     write_metadata(
         folder, everyone, shown_codes, dataset_name=task.name, dataset_version=task.definition.cohort.version
     )

@@ -18,7 +18,7 @@ from medomni.studio.tools import Findings, ToolKind
 
 @dataclass(frozen=True)
 class CohortPreview:
-    """The patients left after each step and in each class, and the precision to expect."""
+    """Show the patients left after each step and in each class, and the precision to expect."""
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb_icu-stay@records-n200-dummy"

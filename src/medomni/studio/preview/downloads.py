@@ -147,7 +147,7 @@ def _write_lists(module: _Module, url: str | None, root: Path, out: Path) -> Ite
 
 @dataclass(frozen=True)
 class DownloadList:
-    """Lists the files that a dataset's tasks need and your copy lacks, for wget or aria2."""
+    """List the files that a dataset's tasks need and your copy lacks, for wget or aria2."""
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb"

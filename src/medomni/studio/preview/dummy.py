@@ -92,6 +92,8 @@ def write_dummy(
 
 @dataclass(frozen=True)
 class DummyData:
+    """Write dummy data in a dataset's raw layout."""
+
     kind: ClassVar[ToolKind] = "preview"
     subjects: int | None = None
     seed: int = 0

@@ -15,34 +15,25 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.trees import HEADER_START, PATH, path_regex, tree_columns
 from medomni.core.loading.values import read_ids
+from medomni.studio.build.code_patterns import could_match
 from medomni.studio.build.compiled import CompiledTask
 from medomni.studio.build.contracts.recipe import Codes, SourcePopulation
 from medomni.studio.build.contracts.remote import RowFiles
 from medomni.studio.build.evidence import AGE, BIRTH, NOTE_PREFIX, NOTES
 
 
-def _could_match(code: str, patterns: Iterable[str]) -> bool:
-    """Judged by the text before any wildcard, so it errs towards yes."""
-    fixed, *filled = code.split("{")
-    for pattern in patterns:
-        wanted, *wild = re.split(r"[*?\[]", pattern)
-        if fixed == wanted or (wild and fixed.startswith(wanted)) or (filled and wanted.startswith(fixed)):
-            return True
-    return False
-
-
 def _uses(task: CompiledTask, rule: EventRule) -> bool:
     evidence, code = task.evidence, AGE if rule.code == BIRTH else rule.code
     must_match: list[Codes] = [*evidence.inputs, *evidence.guards, *task.definition.cohort.ladder.values()]
     read = ["MEDS_DEATH", *(pattern for read in task.reads for pattern in read.codes.patterns)]
-    if _could_match(rule.code, read):
+    if could_match(rule.code, read):
         return True
     if code.startswith((FILE_PREFIX, NOTE_PREFIX)):
         family = rule.family if rule.file else NOTES
         is_guarded = any(family in guard.families for guard in evidence.guards)
         return all(family in part.families for part in evidence.inputs) and not is_guarded
     named = (pattern for part in must_match for pattern in part.codes if pattern != "*")
-    return _could_match(code, named) or all(_could_match(code, part.patterns) for part in evidence.inputs)
+    return could_match(code, named) or evidence.could_show(code)
 
 
 @dataclass(frozen=True)

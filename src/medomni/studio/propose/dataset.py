@@ -241,7 +241,7 @@ def _draft(tables: list[_Table]) -> tuple[str, list[dict[str, object]]]:
 
 @dataclass(frozen=True)
 class NewDataset:
-    """Writes a dataset package to fill in, drafted from a folder's columns if one is given."""
+    """Write a dataset package to fill in, drafted from a folder's columns if one is given."""
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "my-dataset"

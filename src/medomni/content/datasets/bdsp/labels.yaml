@@ -31,7 +31,7 @@ labels:
         - DIAGNOSIS//ICD//9//3272*
         - DIAGNOSIS//ICD//9//78051*
         - DIAGNOSIS//ICD//9//78053*
-        - DIAGNOSIS//ICD//9//78057*
+        - DIAGNOSIS//ICD//9//7805[78]*
         - DIAGNOSIS//ICD//9//32751*
         - DIAGNOSIS//ICD//9//78603*
         - DIAGNOSIS//ICD//9//27803*

@@ -14,9 +14,9 @@ tables:
       - {itemid: 51301, label: White Blood Cells, fluid: Blood, valueuom: K/uL, _typical: 8.5, _kidney: 0.12, _clot: 0.1, _heart: 0}
   d_items:
     rows:
-      - {itemid: 220045, label: Heart Rate, valueuom: bpm, _typical: 84, _heart: 0.08}
-      - {itemid: 220052, label: Arterial Blood Pressure mean, valueuom: mmHg, _typical: 78, _heart: -0.06}
-      - {itemid: 220210, label: Respiratory Rate, valueuom: insp/min, _typical: 18, _heart: 0.1}
+      - {itemid: 220045, label: Heart Rate, category: Routine Vital Signs, valueuom: bpm, _typical: 84, _heart: 0.08}
+      - {itemid: 220052, label: Arterial Blood Pressure mean, category: Routine Vital Signs, valueuom: mmHg, _typical: 78, _heart: -0.06}
+      - {itemid: 220210, label: Respiratory Rate, category: Routine Vital Signs, valueuom: insp/min, _typical: 18, _heart: 0.1}
   d_icd_diagnoses:
     rows:
       - {icd_code: N179, icd_version: 10, long_title: Acute kidney failure, _base: -0.7, _kidney: 1, _clot: 0, _heart: 0}
@@ -27,6 +27,9 @@ tables:
       - {icd_code: I639, icd_version: 10, long_title: Cerebral infarction, _base: -0.7, _kidney: 0, _clot: -0.4, _heart: 0.5}
       - {icd_code: I10, icd_version: 10, long_title: Hypertension, _base: 0, _kidney: 0.1, _clot: 0, _heart: 0.1}
       - {icd_code: Z7189, icd_version: 10, long_title: Counselling, _base: 9, _kidney: 0, _clot: 0, _heart: 0}
+  d_icd_procedures:
+    rows:
+      - {icd_code: 02HV33Z, icd_version: 10, long_title: Central venous catheter}
 
   patients:
     columns:
@@ -61,7 +64,14 @@ tables:
       race: [WHITE, BLACK/AFRICAN AMERICAN, ASIAN, OTHER]
       edregtime: CASE WHEN admission_location = 'EMERGENCY ROOM' THEN admittime - 1 - 5 * uniform() END
       edouttime: CASE WHEN edregtime IS NOT NULL THEN admittime + 1 END
-  transfers: {per: admissions, columns: {eventtype: [admit], careunit: [Medicine, Surgery], intime: admittime + 1}}
+  transfers:
+    per: admissions
+    count: CASE WHEN edregtime IS NULL THEN 1 ELSE 2 END
+    columns:
+      eventtype: CASE WHEN nth = 0 THEN 'admit' ELSE 'ED' END
+      _ward: [Medicine, Surgery]
+      careunit: CASE WHEN nth = 0 THEN _ward ELSE 'Emergency Department' END
+      intime: CASE WHEN nth = 0 THEN admittime + 1 ELSE edregtime END
   services: {per: admissions, columns: {transfertime: admittime, curr_service: [MED, SURG, CMED]}}
   diagnoses_icd:
     per: admissions

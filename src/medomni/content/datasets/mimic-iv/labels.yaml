@@ -9,6 +9,8 @@ definitions:
       none: {codes: MEDS_DEATH}
 
 # A diagnosis label reads the codes of the anchor's own stay, which are assigned at its discharge.
+# Its guard removes the diagnosis under any name, and treatments given for little else. Signs and tests stay.
+# Every DRG goes, since a stay that lacked one would show that its DRG named the disease.
 labels:
   acute_renal_failure:
     question: Will acute kidney failure (ICD-10 N17, ICD-9 584) be among the discharge diagnoses of this hospital stay?
@@ -22,8 +24,10 @@ labels:
       same_visit: true
       death: ignore
     guard:
-      if_present: [DIAGNOSIS//ICD//10//N19*, DIAGNOSIS//ICD//10//N990, DIAGNOSIS//ICD//9//586*]
-      mentions: [renal failure, kidney failure, kidney injury, tubular necrosis]
+      if_present: [DRG//*, DIAGNOSIS//ICD//10//N19*, DIAGNOSIS//ICD//10//N990, DIAGNOSIS//ICD//9//586*]
+      mentions:
+        [renal failure, kidney failure, kidney injury, tubular necrosis, ARF, AKI, nephrology,
+         dialys, hemodialys, CRRT, CVVH, prismasate, prismasol, ACD-A, urinary filtration]
 
   coagulation_hemorrhagic:
     question: >-
@@ -35,8 +39,10 @@ labels:
       same_visit: true
     follow_up: *coded_at_discharge
     guard:
-      if_present: [DIAGNOSIS//ICD//10//D7582*, DIAGNOSIS//ICD//9//28984]
-      mentions: [coagulation disorder, coagulation & platelet, coagulopath, thrombocytopeni, hemophilia]
+      if_present: [DRG//*, DIAGNOSIS//ICD//10//D7582*, DIAGNOSIS//ICD//9//28984]
+      mentions:
+        [coagulation disorder, coagulopath, thrombocytopeni, hemophilia, antihemophil, willebrand disease,
+         argatroban, eltrombopag, romiplostim, factor VIIa, factor VIII (blood products]
 
   heart_failure:
     question: Will heart failure (ICD-10 I50, ICD-9 428) be among the discharge diagnoses of this hospital stay?
@@ -48,11 +54,12 @@ labels:
     guard:
       # Hypertensive and rheumatic heart disease, whose codes say whether the heart has failed.
       if_present:
+        - DRG//*
         - DIAGNOSIS//ICD//10//I1[13]*
         - DIAGNOSIS//ICD//10//I0981
         - DIAGNOSIS//ICD//9//40[24]*
         - DIAGNOSIS//ICD//9//39891
-      mentions: [heart failure, CHF, HFrEF, HFpEF]
+      mentions: [heart failure, CHF, HFrEF, HFpEF, sacubitril, entresto, durable VAD, VAD beat, heartware, heartmate, heart assist]
 
   septicemia:
     question: Will sepsis (ICD-10 A40 or A41, ICD-9 038) be among the discharge diagnoses of this hospital stay?
@@ -62,21 +69,28 @@ labels:
       same_visit: true
     follow_up: *coded_at_discharge
     guard:
-      if_present: [DIAGNOSIS//ICD//10//R652*, "DIAGNOSIS//ICD//9//9959[12]", DIAGNOSIS//ICD//9//78552]
-      mentions: [sepsis, septicemia, septic shock]
+      if_present: [DRG//*, DIAGNOSIS//ICD//10//R652*, "DIAGNOSIS//ICD//9//9959[12]", DIAGNOSIS//ICD//9//78552]
+      mentions: [sepsis, urosepsis, septicemia, septic shock]
 
   cerebral_infarction:
     question: >-
-      Will cerebral infarction (ICD-10 I63), or in ICD-9 an occluded precerebral or cerebral artery (433, 434),
-      be among the discharge diagnoses of this hospital stay?
+      Will cerebral infarction (ICD-10 I63, ICD-9 433.x1 or 434.x1) be among the discharge diagnoses of this
+      hospital stay?
     exists:
       codes: DIAGNOSIS//ICD//10//I63*
-      if_present: DIAGNOSIS//ICD//9//43[34]*
+      if_present: DIAGNOSIS//ICD//9//43[34]?1  # A last digit of 0 is a narrowed artery without infarction.
       same_visit: true
     follow_up: *coded_at_discharge
     guard:
-      if_present: [DIAGNOSIS//ICD//10//I69*, DIAGNOSIS//ICD//10//Z8673, DIAGNOSIS//ICD//9//438*, DIAGNOSIS//ICD//9//V1254]
-      mentions: [cerebral infarct, ischemic stroke, NIH stroke, NIHSS, CVA]
+      if_present:
+        - DRG//*
+        - DIAGNOSIS//ICD//10//I69*
+        - DIAGNOSIS//ICD//10//Z8673
+        - DIAGNOSIS//ICD//9//43[348]*
+        - DIAGNOSIS//ICD//9//V1254
+      mentions:
+        [cerebral infarct, ischemic stroke, NIH stroke, stroke NCP, NIHSS, CVA, alteplase, tenecteplase,
+         thrombectomy, interventional neuro]
 
   lab_ckd:
     question: >-
@@ -133,11 +147,16 @@ labels:
         - DIAGNOSIS//ICD//9//28521*
         - DIAGNOSIS//ICD//9//V451*
         - DIAGNOSIS//ICD//9//V56*
+        - DIAGNOSIS//ICD//10//N0[0-8]*
+        - DIAGNOSIS//ICD//9//58[0-3]*
+        - DRG//*
         - eGFR
       # The same tests as the ICU charts them, and treatments that only kidney disease calls for.
       mentions:
-        [creatinine, BUN, urea, GFR, renal, kidney, nephro, dialys, hemodialys, CRRT, sevelamer, calcitriol,
-         cinacalcet, calcium acetate, epoetin, darbepoetin]
+        [creatinine, CreatScore, cystatin, BUN, urea, uremi, GFR, eGFR, renal, kidney, neph, ESRD, CKD, ARF,
+         dialys, hemodialys, CRRT, CVVH, prismasate, prismasol, ACD-A, urinary filtration, AV fistula, nepro,
+         sevelamer, lanthanum, calcium acetate, calcitriol, doxercalciferol, paricalcitol, cinacalcet, epoetin,
+         darbepoetin]
 
   in_hospital_death:
     question: Will this patient die before the end of this hospital stay?
@@ -167,5 +186,6 @@ labels:
     question: >-
       Will this patient come to this hospital's emergency department within 30 days of discharge?
       A death that comes first means no.
-    exists: {codes: ED_ARRIVAL//*, from: discharge, to: discharge + 30d}
+    # The ED module covers only 2011 to 2019, so alone it would call a return in any other year a no.
+    exists: {codes: TRANSFER_TO//ED//*, if_present: ED_ARRIVAL//*, from: discharge, to: discharge + 30d}
     follow_up: {until: discharge + 30d, death: negative}

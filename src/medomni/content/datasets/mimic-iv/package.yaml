@@ -164,7 +164,7 @@ tables:
         occurred: taken
         where: ab_name IS NULL
         text: org_name
-      - code: SUSCEPTIBILITY//{org_name}//{ab_name}
+      - code: SUSCEPTIBILITY//{spec_type_desc}//{org_name}//{ab_name}
         known: stored
         occurred: taken
         needs: ab_name
@@ -259,7 +259,7 @@ tables:
         unit: "{valueuom}"
         text: CASE WHEN valuenum IS NULL THEN value END
         dictionary: d_items
-        description: "{label}"
+        description: "{label} ({category})"  # Only its category says that Filter Pressure is of dialysis.
 
   datetimeevents:
     file: icu/datetimeevents

@@ -12,6 +12,9 @@ subject: caseid
 person: subjectid
 origin: 2100-01-01 00:00:00
 
+delays:
+  result: 1h  # From a lab's one time, which can be its draw. Our choice, and not a measured bound.
+
 tables:
   cases:
     file: [clinical_data, clinical_info]
@@ -128,8 +131,7 @@ tables:
     file: [lab_data, labs]
     numbers: [dt]
     events:
-      # dt is the only time that VitalDB gives for a result.
-      - {code: "LAB//{name}", known: dt, value: result}
+      - {code: "LAB//{name}", known: dt, delay: result, value: result}
 
   # A file need not have every track. A cohort's `converts` finds that out for the few that it tries.
   recordings:

@@ -27,6 +27,7 @@ CHECKS: dict[str, Check] = {
     "nothing after T": staged.nothing_after_t,
     "recordings": staged.recordings,
     "no identifiers": staged.no_identifiers,
+    "training set": staged.training_set,
     "future invariance": future.future_invariance,
     "label open at T": timing.label_is_open_at_t,
     "label sources guarded": staged.label_sources_are_guarded,

@@ -4,10 +4,14 @@ import csv
 import fnmatch
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import polars as pl
+
 from medomni.bench.arms import find_arm
+from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.studio.build.checks.subject import Checked, NotApplicable
 from medomni.studio.build.contracts.dummy import CANARY
 from medomni.studio.build.test_patients import require_test_patients_pass
@@ -46,13 +50,13 @@ def test_patients(checked: Checked) -> Iterator[str]:
 
 
 def answers_vary(checked: Checked) -> Iterator[str]:
-    """A side target with too few in a class is left unscored, and says so; the first must be scorable."""
-    for position, target in enumerate(checked.built.content.targets):
-        if position == 0 or target.name == checked.built.content.balanced_on:
-            if len(set(checked.built.answers(target.name))) < 2:
-                yield f"Every patient has the same answer for {target.name}."
-            elif target.unscorable:
-                yield f"{target.name} cannot be scored: {target.unscorable}."
+    """The target that the cohort was chosen for must be scorable. Another may be left unscored."""
+    content = checked.built.content
+    target = next(t for t in content.targets if content.balanced_on in (None, t.name))
+    if len(set(checked.built.answers(target.name))) < 2:
+        yield f"Every patient has the same answer for {target.name}."
+    elif target.unscorable:
+        yield f"{target.name} cannot be scored: {target.unscorable}."
 
 
 def nothing_after_t(checked: Checked) -> Iterator[str]:
@@ -83,22 +87,59 @@ def recordings(checked: Checked) -> Iterator[str]:
 
 def no_identifiers(checked: Checked) -> Iterator[str]:
     """Dummy files carry a canary in every identifying field. A short id would be found by chance."""
+    seen: set[tuple[int, int]] = set()
     for position, data in checked.data_folders:
         subject, atom = str(checked.built.content.atoms[position].subject), data.parents[1]
-        telltales = re.compile(
-            f"{CANARY}|(?<![0-9.]){subject}(?![0-9])".encode() if len(subject) > 6 else CANARY.encode()
-        )
+        whole_id = re.compile(f"(?<![0-9.]){subject}(?![0-9])".encode())
         for path in filter(Path.is_file, atom.rglob("*")):
-            if telltales.search(
-                path.relative_to(atom.parent).as_posix().encode() + b"\n" + path.read_bytes()
-            ):
+            key, found = (position, path.stat().st_ino), path.relative_to(atom.parent).as_posix().encode()
+            found += b"" if key in seen else b"\n" + path.read_bytes()
+            seen.add(key)
+            has_id = len(subject) > 6 and subject.encode() in found and whole_id.search(found)
+            if has_id or CANARY.encode() in found:
                 yield f"{path.name} holds the subject's id or an identifying header."
+
+
+def training_set(checked: Checked) -> Iterator[str]:
+    """Models must get what agents get: the cohort's own rows, none after T, and none of its answers."""
+    if checked.built.manifest.training_hash is None:
+        raise NotApplicable("it was built without one")
+    folder = checked.built.folder / "training"
+
+    def scan(pattern: str) -> pl.LazyFrame:
+        return pl.scan_parquet(sorted(folder.glob(pattern)), glob=False, hive_partitioning=False)
+
+    is_late = pl.col("time") > TRAINING_PREDICTION_TIME
+    has_canary = pl.any_horizontal(pl.col("code", "text_value").str.contains(CANARY))
+    codes = scan("data/*/*.parquet").group_by("code").agg(late=is_late.any(), canary=has_canary.any())
+    for code, late, canary in codes.sort("code").collect(engine="streaming").iter_rows():
+        if late or canary or _is_label_source(checked, code):
+            yield f"The training set shows {code}{' after T' * late}."
+    for target in checked.task.targets:
+        if scan(f"labels/{target.name}/held_out/*.parquet").select(pl.last().count()).collect().item():
+            yield f"The training set holds the cohort's answers for {target.name}."
+    theirs = Counter(scan("data/held_out/*.parquet").select("subject_id", "code").collect().iter_rows())
+    plain = [arm for arm in checked.built.manifest.arms if arm.variant is None][:1]
+    shown = Counter(
+        (position, row["code"])
+        for arm in plain
+        for position, atom in enumerate(checked.built.content.atoms)
+        for row in _rows(checked.built.atom_folder(arm, atom.atom) / "environment/data")
+    )
+    for code in sorted({code for _, code in theirs - shown}) if plain else ():
+        yield f"Models are shown {code}, and agents are not."
+
+
+def _is_label_source(checked: Checked, code: str) -> bool:
+    """Whether a hidden fact is read from this code."""
+    reads = checked.task.reads if checked.task.definition.template.hidden_fact else ()
+    patterns = (pattern for read in reads if read.in_label for pattern in read.codes.patterns)
+    return any(code == pattern or fnmatch.fnmatchcase(code, pattern) for pattern in patterns)
 
 
 def label_sources_are_guarded(checked: Checked) -> Iterator[str]:
     if not checked.task.definition.template.hidden_fact:
         raise NotApplicable("it is not a hidden-fact task")
-    patterns = {pattern for read in checked.task.reads if read.in_label for pattern in read.codes.patterns}
-    for code in {row["code"] for _, data in checked.data_folders for row in _rows(data)}:
-        if any(code == pattern or fnmatch.fnmatchcase(code, pattern) for pattern in patterns):
+    for code in sorted({row["code"] for _, data in checked.data_folders for row in _rows(data)}):
+        if _is_label_source(checked, code):
             yield f"{code} is shown, and the label is read from it."

@@ -66,6 +66,11 @@ def eligible_at_t(checked: Checked) -> Iterator[str]:
         yield "A patient was known to be dead at T. Require `none: {codes: MEDS_DEATH}`."
     if task.definition.cohort.aces:
         return
+    if task.plan.pick == "last" and not task.definition.template.hidden_fact:
+        yield (
+            "Which anchor is the last is known only afterwards: it has no return, and every death. "
+            "Use `pick: first` or `pick: all`."
+        )
     pool = run_on_shard(replace(task.plan, steps=task.steps_by_t, outputs=()), _shard(events))
     found = set(zip(pool.subjects.tolist(), pool.prediction_times.tolist(), strict=True))
     if lost := len(set(anchors.iter_rows()) - found):

@@ -10,6 +10,7 @@ from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrM
 from medomni.core.contracts.built_task import TaskVersion
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.durations import microseconds
+from medomni.studio.build.code_patterns import checked_cost, checked_pattern
 
 DUMMY_SUFFIX = "-dummy"  # <cohort>-dummy is that cohort on generated data.
 
@@ -22,6 +23,8 @@ def split_moment(text: str) -> tuple[str, int]:
         raise ValueError(
             f"{text!r} is not a moment. Write T, anchor or a moment's name, then + or - a length."
         )
+    if origin and offset and origin[1] in ("start", "end"):
+        raise ValueError(f"the record's {origin[1]} takes no offset. Count from T, anchor or a named moment.")
     return origin[1] if origin else "T", microseconds(offset) if offset or not origin else 0
 
 
@@ -35,14 +38,15 @@ MomentText = Annotated[
     AfterValidator(_is_moment),
     Field(description="T, anchor or a named moment, with an optional offset; or the record's start or end."),
 ]
-CodePattern = Annotated[str, Field(min_length=1, max_length=500)]
+CodePattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(checked_pattern)]
+CodePatterns = Annotated[OneOrMore[CodePattern], AfterValidator(checked_cost)]
 
 
 class Codes(Contract):
     """In a code, `*` stands for any text, `?` for one character and `[5-9]` for one of a range."""
 
-    codes: OneOrMore[CodePattern] = Field((), description="Each must match a code of the dataset.")
-    if_present: OneOrMore[CodePattern] = Field((), description="Rare codes, which a small copy can lack.")
+    codes: CodePatterns = Field((), description="Each must match a code of the dataset.")
+    if_present: CodePatterns = Field((), description="Rare codes, which a small copy can lack.")
 
     @property
     def patterns(self) -> tuple[str, ...]:
@@ -57,11 +61,19 @@ class SomeCodes(Codes):
         return self
 
 
+def _is_one_phrase(text: str) -> str:
+    if not re.fullmatch(r"\s*\w[^,;*?]+", text):
+        raise ValueError("give each word or phrase as an item of a list, with no wildcard: [sepsis, septic].")
+    return text
+
+
 class Guard(Codes):
     """What evidence must not show."""
 
-    mentions: OneOrMore[Annotated[str, Field(min_length=2)]] = Field(
-        (), description="Words that begin a word of a row's code, description or text, in any letter case."
+    mentions: OneOrMore[Annotated[str, Field(max_length=100), AfterValidator(_is_one_phrase)]] = Field(
+        (),
+        max_length=200,
+        description="Words that begin a word of a row's code, description or text, in any letter case.",
     )
     families: OneOrMore[Name] = ()
 
@@ -110,7 +122,7 @@ class HookRule(Events):
     function: Name = Field(
         description="In the dataset's hooks.py: (events, prediction_time) -> number or None."
     )
-    context: OneOrMore[CodePattern] = Field((), description="Also given to it, but not guarded: age or sex.")
+    context: CodePatterns = Field((), description="Also given to it, but not guarded: age or sex.")
     classes: tuple[int, ...] | None = None
 
 
@@ -191,7 +203,7 @@ class LabelLibrary(Contract):
 
 
 class Anchor(Contract):
-    event: OneOrMore[CodePattern] = Field(min_length=1)
+    event: CodePatterns = Field(min_length=1)
     pick: Literal["first", "last", "all"] = "first"
     plus: Duration = Field("0", description="From the anchor event to the prediction time, T.")
 
@@ -240,10 +252,19 @@ class Cohort(Contract):
         return self
 
 
+def _is_length(text: str) -> str:
+    microseconds(text)
+    return text
+
+
+_Offset = Annotated[str, AfterValidator(_is_length)]
+
+
 class TestEvent(Contract):
     code: str
-    at: MomentText | None = Field(None, description="When it became known, such as 24h; leave out if static.")
-    occurred: MomentText | None = None
+    at: _Offset | None = Field(None, description="When it became known, such as 24h; leave out if static.")
+    occurred: _Offset | None = None
+    description: str | None = None
     value: float | None = None
     text: str | None = None
     visit: int | None = 1

@@ -11,7 +11,7 @@ input:
     - clinical-free-text
 exclude:
   # The unit that takes the patient can be entered at the very minute of admission.
-  if_present: [TRANSFER_TO//admit//*, ORDER_DETAIL//Admit to]
+  if_present: [TRANSFER_TO//admit//*, TRANSFER_TO//transfer//*, ORDER_DETAIL//Admit to, ORDER_DETAIL//Transfer to]
 agent:
   statement: >-
     This patient is being admitted to hospital now, and is not in intensive care.

@@ -8,6 +8,12 @@ patients:
       - {at: 38.5d, code: HOSPITAL_ADMISSION//URGENT//ED, visit: 2}
     labels: {in_hospital_death: 0, prolonged_stay_gt7d: 1, readmit_30d: 1, ed_revisit_30d: 1}
     hidden: [NOTE//radiology, HOSPITAL_DISCHARGE//HOME]
+  - name: back in the ED in a year that the ED module lacks
+    events:
+      - *admitted
+      - {at: 3d, code: HOSPITAL_DISCHARGE//HOME}
+      - {at: 9d, code: TRANSFER_TO//ED//Emergency Department, visit: null}
+    labels: {readmit_30d: 0, ed_revisit_30d: 1}
   - name: died in hospital
     events: [*admitted, {at: 3d, code: MEDS_DEATH}, {at: 3d, code: HOSPITAL_DISCHARGE//DIED}]
     labels: {in_hospital_death: 1, prolonged_stay_gt7d: 0, readmit_30d: 0, ed_revisit_30d: 0}

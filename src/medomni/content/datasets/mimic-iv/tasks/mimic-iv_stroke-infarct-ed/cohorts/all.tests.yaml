@@ -12,6 +12,14 @@ patients:
   - name: coded in ICD-9
     events: [*admitted, *discharged, {at: 96h, code: DIAGNOSIS//ICD//9//43411}]
     labels: {cerebral_infarction: 1}
+  - name: a narrowed carotid artery, without infarction
+    events:
+      - *admitted
+      - {at: 5h, code: LAB//229641//UNK, description: Stroke NCP - Consults (Care Plans)}
+      - *discharged
+      - {at: 96h, code: DIAGNOSIS//ICD//9//43310}
+    labels: {cerebral_infarction: 0}
+    hidden: LAB//229641//UNK
   - name: coded only in a later stay
     events:
       - *admitted
