@@ -34,7 +34,8 @@ def show(findings: "Findings", as_json: bool) -> None:
     for rows in filter(None, findings.tables.values()):
         print_table(rows)
         print()
-    print(*findings.notes, sep="\n")
+    for line in findings.notes:
+        print(line)
 
 
 def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
@@ -265,10 +266,14 @@ def demo() -> None:
     for comparison in result.comparisons:
         print()
         print_comparison(comparison)
+    if result.no_sandbox:
+        print(f"\nNo agent was run. {result.no_sandbox}")
     print(
-        """
+        f"""
 These patients are generated, so the scores say nothing of medicine. Next:
 
+  The report:  {result.report.as_uri()}
+  Each case:   medomni studio view
   Your agent:  medomni bench agent new my-agent
                medomni bench run --agent my-agent.yaml --set medomni-bench/demo
   Real data:   medomni studio data connect mimic-iv --path DIR

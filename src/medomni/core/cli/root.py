@@ -35,8 +35,8 @@ def _group(help_text: str | None = None) -> typer.Typer:
 
 def build_app(arguments: list[str]) -> typer.Typer:
     """The whole tree, or only the branch that `arguments` name, which is quicker to build."""
-    projects: list[Commands] = list(plugins.load_all("commands").values())
-    helps = {path: text for project in projects for path, text in project.groups.items()}
+    projects: dict[str, Commands] = plugins.load_all("commands")
+    helps = {path: text for project in projects.values() for path, text in project.groups.items()}
     groups = {"": _group()}
     groups[""].callback()(_root)
 
@@ -47,16 +47,19 @@ def build_app(arguments: list[str]) -> typer.Typer:
             group(parent).add_typer(groups[path], name=name)
         return groups[path]
 
-    functions = {}
-    for project in projects:
-        for path, function in project.functions.items():
-            if path in functions:
-                raise MedOmniError(f"Two installed packages define `medomni {path}`. Uninstall one.")
-            functions[path] = function
-    named = [path for path in functions if arguments[: len(path.split())] == path.split()]
-    for path in named or sorted(functions):
+    owners: dict[str, list[str]] = {}
+    for owner, project in projects.items():
+        for path in project.functions:
+            owners.setdefault(path, []).append(owner)
+    named = [path for path in owners if arguments[: len(path.split())] == path.split()]
+    for path in named or sorted(owners):
+        if len(owners[path]) > 1:
+            raise MedOmniError(
+                f"Both {' and '.join(owners[path])} define `medomni {path}`. "
+                "`medomni plugins` names their packages: uninstall one."
+            )
         parent, _, name = path.rpartition(" ")
-        group(parent).command(name)(functions[path])
+        group(parent).command(name)(projects[owners[path][0]].functions[path])
     return groups[""]
 
 

@@ -1,6 +1,5 @@
 """A dataset's event table: loaded from a copy through its package, or a MEDS folder read where it is."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +9,12 @@ import polars as pl
 from medomni.core.cache import Cache
 from medomni.core.contracts.event_table import LoadReport
 from medomni.core.contracts.policy import DatasetPolicy
-from medomni.core.contracts.reading import read_json
+from medomni.core.contracts.reading import read_json, read_json_document
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.editions import UNRECOGNISED
+from medomni.core.loading.readers import explained
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace
@@ -60,7 +60,8 @@ class EventTable:
         if self.copy:
             return f"medomni {loader.VERSION}"
         path = self.root / "metadata/dataset.json"
-        about = json.loads(path.read_bytes()) if path.exists() else {}
+        about = read_json_document(path).data if path.exists() else {}
+        about = about if isinstance(about, dict) else {}
         return f"{about.get('etl_name') or 'unknown'} {about.get('etl_version') or ''}".strip()
 
     @cached_property
@@ -70,8 +71,10 @@ class EventTable:
         if self.copy:
             return pl.read_parquet(path, columns=["code", "description", "free_text"])
         # Another ETL's dictionary often lacks codes, repeats them, or lists ones that never occur.
-        used = self.scan().select("code").unique().collect(engine="streaming")
-        listed = pl.read_parquet(path) if path.exists() else used
+        with explained(self.root / "data"):
+            used = self.scan().select("code").unique().collect(engine="streaming")
+        with explained(path):
+            listed = pl.read_parquet(path) if path.exists() else used
         description = pl.col("description").min() if "description" in listed.columns else pl.lit(None)
         described = listed.group_by(pl.col("code").cast(pl.String)).agg(
             description=description.cast(pl.String)
