@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+BENCHMARKS ?= commands loading labels evaluation models scores survey families signals gateway episodes
 
-.PHONY: demo test test-slow lint bench test-tools sandbox constraints
+.PHONY: demo test test-slow lint docs bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
 	@$(BIN)/python -m compileall -q src
@@ -21,9 +22,16 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	MEDOMNI_HOME=.venv/empty-workspace $(BIN)/medomni contracts check
+	$(BIN)/mkdocs build --strict
+
+docs: .venv/.installed-dev
+	$(BIN)/medomni contracts schemas
+	MEDOMNI_HOME=.venv/empty-workspace $(BIN)/medomni studio diagrams docs/assets/diagrams.yaml --out docs/assets/
+	$(BIN)/python scripts/write_reference.py
+	$(BIN)/mkdocs build --strict
 
 bench: test-tools
-	for name in spine labels evaluation models gateway episodes; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 test-tools: .venv/.installed-dev sandbox
 	@$(BIN)/python -m compileall -q src

@@ -12,6 +12,7 @@ import tempfile
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -64,15 +65,25 @@ def _work(job_name: str, release: str) -> str | None:
     return None
 
 
+def _security_for(address: str) -> object:
+    """The certificates of the caller's own client, if it has one there. Otherwise Dask's config gives them."""
+    with suppress(ValueError):
+        if (own := distributed.default_client()).scheduler.address == address:
+            return own.security
+    return None
+
+
 class DaskExecutor(Executor):
     def __init__(self, address: str, shared: Path) -> None:
         logging.getLogger("distributed").setLevel(logging.ERROR)
         try:
-            self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError):
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False, security=_security_for(address)
+            )
+        except (OSError, ValueError, TypeError):
             raise ClusterError(
-                f"No Dask scheduler answers at {address}. Start one, or use the scheduler `local` "
-                "to work on this machine."
+                f"No Dask scheduler answers at {address}. Start one, check its certificates if it has TLS, "
+                "or use the scheduler `local` to work on this machine."
             ) from None
         if not self._client.nthreads():
             note(f"Waiting for a worker to join {address}.")

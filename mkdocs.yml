@@ -1,0 +1,42 @@
+site_name: MedOmni
+site_dir: dist/site
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false # It would load from another host.
+validation:
+  omitted_files: warn
+  anchors: warn
+not_in_nav: reference/contracts/*
+nav:
+  - Get started: index.md
+  - Run:
+      - Test your agent: test-your-agent.md
+      - The sandbox: sandbox.md
+      - Harbor: harbor.md
+      - Trained models: models.md
+      - Results: results.md
+      - Viewer, report and publishing: report.md
+      - More than one machine: cluster.md
+  - Build:
+      - Your own data: data.md
+      - Add a task: tasks.md
+      - Add an encoder: encoders.md
+      - Signal encoders: signal-encoders.md
+      - Families of files: families.md
+      - Studio's tools: studio.md
+      - Proposals: proposals.md
+      - The audit: audit.md
+      - Plug-ins: plugins.md
+  - MEDS-DEV:
+      - Coming from MEDS-DEV: meds-dev.md
+      - ACES tasks: aces.md
+  - How it works:
+      - How leaks are prevented: leaks.md
+      - Statistics: statistics.md
+      - Architecture and glossary: architecture.md
+      - Performance: performance.md
+  - Reference:
+      - Commands: reference/commands.md
+      - Contracts: reference/contracts.md
+      - Limits: limits.md
