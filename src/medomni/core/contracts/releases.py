@@ -3,9 +3,13 @@
 import functools
 import re
 import sys
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from medomni import __version__
 from medomni.core.errors import ContractError
+
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def _minor(release: str) -> tuple[int, ...]:
@@ -13,15 +17,27 @@ def _minor(release: str) -> tuple[int, ...]:
 
 
 def require_readable(release: str, source: str) -> None:
-    """Called before the fields are checked: a newer file's unknown fields are not its author's mistake."""
-    if release == __version__ or len(_minor(release)) < 2:
-        return
-    if _minor(release) > _minor(__version__):
+    upgraded({"release": release}, {}, source)
+
+
+def upgraded(fields: dict[str, Any], upgrades: Mapping[str, Upgrade], source: str) -> dict[str, Any]:
+    """A file's fields as this release has them. `upgrades` is keyed by the release that made each change.
+
+    Called before the fields are checked: a newer file's unknown fields are not its author's mistake.
+    """
+    release = str(fields["release"])
+    if release == __version__ or len(written := _minor(release)) < 2:
+        return fields
+    if written > _minor(__version__):
         raise ContractError(
             f"{source} was written by MedOmni {release}, and this is {__version__}. Upgrade to read it."
         )
-    if _minor(release) < _minor(__version__):
+    if written < _minor(__version__):
         _warn_once(release)
+    for changed_in in sorted(upgrades, key=_minor):
+        if written < _minor(changed_in):
+            fields = upgrades[changed_in](fields)
+    return fields
 
 
 @functools.cache
