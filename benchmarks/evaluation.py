@@ -1,4 +1,4 @@
-"""Evaluating MEDS predictions against meds-evaluation, and scoring and comparing a large set of runs."""
+"""Evaluating MEDS predictions: `meds-dev-evaluation` beside meds-evaluation, on the same file."""
 
 import argparse
 import json
@@ -8,12 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.labels import BYTECODE
 from benchmarks.measure import Measured, installed, median_of
-from medomni.core.workspace import Workspace
-from tests.bench.built import write_set, write_task
-from tests.bench.scoring.recorded import FAILED, write_run
-
-ARMS = ("no-perception", "encoders")
 
 
 def write_predictions(path: Path, rows: int, subjects: int) -> None:
@@ -33,7 +29,11 @@ def time_evaluation(folder: Path, rows: int, subjects: int, repeats: int) -> dic
     source, ours, theirs = folder / "predictions.parquet", folder / "ours", folder / "theirs.json"
     write_predictions(source, rows, subjects)
     commands = {
-        "meds-evaluation, no intervals": ("meds-evaluation-cli", f"output_file={theirs}"),
+        "meds-evaluation, no intervals": (
+            "meds-evaluation-cli",
+            f"output_file={theirs}",
+            f"hydra.run.dir={folder}/logs",
+        ),
         "meds-dev-evaluation, with intervals": (
             "meds-dev-evaluation",
             f"output_dir={ours}",
@@ -42,7 +42,7 @@ def time_evaluation(folder: Path, rows: int, subjects: int, repeats: int) -> dic
     }
     times = {
         f"{name}: {rows:,} rows of {subjects:,} subjects": median_of(
-            repeats, installed(program), f"predictions_path={source}", *arguments
+            repeats, installed(program), f"predictions_path={source}", *arguments, env=BYTECODE
         )
         for name, (program, *arguments) in commands.items()
     }
@@ -56,45 +56,18 @@ def time_evaluation(folder: Path, rows: int, subjects: int, repeats: int) -> dic
     return times
 
 
-def time_scoring(folder: Path, tasks: int, agents: int, atoms: int, repeats: int) -> dict[str, Measured]:
-    workspace, rng = Workspace.open(folder / "home"), np.random.default_rng(0)
-    truth, names = np.arange(atoms) % 2, [f"toy_t{number}@n{atoms}" for number in range(tasks)]
-    for name in names:
-        task = write_task(workspace, {"outcome": truth}, name, arms=ARMS)
-        for agent in range(agents):
-            for arm in ARMS:
-                said = 1 / (1 + np.exp(-rng.normal(truth - 0.5)))
-                answers = [FAILED if rng.random() < 0.02 else value for value in said]
-                write_run(workspace, task, f"agent{agent}", answers, arm=arm, api_cost=0.01)
-    selection = ("--set", write_set(workspace, names, arms=ARMS))
-    size = f"{tasks} tasks, {len(ARMS)} arms, {agents} agents, {atoms} atoms"
-    return {
-        f"bench {command}: {size}": median_of(
-            repeats,
-            installed("medomni"),
-            "bench",
-            command,
-            *selection,
-            *sides,
-            env={"MEDOMNI_HOME": workspace.home},
-        )
-        for command, sides in (("score", ()), ("compare", [f"agent0:{arm}" for arm in ARMS]))
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sizes = {"rows": 1_000_000, "subjects": 200_000, "tasks": 33, "agents": 5, "atoms": 200, "repeats": 3}
+    sizes = {"rows": 1_000_000, "subjects": 200_000, "repeats": 3}
     for name, default in sizes.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         times = time_evaluation(Path(folder), options.rows, options.subjects, options.repeats)
-        times |= time_scoring(Path(folder), options.tasks, options.agents, options.atoms, options.repeats)
     print("| Whole process | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
     for name, run in times.items():
         print(f"| {name} | {run.seconds:.2f} | {run.cpu_seconds:.2f} | {run.peak_mb:.0f} |")
-    peer, ours, *_ = times.values()
+    peer, ours = times.values()
     print(f"\nEvaluation is {peer.seconds / ours.seconds:.1f} times faster than meds-evaluation.")
 
 

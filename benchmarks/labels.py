@@ -1,6 +1,7 @@
 """Label extraction: `meds-dev-task` beside ACES 0.7.3, run as MEDS-DEV runs it, on the same files."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,33 +15,36 @@ TASKS = {
     path.relative_to(CONTENT / "tasks").with_suffix("").as_posix(): path
     for path in sorted(CONTENT.glob("tasks/**/*.yaml"))
 }
+PREDICATES = CONTENT / "datasets" / "mimic-iv" / "predicates.yaml"
+ONE_TASK = "abnormal_lab/cbc/anemia/first_24h"
 EVENTS_PER_SUBJECT, EVENTS_PER_SHARD = 1_000, 2_500_000
 # Python caches bytecode, as it does for users. ACES's was compiled when it was installed.
 BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
-def generate(folder: Path, events: int, seed: int) -> Path:
+def generate(folder: Path, events: int, seed: int, *shape: str) -> Path:
     """In another process: a child's peak memory starts from its parent's."""
     shards = max(1, round(events / EVENTS_PER_SHARD))
     sizes = [f"--subjects={events // EVENTS_PER_SUBJECT}", f"--shards={shards}", f"--seed={seed}"]
-    command = [sys.executable, "-m", "benchmarks.gen_meds", f"--out={folder}", *sizes]
+    command = [sys.executable, "-m", "benchmarks.gen_meds", f"--out={folder}", *sizes, *shape]
     subprocess.run(command, check=True, stdout=sys.stderr)
     return folder
 
 
-def ours(task: str, dataset: Path, out: Path, repeats: int) -> Measured:
+def ours(task: str, dataset: Path, out: Path, repeats: int, predicates: Path | None = None) -> Measured:
     keys = [
         f"task={task}",
         "dataset=MIMIC-IV",
         f"dataset_dir={dataset}",
         f"output_dir={out}",
         "do_overwrite=True",
+        f"dataset_predicates_path={predicates}",
     ]
     environment = BYTECODE | {"MEDOMNI_HOME": dataset.parent / "home"}
     return median_of(repeats, installed("meds-dev-task"), *keys, env=environment)
 
 
-def aces(task: str, dataset: Path, out: Path) -> Measured:
+def aces(task: str, dataset: Path, out: Path, predicates: Path | None = None) -> Measured:
     data = dataset / "data"
     shards = sorted(path.relative_to(data).with_suffix("").as_posix() for path in data.rglob("*.parquet"))
     return measure(
@@ -52,7 +56,7 @@ def aces(task: str, dataset: Path, out: Path) -> Measured:
             "data.standard=meds",
         ),
         *(f"data.root={data}", f"data.shard={','.join(shards)}", f"config_path={TASKS[task]}"),
-        f"predicates_path={CONTENT}/datasets/mimic-iv/predicates.yaml",
+        f"predicates_path={predicates or PREDICATES}",
         f"output_filepath={out}/${{data._prefix}}.parquet",
         f"log_dir={out}/.logs",
         env=BYTECODE,
@@ -75,43 +79,83 @@ def total(runs: list[Measured]) -> Measured:
     return Measured(seconds, cpu_seconds, max(run.peak_mb for run in runs))
 
 
-def print_row(events: int, name: str, mine: Measured, peer: Measured | None) -> None:
-    cells = [f"{events / 1e6:g}M", name, f"{mine.seconds:.2f} s", f"{mine.peak_mb:,.0f} MB"]
+def print_row(data: str, name: str, mine: Measured, peer: Measured | None, more: str = "") -> None:
+    cells = [data, name, f"{mine.seconds:.2f} s{more}", f"{mine.peak_mb:,.0f} MB"]
     if peer:
         cells += [f"{peer.seconds:.1f} s", f"{peer.peak_mb:,.0f} MB", f"{peer.seconds / mine.seconds:.1f}x"]
     print(f"| {' | '.join(cells + ['-'] * (7 - len(cells)))} |", flush=True)
 
 
+def wide_predicates(path: Path) -> Path:
+    """Haemoglobin has 200 codes, the commonest laboratory codes among them."""
+    anchor = "    code: &hemoglobin\n      any:\n"
+    codes = "".join(f"        - LAB//9{3 * i:05d}//units\n" for i in range(195))
+    before, after = PREDICATES.read_text().split(anchor)
+    path.write_text(before + anchor + codes + after)
+    return path
+
+
+def compare(
+    title: str, dataset: Path, tasks: list[str], repeats: int, with_aces: bool, predicates: Path | None = None
+) -> list[tuple[Path, Path]]:
+    """Print the rows of one dataset, and return the pairs of folders that must hold the same labels."""
+    out = Path(tempfile.mkdtemp(dir=dataset.parent))
+    mine, peers, pairs = [], [], []
+    for task in tasks:
+        mine.append(ours(task, dataset, out / "ours" / task, repeats, predicates))
+        if with_aces:
+            peers.append(aces(task, dataset, out / "aces" / task, predicates))
+            pairs += [(out / kind / task, out / "aces" / task) for kind in ("ours", "all")]
+        print_row(title, task.split("/")[-2], mine[-1], peers[-1] if peers else None)
+    peer = total(peers) if len(peers) == len(TASKS) else None
+    if peer:
+        print_row(title, "all eight, a call each", total(mine), peer)
+    together = ours("all", dataset, out / "all", repeats, predicates)
+    cost = together.seconds * len(mine) / total(mine).seconds
+    print_row(title, "all eight, one call", together, peer, f" ({cost:.1f} times one)")
+    return pairs
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--events", type=int, default=10_000_000, help="for all eight tasks beside ACES")
-    parser.add_argument("--large", type=int, default=100_000_000, help="for one task, and all; 0 skips it")
-    parser.add_argument("--aces-on-large", action="store_true", help="also run ACES on that one task")
+    parser.add_argument("--events", type=int, default=10_000_000, help="for all eight tasks, and the shapes")
+    parser.add_argument("--large", type=int, default=100_000_000, help="for one task")
+    parts = ["eight", "large", "shapes"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--aces-on", nargs="*", choices=parts, default=["eight", "large"])
     parser.add_argument("--repeats", type=int, default=5, help="of our runs; the median is shown")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-
+    subjects = options.events // EVENTS_PER_SUBJECT
+    cases = [
+        ("eight", "", options.events, []),
+        ("large", "", options.large, []),
+        ("shapes", ", one shard", options.events, ["--shards=0"]),
+        ("shapes", ", 1,000 shards", options.events, ["--shards=998"]),
+        ("shapes", ", 100,000 codes", options.events, ["--codes=100000"]),
+        (
+            "shapes",
+            ", half in one patient",
+            options.events,
+            [f"--{o}={subjects // 2}" for o in ("subjects", "giant")],
+        ),
+        ("shapes", ", a 200-code predicate", options.events, []),
+    ]
     print("| Events | Task | MedOmni | Peak | ACES 0.7.3 | Peak | Speed-up |")
-    print("|---:|---|---:|---:|---:|---:|---:|")
+    print("|---|---|---:|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
-        compared = []
-        sizes = [(options.events, list(TASKS), True), (options.large, list(TASKS)[:1], options.aces_on_large)]
-        for i, (events, tasks, with_aces) in enumerate(size for size in sizes if size[0]):
-            dataset, out = generate(Path(scratch, f"meds{i}"), events, options.seed), Path(scratch, f"out{i}")
-            mine, peers = [], []
-            for task in tasks:
-                mine.append(ours(task, dataset, out / "ours" / task, options.repeats))
-                if with_aces:
-                    peers.append(aces(task, dataset, out / "aces" / task))
-                    compared += [(out / kind / task, out / "aces" / task) for kind in ("ours", "all")]
-                print_row(events, task.split("/")[-2], mine[-1], peers[-1] if peers else None)
-            peer = total(peers) if len(peers) == len(TASKS) else None
-            if peer:
-                print_row(events, "all eight, a call each", total(mine), peer)
-            print_row(events, "all eight, one call", ours("all", dataset, out / "all", options.repeats), peer)
-        for folders in compared:
+        pairs = []
+        for part, shape, events, arguments in (case for case in cases if case[0] in options.parts):
+            dataset = generate(Path(scratch, "meds"), events, options.seed, *arguments)
+            predicates = wide_predicates(Path(scratch, "wide.yaml")) if "predicate" in shape else None
+            tasks = list(TASKS) if part == "eight" else [ONE_TASK]
+            title = f"{events / 1e6:g}M{shape}"
+            pairs += compare(title, dataset, tasks, options.repeats, part in options.aces_on, predicates)
+            shutil.rmtree(dataset)
+        for folders in pairs:  # Last, since a child's peak memory starts from its parent's.
             require_same_rows(*folders)
-    print("\nEvery run beside ACES gave exactly its rows.")
+    if pairs:
+        print("\nEvery run beside ACES gave exactly its rows.")
 
 
 if __name__ == "__main__":

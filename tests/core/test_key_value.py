@@ -23,6 +23,7 @@ def command(
     [
         (["name=null", "folder=null", "hydra.verbose=true"], ["null", None, "full", False, None, False]),
         (["+name='a b'", "folder=x=1, $y", "demo=true"], ["a b", "x=1, $y", "full", True, None, False]),
+        (["folder=${name}/${x}", "name=a"], ["a", "a/${x}", "full", False, None, False]),
         (["name=a", "++mode=Train", "seeds=[1, 2]", "--json"], ["a", None, "train", False, [1, 2], True]),
     ],
 )

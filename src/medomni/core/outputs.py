@@ -1,5 +1,6 @@
 """An output folder that the user named: when its work is reused, and what in it may be deleted."""
 
+import glob
 import json
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -13,6 +14,12 @@ from medomni.core.files import file_identity, write_atomically
 
 RECEIPT, DONE = ".medomni.json", ".done"
 _LOGS = (".log", ".out", ".err", ".txt")
+
+
+def files_beneath(folder: Path, suffix: str) -> list[Path]:
+    """All but hidden ones. Links are followed and a broken one is listed, so that none is lost quietly."""
+    found = (folder / name for name in glob.iglob(f"**/*{suffix}", root_dir=folder, recursive=True))
+    return sorted(path for path in found if not path.is_dir())
 
 
 def read_receipt(folder: Path) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pytest
 
 from medomni.bench.meds_dev.run import run_model
 from medomni.bench.meds_dev.tables import read_rows
+from medomni.bench.scoring.evaluation import evaluate
 from medomni.core.errors import MedOmniError, UsageError
 from tests.bench.meds_dev.folders import SPLITS, TIME, write_labels, write_recipe
 
@@ -182,6 +183,18 @@ def test_times_rounded_to_float32_are_restored_and_other_times_refused(workspace
     first.with_columns(prediction_time=TIME + timedelta(minutes=10)).write_parquet(made)
     with pytest.raises(MedOmniError, match="6 of the 6 rows"):
         run_model("m", data, tmp_path / "out", labels_dir=labels)
+
+
+def test_skipped_labels_and_another_split_reach_the_evaluation(workspace, data, labels, tmp_path):
+    command = "cp {model_dir}/made.parquet {output_dir}"
+    folder = write_recipe(workspace.content, "model", "m", {"supervised": {"predict": command}})
+    rows = read_rows(labels / "tuning").head(3).with_columns(predicted_boolean_probability=0.5)
+    rows.write_parquet(folder / "made.parquet")
+    (out,) = run_model("m", data, tmp_path / "out", labels_dir=labels, split="tuning")
+    assert evaluate(tmp_path / "scores", predictions_dir=out).notes[:2] == (
+        "These scores are on tuning, not on held_out.",
+        "The model skipped 25% of the labels; only the rest are scored.",
+    )
 
 
 def test_withheld_labels_get_stand_ins_that_never_come_back(workspace, data, tmp_path):

@@ -162,6 +162,11 @@ def test_labels_give_the_truth_and_may_repeat(evaluated, labels):
         evaluated(rows, labels_dir=labels, split="train", do_overwrite=True)
 
 
+def test_scores_on_the_training_split_say_so(evaluated, labels):
+    result = evaluated(predictions().with_columns(pl.col("subject_id") + 1000), labels_dir=labels)
+    assert result.notes == ("These scores are on train, not on held_out.",)
+
+
 def test_labels_outside_split_folders_take_their_splits_from_the_dataset(evaluated, tmp_path):
     rows = predictions()
     write(tmp_path / "flat/0.parquet", rows)
@@ -202,3 +207,4 @@ def test_the_command_reuses_its_work_only_while_inputs_are_unchanged(tmp_path, c
     assert results.stat().st_mtime_ns == written
     (tmp_path / "in/a.parquet").write_text("not parquet")
     assert "cannot be read as parquet" in cli(*arguments, code=1).stderr
+    assert results.stat().st_mtime_ns == written

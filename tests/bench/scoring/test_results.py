@@ -1,11 +1,13 @@
 import json
 
+import polars as pl
 import pytest
 
 from medomni.bench.scoring.evaluation import evaluate
 from medomni.bench.scoring.results import aggregate_results, pack_result, validate_result
 from medomni.core.errors import MedOmniError
 from tests.bench.scoring.test_evaluation import PROBABILITY, predictions, write, write_receipt
+from tests.capped import capped
 
 GROUPS = ("samples_equally_weighted", "subjects_equally_weighted")
 
@@ -42,6 +44,21 @@ def test_a_packed_result_keeps_meds_devs_shape_and_names_its_labels(tmp_path):
     assert path.stat().st_size <= 1536
     origin = validate_result(path).result.provenance
     assert (origin.etl, origin.task_sha256, origin.predicates_sha256) == ("etl 1", "a" * 64, "b" * 64)
+
+
+def test_a_packed_result_withholds_the_counts_of_a_small_class(tmp_path):
+    rows = predictions().with_columns(boolean_value=pl.int_range(pl.len()) < 9)
+    result = validate_result(packed(tmp_path, rows=rows)).result
+    assert (result.counts, result.intervals) == (None, {})
+    assert "under 10 rows" in result.notes[0]
+    rows = rows.with_columns(boolean_value=pl.int_range(pl.len()) < 10)
+    assert validate_result(packed(tmp_path, "other", rows=rows)).result.counts.positive == 10
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (tmp_path / "result.json").open("wb") as file:
+        file.truncate(2 * 10**9)
+    assert "8,192 bytes" in capped("meds-dev-validate-result", f"result_fp={tmp_path / 'result.json'}")
 
 
 def test_packing_never_mislabels_or_overwrites(tmp_path, cli):
@@ -100,6 +117,7 @@ def test_results_are_ranked_only_among_those_on_the_same_labels(tmp_path, cli):
     backwards = predictions().with_columns(**{PROBABILITY: 1 - predictions()[PROBABILITY]})
     folder = packed(tmp_path).parent
     packed(tmp_path, "backwards", rows=backwards)
+    packed(tmp_path, "twin")
     packed(tmp_path, "backwards", "etl 2", backwards)
     validate_result(from_meds_dev(folder / "cehrbert.json", 0.83))
     from_meds_dev(folder / "genhpf.json", float("nan"))
@@ -108,10 +126,11 @@ def test_results_are_ranked_only_among_those_on_the_same_labels(tmp_path, cli):
         (None, "cehrbert", None, False),
         (None, "genhpf", None, True),
         ("etl 1", "gbm", 1, False),
-        ("etl 1", "backwards", 2, False),
+        ("etl 1", "twin", 1, False),
+        ("etl 1", "backwards", 3, False),
         ("etl 2", "backwards", 1, False),
     ]
     from_meds_dev(folder / "impossible.json", 7)
     done = cli("bench", "results", "aggregate", folder, code=1)
-    assert len(done.stdout.splitlines()) == 2 + 5
+    assert len(done.stdout.splitlines()) == 2 + 6
     assert "impossible.json" in done.stderr

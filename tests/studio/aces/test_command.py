@@ -158,6 +158,16 @@ def test_a_failure_keeps_the_labels_that_were_there(dataset, out):
     assert read_labels(out, HOUR) == LABELS
 
 
+def test_linked_shards_are_read_and_a_broken_link_is_named(dataset, out, tmp_path):
+    link = dataset / "data" / "held_out"
+    link.symlink_to(link.rename(tmp_path / "elsewhere"))
+    extract(dataset, out)
+    assert read_labels(out, HOUR) == LABELS
+    (link / "1.parquet").symlink_to("gone")
+    with pytest.raises(MedOmniError, match=r"1\.parquet is not readable"):
+        extract(dataset, out)
+
+
 def test_a_subject_in_two_shards_is_read_whole_unless_they_are_in_two_splits(tmp_path, out):
     result = extract(write_dataset(tmp_path / "a", {"train/0": ROWS[::2], "train/1": ROWS[1::2]}), out)
     assert read_labels(out, HOUR) == LABELS

@@ -61,8 +61,11 @@ def _restore_times(path: Path, labels: pl.DataFrame) -> int:
     return rounded
 
 
-def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split: str) -> None:
-    """Refuse predictions that are not about these labels, and take the stand-ins out again."""
+def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split: str) -> float:
+    """Refuse predictions that are not about these labels, and take the stand-ins out again.
+
+    Returns the share of the labels that have no prediction.
+    """
     labels = rows_in_split(read_rows(labels_dir), dataset_dir, split)
     if not table_files(folder):
         raise MedOmniError(f"The model wrote no Parquet file into {folder}. See .logs/cmd.log there.")
@@ -87,3 +90,4 @@ def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split:
         for path in table_files(folder):
             with atomic_file(path) as partial:
                 read_table(path).with_columns(pl.when(~is_withheld).then(column)).write_parquet(partial)
+    return missing / max(labels.height, 1)

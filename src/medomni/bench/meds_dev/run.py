@@ -107,7 +107,8 @@ def _run_script(
     temp_dir: Path | None,
     *,
     predicts: bool,
-) -> None:
+) -> dict[str, float]:
+    """Returns what the evaluation should know."""
     from medomni.bench.meds_dev.handover import accept_predictions, labels_for_recipe
 
     values = {name: value for name, value in asdict(stage).items() if value is not None}
@@ -117,7 +118,9 @@ def _run_script(
     run_template(workspace, command, values, environment, output_dir=folder, cwd=folder, temp_dir=temp_dir)
     if predicts and stage.labels_dir and stage.split:
         shutil.rmtree(folder / ".labels", ignore_errors=True)  # Or they could be read as predictions.
-        accept_predictions(folder, stage.labels_dir, stage.dataset_dir, stage.split)
+        share = accept_predictions(folder, stage.labels_dir, stage.dataset_dir, stage.split)
+        return {"unpredicted_share": share}
+    return {}
 
 
 def run_model(
@@ -195,9 +198,12 @@ def run_model(
             # Installed first, so that a failed install leaves earlier work alone.
             ready = None if command.startswith(IN_PROCESS) else environment()
             with output.writing():
+                output.details = provenance | {"split": stage.split} if stage.labels_dir else {}
                 if ready is None:
                     _call(command, stage)
                 else:
-                    _run_script(workspace, command, stage, ready, temp_dir, predicts=action == "predict")
-                output.details = provenance if stage.labels_dir else {}
+                    predicts = action == "predict"
+                    output.details |= _run_script(
+                        workspace, command, stage, ready, temp_dir, predicts=predicts
+                    )
     return [stage.output_dir for stage in stages.values()]

@@ -5,6 +5,7 @@ from pathlib import Path
 from medomni.bench.meds_dev.stage import DatasetType, Mode
 from medomni.core.cli.key_value import run_key_value
 from medomni.core.cli.output import note
+from medomni.core.cli.startup import start_quickly
 
 
 def run_recipe(
@@ -24,41 +25,30 @@ def run_recipe(
     venv_dir: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    scheduler: str | None = None,
 ) -> None:
     """Train a model on a MEDS dataset, or predict with it, and print the last stage's folder.
 
     With `full` as the mode or dataset type, the stages run in order, each in its own folder beneath
     output_dir. Predictions are for held_out unless split names another. registry is a MEDS-DEV checkout.
+    scheduler is a Dask address, or `local`, for MedOmni's own models.
     """
+    options = dict(locals())
     from medomni.bench.meds_dev.run import run_model
+    from medomni.core import cluster
 
-    folders = run_model(
-        model,
-        dataset_dir,
-        output_dir,
-        labels_dir=labels_dir,
-        mode=mode,
-        dataset_type=dataset_type,
-        dataset_name=dataset_name,
-        task_name=task_name,
-        split=split,
-        model_initialization_dir=model_initialization_dir,
-        demo=demo,
-        seed=seed,
-        temp_dir=temp_dir,
-        venv_dir=venv_dir,
-        registry=registry,
-        do_overwrite=do_overwrite,
-        report=note,
-    )
+    with cluster.on(options.pop("scheduler")):
+        folders = run_model(**options, report=note)
     print(folders[-1])
 
 
 def model() -> None:
+    start_quickly()
     run_key_value(run_recipe)
 
 
 def evaluation() -> None:
+    start_quickly()
     from medomni.bench.scoring.commands import bench_evaluate
 
     run_key_value(bench_evaluate)

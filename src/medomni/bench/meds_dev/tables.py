@@ -5,17 +5,14 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.outputs import files_beneath
 
 KEY = ["subject_id", "prediction_time"]
 LABEL_COLUMNS = ("boolean_value", "integer_value", "float_value")
 
 
 def table_files(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.rglob("*.parquet")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    return files_beneath(folder, ".parquet")
 
 
 def read_table(path: Path) -> pl.DataFrame:

@@ -1,12 +1,14 @@
 """Evaluates MEDS prediction files: meds-evaluation's scores, with intervals."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -63,7 +65,8 @@ def evaluate(
         raise UsageError("split= and dataset_dir= say which labels to check against. Add labels_dir=.")
     files = parquet_files(place)
     splits_file = dataset_dir / "metadata" / "subject_splits.parquet" if dataset_dir else None
-    provenance = _provenance(files, predictions_dir, labels_dir)
+    receipts = _receipts(files, predictions_dir, labels_dir)
+    provenance = _provenance(receipts)
     label_files = [
         *(parquet_files(labels_dir) if labels_dir else ()),
         *([splits_file] if splits_file else ()),
@@ -74,22 +77,40 @@ def evaluate(
         evaluation = read_json(output.path / RESULTS, Evaluation)
         if evaluation.provenance == provenance:
             return evaluation
+    labels = read_labels(labels_dir, splits_file) if labels_dir else None
+    labels = only_split(labels, split) if labels is not None and split else labels
+    rows = read_predictions(files, labels)
+    scored = split or (rows["split"][0] if labels is not None else None)
+    evaluation = evaluate_rows(rows, provenance, _caveats(receipts.values(), scored))
     with output.writing() as folder:
-        labels = read_labels(labels_dir, splits_file) if labels_dir else None
-        labels = only_split(labels, split) if labels is not None and split else labels
-        evaluation = evaluate_rows(read_predictions(files, labels), provenance)
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")
     return evaluation
 
 
-def _provenance(files: Sequence[Path], top: Path | None, labels_dir: Path | None) -> LabelProvenance | None:
-    """From the receipts of the labels, and of each folder from a prediction file up to `top`."""
+def _receipts(files: Sequence[Path], top: Path | None, labels_dir: Path | None) -> dict[Path, dict[str, Any]]:
+    """The details of the labels' folder, and of each folder from a prediction file up to `top`."""
     folders = {labels_dir} if labels_dir else set()
     for file in files:
         folders |= {file.parent, *(folder for folder in file.parents if top and folder.is_relative_to(top))}
+    return {folder: read_receipt(folder).get("details", {}) for folder in sorted(folders)}
+
+
+def _caveats(receipts: Collection[Mapping[str, Any]], split: str | None) -> list[str]:
+    """What keeps the scores from being those of the whole held_out split."""
+    splits = {split, *(details.get("split") for details in receipts)}
+    caveats = [
+        f"These scores are on {name}, not on held_out." for name in ("train", "tuning") if name in splits
+    ]
+    if share := max(details.get("unpredicted_share", 0) for details in receipts):
+        caveats.append(
+            f"The model skipped {math.ceil(100 * share)}% of the labels; only the rest are scored."
+        )
+    return caveats
+
+
+def _provenance(receipts: Mapping[Path, Mapping[str, Any]]) -> LabelProvenance | None:
     found = {}
-    for folder in sorted(folders):
-        details = read_receipt(folder).get("details", {})
+    for folder, details in receipts.items():
         if details.get("task_sha256"):
             fields = {name: details.get(name) for name in LabelProvenance.model_fields}
             found[folder] = Document(str(folder / RECEIPT), fields).check(LabelProvenance)
@@ -120,9 +141,11 @@ def _samples(rows: pl.DataFrame) -> tuple[Sample, Sample | None]:
     return classes, replace(classes, prediction=risk) if PROBABILITY in rows.columns else None
 
 
-def evaluate_rows(rows: pl.DataFrame, provenance: LabelProvenance | None = None) -> Evaluation:
+def evaluate_rows(
+    rows: pl.DataFrame, provenance: LabelProvenance | None = None, caveats: Sequence[str] = ()
+) -> Evaluation:
     """Score rows as `read_predictions` gives them."""
-    notes = []
+    notes = list(caveats)
     if CLASS not in rows.columns:
         rows = rows.with_columns((pl.col(PROBABILITY) > 0.5).cast(pl.Float64).alias(CLASS))
         notes.append("No predicted classes: a probability above 0.5 counts as true.")

@@ -20,13 +20,13 @@ def parquet_files(place: str | Path) -> list[Path]:
     if Path(place).is_file():
         return [Path(place)]
     matches = table_files(Path(place)) if Path(place).is_dir() else glob.glob(str(place), recursive=True)
-    if files := sorted(Path(match) for match in matches if Path(match).is_file()):
+    if files := sorted(Path(match) for match in matches if not Path(match).is_dir()):
         return files
     raise MedOmniError(f"There is no parquet file at {place}. Check the path.")
 
 
 def read_predictions(files: Sequence[Path], labels: pl.DataFrame | None) -> pl.DataFrame:
-    """Checked rows, with the truth and whichever prediction columns are filled."""
+    """Checked rows, with the truth, the prediction columns that are filled, and the split if given labels."""
     rows = pl.concat(_read(file, _PREDICTIONS, needed=(CLASS, PROBABILITY)) for file in files)
     if rows.is_empty():
         raise MedOmniError(f"{files[0]} holds no rows. Check that the model predicted the right split.")
@@ -139,4 +139,4 @@ def _with_labels(rows: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
         due = due.join(rows.select(*KEY, "copy", predicted=True), on=(*KEY, "copy"), how="left")
         advice = "Predict every row of the split; if the labels are not in split folders, add dataset_dir=."
         _refuse(due, pl.col("predicted").is_null(), "a label whose prediction is missing", advice)
-    return rows.with_columns(label.alias(TRUTH)).drop("label", "labelled", "copy", "split")
+    return rows.with_columns(label.alias(TRUTH)).drop("label", "labelled", "copy")

@@ -11,12 +11,14 @@ from typing import Any
 from medomni import __version__
 from medomni.core.contracts.meds_results import Evaluation, LabelProvenance, PackedResult
 from medomni.core.contracts.published import PublishedResults
-from medomni.core.contracts.reading import Document
-from medomni.core.errors import ContractError, MedOmniError
+from medomni.core.contracts.reading import Document, read_json_document
+from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256, write_atomically
+from medomni.core.outputs import files_beneath
 
 MAX_BYTES = 8192  # Room for the scores, and not for anything per patient.
 MAX_BUNDLE_BYTES = 20_000_000  # About 30,000 published scores.
+MIN_CLASS_ROWS = 10  # Fewer could point to patients, and an interval gives the count away.
 _DECIMALS = 10**4
 
 
@@ -63,26 +65,16 @@ class Aggregate:
     problems: tuple[str, ...]  # One for each file that is left out.
 
 
-def _load(path: Path, nan: float | None, max_bytes: int = MAX_BYTES) -> Document:
+def _load(path: Path, nan: float | None = None, limit: int = MAX_BYTES) -> Document:
     """`nan` replaces NaN, which meds-evaluation writes for an undefined score."""
-    if not path.is_file():
-        raise MedOmniError(f"{path}: there is no such file. Check the path.")
-    if path.stat().st_size > max_bytes:
-        raise MedOmniError(f"{path}: a result may hold {max_bytes:,} bytes. Is this the right file?")
-    try:
-        data = json.loads(
-            path.read_bytes(), parse_constant=lambda name: nan if name == "NaN" else float(name)
-        )
-    except (ValueError, RecursionError) as error:
-        raise ContractError(f"{path}: not valid JSON: {error}. Is this the right file?") from None
-    return Document(str(path), data)
+    return read_json_document(path, limit=limit, nan=nan)
 
 
 def pack_result(
     dataset: str, task: str, model: str, evaluation_fp: Path, result_fp: Path, *, do_overwrite: bool = False
 ) -> PackedResult:
     """Write one line of JSON that names the evaluation and the labels that it was made on."""
-    evaluation = _load(evaluation_fp, nan=None).check(Evaluation)
+    evaluation = _load(evaluation_fp).check(Evaluation)
     recorded = evaluation.provenance.task if evaluation.provenance else None
     # A name with no slash may be only the stem of a task file, which its user is free to call otherwise.
     if recorded and "/" in recorded and recorded != task:
@@ -116,6 +108,10 @@ def _compact(evaluation: Evaluation) -> dict[str, Any]:
         }
         for weighting, intervals in evaluation.intervals.items()
     }
+    counts = evaluation.counts
+    if counts and min(counts.positive, counts.rows - counts.positive) < MIN_CLASS_ROWS:
+        few = f"A class has under {MIN_CLASS_ROWS} rows: its scores say little, and counts are withheld."
+        fields |= {"counts": None, "intervals": None, "notes": [*fields["notes"], few]}
     if evaluation.provenance:
         twice = {"release", "dataset", "task"}
         fields["provenance"] = evaluation.provenance.model_dump(exclude=twice, exclude_none=True)
@@ -133,43 +129,39 @@ def aggregate_results(places: Sequence[Path]) -> Aggregate:
     bundles: dict[PublishedResults, str] = {}
     problems = []
     for place in places:
-        for file in _result_files(place):
+        for file in files_beneath(place, ".json") if place.is_dir() else [place]:
             try:
-                if _is_bundle(file):
-                    bundles.setdefault(_load(file, None, MAX_BUNDLE_BYTES).check(PublishedResults), str(file))
+                document = _load(file, limit=MAX_BUNDLE_BYTES)
+                if isinstance(document.data, dict) and "published-results" in document.data.values():
+                    bundles.setdefault(document.check(PublishedResults), str(file))
                 else:
-                    packed = _load(file, nan=None).check(PackedResult)
+                    packed = document.check(PackedResult)
                     rows.setdefault(packed.model_dump_json(), _row(packed, file))
             except MedOmniError as error:
                 problems.append(str(error))
     if not (rows or bundles or problems):
         raise MedOmniError(f"No packed result is in {', '.join(map(str, places))}. Check the path.")
     groups: dict[tuple[str, ...], list[ResultRow]] = {}
-    for row in sorted(rows.values(), key=lambda row: (-(row.roc_auc_score or 0), row.model, row.timestamp)):
+    for row in sorted(rows.values(), key=_best_first):
         key = row.dataset.casefold(), row.task, str(row.etl), row.labels_hash
         groups.setdefault(key, []).append(row)
-    ranked = [_ranked(row, groups[key]) for key in sorted(groups) for row in groups[key]]
+    ranked = [row for key in sorted(groups) for row in _ranked(groups[key])]
     return Aggregate(tuple(ranked), {file: bundle for bundle, file in bundles.items()}, tuple(problems))
 
 
-def _is_bundle(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return b'"published-results"' in stream.read(MAX_BUNDLE_BYTES)
+def _best_first(row: ResultRow) -> tuple[float, str, datetime]:
+    return math.inf if row.roc_auc_score is None else -row.roc_auc_score, row.model, row.timestamp
 
 
-def _result_files(place: Path) -> list[Path]:
-    if not place.is_dir():
-        return [place]
-    found = (file for file in place.rglob("*.json") if file.is_file())
-    return sorted(file for file in found if not any(p.startswith(".") for p in file.relative_to(place).parts))
-
-
-def _ranked(row: ResultRow, peers: Sequence[ResultRow]) -> ResultRow:
-    if row.roc_auc_score is None or not row.has_known_labels:
-        return row
-    return replace(row, rank=1 + sum((peer.roc_auc_score or 0) > row.roc_auc_score for peer in peers))
+def _ranked(peers: Sequence[ResultRow]) -> list[ResultRow]:
+    """The peers come best first, and ties share a rank."""
+    ranks: dict[float | None, int] = {}
+    return [
+        replace(row, rank=ranks.setdefault(row.roc_auc_score, place))
+        if row.roc_auc_score is not None and row.has_known_labels
+        else row
+        for place, row in enumerate(peers, 1)
+    ]
 
 
 def _row(packed: PackedResult, file: Path) -> ResultRow:

@@ -1,6 +1,7 @@
 """The `key=value` command line of the `meds-dev-*` commands, over a typed function."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -20,16 +21,16 @@ def run_key_value(function: Callable[..., object], arguments: Sequence[str] | No
     A parameter is a str, Path, bool, int, float, Literal or list of one of these, or that or None.
     """
     arguments = sys.argv[1:] if arguments is None else arguments
-    if {"--help", "-h"} & set(arguments):
-        print(_help(function))
-        return
     with exit_on_failure():
-        function(**_parse(function, arguments))
+        if {"--help", "-h"} & set(arguments):
+            print(_help(function))
+        else:
+            function(**_parse(function, arguments))
 
 
 def _parse(function: Callable[..., object], arguments: Sequence[str]) -> dict[str, Any]:
     parameters, kinds = inspect.signature(function).parameters, get_type_hints(function)
-    values = {}
+    texts = {}
     for argument in arguments:
         if argument == "--json" and "as_json" in parameters:
             argument = "as_json=true"
@@ -42,11 +43,17 @@ def _parse(function: Callable[..., object], arguments: Sequence[str]) -> dict[st
             hint = did_you_mean(key.lstrip("-"), parameters) or f" The keys are: {', '.join(parameters)}."
             raise UsageError(f"There is no key {key!r}.{hint}")
         else:
-            values[key] = _convert(key, text.strip(), kinds[key])
+            texts[key] = text.strip()
+    values = {key: _convert(key, _interpolate(text, texts), kinds[key]) for key, text in texts.items()}
     missing = [key for key, known in parameters.items() if known.default is known.empty and key not in values]
     if missing:
         raise UsageError(f"Add {' '.join(f'{key}=...' for key in missing)} to the command. See --help.")
     return values
+
+
+def _interpolate(text: str, texts: dict[str, str]) -> str:
+    """As in Hydra, `${task}` stands for the value given to that key."""
+    return re.sub(r"\$\{(\w+)\}", lambda found: texts.get(found[1], found[0]), text)
 
 
 def _convert(key: str, text: str, kind: Any) -> Any:

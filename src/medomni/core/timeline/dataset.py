@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from medomni.core.errors import MedOmniError
+from medomni.core.outputs import files_beneath
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
 Item = TypeVar("Item")
@@ -16,13 +17,7 @@ MAX_THREADS = 8  # Each holds a shard in memory.
 
 
 def shard_paths(root: Path) -> list[Path]:
-    data = root / "data"
-    paths = sorted(
-        path
-        for path in data.rglob("*.parquet")
-        if path.is_file() and not any(part.startswith(".") for part in path.relative_to(data).parts)
-    )
-    if not paths:
+    if not (paths := files_beneath(root / "data", ".parquet")):
         raise MedOmniError(f"{root} is not a MEDS dataset: name the folder whose data/ holds Parquet files.")
     return paths
 

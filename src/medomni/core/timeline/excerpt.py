@@ -15,7 +15,7 @@ from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordE
 from medomni.core.timeline.series import NO_TIME, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
 
-BATCH_ROWS = 1 << 19  # Arrow rebuilds the code dictionary for each batch, so small ones are slow.
+BATCH_ROWS = 1 << 18  # Arrow rebuilds the code dictionary for each batch, so small ones are slow.
 
 
 @dataclass(frozen=True)

@@ -15,24 +15,20 @@ def build(
     venv_dir: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    scheduler: str | None = None,
 ) -> None:
     """Build a dataset in MEDS form, with train, tuning and held_out splits.
 
     raw_dir is your copy of the published files. Without it they are downloaded; a credentialed dataset
     needs DATASET_DOWNLOAD_USERNAME and DATASET_DOWNLOAD_PASSWORD. registry is a MEDS-DEV checkout.
+    scheduler is a Dask address, or `local`, for MedOmni's own loader.
     """
+    options = dict(locals())
+    from medomni.core import cluster
     from medomni.studio.meds_dev.build import build_dataset
 
-    built = build_dataset(
-        dataset,
-        output_dir,
-        demo=demo,
-        raw_dir=raw_dir,
-        temp_dir=temp_dir,
-        venv_dir=venv_dir,
-        registry=registry,
-        do_overwrite=do_overwrite,
-    )
+    with cluster.on(options.pop("scheduler")):
+        built = build_dataset(**options)
     for remark in built.notes:
         note(remark)
     print(f"{'Unchanged:' if built.reused else 'Wrote'} {built.root}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from medomni.core.contracts.reading import Document, Location, read_document
 from medomni.core.errors import ContractError, did_you_mean
-from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge, leaves
+from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
 from medomni.studio.build.contracts.aces import DerivedPredicate, PlainPredicate, PredicatesFile
 
 SPECIAL: dict[str, Predicate] = {
@@ -17,6 +17,7 @@ SPECIAL: dict[str, Predicate] = {
 }
 UNFILLED = "???"
 MAX_DEPTH, MAX_PARTS = 30, 5_000  # Of one derived predicate, written out in full.
+_TOO_DEEP = f"predicates are nested over {MAX_DEPTH} deep; simplify them."
 
 
 class Place(NamedTuple):
@@ -34,10 +35,11 @@ class Place(NamedTuple):
 
 class _Resolved(NamedTuple):
     as_written: Predicate
-    among_events: (
-        Predicate  # The cohort holds only subjects with each static fact, so it is true at all times.
-    )
+    # The cohort holds only subjects with each static fact, so here such a fact is true at all times.
+    among_events: Predicate
     is_static: bool
+    depth: int = 0
+    parts: int = 1
 
 
 class Definitions:
@@ -87,7 +89,7 @@ class Definitions:
             cycle = " -> ".join((*trail[trail.index(name) :], name))
             raise used_at.error(f"these predicates form a cycle: {cycle}. Define one without the others.")
         if len(trail) > MAX_DEPTH:
-            raise used_at.error(f"predicates are nested over {MAX_DEPTH} deep; simplify them.")
+            raise used_at.error(_TOO_DEEP)
         if name not in self._resolved:
             place = self._places.get(name)
             if self._portable and (place is None or _is_unfilled(place.data)):
@@ -151,12 +153,19 @@ class Definitions:
                 "expr",
             )
         parts = [self._resolve(name.strip(), place, trail) for name in parsed[2].split(",")]
-        combine = AllOf if parsed[1] == "and" else AnyOf
-        as_written = combine(tuple(part.as_written for part in parts))
-        if sum(1 for _ in leaves(as_written)) > MAX_PARTS:
+        depth, size = 1 + max(part.depth for part in parts), sum(part.parts for part in parts)
+        if depth > MAX_DEPTH:
+            raise place.error(_TOO_DEEP, "expr")
+        if size > MAX_PARTS:
             raise place.error(f"written out, this has over {MAX_PARTS:,} parts; simplify it.", "expr")
-        among_events = combine(tuple(part.among_events for part in parts))
-        return _Resolved(as_written, among_events, spec.static or place.at[0] == "patient_demographics")
+        combine = AllOf if parsed[1] == "and" else AnyOf
+        return _Resolved(
+            combine(tuple(part.as_written for part in parts)),
+            combine(tuple(part.among_events for part in parts)),
+            spec.static or place.at[0] == "patient_demographics",
+            depth,
+            size,
+        )
 
 
 def _is_unfilled(data: Any) -> bool:

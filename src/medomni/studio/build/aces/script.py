@@ -1,14 +1,13 @@
 """`meds-dev-task`."""
 
-import gc
 import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medomni.core.cli.beside import beside_import
 from medomni.core.cli.key_value import run_key_value
 from medomni.core.cli.output import note, print_json, print_table
+from medomni.core.cli.startup import beside_import, start_quickly
 
 if TYPE_CHECKING:
     from medomni.studio.build.aces.task import Chosen
@@ -60,8 +59,5 @@ def extract(
 
 
 def main() -> None:
-    # Start-up is most of a run: spare it a pool of BLAS threads, and collecting garbage among the imports.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
+    start_quickly()
     run_key_value(extract)
-    gc.freeze()

@@ -113,12 +113,12 @@ class WindowTree:
                 raise place.error(f"{operand} never lies that way; reverse the arrow.")
             return n.Seek(origin, predicate, forward=operator == "->", inclusive=inclusive)
         try:
-            seconds = parse_seconds(operand) if operand[0] not in "+-" else None
+            seconds = parse_seconds(operand) if operand[0] not in "+-" and len(operand) < 100 else None
         except (ValueError, OverflowError):
             seconds = None
         if seconds is None:
             raise place.error(
-                f"{operand!r} is not a duration. Use w, d, h, m (minutes) or s, such as `1w 2d` or `365d`."
+                f"{operand[:100]!r} is not a duration. Use w, d, h, m (minutes) or s, as in `1w 2d`."
             )
         if seconds > MAX_YEARS * 365 * 86_400:
             raise place.error(f"a duration may be up to {MAX_YEARS:,} years; use null for the record's edge.")

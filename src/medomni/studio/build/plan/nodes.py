@@ -192,12 +192,13 @@ class CohortPlan:
 
 
 def walk(node: object) -> Iterator[object]:
-    """Every node and predicate in a plan, a part of one, or a tuple of them."""
-    if isinstance(node, tuple):
-        for part in node:
-            yield from walk(part)
-    elif is_dataclass(node):
-        yield node
-        for part in vars(node).values():
-            if not isinstance(part, str | int | None):
-                yield from walk(part)
+    """Every node and predicate in a plan, a part of one, or a tuple of them. A shared one comes once."""
+    pending, seen = [node], set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, tuple):
+            pending += reversed(node)
+        elif not isinstance(node, str) and is_dataclass(node) and id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            pending += reversed(vars(node).values())

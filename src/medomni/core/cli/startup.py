@@ -1,5 +1,7 @@
-"""Work done on another core while a command imports what it needs next."""
+"""For commands whose start-up is a large part of their run."""
 
+import atexit
+import gc
 import os
 import pickle
 import sys
@@ -7,6 +9,17 @@ from collections.abc import Callable
 from typing import TypeVar
 
 Result = TypeVar("Result")
+
+
+def start_quickly() -> None:
+    """Call this first in a process that runs one command and ends."""
+    gc.set_threshold(200_000)  # Imports leave no garbage to collect, and nor need the exit look for any.
+    atexit.register(gc.freeze)
+    # Starting a pool of BLAS threads, and clearing Arrow's huge pages, cost more than either saves.
+    for name, value in (("OPENBLAS_NUM_THREADS", "1"), ("ARROW_DEFAULT_MEMORY_POOL", "system")):
+        if name not in os.environ:
+            os.putenv(name, value)  # Not in os.environ, which recipes inherit.
+    bytes(30 << 20)  # Once glibc has freed a block this large, it reuses smaller ones instead of unmapping.
 
 
 def beside_import(work: Callable[[], Result], module: str) -> Result:
