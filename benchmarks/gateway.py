@@ -103,24 +103,15 @@ def overhead(post, recording, home, repeats):
     yield "Added by a warm call (aim: 10 ms)", f"{medians[1] - medians[0]:.1f} ms"
 
 
-def against_peer(post, recording):
+def against_peer(post, recording, python):
     lead, array = recording.lead, recording.header.with_name("lead.npy")
     found = beats(post(recording.fresh()))
     ours = statistics.median(timed(lambda path: beats(post(path)), recording.fresh()) for _ in range(5))
     np.save(array, lead.values)
-    peer = [
-        find_uv_bin(),
-        "run",
-        "--quiet",
-        "--isolated",
-        "--no-project",
-        "--python",
-        sys.executable,
-        "--with",
-        PEER,
-    ]
+    isolated = ["run", "--quiet", "--isolated", "--no-project", "--python", sys.executable, "--with", PEER]
+    peer = [python] if python else [find_uv_bin(), *isolated, "python"]
     settings = {"UV_SYSTEM_CERTS": "1", "UV_PYTHON_DOWNLOADS": "never"} | os.environ
-    command = [*peer, "python", "-W", "ignore", "-c", PEER_PROGRAM, array, str(lead.rate_hz)]
+    command = [*peer, "-W", "ignore", "-c", PEER_PROGRAM, array, str(lead.rate_hz)]
     theirs, their_beats = map(float, subprocess.check_output(command, env=settings).split())
     span = f"{len(lead.values) / lead.rate_hz / 60:.0f} min of ECG"
     yield f"{span}, through the gateway, with reading", f"{ours:.3f} s, {found} beats"
@@ -155,6 +146,7 @@ def under_load(post, pid, recording, callers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--record", type=Path, required=True, help="A recording with ECG lead II.")
+    parser.add_argument("--peer-python", type=Path, help=f"A Python with {PEER}; else uv installs it.")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--callers", type=int, default=32)
@@ -166,7 +158,7 @@ def main():
         with gateway(root, root / "home") as (pid, post):
             rows = [
                 *overhead(post, short, root / "home", arguments.repeats),
-                *against_peer(post, long),
+                *against_peer(post, long, arguments.peer_python),
                 *under_load(post, pid, long, arguments.callers),
             ]
     print("| Measure | Result |\n|---|---|")

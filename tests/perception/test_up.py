@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 
 import pytest
 from mcp import Client, StdioServerParameters
+from mcp.server.mcpserver import MCPServer
 
 import medomni
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.perception.gateway import backends
 from medomni.perception.gateway.core import Gateway
+from medomni.perception.gateway.tools import create_tools
 from medomni.perception.image import write_image_context
 from medomni.perception.refusals import BadPath, NotRunnable
 from tests.perception.probe import FAMILY, PROBE, install, runs, started, total
@@ -75,6 +77,23 @@ def test_the_openapi_page_loads_nothing_from_another_host(up):
     paths = up.get("/openapi.json").json()["paths"]
     assert paths.keys() == {"/encoders", "/families", "/cards/{encoder_id}", "/encode"}
     assert paths["/encode"]["post"]["responses"].keys() >= {"200", "400", "404", "409", "422", "502", "503"}
+
+
+@pytest.mark.parametrize("route", ["/encode", "/mcp"])
+def test_a_request_over_the_limit_is_refused_even_if_it_hides_its_length(up, route):
+    def chunks():
+        yield b'{"path": "' + b"x" * 2**20 + b'"}'
+
+    headers = {"Content-Type": "application/json", "Connection": "close"}
+    assert up.post(route, content=chunks(), headers=headers).status_code == 413
+
+
+def test_the_mcp_server_makes_no_traces(workspace, tmp_path):
+    def tracers(server):
+        return [part for part in server.middleware if "otel" in type(part).__module__]
+
+    assert tracers(MCPServer("as it comes"))
+    assert not tracers(create_tools(Gateway(workspace, tmp_path, workers=0)))
 
 
 @pytest.mark.parametrize("transport", ["http", "stdio"])

@@ -83,13 +83,20 @@ class Encoder:
             return f"The code of {self.name}, {self.module}, is missing. Correct `code` in its card."
         runtime, lacks, commands = self.file.runtime, [], []
         if missing := [module for module in runtime.modules if not importlib.util.find_spec(module)]:
-            packages = f"'medomni[{runtime.extra}]'" if runtime.extra else " ".join(missing)
             lacks += missing
-            commands.append(f"pip install {packages}")
+            if runtime.extra:
+                commands.append(f"pip install '.[{runtime.extra}]'")
         if self.file.weights and not self.weights():
             lacks.append("its weights")
             commands.append(fetch_command(self.name, self.file.weights))
-        return f"{self.name} lacks {', '.join(lacks)}. Run `{' && '.join(commands)}`." if lacks else None
+        if not lacks:
+            return None
+        # A module's name need not be its package's, and a guess could install a stranger's.
+        steps = ["Install what provides it."] if missing and not runtime.extra else []
+        if commands:
+            run = "In MedOmni's folder run" if missing and runtime.extra else "Run"
+            steps.append(f"{run} `{' && '.join(commands)}`.")
+        return " ".join([f"{self.name} lacks {', '.join(lacks)}.", *steps])
 
     def runtime(self) -> RuntimeInfo:
         if obstacle := self.obstacle():

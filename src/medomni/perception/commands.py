@@ -111,7 +111,7 @@ def encode(
 def fetch(
     encoder: EncoderArgument,
     model: Annotated[
-        str | None, typer.Option(help="A Hugging Face model id, or a file or folder on this machine.")
+        str | None, typer.Option(help="A Hugging Face model id, a URL, or a file or folder here.")
     ] = None,
 ) -> None:
     """Download an encoder's weights into the workspace. No other command downloads a model."""

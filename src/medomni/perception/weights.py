@@ -37,14 +37,17 @@ def fetched(workspace: Workspace, name: str) -> Fetched | None:
 
 
 def fetch_command(name: str, weights: Weights) -> str:
-    return f"medomni perception fetch {name}" + ("" if weights.uri else " --model HUB_ID_OR_FOLDER")
+    return f"medomni perception fetch {name}" + ("" if weights.uri else " --model MODEL")
 
 
 def fetch(workspace: Workspace, name: str, weights: Weights, model: str | None = None) -> Fetched:
     """Copy the card's model, or `model` (a hub id, or a file or folder here), into the workspace."""
     uri = model or weights.uri
     if uri is None:
-        raise UsageError(f"{name} runs on a model of your choice. Run `{fetch_command(name, weights)}`.")
+        raise UsageError(
+            f"{name} downloads no model of its own. Run `{fetch_command(name, weights)}`, "
+            "with a hub id, a URL, or a file or folder here."
+        )
     local = Path(uri).expanduser().resolve()
     with (
         atomic_folder(weights_home(workspace, name)) as home,

@@ -5,8 +5,6 @@ import gzip
 import json
 import random
 import struct
-import subprocess
-import sys
 import warnings
 import zlib
 
@@ -22,23 +20,22 @@ from medomni.core.families.formats.dicom import dataset_of
 from medomni.core.families.probe import probe
 from medomni.core.families.staging import stage
 from medomni.studio.preview.dummy_files import Patient, write_family, write_vital
+from tests.capped import capped
 from tests.core.families import sources
 from tests.core.families.sources import ABP, CGM, LIMB
 
 CXR = "cxr-radiograph-2d"
-CAPPED = """\
-import json, resource, sys
+REASONS = """\
+import json, sys
 from pathlib import Path
-resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from medomni.core.families.staging import why_not
 print(json.dumps([why_not(family, Path(path)) for family, path in json.loads(sys.argv[1])]))
 """
 
 
-def zipped_zeros(path, first):
-    """Over 2 GB, as gzip members one after the other."""
-    path.write_bytes(gzip.compress(first) + gzip.compress(bytes(2**24)) * 130)
+def bomb(path, first, filler):
+    """Over 1 GB, as gzip members one after the other."""
+    path.write_bytes(gzip.compress(first) + gzip.compress(filler * 2**21) * 65)
     return path
 
 
@@ -65,14 +62,13 @@ def hdf5(path, shape, rate=200):
     return path
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory holds only on Linux")
 def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path):
-    pl.select(seconds=pl.repeat(0, 20_000_000, dtype=pl.Int8)).write_parquet(tmp_path / "a.parquet")
+    pl.select(seconds=pl.repeat(0, 20_000_000, dtype=pl.Int64)).write_parquet(tmp_path / "a.parquet")
     (tmp_path / "r.hea").write_text("r 1 125 9000000000\nr.dat 212 200/mmHg 12 0 0 0 0 ABP\n")
     huge_packet = b"VITA\3\0\0\0\12\0" + bytes(10) + struct.pack("<BI", 1, 2**32 - 1)
     cases = [
-        (ABP, zipped_zeros(tmp_path / "a.vital", huge_packet), "unpacks to over"),
-        (CGM, zipped_zeros(tmp_path / "a.csv.gz", b"time,glucose\n"), "unpacks to over"),
+        (ABP, bomb(tmp_path / "a.vital", huge_packet, bytes(8)), "unpacks to over"),
+        (CGM, bomb(tmp_path / "a.csv.gz", b"time,glucose\n", b"0,90.00\n"), "unpacks to over"),
         (CGM, tmp_path / "a.parquet", "unpacks to over"),
         (ABP, tmp_path / "r.hea", "shorter span"),
         (CXR, png(tmp_path / "a.png", 12_000), "too large"),
@@ -87,9 +83,8 @@ def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path):
         (LIMB, hdf5(tmp_path / "e.h5", (2000,), rate=-200), "no sampling rate"),
     ]
     files = json.dumps([(family, str(path)) for family, path, _ in cases])
-    done = subprocess.run([sys.executable, "-c", CAPPED, files], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    for reason, (_, path, expected) in zip(json.loads(done.stdout), cases, strict=True):
+    printed = capped("python", "-c", REASONS, files, code=0, megabytes=600, seconds=15)
+    for reason, (_, path, expected) in zip(json.loads(printed), cases, strict=True):
         assert expected in reason, path.name
 
 
@@ -108,8 +103,7 @@ for family, path in zip(sys.argv[1::2], map(Path, sys.argv[2::2])):
     assert probe(path, [family]).supplies and why_not(family, path, until=1) is None
 """
     arguments = [part for pair in files for part in pair]
-    done = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert capped("python", "-c", program, *arguments, code=0, seconds=15) == ""
 
 
 def table(folder):

@@ -70,6 +70,11 @@ def test_a_comma_between_thousands_is_not_a_decimal_mark(tmp_path):
     assert "'1,200'" in why_not("numeric-observation", tmp_path / "a.csv")
 
 
+def test_a_row_of_the_wrong_width_is_not_shifted(tmp_path):
+    (tmp_path / "a.csv").write_text("seconds,HR [bpm],SpO2 [%]\n0,60,98\n1,97\n")
+    assert "has 2 columns" in why_not("numeric-observation", tmp_path / "a.csv")
+
+
 def test_times_before_zero_and_a_measure_in_two_units_are_kept(tmp_path):
     (tmp_path / "a.csv").write_text("hours,code,value,unit\n-2,temp,37,C\n-1,temp,99,F\n")
     series = read("numeric-observation", tmp_path / "a.csv").series

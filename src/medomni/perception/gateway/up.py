@@ -10,6 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from medomni.core.cli.output import note
+from medomni.core.contracts.container_api import MAX_REQUEST_BYTES
 from medomni.core.errors import MedOmniError
 from medomni.perception.gateway.core import Gateway
 from medomni.perception.gateway.http import create_app, create_server, problem
@@ -38,6 +39,7 @@ def create_full_app(gateway: Gateway, host: str) -> ASGIApp:
     tools = create_tools(gateway).streamable_http_app(
         stateless_http=True,
         json_response=True,
+        max_request_body_size=MAX_REQUEST_BYTES,
         # `_guarded` checks Host and Origin for every route.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )

@@ -37,7 +37,6 @@ reliability:
   evidence: The published weights have not been run through this encoder. Loading and preprocessing are tested with the same network and random weights.
 license: Apache-2.0; the licence of TorchXRayVision and its weights also applies.
 source: {url: "https://github.com/mlmed/torchxrayvision"}
-weights:
-  uri: https://github.com/mlmed/torchxrayvision/releases/download/v1/nih-pc-chex-mimic_ch-google-openi-kaggle-densenet121-d121-tw-lr001-rot45-tr15-sc15-seed0-best.pt
+weights:  # No `uri`: a pickle with no checksum is never downloaded unless the user names it.
   files: [nih-pc-chex-mimic_ch-google-openi-kaggle-densenet121-d121-tw-lr001-rot45-tr15-sc15-seed0-best.pt]
 runtime: {modules: [torch, torchxrayvision], extra: xray, timeout_seconds: 300}

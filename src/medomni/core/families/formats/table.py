@@ -1,6 +1,5 @@
 """Tables. One of numbers over time is long (time, name, value, unit) or has a column for each measure."""
 
-import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -9,11 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from medomni.core.errors import MedOmniError
 from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted, Window, known_at
 from medomni.core.families.formats.omh import GLUCOSE_WORDS, header_of_series
 from medomni.core.families.formats.wfdb_header import parse_header
-from medomni.core.families.limits import check_unpacked, gunzipped
+from medomni.core.families.limits import check_unpacked
 from medomni.core.families.names import plain, unit_factor
+from medomni.core.loading import readers
+from medomni.core.loading.values import THOUSANDS_OR_DECIMALS, read_numbers, trimmed, unread
 
 _SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "time-[s]": 1, "time-(s)": 1}
 _CLOCKS = (*_SECONDS_IN, "time", "timestamp", "datetime", "date-time")
@@ -22,28 +24,35 @@ _OTHER_CLOCK = re.compile(r"(.*-)?(date|date-?time|timestamp|epoch)|((unix|utc|l
 _WITH_UNIT = re.compile(r"(.+?)\s*[\[(]([^\[\]()]*)[\])]")
 
 
+def _cells(path: Path) -> tuple[pl.DataFrame, bool]:
+    """The rows under their written names, and whether a comma is likely to mark decimals."""
+    try:
+        header = readers.read_header(path, (*_CLOCKS, "name", "code", "value", "unit"))
+        # A column with no name holds row numbers, as R and pandas write them.
+        names = {low: name.strip() for low, name in zip(header.columns, header.names, strict=True) if low}
+        for problem in readers.header_problems(path, header, names):
+            raise UnreadableFile(problem)
+        batches, size = [], 0
+        for batch in readers.read_batches(path, header, names):
+            size += sum(16 * column.count() + len(column) for column in batch)
+            check_unpacked(path, size)
+            batches.append(batch)
+    except MedOmniError as error:
+        raise UnreadableFile(str(error)) from None
+    rows = pl.concat(batches) if batches else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+    columns = (rows[low].alias(name) for low, name in names.items())
+    rows = pl.DataFrame([trimmed(one) if one.dtype == pl.String else one for one in columns])
+    return rows.filter(~pl.all_horizontal(pl.all().is_null())), header.separator == ";"
+
+
 def read_rows(path: Path, *, as_text: bool = False) -> pl.DataFrame:
-    if path.suffix.lower() == ".parquet":
-        scan = pl.scan_parquet(path, glob=False)
-        check_unpacked(path, 8 * len(scan.collect_schema()) * scan.select(pl.len()).collect().item())
-        return scan.collect()
-    data = b"".join(gunzipped(path)) if path.suffix.lower() == ".gz" else path.read_bytes()
-    lines = io.StringIO(data.decode("utf-8-sig", "replace"), newline=None).readlines()
-    # A device's export can have a title above the names of the columns.
-    naming = (
-        at for at, line in enumerate(lines[:30]) if set(map(plain, re.split('[,;\t"]', line))) & {*_CLOCKS}
-    )
-    first = next(naming, 0)
-    separator = max(",;\t", key="".join(lines[first : first + 1]).count)
-    rows = pl.read_csv(
-        "".join(lines[first:]).encode(),
-        separator=separator,
-        decimal_comma=separator == ";",
-        infer_schema=not as_text,
-        infer_schema_length=None,
-    )
-    rows = rows.rename(str.strip).with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    return rows.filter(~pl.all_horizontal(pl.all().is_null()))
+    """Unless `as_text`, a column of nothing but numbers is numeric."""
+    rows, decimal_comma = _cells(path)
+    for column in () if as_text else rows.select(pl.col(pl.String)):
+        numbers = read_numbers(column, decimal_comma=decimal_comma)
+        if numbers.count() and not unread(column, numbers).any():
+            rows = rows.with_columns(numbers)
+    return rows
 
 
 def companions(path: Path) -> list[Path]:
@@ -59,20 +68,16 @@ def _glucose_words(name: str, unit: str) -> dict[str, str]:
     return {word: str(value * factor) for word, value in GLUCOSE_WORDS.items()} if factor else {}
 
 
-def _numbers(column: pl.Series, words: Mapping[str, str] | None = None) -> Floats:
-    text = column.cast(pl.String).str.normalize("NFKC").str.to_lowercase()
-    if len(unclear := text.filter(text.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"))):
+def _numbers(column: pl.Series, decimal_comma: bool, words: Mapping[str, str] | None = None) -> Floats:
+    """A word, such as a monitor's `---`, is a gap. A spoilt number is not."""
+    if words and column.dtype == pl.String:
+        column = column.str.to_lowercase().replace(words)
+    numbers = read_numbers(column, decimal_comma=decimal_comma)
+    odd = column.filter(unread(column, numbers)).cast(pl.String)
+    if len(odd := odd.filter(odd.str.contains(r"\d" if numbers.count() else THOUSANDS_OR_DECIMALS))):
         raise UnreadableFile(
-            f"In the column {column.name!r}, the comma of {unclear[0]!r} could mark thousands or decimals. "
-            "Save numbers with a decimal point and no other mark."
-        )
-    text = text.str.replace(",", ".", literal=True)
-    if words:
-        text = text.replace(words)
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.count() and len(odd := text.filter(numbers.is_null() & text.str.contains(r"\d"))):
-        raise UnreadableFile(
-            f"In the column {column.name!r}, {odd[0]!r} is not a number. Correct or empty it."
+            f"In the column {column.name!r}, {odd[0]!r} is not a number, or could be either of two. "
+            "Write it as in 1200.5, or empty it."
         )
     return numbers.to_numpy().astype(np.float64)
 
@@ -88,11 +93,11 @@ def _date(column: str, text: str) -> datetime:
         ) from None
 
 
-def _clock(path: Path, column: pl.Series) -> tuple[datetime | None, Floats]:
+def _clock(path: Path, column: pl.Series, decimal_comma: bool) -> tuple[datetime | None, Floats]:
     if plain(column.name) in _SECONDS_IN:
-        return None, _numbers(column) * _SECONDS_IN[plain(column.name)]
+        return None, _numbers(column, decimal_comma) * _SECONDS_IN[plain(column.name)]
     for record in map(parse_header, companions(path)):
-        return record.start, (_numbers(column) - record.counter_base) / record.counter_rate
+        return record.start, (_numbers(column, decimal_comma) - record.counter_base) / record.counter_rate
     times = [_date(column.name, text) if text else None for text in column.cast(pl.String)]
     start = min(filter(None, times), default=None)
     seconds = [(time - start).total_seconds() if time and start else np.nan for time in times]
@@ -104,7 +109,9 @@ def _measures(columns: dict[str, pl.Series], seconds: Floats) -> Iterator[tuple[
     label = next((name for name in ("name", "code") if name in columns), None)
     if label and "value" in columns:
         long = pl.DataFrame({"name": columns[label], "seconds": seconds, "value": columns["value"]})
-        long = long.with_columns(unit=columns["unit"].fill_null("") if "unit" in columns else pl.lit(""))
+        long = long.with_columns(
+            unit=columns["unit"].cast(pl.String).fill_null("") if "unit" in columns else pl.lit("")
+        )
         for (name, unit), part in long.drop_nulls("name").group_by("name", "unit", maintain_order=True):
             yield str(name), str(unit), part["seconds"].to_numpy(), part["value"]
     else:
@@ -115,18 +122,17 @@ def _measures(columns: dict[str, pl.Series], seconds: Floats) -> Iterator[tuple[
 
 
 def _load(path: Path, wanted: Wanted, window: Window) -> tuple[datetime | None, list[Series]]:
-    rows = read_rows(path, as_text=True)
+    rows, decimal_comma = _cells(path)
     columns = {plain(column.name): column for column in rows}
     clock = next((name for name in _CLOCKS if name in columns), None)
     if clock is None:
         raise UnreadableFile(
             f"{path.name} has no column of times. Its first line must name one of: {', '.join(_CLOCKS)}."
         )
-    start, seconds = _clock(path, columns.pop(clock))
+    start, seconds = _clock(path, columns.pop(clock), decimal_comma)
     for name in [name for name in columns if _IDENTIFIER.fullmatch(name)]:
         if columns.pop(name).drop_nulls().n_unique() > 1:
             raise UnreadableFile(f"{path.name} has more than one {name}. Save one person to a file.")
-    columns.pop("", None)  # Row numbers, as R and pandas write them.
     # The cut comes first, so that a later cell can neither spoil the file nor change how it is read.
     rows_kept = np.flatnonzero(window.holds(seconds))
     rows_kept = rows_kept[np.argsort(seconds[rows_kept], kind="stable")]
@@ -134,7 +140,7 @@ def _load(path: Path, wanted: Wanted, window: Window) -> tuple[datetime | None, 
     series = []
     for name, unit, times, cells in _measures(columns, seconds[rows_kept]):
         if wanted(name) and not any(kind.fullmatch(plain(name)) for kind in (_IDENTIFIER, _OTHER_CLOCK)):
-            values = _numbers(cells, _glucose_words(name, unit))
+            values = _numbers(cells, decimal_comma, _glucose_words(name, unit))
             if (present := ~np.isnan(values)).any():
                 series.append(Series(name, times[present], values[present], unit))
     return start, series
