@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from medomni.bench.run import run
 from medomni.core.built import BuiltTask
@@ -159,6 +159,19 @@ def test_probabilities_are_moved_to_the_prevalence_of_the_pool(workspace, ward):
     (task.folder / "manifest.json").write_text(json.dumps(manifest))
     summary = run(workspace, select(workspace, None, task.name), model="outside")
     assert predicted(summary, task, "binary") == pytest.approx(0.25)
+
+
+def test_an_ordinal_model_is_calibrated_to_the_even_classes_of_a_balanced_cohort(workspace, ward):
+    grades = np.digitize(ward.risk + np.random.default_rng(0).normal(0, 1.5, ward.n), [0.5, 2])
+    weight, kappas = 1 / np.bincount(grades[:COHORT])[grades[:COHORT]], []
+    for name, balanced_on in (("toy_pool@n150", None), ("toy_even@n150", "ordinal")):
+        task = build(workspace, ward, {"ordinal": grades}, name, balanced_on=balanced_on)
+        said = predicted(run(workspace, select(workspace, None, name), model="logistic"), task, "ordinal")
+        kappas.append(
+            cohen_kappa_score(grades[:COHORT], said.round(), weights="quadratic", sample_weight=weight)
+        )
+    assert np.average(said, weights=weight) == pytest.approx(1, abs=0.15)
+    assert kappas[1] > kappas[0]
 
 
 def test_an_unknown_model_is_refused_with_a_near_name(workspace, ward):

@@ -23,11 +23,12 @@ class Binary:
     spread: float = 1
     rows: int = 1
     heavy: float = 1  # The weight of every other patient.
+    missed: float = 0  # The share of positives that get the lowest score.
     metric = AUC
 
     @property
     def truth(self):
-        return self.auc
+        return self.auc * (1 - self.missed)
 
     def draw(self, rng, n, correlation=0.0, sides=1):
         answer = np.repeat(np.arange(n) < round(n * self.prevalence), self.rows)
@@ -39,6 +40,8 @@ class Binary:
         shared, gap = noise(), ndtri(self.auc) * np.hypot(1, self.spread)
         mixed = (correlation**0.5 * shared + (1 - correlation) ** 0.5 * noise() for _ in range(sides))
         weight = np.where(person % 2, self.heavy, 1)
+        if self.missed:
+            gap = np.where(rng.random(len(person)) < self.missed, -99, gap)
         return [
             Sample.of(answer, np.where(answer, gap + self.spread * z, z), weight=weight, person=person)
             for z in mixed
@@ -52,22 +55,26 @@ def _normals(rng, n, correlation, sides):
 
 @dataclass(frozen=True)
 class Ordinal:
-    """Four equal classes, answered with normal noise."""
+    """Four equal classes, answered with normal noise. A share of the answers are `guessed`."""
 
     noise: float
+    guessed: float = 0
     metric = QWK
 
     @property
     def truth(self):
         classes, edges = np.arange(4), np.array([-np.inf, 0.5, 1.5, 2.5, np.inf])
         joint = np.diff(ndtr((edges - classes[:, None]) / self.noise)) / 4
+        joint = (1 - self.guessed) * joint + self.guessed / 16
         penalty = (classes - classes[:, None]) ** 2
         return 1 - np.sum(penalty * joint) / np.sum(penalty * joint.sum(axis=0) / 4)
 
     def draw(self, rng, n, correlation=0.0, sides=1):
         answer = np.arange(n) % 4
-        errors = _normals(rng, n, correlation, sides)
-        return [Sample.of(answer, answer + self.noise * z, classes=(0, 1, 2, 3)) for z in errors]
+        said = [answer + self.noise * z for z in _normals(rng, n, correlation, sides)]
+        if self.guessed:
+            said = [np.where(rng.random(n) < self.guessed, rng.integers(4, size=n), one) for one in said]
+        return [Sample.of(answer, one, classes=(0, 1, 2, 3)) for one in said]
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,9 @@ HARD_POPULATIONS = {
     "AUC 0.9, one in five positive, twice as spread": Binary(0.9, prevalence=0.2, spread=2),
     "AUC 0.8, five rows a person": Binary(0.8, rows=5),
     "AUC 0.8, weights of 1 and 10": Binary(0.8, heavy=10),
+    "AUC 0.9, one positive in twelve confidently missed": Binary(0.98, missed=0.08),
     "QWK 0.94": Ordinal(0.4),
+    "QWK 0.84, one answer in ten a guess": Ordinal(0.4, guessed=0.1),
     "MAE, log-normal errors": Numeric("log-normal"),
 }
 
@@ -163,14 +172,20 @@ def drifting_false_claims(n, trials, reps=3):
     return share(trial, trials)
 
 
+def _over_repetitions(metric, samples):
+    return mean_interval(
+        metric, samples[0], Estimate.of(metric, samples), list(map(metric.interval, samples))
+    )
+
+
 def drifting_coverage(n, trials, reps=3):
     truth = ndtr(ndtri(0.75) * (2 / (2 + 0.2**2)) ** 0.5)
+    return share(lambda rng: _inside(truth, _over_repetitions(AUC, _drifting(rng, n, reps, 1))), trials)
 
-    def trial(rng):
-        samples = _drifting(rng, n, reps, 1)
-        return _inside(truth, mean_interval(AUC, Estimate.of(AUC, samples), list(map(AUC.interval, samples))))
 
-    return share(trial, trials)
+def repeated_coverage(n, trials, reps=3):
+    draw = Binary(0.9).draw
+    return share(lambda rng: _inside(0.9, _over_repetitions(AUC, draw(rng, n, 0.5, reps))), trials)
 
 
 def _set_mean(samples):
@@ -207,6 +222,14 @@ def probability_coverage(measure, n, trials):
     return share(lambda rng: _inside(_pool_truth(measure), measure(_risks(rng, n, True)).interval), trials)
 
 
+def calibrated_coverage(n, trials):
+    def trial(rng):
+        risk = rng.random(n)
+        return _inside(0, probability.calibration_error(Sample.of(rng.random(n) < risk, risk)).interval)
+
+    return share(trial, trials)
+
+
 def _print_table(title, rows, trials):
     print(f"\n| {title} | {' | '.join(f'n = {n}' for n in SIZES)} |\n|{'---|' * 4}")
     for name, measure in rows.items():
@@ -216,12 +239,15 @@ def _print_table(title, rows, trials):
 def main(trials=2000):
     everyone = POPULATIONS | HARD_POPULATIONS
     covered = {name: partial(coverage, population) for name, population in everyone.items()} | {
+        "Mean of three repetitions at AUC 0.9": repeated_coverage,
+        "Mean of two repetitions that differ in quality": partial(drifting_coverage, reps=2),
         "Mean of three repetitions that differ in quality": drifting_coverage,
         "Set of five correlated targets at AUC 0.9": set_coverage,
         "Difference, AUC 0.9 against 0.75": partial(difference_coverage, Binary(0.9), Binary(0.75)),
         "AUPRC, reweighted to 10%": partial(probability_coverage, probability.average_precision),
         "Brier score, reweighted to 10%": partial(probability_coverage, probability.brier),
         "Calibration error, reweighted to 10%": partial(probability_coverage, probability.calibration_error),
+        "Calibration error of a calibrated model": calibrated_coverage,
     }
     claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
         "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),

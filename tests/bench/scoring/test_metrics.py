@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
@@ -98,6 +99,24 @@ def test_copies_of_a_person_do_not_narrow_the_interval(metric, noise):
     once = metric.interval(Sample.of(truth, said))
     copied = Sample.of(np.tile(truth, 6), np.tile(said, 6), person=np.tile(np.arange(60), 6))
     assert metric.interval(copied) == pytest.approx(once, abs=0.015)
+
+
+def test_confident_mistakes_widen_the_interval_to_delongs():
+    truth = np.arange(4000) % 2
+    said = np.where(np.arange(4000) % 20 == 1, -99, 4 * truth + np.random.default_rng(0).normal(size=4000))
+    pairs = said[truth == 1, None] > said[truth == 0]
+    delong = sum(pairs.mean(axis=axis).var(ddof=1) / 2000 for axis in (0, 1)) ** 0.5
+    assert np.ptp(AUC.interval(Sample.of(truth, said))) == pytest.approx(2 * 1.96 * delong, rel=0.01)
+
+
+def test_a_bin_of_positives_alone_may_hide_the_negatives_that_weigh_more():
+    truth = np.arange(20) < 10
+    sample = Sample.of(truth, np.where(np.arange(20) < 3, 0.95, 0.05), weight=np.where(truth, 1, 9))
+    top, sampled = (
+        probability.calibration_bins(sample)[-1],
+        stats.binomtest(3, 3).proportion_ci(method="wilson"),
+    )
+    assert (top.observed, top.low) == pytest.approx((1, sampled.low / (sampled.low + 9 * (1 - sampled.low))))
 
 
 def test_holm_corrects_step_by_step():

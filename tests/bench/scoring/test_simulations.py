@@ -41,7 +41,7 @@ def test_no_difference_is_seldom_claimed(name, n, trials):
 
 @pytest.mark.parametrize("n", [20, pytest.param(50, marks=pytest.mark.slow), 200])
 def test_sets_repetitions_and_differences(n, trials):
-    for covered in (simulation.set_coverage, simulation.drifting_coverage):
+    for covered in (simulation.set_coverage, simulation.drifting_coverage, simulation.repeated_coverage):
         assert covered(n, trials) >= 0.92 - slack(trials)
     assert simulation.difference_coverage(Binary(0.9), Binary(0.75), n, trials) >= 0.92 - slack(trials)
     two_repetitions = partial(simulation.drifting_false_claims, reps=2)
@@ -54,6 +54,10 @@ def test_sets_repetitions_and_differences(n, trials):
 )
 def test_reweighted_intervals_cover_the_pools_truth(measure, trials):
     assert simulation.probability_coverage(measure, 50, trials) >= 0.92 - slack(trials)
+
+
+def test_a_calibrated_model_is_seldom_called_miscalibrated(trials):
+    assert simulation.calibrated_coverage(200, trials) >= 0.92 - slack(trials)
 
 
 def test_the_planned_n_detects_the_difference(trials):

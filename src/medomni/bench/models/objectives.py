@@ -90,15 +90,19 @@ class Objective:
             slopes = error / losses
         return float(losses.mean()), slopes / len(scores)
 
-    def calibrate(self, scores: Floats, scaled: Floats) -> Calibration:
+    def calibrate(self, scores: Floats, scaled: Floats, *, balanced: bool = False) -> Calibration:
         """Fitted to the tuning split. It never changes the order of patients, and needs no samples."""
         slope, intercept = 1.0, 0.0
         if len(scores) and self.kind == "binary":
             slope, intercept = _platt(scores, scaled)
         elif len(scores) and self.kind == "ordinal":
             # Kappa is highest when predictions spread as the classes do; a regression's are narrower.
-            slope = float(np.clip(scaled.std() / max(scores.std(), 1e-9), 1, 4))
-            intercept = float(scaled.mean() - slope * scores.mean())
+            _, classes, counts = np.unique(scaled, return_inverse=True, return_counts=True)
+            both, weight = np.array([scaled, scores]), 1 / counts[classes] if balanced else None
+            means = np.average(both, axis=1, weights=weight)
+            spreads = np.average((both - means[:, None]) ** 2, axis=1, weights=weight) ** 0.5
+            slope = float(np.clip(spreads[0] / max(spreads[1], 1e-9), 1, 4))
+            intercept = float(means[0] - slope * means[1])
         elif len(scores):
             intercept = float(np.median(scaled - scores)) * len(scores) / (len(scores) + 50)
         return Calibration(

@@ -13,11 +13,13 @@ from medomni.bench.models.features import describe, map_features, missing_codes
 from medomni.bench.models.objectives import calibrated
 from medomni.bench.models.samples import Samples, read_labels, rows_of_split, with_splits
 from medomni.bench.models.training import find_learner
-from medomni.core.contracts.saved_model import SavedModel, TargetKind
+from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
+from medomni.core.timeline.series import Floats
 
 EVERY_SPLIT = "all"
+IF_BALANCED = "predicted_value_if_balanced"
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,7 @@ def predict(model: Path, dataset: Path, labels: Path, out: Path, *, split: str =
             f"No labelled subject has any of the model's codes in {dataset} by its prediction time. "
             "Check that the labels were extracted from this dataset."
         )
-    values = calibrated(saved.target, saved.calibration, np.concatenate([part for part, _ in parts])[order])
-    predicted = moments.with_columns(**_columns(saved.target, pl.Series(values)))
+    predicted = moments.with_columns(**_columns(saved, np.concatenate([part for part, _ in parts])[order]))
     rows = rows.drop(*predicted.drop(KEY).columns, strict=False).join(
         predicted, on=KEY, maintain_order="left"
     )
@@ -75,11 +76,15 @@ def predict(model: Path, dataset: Path, labels: Path, out: Path, *, split: str =
     return coverage
 
 
-def _columns(kind: TargetKind, values: pl.Series) -> dict[str, pl.Series]:
-    if kind == "binary":
+def _columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
+    values = pl.Series(calibrated(saved.target, saved.calibration, scores))
+    if saved.target == "binary":
         return {"predicted_boolean_value": values >= 0.5, "predicted_boolean_probability": values}
-    rounded = {"predicted_integer_value": values.round().cast(pl.Int64)} if kind == "ordinal" else {}
-    return rounded | {"predicted_float_value": values}
+    columns = {"predicted_float_value": values}
+    if saved.balanced_calibration:
+        columns["predicted_integer_value"] = (values + 0.5).floor().cast(pl.Int64)
+        columns[IF_BALANCED] = pl.Series(calibrated(saved.target, saved.balanced_calibration, scores))
+    return columns
 
 
 def _coverage(saved: SavedModel, dataset: Path) -> Coverage:

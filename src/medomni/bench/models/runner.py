@@ -12,7 +12,7 @@ from medomni.bench.meds_dev.run import run_model
 from medomni.bench.meds_dev.tables import read_rows
 from medomni.bench.models import store
 from medomni.bench.models.objectives import TooFewPatients, require_enough
-from medomni.bench.models.predicting import leading_features
+from medomni.bench.models.predicting import IF_BALANCED, leading_features
 from medomni.bench.models.samples import LABEL_COLUMNS, labelled, read_labels, with_splits
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
 from medomni.bench.scoring.probability import shift_odds
@@ -90,7 +90,9 @@ class ModelRunner(Runner):
                 seed=batch.rep - 1,
                 workspace=self.workspace,
             )
-            predictions = _read_predictions(predicted, _kind(target))
+            predictions = _read_predictions(
+                predicted, _kind(target), batch.task.content.balanced_on == target.name
+            )
         except MedOmniError as error:
             raise TaskRefused(f"{target.name}: {error}") from None
         if batch.task.content.balanced_on and _kind(target) == "binary" and target.pool_counts:
@@ -132,9 +134,11 @@ def _check_labels(training: Path, target: Target) -> float:
     return float(rows.select(pl.col(LABEL_COLUMNS[kind]).cast(pl.Float64).mean()).item())
 
 
-def _read_predictions(folder: Path, kind: TargetKind) -> dict[int, float]:
+def _read_predictions(folder: Path, kind: TargetKind, balanced: bool) -> dict[int, float]:
     rows, wanted = read_rows(folder), PREDICTION_COLUMNS[kind]
-    column = next((name for name in wanted if name in rows and rows[name].count()), None)
+    # Kappa depends on the mix of classes, and agents are told that a balanced cohort's is even.
+    offered = (IF_BALANCED, *wanted) if balanced else wanted
+    column = next((name for name in offered if name in rows and rows[name].count()), None)
     if column is None:
         raise MedOmniError(f"{folder} has no {' or '.join(wanted)}. Does the model take {kind} targets?")
     if rows["subject_id"].is_duplicated().any():

@@ -105,6 +105,7 @@ def train(
     if checking and strong is not None and 1 < strong.sum() < len(strong) / 2:
         problems.append(problems[0].only(strong))
     _, features, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
+    truth = checking.labels if checking else scores
     saved = SavedModel(
         learner=model,
         target=kind,
@@ -113,7 +114,8 @@ def train(
         n_train=len(samples),
         n_tuning=len(scores),
         settings=fit.settings,
-        calibration=objective.calibrate(scores, checking.labels if checking else scores),
+        calibration=objective.calibrate(scores, truth),
+        balanced_calibration=objective.calibrate(scores, truth, balanced=True) if kind == "ordinal" else None,
         features=features,
         importance=(fit.importance / (fit.importance.sum() or 1)).tolist(),
         notes=notes,

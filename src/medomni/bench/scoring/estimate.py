@@ -117,7 +117,8 @@ def _uncertainty(shifts: Floats, sides: Sequence[Mean]) -> tuple[float, float]:
     for side in sides:
         # `between_reps` is a remainder, so it is as uncertain as the variance that it is left of.
         doubt += (side.over_reps / variance) ** 2 / max(side.reps - 1, 1)
-    return variance, max(1 / doubt, 1)
+    # At one degree of freedom, all that two repetitions give, an interval would span the whole scale.
+    return variance, max(1 / doubt, 2 if first.size >= 3 else 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -127,12 +128,18 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(p_value), 1) for p_value in corrected[np.argsort(order)]]
 
 
-def mean_interval(metric: Metric, estimate: Estimate, intervals: Sequence[Interval]) -> Interval:
-    """For the mean over repetitions: their intervals' mean reach, widened by how much they disagree."""
-    low, high = np.mean(intervals, axis=0).tolist()
-    mean = Mean.of([estimate])
-    if not mean.between_reps:
-        return low, high
+def mean_interval(
+    metric: Metric, answers: Sample, estimate: Estimate, intervals: Sequence[Interval]
+) -> Interval:
+    """For the mean over repetitions, from each one's own interval."""
+    if len(intervals) == 1:
+        return intervals[0]
+    mean, (low, high) = Mean.of([estimate]), np.mean(intervals, axis=0).tolist()
+    # Averaging removes the part of a patient's noise that differs between repetitions.
+    single = float(np.sum(estimate.shifts**2)) / mean.reps
+    left = math.sqrt(float(np.sum(mean.shifts**2)) / single) if single > 1e-24 else 1
     extra = t_quantile(_uncertainty(mean.shifts, [mean])[1]) * math.sqrt(mean.between_reps)
-    below, above = math.hypot(mean.value - low, extra), math.hypot(high - mean.value, extra)
-    return max(mean.value - below, metric.lowest), min(mean.value + above, metric.highest)
+    below, above = (math.hypot(left * (limit - mean.value), extra) for limit in (low, high))
+    unseen = metric.allow_for_unseen(answers, mean.value, (mean.value, mean.value))
+    low, high = min(mean.value - below, max(unseen[0], low)), max(mean.value + above, min(unseen[1], high))
+    return max(low, metric.lowest), min(high, metric.highest)

@@ -1,19 +1,23 @@
 """The workspace's records as polars dataframes. `.to_pandas()` converts one."""
 
 import types
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.json
 from pydantic import BaseModel
 
+from medomni import __version__
 from medomni.core.contracts.records import PredictionRecord, RunRecord, ScoreRecord
 from medomni.core.errors import ContractError
 from medomni.core.jsonl import read_records
 from medomni.core.workspace import Workspace
 
+_BLOCKS = pyarrow.json.ReadOptions(block_size=1 << 24)  # No line can be longer.
 _PLAIN: dict[Any, pl.DataType] = {
     str: pl.String(),
     int: pl.Int64(),
@@ -62,27 +66,43 @@ def _read(
     paths: Iterable[Path], model: type[BaseModel], fields: Collection[str] | None = None
 ) -> pl.DataFrame:
     wanted = {name: field for name, field in model.model_fields.items() if not fields or name in fields}
-    schema = {name: _dtype(field.annotation) for name, field in wanted.items()}
+    schema = {"release": _dtype(str)} | {name: _dtype(field.annotation) for name, field in wanted.items()}
     required = [
         name for name, field in wanted.items() if field.is_required() and not _nullable(field.annotation)
     ]
     frames = [pl.DataFrame(schema=schema)]
     for path in paths:
-        text = path.read_bytes()
-        text = text[: text.rfind(b"\n") + 1]  # A last line with no line end was never finished.
-        if not text.strip():
-            continue
-        try:
-            frame = pl.read_ndjson(text, schema=schema)
-        except pl.exceptions.PolarsError:
-            frame = None
-        if frame is None or frame.select(pl.any_horizontal(pl.col(required).is_null()).any()).item():
-            # The contract is far slower than polars, and says exactly what is wrong.
-            list(read_records(path, model))
+        frame = _parse(path.read_bytes(), schema, required)
+        if frame is None or not frame["release"].eq_missing(__version__).all():
+            # The contract is far slower. It skips a torn line, knows other releases, and says what is wrong.
+            text = "".join(f"{record.model_dump_json()}\n" for record in read_records(path, model))
+            frame = _parse(text.encode(), schema, required) if text else frames[0]
+        if frame is None:
             raise ContractError(f"{path} holds a line that MedOmni did not write. Remove that line.")
         frames.append(frame)
     plain = {name: field.default for name, field in wanted.items() if isinstance(field.default, int | str)}
-    return pl.concat(frames).with_columns(pl.col(name).fill_null(value) for name, value in plain.items())
+    records = pl.concat(frames).select(list(wanted))
+    return records.with_columns(pl.col(name).fill_null(value) for name, value in plain.items())
+
+
+def _parse(text: bytes, schema: Mapping[str, pl.DataType], required: list[str]) -> pl.DataFrame | None:
+    """None if a line does not fit. Arrow reads nested records and times several times faster than polars."""
+    stored = pa.schema({name: _arrow_type(kind) for name, kind in schema.items()})
+    options = pyarrow.json.ParseOptions(explicit_schema=stored, unexpected_field_behavior="ignore")
+    try:
+        table = pyarrow.json.read_json(pa.BufferReader(text), _BLOCKS, options)
+        frame = pl.DataFrame(table).cast(dict(schema))
+    except (pa.ArrowException, pl.exceptions.PolarsError):
+        return None
+    return None if any(frame[name].has_nulls() for name in required) else frame
+
+
+def _arrow_type(kind: Any) -> pa.DataType:
+    if isinstance(kind, pl.Struct):
+        return pa.struct({field.name: _arrow_type(field.dtype) for field in kind.fields})
+    if isinstance(kind, pl.List):
+        return pa.list_(_arrow_type(kind.inner))
+    return pa.string() if isinstance(kind, pl.Enum | pl.String) else pl.Series(dtype=kind).to_arrow().type
 
 
 def _nullable(annotation: Any) -> bool:

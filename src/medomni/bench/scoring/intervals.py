@@ -8,6 +8,7 @@ Interval = tuple[float, float]
 
 ALPHA = 0.05
 Z = 1.959963984540054
+_Z_UPPER = 1.8119  # Leaves 3.5% in one tail.
 
 
 class Measure(NamedTuple):
@@ -41,6 +42,18 @@ def bounded(value: float, variance: float, size: float, lowest: float = 0, quant
         size = share * (1 - share) * span**2 / variance
     low, high = wilson(share, size, quantile)
     return min(lowest + span * low, value), max(lowest + span * high, value)
+
+
+def allowing_for(
+    loss: float, value: float, variance: float, size: float, lowest: float = 0, quantile: float = Z
+) -> Interval:
+    """As `bounded`, with a lower limit as if the sample had one more bad case, which cost the score `loss`.
+
+    Where a few bad cases decide a score, a lucky sample has too high a score and too low a variance at once.
+    That limit then seldom fails, which leaves the upper one 3.5% of the 5%.
+    """
+    low = bounded(max(value - loss, lowest), variance + loss**2, size, lowest, quantile)[0]
+    return low, bounded(value, variance, size, lowest, quantile * _Z_UPPER / Z)[1]
 
 
 def auc_variance(auc: float, positives: float, negatives: float) -> float:

@@ -6,7 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import Interval, Measure, bounded, newcombe, t_quantile, unseen_share
+from medomni.bench.scoring.intervals import (
+    Interval,
+    Measure,
+    allowing_for,
+    auc_variance,
+    newcombe,
+    t_quantile,
+    unseen_share,
+)
 from medomni.bench.scoring.sample import Floats, Integers, Sample, effective_size
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError
@@ -56,9 +64,9 @@ class Metric(ABC):
     def interval(self, sample: Sample) -> Interval:
         value = self.value(sample)
         half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
-        return self._allow_for_unseen(sample, value, (value - half, value + half))
+        return self.allow_for_unseen(sample, value, (value - half, value + half))
 
-    def _allow_for_unseen(self, sample: Sample, value: float, interval: Interval) -> Interval:
+    def allow_for_unseen(self, sample: Sample, value: float, interval: Interval) -> Interval:
         """Widen for patients too rare to be in the sample, on whom the score may be chance, or perfect."""
         share = unseen_share(self.size(sample))
         reach = [*interval, *(value + share * (end - value) for end in (self.chance(sample), self.perfect))]
@@ -98,21 +106,28 @@ class Auc(Metric):
         return self.measure(sample).interval
 
     def measure(self, sample: Sample) -> Measure:
-        """With Newcombe's interval, widened by what weights, repeated persons and unequal classes cost."""
+        """With Newcombe's interval, whose variance gives way where the sample's own speaks against it."""
         value, placements = self._placements(sample, failure=0.5)
         positives = int(np.sum(sample.truth))
         rows = len(sample) - positives, positives
-        if min(rows) < 2 or np.ptp(placements) < 1e-12:  # There is no spread to measure the cost by.
-            return Measure(value, newcombe(value, *sample.class_size))
         share, gaps = self._class_share(sample), placements - value
-        weighted = share * gaps
-        spread = np.einsum("i,i", weighted, gaps) / 2
+        squares = sample.by_person(share * gaps / _share_left(share)) ** 2
+        if min(rows) < 2 or (total := float(np.sum(squares))) < 1e-24:  # There is no spread to go by.
+            return Measure(value, newcombe(value, *sample.class_size))
+        variance = total * (1 - 1 / sample.n_persons)
+        spread = float(np.einsum("i,i,i", share, gaps, gaps)) / 2
         plain = spread * sum(count / (count - 1) ** 2 for count in rows) * (1 - 1 / len(sample))
-        effect = max(1.0, float(sample.variance(weighted / _share_left(share)) / plain))
-        interval = newcombe(value, *rows, effect)
+        of_design = variance / plain  # What weights, repeated persons and unequal classes cost.
+        measured = variance / auc_variance(value, *rows)
+        # The squared relative error of that variance: large if it rests on few persons, or on few mistakes.
+        doubt = float(np.einsum("i,i", squares, squares)) / total**2
+        few_mistakes = 1 / (self.size(sample) * min(value, 1 - value))
+        least = measured * math.exp(-math.sqrt(doubt) / 4)
+        most = measured * math.exp(min(math.sqrt(doubt + few_mistakes) / 2, 50))
+        interval = newcombe(value, *rows, min(max(1, of_design, least), most))
         # A few persons with many rows, or a few heavy weights, can hide their cost by luck.
         if sum(sample.class_size) < len(sample) * (1 - 1e-9):
-            interval = self._allow_for_unseen(sample, value, interval)
+            interval = self.allow_for_unseen(sample, value, interval)
         return Measure(value, interval)
 
     @staticmethod
@@ -162,8 +177,9 @@ class Qwk(Metric):
 
     def interval(self, sample: Sample) -> Interval:
         value, size = self.value(sample), self.size(sample)
-        interval = bounded(value, sample.variance(self.shifts(sample)), size, -1, t_quantile(size - 1))
-        return self._allow_for_unseen(sample, value, interval)
+        variance, guess = sample.variance(self.shifts(sample)), 0.75 * max(value, 0) / size
+        interval = allowing_for(guess, value, variance, size, -1, t_quantile(size - 1))
+        return self.allow_for_unseen(sample, value, interval)
 
     @staticmethod
     def _classes(sample: Sample) -> Floats:
@@ -208,7 +224,7 @@ class Mae(Metric):
         half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
         relative = half / value if value else 0
         limits = value * math.exp(-relative), value + half / (1 - min(relative, 0.5))
-        return self._allow_for_unseen(sample, value, limits)
+        return self.allow_for_unseen(sample, value, limits)
 
     @staticmethod
     def _errors(sample: Sample) -> Floats:

@@ -1,11 +1,12 @@
 """Scores of probabilities for a binary outcome beside the AUC, each with its interval."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import Measure, bounded, unseen_share, wilson
+from medomni.bench.scoring.intervals import Measure, Z, allowing_for, bounded, unseen_share, wilson
 from medomni.bench.scoring.sample import Floats, Sample, effective_size
 
 BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
@@ -68,11 +69,10 @@ def average_precision(sample: Sample) -> Measure:
     passed = np.cumsum(is_threshold)[sample.rank] + pull.shape[1] * (sample.truth == 1)
     variance = sample.variance(sample.weight * (pull / total).ravel()[passed])
     negatives, positives = sample.class_size
-    lows, highs = zip(bounded(value, variance, positives), wilson(value, positives), strict=True)
     # A few negatives can stand for most of a pool, and then miss the high scorers that precision hangs on.
-    unseen = np.sum(negative) * unseen_share(negatives)
-    with_unseen = float(np.sum(gained * found / (flagged + unseen)) / total)
-    return Measure(value, (min(*lows, with_unseen), max(highs)))
+    unseen = np.sum(negative) / negatives / 6
+    loss = value - float(np.sum(gained * found / (flagged + unseen)) / total)
+    return Measure(value, allowing_for(loss, value, variance, positives))
 
 
 class Bin(NamedTuple):
@@ -82,28 +82,39 @@ class Bin(NamedTuple):
     high: float
 
 
-def calibration_bins(sample: Sample) -> list[Bin]:
-    """The non-empty of ten equal-width bins of predicted risk."""
+def _mean(values: Floats, weight: Floats) -> float:
+    return float((values * weight).sum() / weight.sum())
+
+
+def calibration_bins(sample: Sample, edges: Floats = BIN_EDGES) -> list[Bin]:
+    """The non-empty bins of predicted risk, which are ten of equal width unless `edges` part them."""
     sample = sample if sample.in_order else sample.rows(np.argsort(sample.prediction, kind="stable"))
-    ends = {0, *np.searchsorted(sample.prediction, BIN_EDGES, side="right").tolist(), len(sample)}
+    # A bin may hold none of a class that weighs much. So its interval is for the mix of classes as sampled,
+    # and then moved to the pool's.
+    sampled, pooled = float(np.mean(sample.truth)), prevalence(sample)
+    odds = pooled * (1 - sampled) / (sampled * (1 - pooled)) if 0 < sampled < 1 else 1
+    even = sample.weighted(sample.weight * (odds + (1 - odds) * sample.truth))
+    alone = sample.n_persons == len(sample)
+    ends = {0, *np.searchsorted(sample.prediction, edges, side="right").tolist(), len(sample)}
     bins = []
     for start, end in pairwise(sorted(ends)):
-        weight, truth, said = (part[start:end] for part in (sample.weight, sample.truth, sample.prediction))
-        total = float(np.sum(weight))
-        observed, predicted = (float(np.sum(weight * part)) / total for part in (truth, said))
-        alone = sample.n_persons == len(sample)
-        low, high = wilson(
-            observed, effective_size(weight if alone else sample.rows(slice(start, end)).person_weight)
-        )
-        bins.append(Bin(predicted, observed, low, high))
+        own, weight = even.rows(slice(start, end)), sample.weight[start:end]
+        predicted, observed = (_mean(part, weight) for part in (own.prediction, own.truth))
+        size = effective_size(own.weight if alone else own.person_weight)
+        limits = np.array(wilson(_mean(own.truth, own.weight), size))
+        low, high = shift_odds(limits, 0.5, odds / (1 + odds)).tolist()
+        bins.append(Bin(predicted, observed, min(low, observed), max(high, observed)))
     return bins
 
 
 def calibration_error(sample: Sample) -> Measure:
     """The mean gap between predicted and observed risk, over the bins."""
     predicted, observed, low, high = np.array(calibration_bins(sample)).T
-    nearest = np.abs(np.clip(predicted, low, high) - predicted)
-    farthest = np.maximum(high - predicted, predicted - low)
-    return Measure(
-        float(np.mean(np.abs(observed - predicted))), (float(np.mean(nearest)), float(np.mean(farthest)))
-    )
+    gaps = np.abs(observed - predicted)
+    inwards = np.where(observed > predicted, observed - low, high - observed)
+    outwards = np.maximum(high - predicted, predicted - low) - gaps
+    # Noise alone makes a gap, of 0.8 standard errors on average, in a bin that may have none.
+    noise = np.minimum(gaps, 0.8 * inwards / Z) * (gaps <= inwards)
+    value = float(np.mean(gaps))
+    below = (float(np.sum(noise)) + math.hypot(*inwards)) / len(gaps)
+    return Measure(value, (max(value - below, 0), min(value + math.hypot(*outwards) / len(gaps), 1)))

@@ -182,7 +182,7 @@ def _with_score(
     row: ScoreRow, question: Question, estimate: Estimate, records: Sequence[ScoreRecord]
 ) -> ScoreRow:
     intervals = [(r.ci_low, r.ci_high) for r in records if r.ci_low is not None and r.ci_high is not None]
-    low, high = mean_interval(question.metric, estimate, intervals)
+    low, high = mean_interval(question.metric, question.answers, estimate, intervals)
     spread = statistics.stdev(estimate.values.tolist()) if row.reps > 1 else None
     return replace(
         row, value=estimate.value, ci_low=low, ci_high=high, value_worst=estimate.worst, rep_sd=spread

@@ -17,7 +17,7 @@ from medomni.core.errors import unknown
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
-_FIELDS = (
+RUN_FIELDS = (
     *("run_id", "task", "config_hash", "content_hash", "atom", "rep", "intelligence", "agent"),
     *("model_served", "error_kind", "flags", "api_cost", "finished_at"),
 )
@@ -107,13 +107,17 @@ def config_hash(task: BuiltTask, arm: str | None, variant: str | None) -> str | 
 
 
 def read_sides(workspace: Workspace, tasks: Sequence[BuiltTask]) -> list[Side]:
+    return sides_of(runs_frame(workspace, RUN_FIELDS), predicted_values(workspace), tasks)
+
+
+def sides_of(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]) -> list[Side]:
+    """From frames that are already read. `runs` has at least RUN_FIELDS."""
     by_name = {task.name: task for task in tasks}
-    runs = runs_frame(workspace, _FIELDS).filter(pl.col("task").is_in(list(by_name)))
-    runs = runs.sort("finished_at", maintain_order=True)
+    runs = runs.filter(pl.col("task").is_in(list(by_name))).sort("finished_at", maintain_order=True)
     configs = runs.select(_SIDE[:3]).unique(keep="last", maintain_order=True).rows()  # Newest last.
     passes: dict[tuple[str | None, ...], dict[str, list[Repetition]]] = {}
     outdated: dict[tuple[str | None, ...], set[str]] = {}
-    for row in _passes(runs, predicted_values(workspace), tasks).iter_rows(named=True):
+    for row in _passes(runs, values, tasks).iter_rows(named=True):
         key, task = tuple(row[column] for column in _SIDE), by_name[row["task"]]
         current = task.manifest.content_hash, config_hash(task, row["arm"], row["arm_variant"])
         by_task = passes.setdefault(key, {})

@@ -49,6 +49,9 @@ class SavedModel(SavedFeatures):
     n_tuning: int
     settings: dict[str, float] = Field(description="What tuning chose.")
     calibration: Calibration
+    balanced_calibration: Calibration | None = Field(
+        description="Of an ordinal target: for a cohort whose classes are equally common."
+    )
     importance: tuple[float, ...] = Field(description="Each feature's share.")
     notes: tuple[str, ...] = ()
 
