@@ -1,11 +1,11 @@
 """What all contracts share: they are frozen, and refuse fields that they do not know."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, Literal, NoReturn, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NoReturn, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -18,6 +18,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from medomni.core.contracts.releases import Upgrade
 from medomni.core.durations import microseconds
 from medomni.core.errors import did_you_mean
 
@@ -72,6 +73,8 @@ class Contract(BaseModel):
         allow_inf_nan=False,
         protected_namespaces=(),
     )
+    # What brings an older file's fields up to each minor release that changed this contract.
+    upgrades: ClassVar[Mapping[str, Upgrade]] = {}
 
     @model_validator(mode="before")
     @classmethod

@@ -20,7 +20,7 @@ from yaml.composer import Composer
 from yaml.cyaml import CSafeLoader
 
 from medomni.core.contracts.base import NAME_PATTERN
-from medomni.core.contracts.releases import require_readable
+from medomni.core.contracts.releases import upgraded
 from medomni.core.errors import ContractError, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -63,7 +63,7 @@ class Document:
                 raise self.error(at[: at.index(key)], "expected `name: value` lines here.")
             data = (data or {}).get(key) if isinstance(key, str) else data[key]
         if isinstance(data, dict) and "release" in data and "release" in model.model_fields:
-            require_readable(str(data["release"]), self.source)
+            data = upgraded(data, getattr(model, "upgrades", {}), self.source)
         try:
             return model.model_validate({} if data is None else data)
         except ValidationError as error:
