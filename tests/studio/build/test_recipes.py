@@ -1,4 +1,5 @@
 import csv
+import shutil
 import tomllib
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from medomni.core import cluster
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
 from medomni.studio.data import load_dataset
@@ -181,6 +183,7 @@ def test_arms_share_their_evidence_and_rungs_accumulate(clinic):
     clinic.build(arms=["no-perception"])
     built = clinic.build(arms=["encoders", "modality-ladder"])
     assert [len(rows_of(built, arm=i)) for i in range(8)] == [7, 0, 1, 2, 2, 2, 7, 7]
+    assert [arm.adds for arm in built.arm("modality-ladder")[:3]] == [(), ("GENDER*",), ("LAB*",)]
     offered, plain = (
         built.atom_folder(built.arm(name)[0], built.content.atoms[0].atom)
         for name in ("encoders", "no-perception")
@@ -255,3 +258,13 @@ def test_outside_models_get_a_description_of_every_code_and_agents_no_repeat(cli
         )
         assert (described["ADMISSION"], described["SURVEY//mood"]) == ("ADMISSION", "Total")
     assert {row["description"] for row in rows_of(built)} == {"", "Item", "Total"}
+
+
+def test_a_build_on_dask_is_the_same(clinic, dask_cluster):
+    clinic.write("hooks.py", "def rise(events, at):\n    return events[-1].value - events[0].value\n")
+    use_label(clinic, f"hook: {{{LAB}, function: rise}}", "mae")
+    clinic.edit("n10.yaml", "n: 80", "n: 20")
+    here = clinic.build(training=True).manifest
+    shutil.rmtree(clinic.home / "cache")
+    with cluster.on(dask_cluster.address):
+        assert clinic.build(training=True).manifest == here

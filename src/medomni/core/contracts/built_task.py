@@ -69,6 +69,7 @@ class BuiltArm(Contract):
 
     arm: Name
     variant: Name | None = None
+    adds: tuple[str, ...] = Field((), description="The families and code patterns that a rung adds.")
     config_hash: ConfigHash
     atom_hashes: dict[Name, str] = Field(description="Each atom folder's `folder_sha256`.")
 

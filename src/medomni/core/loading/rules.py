@@ -1,6 +1,5 @@
 """Applies a package's rules to the rows of some subjects."""
 
-import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -37,14 +36,12 @@ class Extracted:
     events: Counter[str] = field(default_factory=Counter)
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     code_parts: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)
-    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def absorb(self, other: "Extracted") -> None:
-        with self._lock:
-            self.events.update(other.events)
-            self.problems.update(other.problems)
-            for rule, parts in other.code_parts.items():
-                self.code_parts[rule] = pl.concat([self.code_parts.get(rule, parts), parts]).unique()
+        self.events.update(other.events)
+        self.problems.update(other.problems)
+        for rule, parts in other.code_parts.items():
+            self.code_parts[rule] = pl.concat([self.code_parts.get(rule, parts), parts]).unique()
 
 
 @dataclass(frozen=True)

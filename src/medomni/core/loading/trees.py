@@ -4,8 +4,9 @@ import fnmatch
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -76,6 +77,13 @@ def find_tree(table: Table, module_root: Path) -> list[Path]:
     return [Path(path) for path in sorted(found)]
 
 
+def columns_of_paths(table: Table, files: list[Path], module_root: Path) -> Iterator[dict[str, Any]]:
+    patterns = [path_regex(tree) for tree in table.tree]
+    for file in files:
+        within = file.relative_to(module_root).as_posix()
+        yield next((found.groupdict() for pattern in patterns if (found := pattern.fullmatch(within))), {})
+
+
 def read_tree(
     table: Table,
     files: list[Path],
@@ -86,12 +94,9 @@ def read_tree(
     tallier: Tallier | None,
 ) -> pl.DataFrame:
     """All columns are text, as a CSV file's are. Headers are opened only if a rule needs them."""
-    patterns = [path_regex(tree) for tree in table.tree]
     probed = {rule.family: rule for rule in table.rules if rule.file and rule.file.if_supplied}
     rows = []
-    for file in files:
-        within = file.relative_to(module_root).as_posix()
-        row = next((found.groupdict() for pattern in patterns if (found := pattern.fullmatch(within))), {})
+    for file, row in zip(files, columns_of_paths(table, files, module_root), strict=True):
         row[PATH] = Path(os.path.relpath(file, root)).as_posix()
         if probed or HEADER_START in wanted:
             from medomni.core.families.probe import probe

@@ -95,7 +95,7 @@ class AtomWriter:
 
     def sha256(self, contents: Contents) -> str:
         """What `folder_sha256` gives for a folder that holds these."""
-        for content in set(contents.values()) - self._digests.keys():
+        for content in (content for content in contents.values() if content not in self._digests):
             self._digests[content] = (
                 file_sha256(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
             )

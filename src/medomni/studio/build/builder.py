@@ -167,7 +167,9 @@ class _Build:
             folder = atom_folder(self.scratch / "arms", arm.name, variant, name)
             hashes[name] = self.writer.write(folder, evidence.contents, text)
         config_hash = self.task.config_hash(self.table.rules, arm, variant)
-        return BuiltArm(arm=arm.name, variant=variant, config_hash=config_hash, atom_hashes=hashes)
+        rung = self.task.definition.cohort.ladder.get(variant or "")
+        adds = rung.families + rung.patterns if rung else ()
+        return BuiltArm(arm=arm.name, variant=variant, adds=adds, config_hash=config_hash, atom_hashes=hashes)
 
     def _write_content(self, folder: Path, arms: list[BuiltArm], training: bool) -> None:
         (folder / "content.json").write_bytes(self.content.model_dump_json(indent=1).encode())
@@ -195,7 +197,7 @@ class _Build:
         (folder / "manifest.json").write_bytes(manifest.model_dump_json(indent=1).encode())
 
     def _write_training(self, folder: Path) -> None:
-        write_training_set(folder, self.task, self.table, self.pool.rows, self.cohort)
+        write_training_set(folder, self.task, self.table, self.pool.rows, self.cohort, self.workspace.scratch)
 
     def install(self, wanted: Sequence[Arm], training: bool) -> None:
         tasks = self.workspace.tasks

@@ -51,7 +51,7 @@ def _count(step: str, rows: pl.DataFrame) -> StepCount:
 def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Patients:
     def write(folder: Path) -> None:
         task.check_codes(table)
-        pool = _compute_pool(task, table)
+        pool = _compute_pool(task, table, workspace.scratch)
         pool.rows.write_parquet(folder / "rows.parquet")
         (folder / "steps.json").write_bytes(_STEPS.dump_json(pool.steps))
 
@@ -60,8 +60,8 @@ def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Pa
     return Patients(rows, _STEPS.validate_json((folder / "steps.json").read_bytes()))
 
 
-def _compute_pool(task: CompiledTask, table: EventTable) -> Patients:
-    outcome = run_plans([task.plan], table.shards)
+def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patients:
+    outcome = run_plans([task.plan], table.shards, shared=scratch)
     if source := task.definition.cohort.aces:
         from medomni.studio.build.aces.findings import require_codes
         from medomni.studio.build.from_aces import read_aces

@@ -1,10 +1,11 @@
 """A task's training set: one cut, guarded MEDS dataset, with a pseudo-subject for each anchor."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from medomni.core.cluster import on_threads
+from medomni.core.cluster import spread
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME, Target
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.files import stable_rank
@@ -13,7 +14,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.values import TIME
 from medomni.core.loading.writing import write_metadata, write_parquet
 from medomni.studio.build.compiled import CompiledTask
-from medomni.studio.build.evidence import cut
+from medomni.studio.build.evidence import EvidenceRules, cut
 from medomni.studio.build.pool import answer
 
 MOST_ANCHORS = 50_000
@@ -36,24 +37,20 @@ def _pseudo_subjects(task: CompiledTask, pool: pl.DataFrame, cohort: pl.DataFram
     return everyone.with_columns(person_id=pl.col("subject_id").min().over("person"))
 
 
-def write_training_set(
-    folder: Path, task: CompiledTask, table: EventTable, pool: pl.DataFrame, cohort: pl.DataFrame
-) -> None:
-    """`cohort` is in the order of the atoms, and becomes `held_out`, without its answers."""
-    everyone = _pseudo_subjects(task, pool, cohort)
-    codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
-    shards = [
-        (f"{split}/{number}.parquet", anchors)
-        for (split,), members in everyone.group_by("split", maintain_order=True)
-        for number, anchors in enumerate(members.iter_slices(_SHARD_ANCHORS))
-    ]
+@dataclass(frozen=True)
+class _ShardWriter:
+    """Holds no more than a worker on another machine needs."""
 
-    def write_shard(shard: tuple[str, pl.DataFrame]) -> pl.DataFrame:
-        name, anchors = shard
-        events = table.scan(anchors["subject"].to_list()).collect()
-        shown = task.evidence.apply(
-            cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy()), codes
-        )
+    folder: Path
+    codes: pl.DataFrame
+    evidence: EvidenceRules
+    targets: tuple[Target, ...]
+
+    def __call__(self, shard: tuple[str, pl.DataFrame, pl.LazyFrame]) -> pl.DataFrame:
+        """Returns the codes that it showed."""
+        name, anchors, events = shard
+        known = cut(events.collect(), anchors["subject"].to_numpy(), anchors["time"].to_numpy())
+        shown = self.evidence.apply(known, self.codes)
         rows = shown.select(
             subject_id=pl.lit(anchors["subject_id"]).gather("anchor"),
             time=pl.lit(TRAINING_PREDICTION_TIME, TIME) + pl.col("offset").cast(pl.Duration("us")),
@@ -61,13 +58,30 @@ def write_training_set(
             numeric_value="value",
             text_value="text",
         )
-        write_parquet(rows, folder / "data" / name)
-        for target in task.targets:
-            write_parquet(_labels(target, anchors), folder / "labels" / target.name / name)
+        write_parquet(rows, self.folder / "data" / name)
+        for target in self.targets:
+            write_parquet(_labels(target, anchors), self.folder / "labels" / target.name / name)
         return shown.select("code", "description").unique()
 
-    shown_codes = pl.concat(on_threads(write_shard, shards)).unique().sort("code")
-    shown_codes = as_code_metadata(shown_codes)
+
+def write_training_set(
+    folder: Path,
+    task: CompiledTask,
+    table: EventTable,
+    pool: pl.DataFrame,
+    cohort: pl.DataFrame,
+    scratch: Path,
+) -> None:
+    """`cohort` is in the order of the atoms, and becomes `held_out`, without its answers."""
+    everyone = _pseudo_subjects(task, pool, cohort)
+    codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
+    shards = [
+        (f"{split}/{number}.parquet", anchors, table.scan(anchors["subject"].to_list()))
+        for (split,), members in everyone.group_by("split", maintain_order=True)
+        for number, anchors in enumerate(members.iter_slices(_SHARD_ANCHORS))
+    ]
+    write = _ShardWriter(folder, codes, task.evidence, task.targets)
+    shown_codes = as_code_metadata(pl.concat(spread(write, shards, shared=scratch)).unique().sort("code"))
     write_metadata(
         folder, everyone, shown_codes, dataset_name=task.name, dataset_version=task.definition.cohort.version
     )

@@ -217,7 +217,7 @@ tables:
       - code: PRESCRIPTION//{drug}
         known: [entertime, settled]
         occurred: starttime
-        value: dose_val_rx
+        value: REPLACE(dose_val_rx, ',', '')  # Heparin is written 25,000.
         unit: "{dose_unit_rx}"
 
   emar:

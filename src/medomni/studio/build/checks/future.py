@@ -18,9 +18,9 @@ from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.expressions import columns_of_rule, timing_columns
-from medomni.core.loading.readers import read_batches, read_header
 from medomni.core.loading.rules import Extractor
-from medomni.core.loading.values import TIME, read_ids
+from medomni.core.loading.values import TIME
+from medomni.studio.build.checks.raw_rows import RawRows
 from medomni.studio.build.checks.subject import Checked, NotApplicable
 from medomni.studio.build.contracts.dummy import CANARY
 
@@ -29,32 +29,18 @@ _STORE_TIME = re.compile(
 )
 _OUTCOME = re.compile(r"disch|death|dead|died|expire|mortal|outcome|^dod$|^last_|(^|_)los($|_)|total")
 _LATER = pl.duration(days=400)
-_T = pl.col("_t")
 
 
-class _RawRows:
-    """The cohort's rows of one table, with every column of its files, typed where the package types them."""
+class _TimedRows:
+    """The cohort's rows of one table, with each one's T and every time in its files."""
 
-    def __init__(self, copy: Copy, name: str, anchors: pl.DataFrame) -> None:
+    def __init__(self, copy: Copy, name: str, anchors: pl.DataFrame, raw_rows: RawRows) -> None:
         self.source, self.table = copy.source(name), copy.package.config.tables[name]
-        subject = self.table.subject or copy.package.config.subject
-        parts = [] if self.table.file else [(rows, rows.select()) for rows in self.source.batches()]
-        for path in self.source.files if self.table.file else ():
-            header = read_header(path, self.source.required)
-            used = self.source.required | self.source.ids
-            unused = sorted(set(header.columns) - used - {""})
-            for batch in read_batches(path, header, {*used, *unused}):
-                batch = batch.filter(read_ids(batch[subject]).is_in(anchors["subject"].implode()))
-                typed = self.source.typed(batch.with_columns(pl.col(unused).cast(pl.String)), path, header)
-                parts.append((typed.select(sorted(used)), typed.select(unused)))
-        rows = pl.concat([self.source.empty(), *(part[0] for part in parts)])
-        theirs = rows[subject].is_in(anchors["subject"].implode())
-        self.rows = rows.filter(theirs)
-        t = self.rows[subject].replace_strict(anchors["subject"], anchors["time"], return_dtype=pl.Int64)
+        raw = raw_rows.of(copy, name, anchors["subject"])
+        self.rows, subjects = raw.used, raw.used[self.source.subject]
+        t = subjects.replace_strict(anchors["subject"], anchors["time"], return_dtype=pl.Int64)
         self.t = t.cast(TIME).alias("_t")
-        unused_rows = pl.concat([part[1] for part in parts], how="diagonal") if parts else pl.DataFrame()
-        columns = [*self.rows, *unused_rows]
-        self.times = pl.DataFrame([self.t, *filter(_is_time, map(self._as_time, columns))])
+        self.times = pl.DataFrame([self.t, *filter(_is_time, map(self._as_time, [*raw.used, *raw.unused]))])
 
     def _as_time(self, column: pl.Series) -> pl.Series:
         if column.dtype != pl.String or not column.str.contains(r"^\d+[-/.]\w+[-/.]\d+").all():
@@ -80,7 +66,7 @@ def _changed(column: pl.Series) -> pl.Expr:
     return pl.lit(CANARY)
 
 
-def _rewrite_future(raw: _RawRows, known: list[pl.Series], fixed: set[str]) -> pl.DataFrame:
+def _rewrite_future(raw: _TimedRows, known: list[pl.Series], fixed: set[str]) -> pl.DataFrame:
     """`known` has, for each rule, when the package says that each row's event became known."""
     table, nothing = raw.table, pl.zeros(len(raw.rows), pl.Boolean, eager=True)
     later = {name: (raw.times[name] > raw.t).fill_null(False) for name in raw.times.columns if name != "_t"}
@@ -111,9 +97,11 @@ def _rewrite_future(raw: _RawRows, known: list[pl.Series], fixed: set[str]) -> p
     return raw.rows.with_columns(changes).filter(~(stored_later | (any_of(after) & ~any_of(by_t))))
 
 
-def _write_copy(copy: Copy, anchors: pl.DataFrame, folder: Path) -> Copy:
+def _write_copy(copy: Copy, anchors: pl.DataFrame, raw_rows: RawRows, folder: Path) -> Copy:
     config = copy.package.config
-    raw = {name: _RawRows(copy, name, anchors) for name in config.tables if name in copy.layout.files}
+    raw = {
+        name: _TimedRows(copy, name, anchors, raw_rows) for name in config.tables if name in copy.layout.files
+    }
     known = Extractor(copy.package, copy.delays).times_known({name: rows.rows for name, rows in raw.items()})
     tables: dict[str, Table] = {}
     for name, rows in raw.items():
@@ -141,7 +129,7 @@ def future_invariance(checked: Checked) -> Iterator[str]:
         raw, events = Path(scratch, "raw"), Path(scratch, "events")
         raw.mkdir()
         events.mkdir()
-        loader.load(_write_copy(copy, anchors, raw), events)
+        loader.load(_write_copy(copy, anchors, checked.raw_rows, raw), events)
         again = checked.stage(EventTable(checked.table.dataset, events, copy), anchors)
     for position, evidence in zip(anchors["position"], again, strict=True):
         before = checked.evidence[position]

@@ -13,6 +13,7 @@ from medomni.core.progress import Progress
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 from medomni.studio.build.checks import future, probe, staged, timing
+from medomni.studio.build.checks.raw_rows import RawRows
 from medomni.studio.build.checks.subject import Check, Checked, NotApplicable
 from medomni.studio.build.compiled import BUILDER, compile_task
 from medomni.studio.build.definition import find_task
@@ -65,13 +66,16 @@ def _is_whole(built: BuiltTask) -> tuple[str, ...]:
 
 def check_tasks(workspace: Workspace, selection: Selection) -> list[CheckResult]:
     """Another builder's task is checked only for being whole."""
-    datasets, results = Datasets(workspace), []
+    datasets, tasks, results = Datasets(workspace), open_built(workspace, selection), []
+    raw_rows = RawRows({atom.subject for built in tasks for atom in built.content.atoms})
     with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch, Progress("Checking") as progress:
-        for built in open_built(workspace, selection):
+        for built in tasks:
             results.append(_result(built.name, "whole", partial(_is_whole, built)))
             if results[-1].result == "ok" and built.manifest.builder == BUILDER:
                 task = compile_task(find_task(workspace, built.name))
-                checked = Checked(workspace, built, task, datasets.table_for(task.definition), Path(scratch))
+                checked = Checked(
+                    workspace, built, task, datasets.table_for(task.definition), Path(scratch), raw_rows
+                )
                 for name, check in CHECKS.items():
                     progress.show(f"{built.name}, {name}")
                     results.append(_result(built.name, name, partial(check, checked)))

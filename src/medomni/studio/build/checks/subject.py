@@ -11,6 +11,7 @@ import polars as pl
 from medomni.core.built import BuiltTask
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
+from medomni.studio.build.checks.raw_rows import RawRows
 from medomni.studio.build.compiled import CompiledTask
 from medomni.studio.build.evidence import cut
 from medomni.studio.build.pool import find_pool
@@ -29,7 +30,8 @@ class Checked:
     built: BuiltTask
     task: CompiledTask
     table: EventTable
-    scratch: Path  # Shared by the tasks of one command.
+    scratch: Path  # Shared by the tasks of one command, as is `raw_rows`.
+    raw_rows: RawRows
 
     @cached_property
     def anchors(self) -> pl.DataFrame:
