@@ -171,6 +171,15 @@ def test_a_change_is_a_new_proposal_and_raises_every_cohort(folder, home):
     medomni(f"studio audit {NAME}@* --quick")
 
 
+def test_no_version_is_raised_inside_an_installed_package(folder, home, monkeypatch):
+    frozen()
+    edit(folder / "labels.yaml", "above: 5", "above: 6")
+    medomni(f"studio proposal change {NAME} --by 'Dr Not Real' --why 'Another limit'")
+    monkeypatch.setattr("sysconfig.get_path", lambda name: str(home))
+    assert "pip install -e" in step("submit", name=f"{NAME}.2", code=1).err
+    assert 'version: "1.0"' in (folder / "cohorts/n20.yaml").read_text()
+
+
 def test_a_second_review_of_an_unchanged_task_keeps_its_version(folder):
     frozen()
     medomni(f"studio proposal change {NAME} --by 'Dr Not Real' --why 'A second opinion'")

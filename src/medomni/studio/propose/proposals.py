@@ -12,6 +12,7 @@ from medomni.core.content import find_content, list_content
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
+from medomni.core.yaml_editing import edited_yaml
 from medomni.studio.build.contracts.proposal import SignOff, TaskProposal
 from medomni.studio.build.contracts.recipe import DUMMY_SUFFIX
 from medomni.studio.build.definition import TaskDefinition, find_task
@@ -34,28 +35,17 @@ class Filed:
         return self.proposal.draft.template_id
 
 
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 110
+def write_yaml(path: Path, contract: BaseModel) -> None:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 110
     yaml.indent(mapping=2, sequence=4, offset=2)
-    return yaml
-
-
-def _dump(path: Path, document: object) -> None:
-    text = io.StringIO()
-    _yaml().dump(document, text)
+    yaml.dump(contract.model_dump(mode="json"), text)
     write_atomically(path, text.getvalue())
 
 
-def write_yaml(path: Path, contract: BaseModel) -> None:
-    _dump(path, contract.model_dump(mode="json"))
-
-
 def set_fields(path: Path, **fields: object) -> None:
-    """Change a file that a person keeps, with its comments."""
-    document = _yaml().load(path)
-    document.update(fields)
-    _dump(path, document)
+    with edited_yaml(path) as document:
+        document.update(fields)
 
 
 def list_proposals(workspace: Workspace) -> list[Filed]:

@@ -174,6 +174,7 @@ def write_form(workspace: Workspace, name: str, out: Path | None = None) -> Find
         shown=list(_shown(workspace, task)),
         withheld=list(_withheld(task)),
         sources=list(_sources(task)),
+        from_aces=bool(task.definition.cohort.aces),
         figures=figures,
     )
     write_atomically(form, page)

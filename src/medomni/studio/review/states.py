@@ -1,5 +1,6 @@
 """Moves a proposal from draft to under review to signed off, and opens a change to a frozen template."""
 
+import sysconfig
 from datetime import date, timedelta
 
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
@@ -85,6 +86,12 @@ def _raise_versions(workspace: Workspace, filed: Filed, tasks: dict[str, TaskDef
         old.config_hashes.get(key, now) == now for _, old, key, now in states
     ):
         return []
+    for task in tasks.values():
+        if task.cohort_path.is_relative_to(sysconfig.get_path("purelib")):
+            raise MedOmniError(
+                f"{task.name} has changed, and its version is in an installed package. "
+                "Install a checkout of that package with `pip install -e`, and make the change there."
+            )
     notes = []
     for name in unraised:
         raised = f"{int(before[name].partition('.')[0]) + 1}.0"
