@@ -122,6 +122,13 @@ def test_edf_holds_values_of_any_size(tmp_path, size):
     assert read(FLOW, staged.path).channels["nasal-pressure"].values[-1] == 0
 
 
+def test_a_long_edf_reads_as_its_parts_do(tmp_path):
+    path = to_edf(tmp_path, {"lat": np.random.default_rng(0).uniform(-300, 300, 300_000)}, 200, "uV")
+    whole = read(LIMB, path).channels["leg-left"].values
+    np.testing.assert_allclose(whole, edfio.read_edf(path).signals[0].data, atol=1e-6)
+    np.testing.assert_array_equal(whole[:2000], read(LIMB, path, until=10).channels["leg-left"].values)
+
+
 def test_a_faint_signal_gets_a_smaller_unit(tmp_path):
     staged = stage(FLOW, to_vital(tmp_path, {"ptaf": np.full(20, 3e-6)}, 20, "V"), tmp_path, "0")
     channel = read(FLOW, staged.path).channels["nasal-pressure"]
