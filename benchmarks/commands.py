@@ -180,14 +180,9 @@ def seconds(*values: float) -> str:
 def time_step(step: Step, interface: str) -> list[str]:
     if step.before:
         run_command(step.before)
-    try:
-        if interface == "python":
-            return [seconds(run_function(step), run_function(step))]
-        cold, warm = run_command(step.command), run_command(step.command)
-    except SystemExit as failure:
-        if "too few" not in str(failure).lower() and "nothing" not in str(failure).lower():
-            raise
-        return ["too few patients", ""] if interface == "command" else [""]
+    if interface == "python":
+        return [seconds(run_function(step), run_function(step))]
+    cold, warm = run_command(step.command), run_command(step.command)
     return [seconds(cold.seconds, warm.seconds), f"{max(cold.peak_mb, warm.peak_mb):,.0f}"]
 
 
@@ -220,7 +215,7 @@ def time_fixed(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--copies", type=int, nargs="*", default=[1, 10, 100], help="Of the open demo.")
+    parser.add_argument("--copies", type=int, nargs="*", default=[3, 10, 100], help="Of the open demo.")
     parser.add_argument(
         "--interfaces", nargs="+", choices=["command", "python"], default=["command", "python"]
     )

@@ -66,7 +66,7 @@ def _work(job_name: str, release: str) -> str | None:
 
 
 def _security_for(address: str) -> object:
-    """The certificates of the caller's own client, if it has one there. Otherwise Dask's config gives them."""
+    """The certificates of the caller's own client, if it has one there; else those of Dask's config."""
     with suppress(ValueError):
         if (own := distributed.default_client()).scheduler.address == address:
             return own.security
