@@ -32,7 +32,7 @@ def harbor():
 @pytest.mark.skipif(bool(find_spec("harbor")), reason="Harbor is installed")
 def test_without_harbor_the_error_says_what_to_install(rig):
     rig.task()
-    with pytest.raises(MedOmniError, match=r"Python 3\.12[\s\S]*medomni\[harbor\]"):
+    with pytest.raises(MedOmniError, match=r"Python 3\.12[\s\S]*\.\[harbor\]"):
         rig.run(rig.agent(scaffold="terminus-2"))
 
 

@@ -24,10 +24,12 @@ _HARMLESS_PREFIXES = ("LC_", "XDG_", "DOCKER_", "MEDOMNI_", "PYTHON", "TIKTOKEN_
 def require_harbor(purpose: str) -> None:
     if find_spec("harbor"):
         return
-    install = "pip install 'medomni[harbor]'"
+    install = "pip install '.[harbor]'"
     if sys.version_info < (3, 12):
         install = f"python3.12 -m venv harbor-env && harbor-env/bin/{install}"
-    raise MedOmniError(f"{purpose} needs Harbor, on Python 3.12 or newer. Run `{install}`.")
+    raise MedOmniError(
+        f"{purpose} needs Harbor, on Python 3.12 or newer. In MedOmni's folder run `{install}`."
+    )
 
 
 @contextmanager
