@@ -37,7 +37,7 @@ def test_segments_with_different_gains_and_mixed_rates(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("fmt", "dtype"), [(1, "<f4"), (2, "<f8"), (3, "i1"), (5, "<i2")])
+@pytest.mark.parametrize(("fmt", "dtype"), [(1, "<f4"), (2, "<f8"), (3, "i1"), (5, "<i2"), (7, "<i4")])
 def test_a_signed_track_stays_negative(tmp_path, fmt, dtype):
     path = to_vital(tmp_path, {"CVP": np.full(250, -3.0)}, 125, "mmHg", dtype=dtype, fmt=fmt)
     assert read(CVP, path).channels["CVP"].values.tolist() == [-3] * 250
