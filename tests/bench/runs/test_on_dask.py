@@ -39,8 +39,9 @@ def comparable(records):
     return sorted(record.model_dump_json(exclude=varying) for record in records)
 
 
-def test_workers_give_a_local_runs_records_and_keep_its_limits(rig, cluster, cli, monkeypatch):
-    rig.task(4, evidence=[labs(index % 2) for index in range(4)], arms=["encoders"])
+@pytest.mark.parametrize("arm", ["no-perception", pytest.param("encoders", marks=pytest.mark.slow)])
+def test_workers_give_a_local_runs_records_and_keep_its_limits(rig, cluster, cli, monkeypatch, arm):
+    rig.task(4, evidence=[labs(index % 2) for index in range(4)], arms=[arm])
     encode = Turn(tool="encode", arguments=json.dumps({"encoder_id": LAB_TRENDS, "path": "events.csv"}))
 
     def script(request):

@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import os
 import shutil
+import signal
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +17,7 @@ from medomni.bench.sandbox import bubblewrap, opened, view
 from medomni.bench.sandbox.base import Completed, NoSandbox, Spec, backend
 from medomni.core.workspace import Workspace
 from tests.bench.built import EVENTS_HEADER
-from tests.bench.runs.rig import ANSWER, SUBMISSION, Rig, processes_with, say_one
+from tests.bench.runs.rig import ANSWER, SUBMISSION, Rig, processes_with, say_one, wait_until
 
 PROBE = """
 import importlib.util, json, os, socket, urllib.request
@@ -108,6 +111,23 @@ def test_an_agent_that_overruns_fails_and_leaves_no_process(rig, environment):
     assert [(r.error_kind, r.error) for r in rig.records()] == [("agent", "It ran past its 0.5 seconds.")]
     assert rig.values() == [None]
     assert not processes_with(marker)
+
+
+def test_a_cluster_that_ends_the_job_does_not_fail_the_agent(rig, environment):
+    """It sends SIGTERM to each of the job's processes. The agent's own earns it no second try."""
+    rig.task()
+    marker = f"nap-{uuid.uuid4().hex}"
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(
+            rig.run, rig.command(f"exec -a {marker}$((6*7)) sleep 600", environment=environment), limit=1
+        )
+        wait_until(lambda: processes_with(f"{marker}42") or running.done())
+        (agent,) = map(int, processes_with(f"{marker}42"))
+        first = int(Path(f"/proc/{agent}/stat").read_text().split()[3])
+        for pid in (first, agent):
+            os.kill(pid, signal.SIGTERM)
+    rig.run(rig.command("kill 1; kill $$", name="itself", environment=environment), limit=1)
+    assert [rig.records(name)[0].error_kind for name in ("program", "itself")] == ["infra", "agent"]
 
 
 def run_one_script_an_atom(rig, environment, scripts, **limits):

@@ -59,6 +59,7 @@ def _start(request: bytes, rights: bytes, running: dict[int, int]) -> None:
             {**os.environ, **env},
             file_actions=[(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)],
             setpgroup=0,
+            setsigmask=(),
             setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ),
         )
     except (OSError, ValueError) as error:
@@ -73,10 +74,18 @@ def _start(request: bytes, rights: bytes, running: dict[int, int]) -> None:
         os.close(stream)
 
 
+def _obey_outside_signal() -> None:
+    """A cluster ends a job by signalling each process. The agent's death is then no fault of its own."""
+    told = _signal.sigtimedwait([_signal.SIGTERM], 0)
+    if told and told.si_code == 0 and told.si_pid == 0:  # By kill(2), from outside this namespace.
+        os._exit(128 + _signal.SIGTERM)
+
+
 def _reap(running: dict[int, int]) -> bool:
     """Report the programs that have ended, and say whether any process is left."""
     try:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            _obey_outside_signal()
             if ended[0] in running:
                 _report(running.pop(ended[0]), str(os.waitstatus_to_exitcode(ended[1])))
     except ChildProcessError:
@@ -134,6 +143,7 @@ def main(memory: int, disk: int, processes: int, *ports: int) -> None:
         _limit(resource.RLIMIT_NPROC, 2 * processes)
     wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Process 1 gets only the signals that it handles.
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGTERM])
     _signal.signal(_signal.SIGCHLD, lambda *_: None)
     _signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
     _hand_over(host, list(ports))
@@ -168,4 +178,5 @@ def main(memory: int, disk: int, processes: int, *ports: int) -> None:
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:]))
+    _obey_outside_signal()
     os._exit(0)

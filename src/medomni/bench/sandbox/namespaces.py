@@ -3,6 +3,7 @@
 import asyncio
 import marshal
 import os
+import signal
 import socket
 import stat
 import tempfile
@@ -180,6 +181,8 @@ class _Running(Sandbox):
 
     async def submission(self) -> bytes:
         await self.close()
+        if self._process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM):
+            raise SandboxError("The sandbox was stopped from outside.")
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with ExitStack() as stack:
             try:
