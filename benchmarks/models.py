@@ -4,11 +4,14 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.labels import BYTECODE, TASKS, generate, ours
 from benchmarks.measure import Measured, installed, measure, median_of
+
+Result = tuple[Measured, float | None]
 
 PEER = "meds_tab/tiny"
 # In another process: a child's peak memory starts from its parent's.
@@ -30,7 +33,7 @@ environment_for(workspace, find_model(workspace, sys.argv[2]).folder, Path(sys.a
 """
 
 
-def run(model: str, dataset: Path, labels: Path, repeats: int, *keys: str) -> tuple[Measured, float | None]:
+def run(model: str, dataset: Path, labels: Path, repeats: int, *keys: str) -> Result:
     """From MEDS files to held-out predictions, as one command; and their AUROC, if it is defined."""
     out = labels.with_name(f"{labels.name}-{model.replace('/', '-')}")
     measured = median_of(
@@ -52,39 +55,59 @@ def labels_of(task: str, dataset: Path) -> Path:
 
 
 def cells(measured: Measured, auroc: float | None) -> str:
-    return (
-        f"{measured.seconds:.1f} s | {measured.peak_mb:,.0f} MB | {'-' if auroc is None else f'{auroc:.3f}'}"
-    )
+    score = "-" if auroc is None else f"{auroc:.3f}"
+    return f"{measured.seconds:.2f} s | {measured.peak_mb:,.0f} MB | {score}"
 
 
-def side_by_side(dataset: Path, tasks: list[str], repeats: int, peer_venv: Path) -> None:
-    measure(sys.executable, "-c", INSTALL, dataset.parent / "home", PEER, peer_venv)
+def print_row(name: str, sides: list[Result]) -> None:
+    ratio = f"{sides[1][0].seconds / sides[0][0].seconds:.0f}x" if len(sides) > 1 else "- | - | - | -"
+    print(f"| {name} | {' | '.join(cells(*side) for side in sides)} | {ratio} |", flush=True)
+
+
+def averaged(results: Sequence[Result]) -> Result:
+    runs, aurocs = [run for run, _ in results], [auroc for _, auroc in results if auroc is not None]
+    seconds, cpu_seconds = mean(run.seconds for run in runs), mean(run.cpu_seconds for run in runs)
+    return Measured(seconds, cpu_seconds, max(run.peak_mb for run in runs)), mean(aurocs) if aurocs else None
+
+
+def side_by_side(dataset: Path, tasks: list[str], repeats: int, peer_venv: Path | None) -> None:
+    if peer_venv:
+        # With bytecode, so that the peer does not pay for compiling it.
+        install = sys.executable, "-c", INSTALL, dataset.parent / "home", PEER, peer_venv
+        measure(*install, env={"UV_COMPILE_BYTECODE": 1})
     print(f"| Task | gbm | Peak | AUROC | {PEER} | Peak | AUROC | Speed-up |")
     print("|---|" + "---:|" * 7)
     rows = []
     for task in tasks:
         labels = labels_of(task, dataset)
-        mine, peer = (
-            run("gbm", dataset, labels, repeats),
-            run(PEER, dataset, labels, 1, f"venv_dir={peer_venv}"),
-        )
-        rows.append((mine, peer))
-        ratio = peer[0].seconds / mine[0].seconds
-        print(f"| {task.split('/')[-2]} | {cells(*mine)} | {cells(*peer)} | {ratio:.0f}x |", flush=True)
-    seconds = [mean(measured.seconds for measured, _ in side) for side in zip(*rows, strict=True)]
-    scored = [(mine[1], peer[1]) for mine, peer in rows if mine[1] is not None]
-    aurocs = [f"{mean(side):.3f}" for side in zip(*scored, strict=True)] or ["-", "-"]
-    sides = " | ".join(f"{s:.1f} s | | {auroc}" for s, auroc in zip(seconds, aurocs, strict=True))
-    print(f"| mean | {sides} | {seconds[1] / seconds[0]:.0f}x |\n")
+        rows.append([run("gbm", dataset, labels, repeats)])
+        if peer_venv:
+            rows[-1].append(run(PEER, dataset, labels, 1, f"venv_dir={peer_venv}"))
+        print_row(task.split("/")[-2], rows[-1])
+    print_row("mean", [averaged(side) for side in zip(*rows, strict=True)])
+    print()
+
+
+def awkward_shapes(dataset: Path, task: str) -> None:
+    out = dataset.with_name("shapes")
+    measure(sys.executable, "-m", "benchmarks.awkward_meds", dataset, labels_of(task, dataset), out)
+    print("| Shape | gbm | Peak | AUROC |\n|---|---:|---:|---:|")
+    for shape in sorted(out.iterdir()):
+        print(f"| {shape.name} | {cells(*run('gbm', shape / 'meds', shape / 'labels', 1))} |", flush=True)
+    print()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--subjects", type=int, default=1_000, help="for the comparison; 0 skips it")
+    parser.add_argument(
+        "--subjects", type=int, default=1_000, help="for the peer and the shapes; 0 skips both"
+    )
     parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS), metavar="TASK")
     parser.add_argument("--events", type=int, nargs="*", default=[10_000_000, 100_000_000], help="ours alone")
-    parser.add_argument("--models", nargs="+", default=["gbm", "logistic", "embed"], help="at those sizes")
+    parser.add_argument("--models", nargs="+", default=["gbm"], help="at those sizes")
     parser.add_argument("--peer-venv", type=Path, help="an environment for the peer, kept between runs")
+    parser.add_argument("--no-peer", action="store_true", help="leave the peer's columns empty")
+    parser.add_argument("--no-shapes", action="store_true", help="skip the awkward shapes")
     parser.add_argument("--repeats", type=int, default=3, help="of gbm's runs; the median is shown")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -92,7 +115,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if options.subjects:
             dataset = generate(Path(scratch, "small"), 1_000 * options.subjects, options.seed)
-            side_by_side(dataset, options.tasks, options.repeats, options.peer_venv or Path(scratch, "peer"))
+            peer_venv = None if options.no_peer else options.peer_venv or Path(scratch, "peer")
+            side_by_side(dataset, options.tasks, options.repeats, peer_venv)
+            if not options.no_shapes:
+                awkward_shapes(dataset, options.tasks[0])
         if options.events:
             print(f"On {options.tasks[0]}:\n")
             print("| Events | Model | Time | Peak | AUROC |\n|---:|---|---:|---:|---:|")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from medomni.core.contracts.saved_model import SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import file_sha256
 from tests.bench.models.data import START, Ward, write_labels
+from tests.capped import capped
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +63,14 @@ def test_splits_can_come_from_the_shards_folders(tmp_path, ward):
 def test_a_split_by_date_trains_on_the_past_and_keeps_persons_apart(tmp_path, ward):
     dataset, labels = ward.write(tmp_path)
     write_persons(dataset, {3: 9000, 400: 9000})
+    (dataset / "metadata/subject_splits.parquet").unlink()
     start = (START + timedelta(days=350)).date()
     rows = with_splits(ward.labels(), dataset, start)
     train, tuning, held_out = (rows.filter(split=name) for name in ("train", "tuning", "held_out"))
     assert held_out["subject_id"].to_list() == list(range(350, 450))
     assert rows.filter(pl.col("split").is_null())["subject_id"].to_list() == [3]
     assert train["prediction_time"].max() < tuning["prediction_time"].min()
-    # The model remembers the date: the dataset's own held_out subjects are among those it trained on.
+    # The model remembers the date, and needs no other split.
     training.train("logistic", dataset, labels, tmp_path / "model", held_out_from=start)
     predict(tmp_path / "model", dataset, labels, tmp_path / "out.parquet")
     assert pl.read_parquet(tmp_path / "out.parquet")["subject_id"].equals(held_out["subject_id"])
@@ -122,6 +125,27 @@ def test_changed_or_pickled_weights_are_refused(tmp_path, trained):
     (model / "model.json").write_text(json.dumps(description))
     with pytest.raises(MedOmniError, match="plain arrays"):
         store.load(model, SavedModel)
+
+
+def test_weights_that_unpack_to_too_much_are_refused_unread(tmp_path, trained):
+    model = shutil.copytree(trained[0], tmp_path / "model")
+    with zipfile.ZipFile(model / "weights.npz", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("coefficients.npy", bytes(store.MAX_WEIGHTS_BYTES + 1))
+    description = json.loads((model / "model.json").read_text())
+    description["weights_sha256"] = file_sha256(model / "weights.npz")
+    (model / "model.json").write_text(json.dumps(description))
+    assert "unpacks to more" in capped("medomni", "bench", "model", "show", model)
+
+
+@pytest.mark.parametrize(
+    "name", ["meds/data/0.parquet", "meds/metadata/subject_splits.parquet", "labels/0.parquet"]
+)
+def test_a_truncated_file_is_named_and_no_model_is_left(tmp_path, ward, name):
+    data = ward.write(tmp_path)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-20])
+    with pytest.raises(MedOmniError, match=name):
+        training.train("logistic", *data, tmp_path / "model")
+    assert not (tmp_path / "model").exists()
 
 
 def test_the_meds_dev_command_gives_the_same_predictions_as_ours(tmp_path, trained, cli):

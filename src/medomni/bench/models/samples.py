@@ -67,10 +67,16 @@ def read_subjects(dataset: Path) -> pl.DataFrame:
 
     A person whose subjects lie in several splits stays only in the last of train, tuning and held_out.
     """
-    listed, persons = (dataset / "metadata" / name for name in ("subject_splits.parquet", "persons.parquet"))
+    listed = dataset / "metadata" / "subject_splits.parquet"
     subjects = _read(listed, subject_id=pl.Int64, split=pl.String) if listed.exists() else _by_folder(dataset)
-    if persons.exists():
-        known = _read(persons, subject_id=pl.Int64, person_id=pl.Int64).unique()
+    subjects = _with_persons(subjects, dataset)
+    rank = pl.col("split").replace_strict({"train": 0, "tuning": 1}, default=2)
+    return subjects.with_columns(split=pl.when(rank == rank.max().over("person_id")).then("split"))
+
+
+def _with_persons(subjects: pl.DataFrame, dataset: Path) -> pl.DataFrame:
+    if (persons := dataset / "metadata" / "persons.parquet").exists():
+        known = _read(persons, subject_id=pl.Int64, person_id=pl.Int64)
         subjects = subjects.join(known, on="subject_id", how="left")
         subjects = subjects.with_columns(pl.col("person_id").fill_null(pl.col("subject_id")))
     else:
@@ -78,8 +84,7 @@ def read_subjects(dataset: Path) -> pl.DataFrame:
     subjects = subjects.unique()
     if subjects["subject_id"].is_duplicated().any():
         raise MedOmniError(f"{dataset} gives a subject two splits or two persons. Mend its ETL.")
-    rank = pl.col("split").replace_strict({"train": 0, "tuning": 1}, default=2)
-    return subjects.with_columns(split=pl.when(rank == rank.max().over("person_id")).then("split"))
+    return subjects
 
 
 def _by_folder(dataset: Path) -> pl.DataFrame:
@@ -112,13 +117,16 @@ def read_labels(folder: Path) -> pl.DataFrame:
 def with_splits(labels: pl.DataFrame, dataset: Path, held_out_from: date | None = None) -> pl.DataFrame:
     """The label rows with `person_id` and `split`, which is null for a row that no split may use."""
     labels = labels.drop("person_id", "split", strict=False)
+    if held_out_from:
+        persons = _with_persons(labels.select("subject_id").unique(), dataset)
+        return _split_by_date(labels.join(persons, on="subject_id", maintain_order="left"), held_out_from)
     rows = labels.join(read_subjects(dataset), on="subject_id", how="left", maintain_order="left")
     if strangers := rows.filter(pl.col("person_id").is_null())["subject_id"].n_unique():
         raise MedOmniError(
             f"{strangers:,} labelled subjects are in no split of {dataset}. "
             "Give the labels that were extracted from this dataset."
         )
-    return rows if held_out_from is None else _split_by_date(rows, held_out_from)
+    return rows
 
 
 def _split_by_date(rows: pl.DataFrame, held_out_from: date) -> pl.DataFrame:

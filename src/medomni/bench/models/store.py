@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from medomni.core.files import atomic_file, file_sha256, write_atomically
 Saved = TypeVar("Saved", bound=SavedFeatures)
 
 WEIGHTS = "weights.npz"
+MAX_WEIGHTS_BYTES = 100_000_000  # The largest that training writes are under a tenth of this.
 FILE_NAMES: dict[type[SavedFeatures], str] = {SavedModel: "model.json", SavedEmbeddings: "embeddings.json"}
 
 
@@ -38,6 +40,8 @@ def load(folder: Path, contract: type[Saved]) -> tuple[Saved, Weights]:
         raise MedOmniError(f"{weights} is missing or is not this model's. Copy it again, or train again.")
     try:
         with np.load(weights, allow_pickle=False) as arrays:
+            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_WEIGHTS_BYTES:
+                raise MedOmniError(f"{weights} unpacks to more than any model's weights. Train again.")
             return saved, dict(arrays)
-    except ValueError:
+    except (ValueError, BadZipFile):
         raise MedOmniError(f"{weights} holds something other than plain arrays. Train again.") from None

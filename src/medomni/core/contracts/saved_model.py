@@ -1,9 +1,9 @@
 """A trained model's `model.json`. Its arrays lie beside it in `weights.npz`; nothing is pickled."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
@@ -54,6 +54,12 @@ class SavedModel(SavedFeatures):
     )
     importance: tuple[float, ...] = Field(description="Each feature's share.")
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_share_a_feature(self) -> Self:
+        if len(self.importance) != len(self.features):
+            raise ValueError("features and importance differ in length. Copy the model again, unedited")
+        return self
 
 
 FORMATS = (Format("saved-model", SavedModel), Format("saved-embeddings", SavedEmbeddings))
