@@ -11,13 +11,20 @@ from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 
 ARMS = ("no-perception", "encoders")
 STEPS = {"first admission": 1234, "adult": 1231, "alive and in hospital 24 hours later": 987}
+RUNGS = {
+    "r2": ("AGE", "GENDER//*", "HOSPITAL_ADMISSION//*", "EMERGENCY_DEPARTMENT//*"),
+    "r6": ("ecg-12lead-500hz-mv",),
+}
 
 
 def as_real(workspace, task, steps=STEPS, **fields):
     """The task with an attrition table, as if it were built from a real edition."""
     counts = {**steps, "selected": len(task.content.atoms)}
     steps = [StepCount(step=step, anchors=count, subjects=count) for step, count in counts.items()]
-    manifest = task.manifest.model_copy(update={"edition": "2.0", "steps": tuple(steps), **fields})
+    arms = tuple(arm.model_copy(update={"adds": RUNGS.get(arm.variant, ())}) for arm in task.manifest.arms)
+    manifest = task.manifest.model_copy(
+        update={"edition": "2.0", "steps": tuple(steps), "arms": arms, **fields}
+    )
     (task.folder / "manifest.json").write_text(manifest.model_dump_json())
     return BuiltTask.open(workspace, task.name)
 

@@ -70,6 +70,12 @@ def test_places_come_only_from_what_all_have_run(site):
     assert board.record(names[1], names[2]) == (1, 2) and board.record(names[0], names[2]) == (1, 1)
 
 
+def test_an_intelligence_with_no_column_is_still_shown_as_not_run(site):
+    (board,) = boards(site("north", dict.fromkeys("abcdef", (0.8, 0.6)) | {"late": (0.5, None)}))
+    shown = [(board.others(row), board.others_not_run(row)) for row in board.rows]
+    assert shown == [(["late:no-perception"], ""), ([], "late:no-perception")]
+
+
 def test_other_patients_are_never_ranked_together(site):
     site("north", {"a": (0.8, 0.6)})
     (board,) = boards(site("south", {"b": (0.9, 0.9)}, content_hash="other"))
@@ -141,6 +147,14 @@ def test_a_crowd_of_intelligences_is_ranked_whole_and_the_page_grows_with_the_re
     html = write_leaderboard(aggregate_results([tmp_path / "shared"]), tmp_path / "board").read_text()
     assert len(html) < 600 * 1000 and "and 281 more" in html
     assert all(f"{name}: <b>{aucs[int(name[1:])]:.3f}" in html for name in board.intelligences[6:])
+
+
+def test_a_bundle_that_windows_saved_again_is_the_same_bundle(site):
+    shared = site("north", {"a": (0.8, 0.6)})
+    text = (shared / "north/published.json").read_text()
+    (shared / "mailed.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    aggregate = aggregate_results([shared])
+    assert len(aggregate.bundles) == 1 and not aggregate.problems
 
 
 def test_an_edited_bundle_is_left_out_with_the_reason(site):

@@ -135,6 +135,7 @@ def test_failures_encoder_use_attrition_and_the_ladder(study):
         "cohort-city_ward@all"
     )
     assert "r1 | r2 | r3 | r4 | r5 | r6" in texts("ladder-city_ward@all-death")
+    assert "r6 adds ecg-12lead-500hz-mv" in texts("ladder-city_ward@all-death")
     assert "Observed risk" in texts("calibration-town_icu@all-sepsis")
 
 
@@ -196,6 +197,15 @@ def test_sets_never_share_a_table_and_dummy_data_is_marked(workspace):
     assert all("dummy data" in path.read_text() for path in page.parent.glob("toy-two/figures/*"))
     assert len(list(page.parent.glob("toy-two/figures/*"))) == 3
     assert not any("dummy" in path.read_text() for path in page.parent.glob("toy-one/figures/*"))
+
+
+def test_means_over_different_targets_are_never_ranked_together(workspace):
+    tasks = [write_task(workspace, ANSWERS, f"toy_{name}@n20") for name in "ab"]
+    for task, name in zip(tasks, ("first", "second"), strict=True):
+        write_run(workspace, task, name, guesses(task, 1, 0), arm=None)
+    page = write_report(workspace, select(workspace, write_set(workspace, [task.name for task in tasks])))
+    groups = [text for text in svg_texts(page.parent / "figures/leaderboard.svg") if "of 2" in text]
+    assert groups == ["Group 1: 1 of 2 targets", "Group 2: 1 of 2 targets"]
 
 
 def test_other_configs_earlier_builds_and_unfinished_runs_are_flagged(workspace):

@@ -1,6 +1,7 @@
 import base64
 import html
 import io
+import itertools
 import json
 import re
 import shutil
@@ -172,9 +173,15 @@ def test_a_recordings_channels_share_one_clock():
         Series(name, np.array(seconds), np.array([1.0, 2.0]), "")
         for name, seconds in {"early": [0.0, 50.0], "late": [50.0, 100.0]}.items()
     )
-    (figure,) = recording("file", [early, late], "")
+    (figure,) = recording("file", [early, late], 2, 100)
     lines = [re.findall(r"[ML]([\d.]+),", d) for d in re.findall(r'<path d="([^"]*)" class="c0"', figure.svg)]
     assert lines[0][1] == lines[1][0] != lines[1][1]
+
+
+def test_only_the_first_channels_of_very_many_are_drawn():
+    endless = itertools.repeat(Series("lead", np.arange(3.0), np.arange(3.0), "mV"))
+    (figure,) = recording("file", endless, 5000, 2)
+    assert figure.svg.count(">lead<") == 32 and "The first 32 of 5,000 channels" in figure.svg
 
 
 def test_a_removed_atom_is_explained(workspace, client):
@@ -190,6 +197,7 @@ def test_a_removed_atom_is_explained(workspace, client):
 def test_a_long_signal_keeps_its_peaks_and_gaps():
     values = np.zeros(1_000_000)
     values[123_456], values[900_001], values[400_000:500_000] = 7, -3, np.nan
-    times, drawn = np.transpose(envelope(np.arange(1e6), values))
+    reduced = envelope(Series("", np.arange(1e6), values, ""))
+    times, drawn = reduced.seconds, reduced.values
     assert len(drawn) < 2000 and (np.nanmin(drawn), np.nanmax(drawn)) == (-3, 7)
     assert np.isnan(drawn[(times > 402_000) & (times < 498_000)]).all()

@@ -54,6 +54,10 @@ class Row:
     cells: Mapping[str, Sequence[Entry]]  # By intelligence. The newest score is first, and is ranked.
     ranks: Mapping[str, int]
 
+    @cached_property
+    def ran(self) -> set[str]:
+        return {name for name, own in self.cells.items() if own[0].reason != "not run"}
+
 
 @dataclass(frozen=True)
 class Board:
@@ -91,12 +95,12 @@ class Board:
 
     def others(self, row: Row) -> list[str]:
         """Those with no column that have a result in this row, the best first."""
-        names = row.cells.keys() - self.columns
+        names = row.ran.difference(self.columns)
         return sorted(names, key=lambda name: (row.ranks.get(name, len(row.cells) + 1), name))
 
     def others_not_run(self, row: Row) -> str:
-        missing = (name for name in islice(self.intelligences, _COLUMNS, None) if name not in row.cells)
-        return _some(missing, len(self.intelligences) - len(row.cells.keys() | self.columns))
+        missing = (name for name in islice(self.intelligences, _COLUMNS, None) if name not in row.ran)
+        return _some(missing, len(self.intelligences) - len(row.ran.union(self.columns)))
 
     @property
     def never_run(self) -> dict[str, str]:
@@ -217,10 +221,14 @@ def boards_of(entries: Iterable[Entry]) -> list[Board]:
     )
 
 
+def _worth(entry: Entry) -> tuple[bool, bool, datetime]:
+    return entry.value is not None, entry.reason != "not run", entry.timestamp
+
+
 def _row(entries: Sequence[Entry]) -> Row:
     cells: dict[str, list[Entry]] = defaultdict(list)
     seen = set()
-    for entry in sorted(entries, key=lambda entry: (entry.value is not None, entry.timestamp), reverse=True):
+    for entry in sorted(entries, key=_worth, reverse=True):
         # A site that publishes again repeats its scores.
         said = entry.intelligence, entry.value, entry.ci_low, entry.ci_high, entry.flags
         if said not in seen and (entry.value is not None or entry.intelligence not in cells):

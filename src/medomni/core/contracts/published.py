@@ -28,6 +28,7 @@ class PublishedTask(Contract):
     attribution: str | None = None
     patients: Band
     steps: tuple[PublishedStep, ...] = ()
+    rungs: tuple[tuple[Name, str], ...] = Field((), description="What each rung of the ladder adds.")
 
 
 class PublishedScore(Contract):

@@ -9,10 +9,10 @@ import polars as pl
 
 from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
 from medomni.bench.scoring.compare import compare_sides
-from medomni.bench.scoring.frames import runs_frame
+from medomni.bench.scoring.frames import predicted_values, runs_frame
 from medomni.bench.scoring.pages import side_label
 from medomni.bench.scoring.score import ScoreReport, score_sides
-from medomni.bench.scoring.sides import Side, read_sides
+from medomni.bench.scoring.sides import RUN_FIELDS, Side, sides_of
 from medomni.bench.scoring.targets import Question, questions_of
 from medomni.core.built import BuiltTask, open_built
 from medomni.core.contracts.published import EncoderEffect
@@ -24,6 +24,21 @@ NOTHING_RUN = "Nothing has run yet. Run `medomni bench run` or `medomni demo`."
 
 
 @dataclass(frozen=True)
+class Records:
+    """The workspace's attempts and predictions. Reading them is most of the work, so it is done once."""
+
+    workspace: Workspace
+    runs: pl.DataFrame
+    predictions: pl.DataFrame
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Records":
+        # Runs come first: a prediction is written before its run record, so none is then missing.
+        runs = runs_frame(workspace, (*RUN_FIELDS, "task_set", "error", "turns", "seconds"))
+        return cls(workspace, runs, predicted_values(workspace))
+
+
+@dataclass(frozen=True)
 class Analysis:
     selection: Selection
     tasks: list[BuiltTask]
@@ -31,9 +46,9 @@ class Analysis:
     scores: ScoreReport
 
     @classmethod
-    def of(cls, workspace: Workspace, selection: Selection) -> "Analysis":
-        tasks = open_built(workspace, selection)
-        if not (sides := read_sides(workspace, tasks)):
+    def of(cls, records: Records, selection: Selection) -> "Analysis":
+        tasks = open_built(records.workspace, selection)
+        if not (sides := sides_of(records.runs, records.predictions, tasks)):
             raise MedOmniError(f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}`.")
         scores = score_sides(selection, tasks, sides)
         shown = {side_label(row.intelligence, row.arm, row.arm_variant) for row in scores.rows}
@@ -71,25 +86,24 @@ class Analysis:
             yield EncoderEffect.model_validate(fields | {"intelligence": side.name, "arm": side.arm})
 
 
-def analyse_all(workspace: Workspace) -> tuple[list[Analysis], list[str]]:
+def analyse_all(records: Records) -> tuple[list[Analysis], list[str]]:
     """Each set that has run, then each task that ran outside them; and why any task is left out."""
-    runs = runs_frame(workspace, ("run_id", "intelligence", "task_set", "task"))
-    analyses, problems = [], []
+    runs, analyses, problems = records.runs, [], []
     for name in runs.select(pl.col("task_set").drop_nulls().unique().sort())["task_set"]:
         with suppress(MedOmniError):  # The tasks of a set that is gone or has changed are shown alone.
-            analyses.append(Analysis.of(workspace, select(workspace, name)))
+            analyses.append(Analysis.of(records, select(records.workspace, name)))
     covered = {task.name for analysis in analyses for task in analysis.tasks}
     for task in sorted(set(runs["task"].unique()) - covered):
         try:
-            analyses.append(Analysis.of(workspace, Selection((task,))))
+            analyses.append(Analysis.of(records, Selection((task,))))
         except MedOmniError as error:
             problems.append(f"Left out {task}. {error}")
     return analyses, problems
 
 
-def analyse(workspace: Workspace, selection: Selection | None) -> tuple[list[Analysis], list[str]]:
+def analyse(records: Records, selection: Selection | None) -> tuple[list[Analysis], list[str]]:
     """The selection, or with none, everything."""
-    analyses, problems = ([Analysis.of(workspace, selection)], []) if selection else analyse_all(workspace)
+    analyses, problems = ([Analysis.of(records, selection)], []) if selection else analyse_all(records)
     if not analyses:
         raise MedOmniError("\n".join(problems) or NOTHING_RUN)
     return analyses, problems

@@ -1,12 +1,10 @@
 """The attempts on the tasks as they are built now, each with its side and its kind of failure."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 import polars as pl
 
-from medomni.bench.scoring.frames import runs_frame
 from medomni.bench.scoring.sides import config_hash
-from medomni.core.workspace import Workspace
 from medomni.studio.report.analysis import Analysis
 
 INFRASTRUCTURE, OTHER = "infrastructure", "other"
@@ -25,11 +23,8 @@ _SIDE = ("intelligence_name", "intelligence_fingerprint", "arm", "arm_variant")
 _BUILD = ("task", "content_hash", "config_hash")
 
 
-def read_attempts(
-    workspace: Workspace, analyses: Iterable[Analysis], more: Collection[str] = ()
-) -> pl.DataFrame:
-    """In the order in which they ended. `more` names further fields of the run record."""
-    fields = {"run_id", "intelligence", "agent", "atom", "rep", "error_kind", "error", "finished_at", *_BUILD}
+def current_attempts(runs: pl.DataFrame, analyses: Iterable[Analysis]) -> pl.DataFrame:
+    """In the order in which they ended."""
     current = {
         (
             *(side.intelligence.name, side.intelligence.fingerprint, side.arm, side.variant),
@@ -44,7 +39,7 @@ def read_attempts(
         schema=dict.fromkeys((*_SIDE, *_BUILD, "side"), pl.String),
         orient="row",
     )
-    attempts = runs_frame(workspace, {*fields, *more}).join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
+    attempts = runs.join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
     failure = pl.coalesce(
         pl.when(pl.col("error_kind") == "infra").then(pl.lit(INFRASTRUCTURE)),
         *(pl.when(pl.col("error").str.contains(cue)).then(pl.lit(cause)) for cause, cue in _CAUSES.items()),

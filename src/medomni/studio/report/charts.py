@@ -142,8 +142,9 @@ def panel(
         canvas.markers([(_MARGIN + 14, key)], curve.look)
         canvas.text(_MARGIN + 34, key, fitted(curve.label, _NARROW - 54 - text_width(curve.text)))
         canvas.text(_NARROW - _MARGIN, key, curve.text, "end")
+    key += 4 * bool(notes)
     for note in notes:
-        for line in textwrap.wrap(note, 52):
+        for line in textwrap.wrap(note, int(len(note) * (_NARROW - 40) / text_width(note)), max_lines=3):
             canvas.text(_MARGIN, key := key + 17, line, faint=True)
     return canvas.svg(str(heading), key + 18)
 

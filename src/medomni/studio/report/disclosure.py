@@ -23,6 +23,7 @@ PLAIN_FLAGS = (
     "context cut",
     "evidence cut",
     "not tuned or calibrated",
+    "prompt cut by the server",
     "reads tables only",
     "replay diverged",
     "served by several models",

@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from markupsafe import Markup
@@ -15,10 +15,11 @@ from medomni.bench.scoring.tables import dollars
 from medomni.core.contracts.published import EncoderEffect
 from medomni.studio.report.charts import Axis, Curve, Entry, Heading, flow, panel, rows_chart
 from medomni.studio.report.drawing import Look, ticks_around
-from medomni.studio.report.score_table import CHANCE, Score, Summary, label_of, measured, metric_label
+from medomni.studio.report.score_table import CHANCE, Cohort, Score, Summary, label_of, measured, metric_label
 
 SKILL = "Skill (0 is chance, 1 is perfect)"
 _MOST_ROWS = 40
+_CORRECTED = "verdicts are corrected for the number of targets"
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,10 @@ def file_stem(*parts: str) -> str:
 class Figures:
     """Of one set. A side looks the same in all, and each says so if it shows dummy data."""
 
-    def __init__(
-        self, title: str, rows: Sequence[Score], patients: Mapping[str, str], dummy: Collection[str]
-    ) -> None:
-        """`patients` and `dummy` are by task."""
-        self._title, self._patients, self._dummy = title, patients, dummy
-        self._rows = rows
+    def __init__(self, title: str, rows: Sequence[Score], cohorts: Mapping[str, Cohort]) -> None:
+        self._title, self._rows, self._cohorts = title, rows, cohorts
         self._names = sorted({row.intelligence for row in rows})
         self._arms = sorted({row.arm for row in rows if row.arm and row.arm != NO_PERCEPTION.name})
-        self._is_all_dummy = all(row.task in dummy for row in rows)
 
     def look(self, intelligence: str, arm: str | None) -> Look:
         """Without encoders a line is dashed and its markers are hollow."""
@@ -56,16 +52,22 @@ class Figures:
 
     def heading(self, title: str, task: str | None = None) -> Heading:
         """With no task it is about the whole set."""
-        if task:
-            size = f"{self._patients[task]}\N{NO-BREAK SPACE}patients"
-            return Heading(title, f"{task} · {size}" + " · dummy data" * (task in self._dummy))
-        mark = " · dummy data" if self._is_all_dummy else " · partly dummy data" * bool(self._dummy)
-        return Heading(title, self._title + mark)
+        about = f"{task} · {self._cohorts[task].patients} patients" if task else self._title
+        dummy = [one.is_dummy for name, one in self._cohorts.items() if task in (None, name)]
+        return Heading(
+            title, about + (" · dummy data" if all(dummy) else " · partly dummy data" * any(dummy))
+        )
 
     def overall(self, summaries: Sequence[Summary]) -> list[Figure]:
-        """Sides that were scored on fewer targets are set apart, since their means are of other things."""
+        """Sides that were scored on other targets are set apart, since their means cannot be compared."""
         targets = max((one.targets for one in summaries), default=0)
-        is_mixed = any(one.targets_scored < targets for one in summaries)
+        scored: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        for row in self._rows:
+            if row.value is not None:
+                scored[label_of(row)].add((row.task, row.target))
+        peers: dict[frozenset[tuple[str, str]], list[Summary]] = defaultdict(list)
+        for one in sorted(summaries, key=lambda one: (-one.targets_scored, -one.skill)):
+            peers[frozenset(scored[label_of(one)])].append(one)
         entries = [
             Entry(
                 label_of(one),
@@ -73,9 +75,11 @@ class Figures:
                 estimate_text(one.ci_low, one.skill, one.ci_high),
                 self.look(one.intelligence, one.arm),
                 (one.ci_low, one.ci_high),
-                f"On {one.targets_scored} of {targets} targets" * is_mixed,
+                (f"Group {number}: " * (len(peers) > 1) + f"{len(own)} of {targets} targets")
+                * (len(peers) > 1 or len(own) < targets),
             )
-            for one in sorted(summaries, key=lambda one: (-one.targets_scored, -one.skill))
+            for number, (own, group) in enumerate(peers.items(), 1)
+            for one in group
             if targets > 1
         ]
         heading = self.heading(f"Mean skill over {targets} targets, with 95% intervals")
@@ -102,6 +106,7 @@ class Figures:
         An error is in its target's own unit, so it shares its axis with no other target.
         """
         sizes = Counter(one.metric for one in effects)
+        has_several = any(one.task is None for one in effects)
         groups: dict[tuple[Heading, str], list[Entry]] = defaultdict(list)
         for one in sorted(effects, key=lambda one: one.task is not None):
             label, group = side_label(one.intelligence, one.arm, None), ""
@@ -114,6 +119,8 @@ class Figures:
             else:
                 heading = self.heading(f"Effect of encoders on {metric_label(one.metric)}")
                 label, group = f"{one.target} · {one.task}", label
+            if one.task and has_several:
+                heading = replace(heading, subtitle=f"{heading.subtitle} · {_CORRECTED}")
             text = f"{estimate_text(one.ci_low, one.difference, one.ci_high, '+')}, {one.verdict}"
             look, interval = self.look(one.intelligence, one.arm), (one.ci_low, one.ci_high)
             groups[heading, group * (sizes[one.metric] > _MOST_ROWS)].append(
@@ -147,11 +154,12 @@ class Figures:
         svg = panel(
             self.heading(f"{target} by rung", task),
             curves,
-            Axis("Rung: each adds evidence", range(last + 1), [*rungs, ""][: last + 1], inset=22),
+            Axis("Rung", range(last + 1), [*rungs, ""][: last + 1], inset=22),
             Axis(
                 metric_label(metric), ticks_around([*reach, *([] if chance is None else [chance])]), inset=8
             ),
             None if chance is None else ((0, chance), (last, chance)),
+            [f"{rung} adds {adds}" for rung, adds in self._cohorts[task].rungs.items() if rung in rungs],
         )
         return [Figure(file_stem("ladder", task, target), svg)]
 

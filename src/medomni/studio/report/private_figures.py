@@ -19,7 +19,7 @@ from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
 from medomni.studio.report.drawing import Point, ticks_around
 from medomni.studio.report.figures import Figure, Figures, estimate_text, file_stem
-from medomni.studio.report.score_table import cohort_sizes, dummy_tasks, label_of, measured
+from medomni.studio.report.score_table import cohorts_of, label_of, measured
 
 _SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _DIAGONAL = (0, 0), (1, 1)
@@ -29,7 +29,7 @@ _USES = {"called": "called one", "surfaced": "got a result", "cited": "referred 
 
 
 def figures_of(analysis: Analysis) -> Figures:
-    return Figures(analysis.title, analysis.scores.rows, cohort_sizes(analysis), dummy_tasks(analysis))
+    return Figures(analysis.title, analysis.scores.rows, cohorts_of(analysis))
 
 
 def roc_points(sample: Sample) -> list[Point]:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from medomni.bench.scoring.checks import person_of
 from medomni.bench.scoring.pages import band_text
 from medomni.bench.scoring.records import save_records
 from medomni.bench.scoring.sides import config_hash
@@ -27,7 +28,7 @@ from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
-from medomni.studio.report.analysis import Analysis, analyse
+from medomni.studio.report.analysis import Analysis, Records, analyse
 from medomni.studio.report.disclosure import (
     LOWEST_MIN_COUNT,
     MIN_COUNT,
@@ -39,7 +40,7 @@ from medomni.studio.report.disclosure import (
 )
 from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
 from medomni.studio.report.figures import Figures, file_stem
-from medomni.studio.report.score_table import DUMMY, by_target, label_of, score_table
+from medomni.studio.report.score_table import DUMMY, Cohort, by_target, label_of, rungs_of, score_table
 
 
 def publish(
@@ -55,7 +56,7 @@ def publish(
         raise UsageError(
             f"--min-count must be {LOWEST_MIN_COUNT} or more: bands any narrower hide too little."
         )
-    (analysis, *others), _ = analyse(workspace, selection)
+    (analysis, *others), _ = analyse(Records.read(workspace), selection)
     if others:
         choices = " or ".join(one.selection.as_arguments for one in (analysis, *others))
         raise UsageError(f"A bundle holds one set or task. Add {choices}.")
@@ -141,7 +142,8 @@ def _task(task: BuiltTask, min_count: int) -> PublishedTask:
         builder=f"{manifest.builder} {manifest.builder_version}",
         content_hash=manifest.content_hash,
         attribution=task.content.policy.attribution,
-        patients=band(len(task.content.atoms), min_count),
+        patients=band(len(set(map(person_of, task.content.atoms))), min_count),
+        rungs=tuple(rungs_of(task).items()),
         steps=tuple(
             PublishedStep(step=one.step, subjects=band(one.subjects, min_count)) for one in manifest.steps
         ),
@@ -190,10 +192,12 @@ def _cells(score: PublishedScore) -> dict[str, str | None]:
 
 def _chapter(results: PublishedResults) -> Chapter:
     title, scores, fewest = results.task_set or results.tasks[0].task, results.scores, results.min_count
-    dummy = {task.task for task in results.tasks if task.edition == DUMMY}
-    patients = {task.task: band_text(task.patients) for task in results.tasks}
-    figures = Figures(title, scores, patients, dummy)
-    cohorts = [
+    cohorts = {
+        task.task: Cohort(band_text(task.patients), task.edition == DUMMY, dict(task.rungs))
+        for task in results.tasks
+    }
+    figures = Figures(title, scores, cohorts)
+    attrition = [
         figure
         for task in results.tasks
         for figure in figures.attrition(
@@ -222,11 +226,11 @@ def _chapter(results: PublishedResults) -> Chapter:
         set_hash=results.task_set_hash,
         notes=[withheld] if any(score.reason == "withheld" for score in scores) else [],
         overall=figures.overall(results.summaries),
-        table=score_table(scores, _cells, patients, dummy),
+        table=score_table(scores, _cells, cohorts),
         sections=[
             *aggregate_sections(figures, scores, results.summaries, results.effects),
             *Section.unless_empty("Targets", "The dashed line is chance.", per_target),
-            *Section.unless_empty("Cohorts", "Who is left after each step.", cohorts),
+            *Section.unless_empty("Cohorts", "Who is left after each step.", attrition),
         ],
         provenance=[tasks, config_rows(arms), list(intelligences.values())],
         credits=sorted({task.attribution for task in results.tasks if task.attribution}),

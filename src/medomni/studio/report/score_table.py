@@ -1,6 +1,6 @@
 """The table of scores, as the report, the published report and the viewer show it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.pages import metric_name, side_label
 from medomni.bench.scoring.score import ScoreRow, SetSummary
 from medomni.bench.scoring.tables import dollars, percent
+from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import PublishedScore, PublishedSummary
 from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.drawing import Scale, ticks_around
@@ -19,6 +20,15 @@ CHANCE = {"auc": 0.5, "qwk": 0.0, "skill": 0.0}  # That of an error depends on t
 Score = ScoreRow | PublishedScore
 Summary = SetSummary | PublishedSummary
 AnyScore = TypeVar("AnyScore", bound=Score)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """What tables and figures say of a task."""
+
+    patients: str
+    is_dummy: bool
+    rungs: Mapping[str, str]  # What each adds.
 
 
 @dataclass(frozen=True)
@@ -82,10 +92,9 @@ def metric_label(metric: str) -> str:
 def score_table(
     rows: Iterable[AnyScore],
     cells_of: Callable[[AnyScore], Mapping[str, str | None]],
-    patients: Mapping[str, str],
-    dummy: Collection[str],
+    cohorts: Mapping[str, Cohort],
 ) -> ScoreTable:
-    """`patients` and `dummy` are by task. A column that is empty throughout is left out."""
+    """`cohorts` is by task. A column that is empty throughout is left out."""
     groups = []
     for (task, target), own in by_target(rows).items():
         chance = CHANCE.get(own[0].metric)
@@ -105,20 +114,22 @@ def score_table(
             if row.reason != "not run"
         ]
         not_run = [label_of(row) for row in own if row.reason == "not run"]
-        about = f"{metric_label(own[0].metric)} · {patients[task]} patients"
+        about = f"{metric_label(own[0].metric)} · {cohorts[task].patients} patients"
         ends, mark = (f"{ticks[0]:g}", f"{ticks[-1]:g}"), None if chance is None else round(place(chance), 1)
-        groups.append(Group(task, target, about, task in dummy, ends, mark, lines, not_run))
+        groups.append(Group(task, target, about, cohorts[task].is_dummy, ends, mark, lines, not_run))
     cells = [line.cells for group in groups for line in group.lines]
     return ScoreTable([name for name in next(iter(cells), ()) if any(one[name] for one in cells)], groups)
 
 
-def dummy_tasks(analysis: Analysis) -> set[str]:
-    return {task.name for task in analysis.tasks if task.manifest.edition == DUMMY}
+def rungs_of(task: BuiltTask) -> dict[str, str]:
+    return {arm.variant: ", ".join(arm.adds) for arm in task.manifest.arms if arm.variant and arm.adds}
 
 
-def cohort_sizes(analysis: Analysis) -> dict[str, str]:
-    """In persons, of whom each can have several atoms."""
-    return {question.task.name: f"{len(question.persons):,}" for question in analysis.questions}
+def cohorts_of(analysis: Analysis) -> dict[str, Cohort]:
+    return {
+        one.task.name: Cohort(f"{len(one.persons):,}", one.task.manifest.edition == DUMMY, rungs_of(one.task))
+        for one in analysis.questions
+    }
 
 
 def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
@@ -131,4 +142,4 @@ def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
             "Cost": dollars(row.api_cost),
         }
 
-    return score_table(rows, cells, cohort_sizes(analysis), dummy_tasks(analysis))
+    return score_table(rows, cells, cohorts_of(analysis))

@@ -11,8 +11,8 @@ from medomni.bench.scoring.sides import config_hash
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 from medomni.studio.report import private_figures
-from medomni.studio.report.analysis import Analysis, analyse
-from medomni.studio.report.attempts import read_attempts
+from medomni.studio.report.analysis import Analysis, Records, analyse
+from medomni.studio.report.attempts import current_attempts
 from medomni.studio.report.document import (
     Chapter,
     Rows,
@@ -27,9 +27,10 @@ from medomni.studio.report.score_table import by_target, private_table
 
 def write_report(workspace: Workspace, selection: Selection | None = None, out: Path | None = None) -> Path:
     """Score the selection, or all that has run, keep the records, and return the page's path."""
-    analyses, problems = analyse(workspace, selection)
+    records = Records.read(workspace)
+    analyses, problems = analyse(records, selection)
     save_records(workspace, [record for analysis in analyses for record in analysis.scores.records])
-    attempts = read_attempts(workspace, analyses)
+    attempts = current_attempts(records.runs, analyses)
     chapters = [_chapter(one, attempts, problems if one is analyses[0] else ()) for one in analyses]
     default = workspace.home / "reports" / (file_stem(analyses[0].title) if selection else "everything")
     return write_document(chapters, out or default, "report")

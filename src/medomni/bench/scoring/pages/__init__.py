@@ -6,6 +6,7 @@ import hashlib
 import io
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -76,13 +77,17 @@ def render(template: Path, **values: object) -> str:
 def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
+    @cache
+    def guarded(text: str) -> str:
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
     def cell(value: object) -> object:
-        text = "; ".join(map(str, value)) if isinstance(value, (tuple, list)) else value
-        is_formula = isinstance(text, str) and text.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{text}" if is_formula else text
+        if isinstance(value, str):
+            return guarded(value)
+        return guarded("; ".join(map(str, value))) if isinstance(value, (tuple, list)) else value
 
     file = io.StringIO()
     # Quotes keep a spreadsheet that splits on semicolons or tabs from starting a cell inside the text.
     writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([*map(list, rows[:1]), *(map(cell, row.values()) for row in rows)])
+    writer.writerows(map(cell, line) for line in chain(rows[:1], (row.values() for row in rows)))
     return file.getvalue()

@@ -4,9 +4,10 @@ import base64
 import io
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,12 @@ import polars as pl
 from PIL import Image
 
 from medomni.core.errors import MedOmniError
-from medomni.core.families.data import Floats, Observations, Pixels, Series, Signals
+from medomni.core.families.data import Channel, Observations, Pixels, Series, Signals
 from medomni.core.families.reading import read
 from medomni.core.families.registry import get_family
 from medomni.core.workspace import Workspace
 from medomni.studio.report.charts import Axis, Curve, Heading, strips, traces
-from medomni.studio.report.drawing import Look, Point, ticks_around
+from medomni.studio.report.drawing import Look, ticks_around
 from medomni.studio.report.figures import Figure, file_stem
 
 _MOST_KINDS, _MOST_CHANNELS, _COLUMNS, _CLOSE_UP_SECONDS, _LARGEST_IMAGE = 14, 32, 900, 10, 768
@@ -59,12 +60,12 @@ def timeline(events: pl.DataFrame) -> list[Figure]:
     timed = events.select(place=before, kind=pl.col("code").str.split("//").list.first()).drop_nulls()
     if timed.is_empty():
         return []
-    kinds = timed.group_by("kind").agg("place", size=pl.len())
+    kinds = timed.group_by("kind").agg(pl.col("place").round(3).unique(), size=pl.len())
     largest = kinds.sort("size", "kind", descending=[True, False]).head(_MOST_KINDS)
     in_order = largest.sort(pl.col("place").list.min(), "kind")
     rows = [(f"{kind} ({size:,})", places) for kind, places, size in in_order.rows()]
     more = f"The {_MOST_KINDS} commonest of {len(kinds)} kinds" * (len(kinds) > _MOST_KINDS)
-    marks, earliest = {"T": 0.0}, min(timed["place"].to_list())
+    marks, earliest = {"T": 0.0}, min(min(places) for _, places in rows)
     for name, hours in _AGES.items():
         marks = {name: -math.log1p(hours), **marks}
         if marks[name] <= earliest:
@@ -87,27 +88,32 @@ def show_file(workspace: Workspace, data: Path, reference: dict[str, object]) ->
         return Shown(*about, [], problem=str(error))
     if isinstance(content, Pixels):
         return Shown(*about, [], _data_url(content))
-    series = list(content.series.values()) if isinstance(content, Observations) else []
     if isinstance(content, Signals):
-        series = [
-            Series(one.name, one.start + np.arange(len(one.values)) / one.rate_hz, one.values, one.unit)
-            for one in list(content.channels.values())[:_MOST_CHANNELS]
-        ]
-    total = len(content.channels) if isinstance(content, Signals) else len(series)
-    more = f"The first {_MOST_CHANNELS} of {total:,} channels" * (total > _MOST_CHANNELS)
-    return Shown(*about, recording(file_stem(path), series[:_MOST_CHANNELS], more))
+        channels = list(content.channels.values())
+        end = max((one.start + (len(one.values) - 1) / one.rate_hz for one in channels), default=0)
+        series, total = map(_timed, channels), len(channels)
+        return Shown(*about, recording(file_stem(path), series, total, end))
+    observed = list(content.series.values()) if isinstance(content, Observations) else []
+    end = max((one.seconds[-1] for one in observed if len(one.seconds)), default=0)
+    return Shown(*about, recording(file_stem(path), observed, len(observed), end))
 
 
-def recording(name: str, series: Sequence[Series], subtitle: str) -> list[Figure]:
+def _timed(channel: Channel) -> Series:
+    seconds = channel.start + np.arange(len(channel.values)) / channel.rate_hz
+    return Series(channel.name, seconds, channel.values, channel.unit)
+
+
+def recording(name: str, series: Iterable[Series], total: int, end: float) -> list[Figure]:
     """The whole of it, and the last seconds of the channels that cannot be made out in the whole."""
-    end = max((one.seconds[-1] for one in series if len(one.seconds)), default=0)
-    close_ups = []
-    for one in series:
+    wholes, close_ups = [], []
+    for one in islice(series, _MOST_CHANNELS):
+        wholes.append(envelope(one))
         first = int(np.searchsorted(one.seconds, end - _CLOSE_UP_SECONDS))
         if 100 < len(one.seconds) - first < first:
-            close_ups.append(replace(one, seconds=one.seconds[first:], values=one.values[first:]))
+            close_ups.append(envelope(replace(one, seconds=one.seconds[first:], values=one.values[first:])))
+    more = f"The first {_MOST_CHANNELS} of {total:,} channels" * (total > _MOST_CHANNELS)
     return [
-        *_traces(name, Heading("The whole recording", subtitle), series, end),
+        *_traces(name, Heading("The whole recording", more), wholes, end),
         *_traces(f"{name}-end", Heading(f"Its last {_CLOSE_UP_SECONDS} seconds"), close_ups, end),
     ]
 
@@ -119,21 +125,23 @@ def _traces(name: str, heading: Heading, series: Sequence[Series], end: float) -
     unit, size = ("Hours", 3600) if span > 7200 else ("Minutes", 60) if span > 180 else ("Seconds", 1)
     rows = []
     for one in series:
-        points = [((time - end) / size, value) for time, value in envelope(one.seconds, one.values)]
+        points = list(zip(((one.seconds - end) / size).tolist(), one.values.tolist(), strict=True))
         known = [(time, value) for time, value in points if math.isfinite(value)]
-        up = Axis(one.unit, ticks_around((value for _, value in known), 2))
+        ticks = ticks_around((value for _, value in known), 8)
+        up = Axis(one.unit, [ticks[0], ticks[-1]])
         rows.append((Curve(one.name, Look(), points, known if len(points) < 30 else ()), up))
     across = Axis(f"{unit} from its end", ticks_around([-span / size or -1, 0], 7))
     return [Figure.both_ways(name, partial(traces, heading, rows, across))]
 
 
-def envelope(times: Floats, values: Floats) -> list[Point]:
+def envelope(series: Series) -> Series:
     """Few enough points to draw, which keep every peak. A stretch with no value stays a gap."""
-    if len(values) > 2 * _COLUMNS:
-        starts = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
-        extremes = [extreme.reduceat(values, starts) for extreme in (np.fmin, np.fmax)]
-        times, values = np.repeat(times[starts], 2), np.column_stack(extremes).ravel()
-    return list(zip(times.tolist(), values.tolist(), strict=True))
+    seconds, values = series.seconds, series.values
+    if len(values) <= 2 * _COLUMNS:
+        return replace(series, seconds=seconds.copy())  # A view would keep a whole night's times in memory.
+    starts = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
+    extremes = [extreme.reduceat(values, starts) for extreme in (np.fmin, np.fmax)]
+    return replace(series, seconds=np.repeat(seconds[starts], 2), values=np.column_stack(extremes).ravel())
 
 
 def _data_url(pixels: Pixels) -> str:

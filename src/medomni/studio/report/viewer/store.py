@@ -6,14 +6,13 @@ from functools import cached_property
 
 import polars as pl
 
-from medomni.bench.scoring.frames import predicted_values
 from medomni.bench.scoring.targets import Question
 from medomni.core.built import content_folder
 from medomni.core.errors import unknown
 from medomni.core.files import file_identity, json_sha256
 from medomni.core.workspace import Workspace
-from medomni.studio.report.analysis import Analysis, analyse_all
-from medomni.studio.report.attempts import INFRASTRUCTURE, read_attempts
+from medomni.studio.report.analysis import Analysis, Records, analyse_all
+from medomni.studio.report.attempts import INFRASTRUCTURE, current_attempts
 from medomni.studio.report.viewer.transcripts import find_transcripts
 
 
@@ -23,15 +22,12 @@ class Snapshot:
     analyses: list[Analysis]
     problems: list[str]
     attempts: pl.DataFrame
+    predictions: pl.DataFrame
     workspace: Workspace
 
     @cached_property
     def transcripts(self) -> dict[str, str]:
         return find_transcripts(self.workspace.runs.iterdir())
-
-    @cached_property
-    def predictions(self) -> pl.DataFrame:
-        return predicted_values(self.workspace)
 
     def question(self, task: str, target: str | None) -> tuple[Analysis, Question]:
         """With no target, the task's first."""
@@ -65,7 +61,8 @@ class Store:
         with self._lock:
             state, workspace = self.state(), self.workspace
             if self._snapshot is None or self._snapshot.state != state:
-                analyses, problems = analyse_all(workspace)
-                attempts = read_attempts(workspace, analyses, ("api_cost", "turns", "seconds"))
-                self._snapshot = Snapshot(state, analyses, problems, attempts, workspace)
+                records = Records.read(workspace)
+                analyses, problems = analyse_all(records)
+                attempts = current_attempts(records.runs, analyses)
+                self._snapshot = Snapshot(state, analyses, problems, attempts, records.predictions, workspace)
             return self._snapshot

@@ -157,9 +157,10 @@ def target_page(
 
 
 def _neighbours(patients: pl.DataFrame, atom: str) -> dict[str, dict[str, Any]]:
+    """In the list of patients by error."""
     if (place := patients["atom"].index_of(atom)) is None:
         return {}
-    places = {"Larger error": place - 1, "Smaller error": place + 1}
+    places = {"Previous patient": place - 1, "Next patient": place + 1}
     return {name: patients.row(one, named=True) for name, one in places.items() if 0 <= one < len(patients)}
 
 

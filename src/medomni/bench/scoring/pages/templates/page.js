@@ -14,12 +14,14 @@ async function follow() {
   const live = document.querySelector("[data-state]");
   if (!live) return;
   try {
+    const start = performance.now();
     const reply = await fetch(`?state=${live.dataset.state}`);
     if (reply.status === 200) {
       const page = new DOMParser().parseFromString(await reply.text(), "text/html");
       live.replaceWith(page.querySelector("[data-state]"));
     }
-    setTimeout(follow, 1500);
+    // Reading a large workspace again takes time, which must not be taken from the run.
+    setTimeout(follow, Math.max(1500, 3 * (performance.now() - start)));
   } catch {
     live.prepend("The viewer has stopped, so this page no longer follows the runs.");
   }
