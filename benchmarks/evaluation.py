@@ -29,11 +29,7 @@ def time_evaluation(folder: Path, rows: int, subjects: int, repeats: int) -> dic
     source, ours, theirs = folder / "predictions.parquet", folder / "ours", folder / "theirs.json"
     write_predictions(source, rows, subjects)
     commands = {
-        "meds-evaluation, no intervals": (
-            "meds-evaluation-cli",
-            f"output_file={theirs}",
-            f"hydra.run.dir={folder}/logs",
-        ),
+        "meds-evaluation, no intervals": ("meds-evaluation-cli", f"output_file={theirs}"),
         "meds-dev-evaluation, with intervals": (
             "meds-dev-evaluation",
             f"output_dir={ours}",

@@ -191,6 +191,9 @@ def test_skipped_labels_and_another_split_reach_the_evaluation(workspace, data, 
     rows = read_rows(labels / "tuning").head(3).with_columns(predicted_boolean_probability=0.5)
     rows.write_parquet(folder / "made.parquet")
     (out,) = run_model("m", data, tmp_path / "out", labels_dir=labels, split="tuning")
+    with pytest.raises(MedOmniError, match="1 of 4 rows has a label whose prediction is missing"):
+        evaluate(tmp_path / "scores", predictions_dir=out)
+    labels.rename(tmp_path / "moved")
     assert evaluate(tmp_path / "scores", predictions_dir=out).notes[:2] == (
         "These scores are on tuning, not on held_out.",
         "The model skipped 25% of the labels; only the rest are scored.",

@@ -191,7 +191,7 @@ def test_a_mistake_is_named_and_nothing_is_written(extract, tmp_path, text, mess
         (task_text(label=None), None, "No window has `label`"),
         (task_text(index_timestamp=None), None, "prediction_time is null"),
         (
-            task_text({"lab": "{code: '???', value_min: 2}"}),
+            task_text({"lab": "{code: OLD, value_min: 2}"}),
             "predicates: {lab: {code: LAB}}",
             "value_min: 2 no longer",
         ),
@@ -200,6 +200,13 @@ def test_a_mistake_is_named_and_nothing_is_written(extract, tmp_path, text, mess
 )
 def test_a_doubtful_result_is_said_plainly(extract, text, overrides, note):
     assert note in " ".join(extract(text, overrides=overrides).notes)
+
+
+def test_filling_in_a_code_cannot_drop_the_tasks_threshold_unasked(extract):
+    text = task_text({"lab": "{code: '???', value_min: 2}"})
+    with pytest.raises(MedOmniError, match=r"own\.yaml, line 1: .*value_min: 2 no longer applies"):
+        extract(text, overrides="predicates: {lab: {code: LAB}}")
+    assert extract(text, overrides="predicates: {lab: {code: LAB, value_min: null}}").positives == 1
 
 
 def test_the_hash_follows_the_meaning(tmp_path):

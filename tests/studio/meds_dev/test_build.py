@@ -35,7 +35,9 @@ def test_the_four_steps_run_from_raw_files_to_a_valid_result(cli, real_data, tmp
     meds.SubjectSplitSchema.validate(pq.read_table(data / meds.subject_splits_filepath))
     meds.DatasetMetadataSchema.validate(json.loads((data / meds.dataset_metadata_filepath).read_text()))
     packed = json.loads(result.read_text())["result"]
-    assert packed["counts"]["rows"] == pq.read_table(labels / "held_out").num_rows > 0
+    assert "counts" not in packed  # The demo has too few.
+    counts = json.loads((scores / "results.json").read_text())["counts"]
+    assert counts["rows"] == pq.read_table(labels / "held_out").num_rows > 0
     assert packed["provenance"]["etl"].startswith("medomni ")
     assert len(packed["provenance"]["task_sha256"]) == len(packed["provenance"]["predicates_sha256"]) == 64
 

@@ -198,7 +198,9 @@ def run_model(
             # Installed first, so that a failed install leaves earlier work alone.
             ready = None if command.startswith(IN_PROCESS) else environment()
             with output.writing():
-                output.details = provenance | {"split": stage.split} if stage.labels_dir else {}
+                if stage.labels_dir:
+                    given = {"labels_dir": str(stage.labels_dir), "dataset_dir": str(stage.dataset_dir)}
+                    output.details = provenance | given | {"split": stage.split}
                 if ready is None:
                     _call(command, stage)
                 else:

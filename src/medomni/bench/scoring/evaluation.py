@@ -40,7 +40,8 @@ from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
 from medomni.core.outputs import RECEIPT, OutputFolder, read_receipt
 
-RESULTS = "results.json"
+RESULTS, SPLITS = "results.json", "metadata/subject_splits.parquet"
+_IDENTITY = ("etl", "dataset_version", "task_sha256", "predicates_sha256")  # Of a set of labels.
 
 
 def evaluate(
@@ -57,6 +58,7 @@ def evaluate(
 
     `predictions_path` is a file or a glob pattern. With `labels_dir`, the predictions must cover one split
     of the labels exactly. `dataset_dir` gives the splits where the labels are not in split folders.
+    Predictions of `meds-dev-model` are checked against the labels it was given, if they are still there.
     """
     place = predictions_path or predictions_dir
     if place is None:
@@ -64,18 +66,20 @@ def evaluate(
     if labels_dir is None and (split or dataset_dir):
         raise UsageError("split= and dataset_dir= say which labels to check against. Add labels_dir=.")
     files = parquet_files(place)
-    splits_file = dataset_dir / "metadata" / "subject_splits.parquet" if dataset_dir else None
+    if labels_dir is None:
+        labels_dir, dataset_dir, split = _asked_of_model(_receipts(files, predictions_dir, None).values())
+    splits_file = dataset_dir / SPLITS if dataset_dir else None
     receipts = _receipts(files, predictions_dir, labels_dir)
     provenance = _provenance(receipts)
     label_files = [
         *(parquet_files(labels_dir) if labels_dir else ()),
         *([splits_file] if splits_file else ()),
     ]
-    settings = {"predictions": Path(place).resolve(), "split": split}
+    settings = {"predictions": Path(place).resolve()}
     output = OutputFolder(output_dir, "evaluation", settings, [*files, *label_files])
     if not output.needs_work(do_overwrite):
         evaluation = read_json(output.path / RESULTS, Evaluation)
-        if evaluation.provenance == provenance:
+        if evaluation.provenance == provenance and output.details.get("split") == split:
             return evaluation
     labels = read_labels(labels_dir, splits_file) if labels_dir else None
     labels = only_split(labels, split) if labels is not None and split else labels
@@ -83,6 +87,7 @@ def evaluate(
     scored = split or (rows["split"][0] if labels is not None else None)
     evaluation = evaluate_rows(rows, provenance, _caveats(receipts.values(), scored))
     with output.writing() as folder:
+        output.details = {"split": split}
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")
     return evaluation
 
@@ -93,6 +98,18 @@ def _receipts(files: Sequence[Path], top: Path | None, labels_dir: Path | None) 
     for file in files:
         folders |= {file.parent, *(folder for folder in file.parents if top and folder.is_relative_to(top))}
     return {folder: read_receipt(folder).get("details", {}) for folder in sorted(folders)}
+
+
+def _asked_of_model(receipts: Collection[Mapping[str, Any]]) -> tuple[Path | None, Path | None, str | None]:
+    """The labels, dataset and split of the one model stage that wrote the predictions."""
+    stages = [details for details in receipts if details.get("labels_dir") and details.get("split")]
+    if len(stages) == 1:
+        labels_dir, dataset_dir = Path(stages[0]["labels_dir"]), Path(stages[0]["dataset_dir"])
+        now = read_receipt(labels_dir).get("details", {})
+        is_same = all(now.get(field) == stages[0].get(field) for field in _IDENTITY)
+        if is_same and labels_dir.is_dir() and (dataset_dir / SPLITS).is_file():
+            return labels_dir, dataset_dir, stages[0]["split"]
+    return None, None, None
 
 
 def _caveats(receipts: Collection[Mapping[str, Any]], split: str | None) -> list[str]:
@@ -115,7 +132,7 @@ def _provenance(receipts: Mapping[Path, Mapping[str, Any]]) -> LabelProvenance |
             fields = {name: details.get(name) for name in LabelProvenance.model_fields}
             found[folder] = Document(str(folder / RECEIPT), fields).check(LabelProvenance)
     for one, other in pairwise(found):
-        for field in ("etl", "dataset_version", "task_sha256", "predicates_sha256"):
+        for field in _IDENTITY:
             if getattr(found[one], field) != getattr(found[other], field):
                 raise MedOmniError(
                     f"{one} and {other} differ in {field}, so they come from different labels. "

@@ -35,7 +35,8 @@ def reading(label: object) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
-        raise MedOmniError(f"{label} is not readable Parquet ({error}). Copy it again.") from None
+        reason = str(error).partition("\n")[0]
+        raise MedOmniError(f"{label} is not readable Parquet ({reason}). Copy it again.") from None
 
 
 def open_parquet(path: Path) -> pq.ParquetFile:

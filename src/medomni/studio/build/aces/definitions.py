@@ -16,6 +16,7 @@ SPECIAL: dict[str, Predicate] = {
     "_RECORD_END": RecordEdge(last=True),
 }
 UNFILLED = "???"
+_BOUNDS = ("value_min", "value_max")
 MAX_DEPTH, MAX_PARTS = 30, 5_000  # Of one derived predicate, written out in full.
 _TOO_DEEP = f"predicates are nested over {MAX_DEPTH} deep; simplify them."
 
@@ -129,19 +130,21 @@ class Definitions:
             columns=tuple(sorted(columns.items())),
             nan_is_highest=True,
         )
-        self._note_lost_bounds(name, match)
+        self._check_lost_bounds(name, spec)
         is_static = spec.static or place.at[0] == "patient_demographics"
         return _Resolved(match, AnyEvent() if is_static else match, is_static)
 
-    def _note_lost_bounds(self, name: str, match: Match) -> None:
+    def _check_lost_bounds(self, name: str, spec: PlainPredicate) -> None:
         replaced = self._replaced[name].data if name in self._replaced else None
-        if isinstance(replaced, dict) and match.low is None and match.high is None:
-            bounds = [f"{key}: {replaced[key]}" for key in ("value_min", "value_max") if replaced.get(key)]
-            if bounds:
-                self.notes.append(
-                    f"The predicates file replaces all of {name!r}, so the task's {' and '.join(bounds)} "
-                    "no longer applies. Repeat it there if it should."
+        if not isinstance(replaced, dict) or spec.model_fields_set.intersection(_BOUNDS):
+            return
+        if bounds := " and ".join(f"{key}: {replaced[key]}" for key in _BOUNDS if replaced.get(key)):
+            lost = f"replaces all of {name!r}, so the task's {bounds} no longer applies."
+            if _is_unfilled(replaced):  # The task asked only for a code.
+                raise self._places[name].error(
+                    f"this {lost} Repeat that here, or write null as the bound if any value should count."
                 )
+            self.notes.append(f"The predicates file {lost} Repeat it there if it should.")
 
     def _derived(self, place: Place, trail: tuple[str, ...]) -> _Resolved:
         spec = place.document.check(DerivedPredicate, place.at)

@@ -46,8 +46,13 @@ class CodeChoice(Contract):
     @model_validator(mode="before")
     @classmethod
     def _one_code(cls, data: Any) -> Any:
-        if data is None or isinstance(data, list):
-            raise ValueError("give a code, `{any: [codes]}` or `{regex: pattern}`, also beside value bounds.")
+        if data is None:
+            raise ValueError(
+                "give a code, also beside value bounds: null matches nothing. The laboratory tasks of "
+                "MEDS-DEV 0.0.14 have this fault; use MedOmni's, or those of a later checkout."
+            )
+        if isinstance(data, list):
+            raise ValueError("write several codes as `{any: [codes]}`.")
         return {"any": [data]} if isinstance(data, str) else data
 
     @model_validator(mode="after")
