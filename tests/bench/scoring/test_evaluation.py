@@ -72,6 +72,21 @@ def test_float32_equals_meds_evaluation_from_end_to_end(evaluated):
     assert measured == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.parametrize(
+    "types",
+    [
+        {"subject_id": pl.UInt32, "prediction_time": pl.Datetime("ns", "UTC")},
+        {"subject_id": pl.String, TRUTH: pl.Int8, CLASS: pl.Float32},
+    ],
+)
+def test_other_types_and_several_files_give_the_same_scores(evaluated, labels, tmp_path, types):
+    expected = evaluated(predictions())
+    write(tmp_path / "model [1]" / "empty.parquet", predictions().clear())
+    write(tmp_path / "model [1]" / "more.parquet", predictions().head(7))
+    rest = predictions().tail(-7).cast(types)
+    assert evaluated(rest) == evaluated(rest, labels_dir=labels) == expected
+
+
 def test_subjects_are_weighted_exactly_whatever_the_row_order(evaluated):
     rows = predictions()
     weight = {"sample_weight": rows.select(1 / pl.len().over("subject_id")).to_series()}
@@ -126,7 +141,7 @@ def first_row(name, value):
         (lambda rows: pl.concat([rows, rows.head(2)]), "2 of 402 rows have a duplicate"),
         (lambda rows: rows.rename({"subject_id": "Subject_ID"}), "Did you mean 'Subject_ID'"),
         (lambda rows: rows.drop(CLASS, PROBABILITY), f"no column {CLASS} or"),
-        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "is String"),
+        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "is large_string|is string"),
         (lambda rows: rows.drop(TRUTH), "Add labels_dir="),
         (lambda rows: rows.clear(), "no rows"),
     ],

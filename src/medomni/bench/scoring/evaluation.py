@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from medomni import __version__
 from medomni.bench.scoring import probability
@@ -20,13 +19,14 @@ from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.prediction_files import (
     CLASS,
     PROBABILITY,
+    SUBJECT,
     TRUTH,
-    only_split,
+    Rows,
     parquet_files,
-    read_labels,
     read_predictions,
+    require_truth_and_distinct_keys,
 )
-from medomni.bench.scoring.sample import Floats, Sample, ranks_in_order
+from medomni.bench.scoring.sample import Floats, Integers, Sample, ranks_in_order
 from medomni.core.contracts.meds_results import (
     Counts,
     Evaluation,
@@ -81,11 +81,14 @@ def evaluate(
         evaluation = read_json(output.path / RESULTS, Evaluation)
         if evaluation.provenance == provenance and output.details.get("split") == split:
             return evaluation
-    labels = read_labels(labels_dir, splits_file) if labels_dir else None
-    labels = only_split(labels, split) if labels is not None and split else labels
-    rows = read_predictions(files, labels)
-    scored = split or (rows["split"][0] if labels is not None else None)
-    evaluation = evaluate_rows(rows, provenance, _caveats(receipts.values(), scored))
+    rows, scored = read_predictions(files), None
+    if labels_dir:
+        from medomni.bench.scoring.label_match import with_labels  # It alone needs polars.
+
+        rows, scored = with_labels(rows, labels_dir, splits_file, split)
+    else:
+        require_truth_and_distinct_keys(rows)
+    evaluation = _evaluate_rows(rows, provenance, _caveats(receipts.values(), scored))
     with output.writing() as folder:
         output.details = {"split": split}
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")
@@ -141,33 +144,39 @@ def _provenance(receipts: Mapping[Path, Mapping[str, Any]]) -> LabelProvenance |
     return next(iter(found.values()), None)
 
 
-def _samples(rows: pl.DataFrame) -> tuple[Sample, Sample | None]:
+def _persons(subjects: Integers) -> Integers:
+    order, person = np.argsort(subjects), np.empty(len(subjects), np.int64)
+    person[order] = np.cumsum(np.diff(subjects[order], prepend=subjects[order[0]]) != 0)
+    return person
+
+
+def _samples(rows: Rows) -> tuple[Sample, Sample | None]:
     """Predicted classes and probabilities, in an order that the files' own order cannot change."""
-    risk = rows[PROBABILITY if PROBABILITY in rows.columns else CLASS].to_numpy()
+    risk = rows[PROBABILITY if PROBABILITY in rows else CLASS]
     with ThreadPoolExecutor() as threads:
         ordering = threads.submit(np.argsort, risk)
-        person = rows["subject_id"].rank("dense").cast(pl.Int64).to_numpy() - 1
+        packed = _persons(rows[SUBJECT]) << 2
+        packed |= (rows[TRUTH].view(np.int8) << 1) | rows[CLASS].view(np.int8)
     order = ordering.result()
     # Sorting one packed number per row breaks ties, and moves all of a row's columns at once.
-    packed = (4 * person + (2 * rows[TRUTH] + rows[CLASS]).cast(pl.Int8).to_numpy())[order]
-    risk, bits = risk[order], len(risk).bit_length() + 2
+    packed, risk, bits = packed[order], risk[order].astype(np.float64), len(risk).bit_length() + 2
     packed |= ranks_in_order(risk) << bits
     packed.sort()
-    truth, said = ((packed & bit).astype(np.bool_).astype(np.float64) for bit in (2, 1))
-    classes = Sample(truth, said, np.ones(len(risk)), (packed & ((1 << bits) - 1)) >> 2)
-    return classes, replace(classes, prediction=risk) if PROBABILITY in rows.columns else None
+    flags = packed.astype(np.int8)
+    truth, said = (((flags >> bit) & 1).astype(np.float64) for bit in (1, 0))
+    packed &= (1 << bits) - 1
+    packed >>= 2
+    classes = Sample(truth, said, np.ones(len(risk)), packed)
+    return classes, replace(classes, prediction=risk) if PROBABILITY in rows else None
 
 
-def evaluate_rows(
-    rows: pl.DataFrame, provenance: LabelProvenance | None = None, caveats: Sequence[str] = ()
-) -> Evaluation:
-    """Score rows as `read_predictions` gives them."""
+def _evaluate_rows(rows: Rows, provenance: LabelProvenance | None, caveats: Sequence[str]) -> Evaluation:
     notes = list(caveats)
-    if CLASS not in rows.columns:
-        rows = rows.with_columns((pl.col(PROBABILITY) > 0.5).cast(pl.Float64).alias(CLASS))
+    if CLASS not in rows:
+        rows = rows | {CLASS: rows[PROBABILITY] > 0.5}
         notes.append("No predicted classes: a probability above 0.5 counts as true.")
     classes, risks = _samples(rows)
-    counts = Counts(rows=rows.height, subjects=classes.n_persons, positive=int(rows[TRUTH].sum()))
+    counts = Counts(rows=len(classes), subjects=classes.n_persons, positive=int(rows[TRUTH].sum()))
     if risks is None:
         notes.append("No probabilities: only accuracy and F1 are defined.")
     if counts.positive in (0, counts.rows):
