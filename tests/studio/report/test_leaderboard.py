@@ -14,6 +14,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.report.publish import publish
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import write_run
+from tests.capped import capped
 from tests.studio.report.reading import MARKUP, Tables, csv_rows, tables
 from tests.studio.report.study import as_real
 
@@ -164,3 +165,10 @@ def test_an_edited_bundle_is_left_out_with_the_reason(site):
     aggregate = aggregate_results([path.parent.parent])
     (problem,) = aggregate.problems
     assert len(aggregate.bundles) == 1 and str(path) in problem and "outside its interval" in problem
+
+
+def test_a_huge_bundle_is_refused_unread(tmp_path):
+    with (tmp_path / "published.json").open("w") as file:
+        file.write('{"kind": "published-results"')
+        file.truncate(2_000_000_000)
+    assert "20,000,000 bytes" in capped("medomni", "bench", "results", "aggregate", tmp_path)

@@ -159,13 +159,13 @@ def small_panels(
     narrow: bool,
 ) -> Markup:
     """A panel for each curve, for curves that would tangle in one."""
-    size, gap, most = (120, 42, 2) if narrow else (186, 48, 3) if len(curves) <= 6 else (134, 42, 4)
-    columns = min(len(curves), most)
-    canvas = Canvas(_NARROW if narrow or columns == 1 else _MEDIUM if columns > 2 else 510)
+    columns = min(len(curves), 2 if narrow else 3 if len(curves) <= 6 else 4)
+    canvas, gap = Canvas(_NARROW if narrow or columns == 1 else _MEDIUM), 44
+    size = (canvas.width - 36) / columns - gap
     start = heading.draw(canvas) + 18
     for number, curve in enumerate(curves):
         row, column = divmod(number, columns)
-        left, top = 62 + column * (size + gap), start + row * (size + gap + 10)
+        left, top = 62 + column * (size + gap), start + row * (size + gap + 12)
         is_lowest = number + columns >= len(curves)
         below = replace(across, label=across.label * is_lowest)
         _plot(canvas, [curve], below, up, reference, (left, top, left + size, top + size))

@@ -82,7 +82,8 @@ class Figures:
             for one in group
             if targets > 1
         ]
-        heading = self.heading(f"Mean skill over {targets} targets, with 95% intervals")
+        scope = "targets" if any(entry.group for entry in entries) else f"{targets} targets"
+        heading = self.heading(f"Mean skill over {scope}, with 95% intervals")
         return _forest("leaderboard", heading, entries, SKILL, 0, span=(1,))
 
     def scores(self, rows: Sequence[Score]) -> list[Figure]:

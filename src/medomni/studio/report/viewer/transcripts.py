@@ -21,7 +21,7 @@ class Step:
 
 def find_transcripts(runs: Iterable[Path]) -> dict[str, str]:
     """Each transcript's path, by run id. A model has none."""
-    paths = {}
+    paths: dict[str, str] = {}
     for run in runs:
         if (folder := transcript_path(run, "any").parent).is_dir():
             paths |= {entry.name.removesuffix(".json"): entry.path for entry in os.scandir(folder)}
