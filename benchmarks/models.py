@@ -1,6 +1,7 @@
 """Trained models: `gbm` beside `meds_tab/tiny` on the same labels, and each of ours on large datasets."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.labels import BYTECODE, TASKS, generate, ours
+from benchmarks.labels import BYTECODE, EVENTS_PER_SUBJECT, TASKS, generate, ours
 from benchmarks.measure import Measured, installed, measure, median_of
 
 Result = tuple[Measured, float | None]
@@ -88,47 +89,47 @@ def side_by_side(dataset: Path, tasks: list[str], repeats: int, peer_venv: Path 
     print()
 
 
-def awkward_shapes(dataset: Path, task: str) -> None:
-    out = dataset.with_name("shapes")
-    measure(sys.executable, "-m", "benchmarks.awkward_meds", dataset, labels_of(task, dataset), out)
-    print("| Shape | gbm | Peak | AUROC |\n|---|---:|---:|---:|")
-    for shape in sorted(out.iterdir()):
-        print(f"| {shape.name} | {cells(*run('gbm', shape / 'meds', shape / 'labels', 1))} |", flush=True)
-    print()
+def alone(title: str, folder: Path, events: int, shape: Sequence[str], options: argparse.Namespace) -> None:
+    dataset = generate(folder, events, options.seed, *shape)
+    labels = labels_of(options.tasks[0], dataset)
+    for model in options.models:
+        print(f"| {title} | {model} | {cells(*run(model, dataset, labels, 1))} |", flush=True)
+    shutil.rmtree(dataset)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--subjects", type=int, default=1_000, help="for the peer and the shapes; 0 skips both"
-    )
+    parser.add_argument("--subjects", type=int, default=1_000, help="for the comparison; 0 skips it")
     parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS), metavar="TASK")
     parser.add_argument("--events", type=int, nargs="*", default=[10_000_000, 100_000_000], help="ours alone")
     parser.add_argument("--models", nargs="+", default=["gbm"], help="at those sizes")
     parser.add_argument("--peer-venv", type=Path, help="an environment for the peer, kept between runs")
     parser.add_argument("--no-peer", action="store_true", help="leave the peer's columns empty")
-    parser.add_argument("--no-shapes", action="store_true", help="skip the awkward shapes")
+    parser.add_argument("--no-shapes", action="store_true", help="skip the smallest size's awkward shapes")
     parser.add_argument("--repeats", type=int, default=3, help="of gbm's runs; the median is shown")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         if options.subjects:
-            dataset = generate(Path(scratch, "small"), 1_000 * options.subjects, options.seed)
+            dataset = generate(Path(scratch, "small"), EVENTS_PER_SUBJECT * options.subjects, options.seed)
             peer_venv = None if options.no_peer else options.peer_venv or Path(scratch, "peer")
             side_by_side(dataset, options.tasks, options.repeats, peer_venv)
-            if not options.no_shapes:
-                awkward_shapes(dataset, options.tasks[0])
         if options.events:
             print(f"On {options.tasks[0]}:\n")
-            print("| Events | Model | Time | Peak | AUROC |\n|---:|---|---:|---:|---:|")
-        for events in options.events:
-            dataset = generate(Path(scratch, str(events)), events, options.seed)
-            labels = labels_of(options.tasks[0], dataset)
-            for model in options.models:
-                print(
-                    f"| {events / 1e6:g}M | {model} | {cells(*run(model, dataset, labels, 1))} |", flush=True
-                )
+            print("| Events | Model | Time | Peak | AUROC |\n|---|---|---:|---:|---:|")
+        cases = [(events, "", []) for events in options.events]
+        if options.events and not options.no_shapes:
+            events = min(options.events)
+            half = events // EVENTS_PER_SUBJECT // 2
+            cases += [
+                (events, ", one shard", ["--shards=0"]),
+                (events, ", 1,000 shards", ["--shards=998"]),
+                (events, ", 100,000 codes", ["--codes=100000"]),
+                (events, ", half of them one patient's", [f"--subjects={half}", f"--giant={half}"]),
+            ]
+        for number, (events, name, shape) in enumerate(cases):
+            alone(f"{events / 1e6:g}M{name}", Path(scratch, str(number)), events, shape, options)
 
 
 if __name__ == "__main__":

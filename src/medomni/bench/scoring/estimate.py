@@ -135,9 +135,10 @@ def mean_interval(
     if len(intervals) == 1:
         return intervals[0]
     mean, (low, high) = Mean.of([estimate]), np.mean(intervals, axis=0).tolist()
-    # Averaging removes the part of a patient's noise that differs between repetitions.
+    # Averaging removes the part of a patient's noise that differs between repetitions. Two runs get no
+    # credit for it, since they can miss a difference in quality altogether.
     single = float(np.sum(estimate.shifts**2)) / mean.reps
-    left = math.sqrt(float(np.sum(mean.shifts**2)) / single) if single > 1e-24 else 1
+    left = math.sqrt(float(np.sum(mean.shifts**2)) / single) if single > 1e-24 and mean.reps > 2 else 1
     extra = t_quantile(_uncertainty(mean.shifts, [mean])[1]) * math.sqrt(mean.between_reps)
     below, above = (math.hypot(left * (limit - mean.value), extra) for limit in (low, high))
     unseen = metric.allow_for_unseen(answers, mean.value, (mean.value, mean.value))

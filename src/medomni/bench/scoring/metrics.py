@@ -177,7 +177,8 @@ class Qwk(Metric):
 
     def interval(self, sample: Sample) -> Interval:
         value, size = self.value(sample), self.size(sample)
-        variance, guess = sample.variance(self.shifts(sample)), 0.75 * max(value, 0) / size
+        guess = 0.8 * max(value, 0) / size  # Most of what one guessed answer costs; set by simulation.
+        variance = sample.variance(self.shifts(sample))
         interval = allowing_for(guess, value, variance, size, -1, t_quantile(size - 1))
         return self.allow_for_unseen(sample, value, interval)
 
