@@ -2,9 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-BENCHMARKS ?= commands loading labels evaluation models scores survey families signals gateway episodes
+BENCHMARKS ?= commands loading labels evaluation models scores report survey families signals gateway episodes
 
-.PHONY: demo test test-slow lint docs bench test-tools sandbox constraints
+.PHONY: demo test test-slow test-extras lint docs bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
 	@$(BIN)/python -m compileall -q src
@@ -15,6 +15,10 @@ test: lint test-tools
 
 test-slow: test-tools
 	$(BIN)/pytest -q -m slow
+
+test-extras: .venv/.installed-dev
+	$(INSTALL) '.[sleep,notes,images,xray]'
+	$(BIN)/pytest -q -m slow tests/perception
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.editions import UNRECOGNISED
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import find_package, package_names
+from medomni.core.loading.readers import explained
 from medomni.core.workspace import Workspace
 from medomni.studio.build.definition import TaskDefinition
 from medomni.studio.preview.dummy import cached_dummy
@@ -67,7 +68,8 @@ def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> 
     """Check the package, and that the copy has its tables and columns. Reads headers and subjects."""
     copy = open_copy(workspace, dataset, path)
     if isinstance(copy, EventTable):
-        subjects = copy.scan().select("subject_id").unique().collect(engine="streaming").height
+        with explained(copy.root):
+            subjects = copy.scan().select("subject_id").unique().collect(engine="streaming").height
         tables = {"MEDS shards": f"{len(copy.shards)} found"}
         return CopyCheck(dataset, copy.root, UNRECOGNISED, DatasetPolicy(), subjects, None, tables)
     copy.check()

@@ -16,10 +16,6 @@ def _minor(release: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"[0-9]{1,6}", release)[:2]))
 
 
-def require_readable(release: str, source: str) -> None:
-    upgraded({"release": release}, {}, source)
-
-
 def upgraded(fields: dict[str, Any], upgrades: Mapping[str, Upgrade], source: str) -> dict[str, Any]:
     """A file's fields as this release has them. `upgrades` is keyed by the release that made each change.
 

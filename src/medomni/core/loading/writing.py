@@ -27,6 +27,7 @@ def write_parquet(frame: pl.DataFrame, path: Path) -> None:
         path,
         compression="zstd",
         row_group_size=_ROW_GROUP,
+        dictionary_pagesize_limit=64 << 20,  # Codes that overflow a dictionary page read far slower.
         write_statistics=["subject_id"],
     )
 
