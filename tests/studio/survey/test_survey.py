@@ -86,7 +86,10 @@ def connect_meds(workspace, folder, shards, descriptions=None):
 @pytest.mark.parametrize("layout", ["sorted", "shuffled", "subjects span shards"])
 def test_any_layout_gives_the_counts_of_a_plain_loop(workspace, tmp_path, monkeypatch, layout):
     monkeypatch.setattr(tally, "BATCH_ROWS", 37)
-    rng, codes = random.Random(0), ["SEX", "FILE//x", *(f"{g}//{n}" for g in "AB" for n in range(30))]
+    rng, codes = (
+        random.Random(0),
+        ["SEX", "", "//", "FILE//x", *(f"{g}//{n}" for g in "AB" for n in range(30))],
+    )
     rows = [
         (
             rng.randrange(-3, 20) * 2**40,
@@ -122,7 +125,11 @@ def test_any_layout_gives_the_counts_of_a_plain_loop(workspace, tmp_path, monkey
     }
     assert {row["code"]: said(row) for row in tables["codes"]} == {c: counts(r) for c, r in by_code.items()}
     assert [(row["family"], said(row)) for row in tables["families"]] == [("x", counts(by_code["FILE//x"]))]
-    written = pl.read_csv(tmp_path / "out/codes.csv", null_values="").to_dicts()
+    written = (
+        pl.read_csv(tmp_path / "out/codes.csv", null_values="")
+        .with_columns(pl.col("code").fill_null(""))
+        .to_dicts()
+    )
     assert len(written) == len(by_code)
     for row in written:
         values = [one[3] for one in by_code[row["code"]] if one[3] is not None and math.isfinite(one[3])]

@@ -13,7 +13,7 @@ from medomni.core.timeline.dataset import shard_paths
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import open_parquet, reading
 from medomni.core.workspace import Workspace
-from medomni.studio.survey.tally import NEVER, Tally, group_of, tally_dataset
+from medomni.studio.survey.tally import NEVER, Tally, tally_dataset
 from medomni.studio.tools import Findings, ToolKind
 
 Row = dict[str, Any]
@@ -50,7 +50,7 @@ def _day(microseconds: int) -> str | None:
 def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
     """A shard's dictionary can list a code that no event has."""
     events = tally.measures["events"].tolist()
-    used = ((place, name) for place, name in enumerate(tally.names) if events[place])
+    used = ((place, name) for place, name in enumerate(tally.names.to_pylist()) if events[place])
     return sorted(used, key=lambda item: (-events[item[0]], item[1]))
 
 
@@ -129,7 +129,7 @@ class DatasetSurvey:
             "first": _day(int(measures["first"][lived].min(initial=NEVER))),
             "last": _day(int(measures["last"][lived].max(initial=NO_TIME))),
         }
-        sizes = Counter(group_of(code) for _, code in codes)
+        sizes = Counter(code.partition("//")[0] for _, code in codes)
         groups = [
             {"group": name, "codes": sizes[name], **_counts(tally.groups, place)}
             for place, name in _commonest_first(tally.groups)

@@ -1,14 +1,17 @@
 """Counts every code's events and subjects, and finds its time span, in one pass over a MEDS dataset."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from medomni.core.cluster import on_threads
+from medomni.core.timeline.arrays import strings, to_numpy
 from medomni.core.timeline.series import NO_TIME, Ints
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
 
@@ -32,7 +35,7 @@ Measures = dict[str, Ints]
 class Tally:
     """Each measure, by position in `names`."""
 
-    names: list[str]
+    names: pa.Array
     measures: Measures
 
 
@@ -43,8 +46,10 @@ class DatasetTally:
     groups: Tally
 
 
-def group_of(code: str) -> str:
-    return code.partition("//")[0]
+def _groups(codes: pa.Array) -> pa.Array:
+    """Each code's part before `//`."""
+    parts = pc.split_pattern(codes, "//", max_splits=1)
+    return parts.values.take(parts.offsets[:-1])
 
 
 def _merged(places: Ints, size: int, parts: Measures) -> Measures:
@@ -56,8 +61,10 @@ def _merged(places: Ints, size: int, parts: Measures) -> Measures:
     return merged
 
 
-def _numbered(names: Iterable[Any], numbers: dict[Any, int]) -> Ints:
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.int64)
+def _numbered(known: pa.Array, names: pa.Array) -> tuple[pa.Array, Ints]:
+    """The known names followed by the new ones, and the place of each of `names` among them."""
+    encoded = pa.concat_arrays([known, names]).dictionary_encode()
+    return encoded.dictionary, to_numpy(encoded.indices, np.int32)[len(known) :].astype(np.int64)
 
 
 def _run_starts(values: NDArray[Any]) -> Ints:
@@ -67,8 +74,9 @@ def _run_starts(values: NDArray[Any]) -> Ints:
 def _pairs(batch: Shard, places: Ints, subjects: dict[int, int]) -> Ints:
     """Each run of one subject's rows, with each of its codes once."""
     starts, bits = _run_starts(batch.subjects), len(places).bit_length()
-    owners = _numbered(batch.subjects[starts].tolist(), subjects) << _CODE_BITS
-    narrow = np.int32 if len(starts) << bits < 1 << 31 else np.int64  # It sorts twice as fast.
+    numbers = [subjects.setdefault(one, len(subjects)) for one in batch.subjects[starts].tolist()]
+    owners = np.array(numbers, np.int64) << _CODE_BITS
+    narrow: type[np.signedinteger] = np.int32 if len(starts) << bits < 1 << 31 else np.int64  # Sorts faster.
     keys = (np.arange(len(starts), dtype=narrow) << bits).repeat(np.diff(starts, append=len(batch.subjects)))
     keys |= batch.code_indices
     keys.sort()
@@ -84,7 +92,7 @@ def _subjects_by_code(pairs: Ints, size: int) -> Measures:
 
 def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
     """The subjects, codes and groups of these shards. Memory holds one batch, and each subject's codes."""
-    numbers, subjects, groups = dict[str, int](), dict[int, int](), dict[str, int]()
+    names, groups, subjects = strings([]), strings([]), dict[int, int]()
     dictionary, places, in_group = None, np.empty(0, np.int64), np.empty(0, np.int64)
     total = dict.fromkeys(("events", "first", "last"), places)
     by_code, by_group = [places], [places]
@@ -94,12 +102,13 @@ def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
             for rows in filter(len, file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)):
                 batch = Shard(rows, path)
                 if dictionary is None or not batch.codes.equals(dictionary):
-                    dictionary, places = batch.codes, _numbered(batch.codes.to_pylist(), numbers)
-                    new = map(group_of, list(numbers)[len(in_group) :])
-                    total = _merged(np.arange(len(in_group)), len(numbers), total)
-                    in_group = np.append(in_group, _numbered(new, groups))
+                    dictionary, before = batch.codes, len(names)
+                    names, places = _numbered(names, dictionary)
+                    groups, of_new = _numbered(groups, _groups(names[before:]))
+                    in_group = np.append(in_group, of_new)
+                    total = _merged(np.arange(before), len(names), total)
                 codes, times = places.take(batch.code_indices), batch.times("time")
-                total["events"] += np.bincount(codes, minlength=len(numbers))
+                total["events"] += np.bincount(codes, minlength=len(names))
                 np.minimum.at(total["first"], codes, np.where(times == NO_TIME, NEVER, times))
                 np.maximum.at(total["last"], codes, times)
                 by_code.append(pairs := _pairs(batch, places, subjects))
@@ -108,16 +117,15 @@ def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
     of_groups = _merged(in_group, len(groups), total)
     return (
         np.array(list(subjects), np.int64),
-        Tally(list(numbers), total | _subjects_by_code(np.concatenate(by_code), len(numbers))),
-        Tally(list(groups), of_groups | _subjects_by_code(np.concatenate(by_group), len(groups))),
+        Tally(names, total | _subjects_by_code(np.concatenate(by_code), len(names))),
+        Tally(groups, of_groups | _subjects_by_code(np.concatenate(by_group), len(groups))),
     )
 
 
 def _added(tallies: Sequence[Tally]) -> Tally:
-    numbers: dict[str, int] = {}
-    places = np.concatenate([_numbered(tally.names, numbers) for tally in tallies])
+    names, places = _numbered(strings([]), pa.concat_arrays([tally.names for tally in tallies]))
     parts = {name: np.concatenate([tally.measures[name] for tally in tallies]) for name in _MEASURES}
-    return Tally(list(numbers), _merged(places, len(numbers), parts))
+    return Tally(names, _merged(places, len(names), parts))
 
 
 def tally_dataset(shards: Sequence[Path]) -> DatasetTally:
