@@ -30,7 +30,7 @@ def slack(trials):
 def test_intervals_cover_the_truth(name, n, trials):
     covered = simulation.coverage(EVERYONE[name], n, trials)
     assert covered >= 0.92 - slack(trials)
-    assert n == 20 or name in HARD_POPULATIONS or covered <= 0.98 + slack(trials)
+    assert n == 20 or covered <= 0.98 + slack(trials)
 
 
 @pytest.mark.parametrize("n", SIZES)

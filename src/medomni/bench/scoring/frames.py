@@ -91,7 +91,7 @@ def _parse(text: bytes, schema: Mapping[str, pl.DataType], required: list[str]) 
     options = pyarrow.json.ParseOptions(explicit_schema=stored, unexpected_field_behavior="ignore")
     try:
         table = pyarrow.json.read_json(pa.BufferReader(text), _BLOCKS, options)
-        frame = pl.DataFrame(table).cast(dict(schema))
+        frame = pl.DataFrame(table).cast(pl.Schema(schema))
     except (pa.ArrowException, pl.exceptions.PolarsError):
         return None
     return None if any(frame[name].has_nulls() for name in required) else frame
