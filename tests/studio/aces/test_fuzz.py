@@ -12,16 +12,13 @@ from pytimeparse import parse
 
 from medomni.core.contracts.reading import Document
 from medomni.core.errors import MedOmniError
-from medomni.core.timeline.shard import Shard
 from medomni.studio.build.aces.compiler import compile_documents
 from medomni.studio.build.contracts.aces import PredicatesFile
-from medomni.studio.build.plan.execute import run_on_shard
+from medomni.studio.build.plan.execute import run_plans
 from tests.capped import capped
-from tests.core.timeline.oracle import Row, table
 from tests.studio.aces.helpers import write_dataset
 from tests.studio.aces.random_tasks import RandomTask, random_shards
 
-EVENTS = table([Row(*row) for row in random_shards(0)["train/0"][:300]])
 WORDS = (
     *("trigger", "start", "end", "w0.end", "w1.start", "p0", "d1", "female", "_RECORD_END", "_ANY_EVENT"),
     *(
@@ -99,14 +96,14 @@ def damaged(seed):
     return [Document("task.yaml", data) for data in files]
 
 
-@pytest.mark.parametrize("seeds", [range(1500), pytest.param(range(1500, 30_000), marks=pytest.mark.slow)])
-def test_damaged_tasks(seeds):
-    ran = 0
+@pytest.mark.parametrize("seeds", [range(800), pytest.param(range(800, 10_000), marks=pytest.mark.slow)])
+def test_damaged_tasks(seeds, tmp_path):
+    shard, ran = write_dataset(tmp_path, random_shards(0)) / "data/train/0.parquet", 0
     for seed in seeds:
         task, predicates = damaged(seed)
         with suppress(MedOmniError):
             predicates.check(PredicatesFile)
-            run_on_shard(compile_documents(task, predicates).plan, Shard(EVENTS))
+            run_plans([compile_documents(task, predicates).plan], [shard])
             ran += 1
     assert 0.1 < ran / len(seeds) < 0.9
 

@@ -96,6 +96,12 @@ def test_a_bad_listing_is_refused(fetch, publisher, tmp_path, listing, message):
     assert not (tmp_path / "outside").exists()
 
 
+def test_an_endless_listing_is_refused(fetch, monkeypatch):
+    monkeypatch.setattr(download, "MAX_CHECKSUM_BYTES", 100)
+    with pytest.raises(MedOmniError, match="is over 100 bytes"):
+        fetch()
+
+
 def test_a_credentialed_release_needs_the_right_account(fetch, publisher, monkeypatch, tmp_path):
     publisher.authorization = BASIC
     with pytest.raises(MedOmniError, match="set DATASET_DOWNLOAD_USERNAME"):

@@ -106,7 +106,7 @@ def _resume(client: httpx.Client, name: str, partial: Path, stop: Event, limit: 
                     for chunk in response.iter_raw():
                         if stop.is_set():
                             raise MedOmniError("The download was stopped.")
-                        if limit and file.tell() > limit:
+                        if limit and file.tell() + len(chunk) > limit:
                             raise MedOmniError(f"{name} is over {limit:,} bytes. Check the address.")
                         file.write(chunk)
             return
