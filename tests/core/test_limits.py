@@ -28,6 +28,13 @@ def test_deep_json():
     assert "nested too deeply" in refusal_of(f"{reading}; parse_json('[' * 10**7, None, 'x')", megabytes=250)
 
 
+def test_huge_json(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(500_000_001)
+    reading = "from medomni.core.contracts.reading import *; read_json_document(Path('huge.json'))"
+    assert "may hold 500,000,000 bytes" in refusal_of(reading, cwd=tmp_path, megabytes=250)
+
+
 def repeated(unit):
     """Four gigabytes in four megabytes."""
     return gzip.compress(unit * (4_000_000 // len(unit))) * 1000
