@@ -87,6 +87,7 @@ def test_a_scores_items_left_in(clinic):
 def test_a_label_decided_before_t(clinic):
     ask_about_mood(clinic, hidden_fact="false")
     assert "low_mood is decided by events known at T" in failures(clinic)["label open at T"]
+    assert not any("SURVEY//mood" in path.read_text() for path in clinic.workspace.tasks.rglob("events.csv"))
 
 
 def test_a_patient_dead_at_t(clinic):
@@ -127,6 +128,16 @@ def test_a_stale_or_edited_build(clinic):
     assert "config has changed" in failures(clinic, build=False)["current"]
     next(built.tasks.glob("no-perception/*/instruction.md")).write_text("The answer is 1.")
     assert "has changed since the build" in failures(clinic, build=False)["whole"]
+
+
+def test_building_again_keeps_sound_atoms_and_mends_an_edited_one(clinic):
+    path = next(clinic.build().tasks.glob("no-perception/*/instruction.md"))
+    text, inode = path.read_text(), path.stat().st_ino
+    clinic.build()
+    assert path.stat().st_ino == inode
+    path.write_text("The answer is 1.")
+    clinic.build()
+    assert path.read_text() == text
 
 
 def test_an_anchor_picked_with_hindsight(clinic):

@@ -113,6 +113,7 @@ def test_a_requirement_reads_what_was_known(clinic):
             "A guard: .* Did you mean 'LAB//038'",
         ),
         ("labels.yaml", "    follow_up: {until: discharge, death: positive}\n", "", "can look past T"),
+        ("labels.yaml", "until: discharge", "until: T + 30d", "nothing shows that a patient was followed"),
         ("labels.yaml", "until: discharge", "until: dischrge", "Did you mean 'discharge'"),
         ("template.yaml", "name: death", "name: deth", "Did you mean 'death'"),
         ("n10.yaml", "n: 10", "n: 78", "needs 39 patients with death = 1, and this copy has"),
@@ -124,6 +125,14 @@ def test_a_faulty_task_is_refused(clinic, file, old, new, message):
     clinic.edit(file, old, new)
     with pytest.raises(MedOmniError, match=message):
         raise MedOmniError(clinic.refusal())
+
+
+def test_follow_up_needs_the_code_for_death(clinic):
+    clinic.edit("package.yaml", "MEDS_DEATH", "DEATH")
+    clinic.edit("labels.yaml", "codes: MEDS_DEATH", "codes: LAB//*")
+    assert (
+        "`follow_up.death`: no code of clinic matches 'MEDS_DEATH'. Did you mean 'DEATH'" in clinic.refusal()
+    )
 
 
 def test_a_failing_test_patient_stops_the_build(clinic):

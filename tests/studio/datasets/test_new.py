@@ -25,11 +25,13 @@ def test_a_draft_loads_only_what_it_can_time_safely(cli, workspace, tmp_path):
         "A-2;Bob Secret;M;1960-02-03;2020-01-02 08:00;;130;0\n",
         labs="patient id,test,result,drawn,reported\nA-1,Na,140,2020-01-01 09:00,2020-01-01 11:00\n",
         vitals="patient id,taken,pulse\nA-1,2020-01-01 09:00,80\n",
+        deaths="patient id,date of death\nA-1,2020-02-01\n",
         wards="ward,beds\nEast,20\n",
     )
     shown = json.loads(cli("studio", "data", "new", "ours", "--from", folder, "--json").stdout)
     assert {row["table"]: row["to fill in"] for row in shown["tables"]} == {
         "stays": 1,
+        "deaths": 0,
         "labs": 0,
         "vitals": 2,
         "wards": 0,
@@ -42,6 +44,7 @@ def test_a_draft_loads_only_what_it_can_time_safely(cli, workspace, tmp_path):
     )
     assert dict(events.select("code", "time").rows()) == {
         "MEDS_BIRTH": datetime(1950, 2, 3, 23, 59, 59),
+        "MEDS_DEATH": datetime(2020, 2, 1, 23, 59, 59),
         "STAYS//admitted": datetime(2020, 1, 1, 8),
         "LABS//Na": datetime(2020, 1, 1, 11),
         "STAYS//discharged": datetime(2020, 1, 5, 12),

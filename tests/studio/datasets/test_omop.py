@@ -88,7 +88,7 @@ def test_a_task_on_the_real_demo_passes_the_leak_proofs(demo, workspace):
     (folder / "labels.yaml").write_text(
         "labels: {long: {question: Still here?, none: {codes: VISIT_END//*, same_visit: true,"
         " from: T, to: T + 5d},"
-        " follow_up: {until: T + 5d, death: ignore}}}"
+        " follow_up: {until: T + 5d, observed_by: null, death: ignore}}}"
     )
     (folder / "template.yaml").write_text(
         "{template_id: omop_stay, dataset: omop, targets: [{name: long}], input: {codes: '*'},"

@@ -101,10 +101,16 @@ class AtomWriter:
             )
         return json_sha256({name: self._digests[content] for name, content in contents.items()})
 
-    def write(self, folder: Path, data: Contents, instruction: str) -> str:
-        """Returns the folder's hash."""
+    def atom(self, data: Contents, instruction: str) -> Contents:
         contents = {f"{_DATA_PATH}/{name}": content for name, content in data.items()}
-        contents |= {**self._harbor_files, "instruction.md": instruction.encode()}
+        return {**contents, **self._harbor_files, "instruction.md": instruction.encode()}
+
+    def adopt(self, folder: Path, contents: Contents) -> None:
+        """Link to a folder that holds these already."""
+        for name, content in contents.items():
+            self._written.setdefault(content, f"{folder}/{name}")
+
+    def write(self, folder: Path, contents: Contents) -> None:
         folder.mkdir(parents=True)
         inner = {"environment", f"{_DATA_PATH}/files", *map(os.path.dirname, contents)} - {""}
         for name in sorted(inner):
@@ -122,4 +128,3 @@ class AtomWriter:
             if name == _CHECK_PATH:
                 os.chmod(path, 0o755)
             self._written[content] = path
-        return self.sha256(contents)

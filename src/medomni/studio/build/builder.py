@@ -24,7 +24,7 @@ from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_s
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
-from medomni.studio.build.atoms import AtomWriter, link_or_copy
+from medomni.studio.build.atoms import AtomWriter, Contents, link_or_copy
 from medomni.studio.build.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
 from medomni.studio.build.definition import find_task
 from medomni.studio.build.pool import SMALLEST_CLASS, Patients, answer, candidates, choose, find_pool
@@ -150,7 +150,7 @@ class _Build:
         places = self.cohort.select("atom", "position").iter_rows()
         return [(name, self._evidence[variant][position]) for name, position in places]
 
-    def _write_arm(self, arm: Arm, variant: str | None) -> BuiltArm:
+    def _render_arm(self, arm: Arm, variant: str | None) -> tuple[BuiltArm, dict[str, Contents]]:
         questions = {
             target.name: instruction.describe_target(
                 target,
@@ -159,17 +159,28 @@ class _Build:
             )
             for target in self.task.targets
         }
-        agent, hashes = self.task.definition.template.agent, {}
+        agent, atoms = self.task.definition.template.agent, {}
         for name, evidence in self._evidence_by_atom(arm, variant):
             text = instruction.write_instruction(
                 agent, evidence.summary, questions, has_files=bool(evidence.files), arm_text=arm.instruction
             )
-            folder = atom_folder(self.scratch / "arms", arm.name, variant, name)
-            hashes[name] = self.writer.write(folder, evidence.contents, text)
+            atoms[name] = self.writer.atom(evidence.contents, text)
+        hashes = {name: self.writer.sha256(contents) for name, contents in atoms.items()}
         config_hash = self.task.config_hash(self.table.rules, arm, variant)
         rung = self.task.definition.cohort.ladder.get(variant or "")
         adds = rung.families + rung.patterns if rung else ()
-        return BuiltArm(arm=arm.name, variant=variant, adds=adds, config_hash=config_hash, atom_hashes=hashes)
+        built = BuiltArm(
+            arm=arm.name, variant=variant, adds=adds, config_hash=config_hash, atom_hashes=hashes
+        )
+
+        return built, atoms
+
+    def _is_installed(self, arm: BuiltArm) -> bool:
+        """All or none: if only the changed atoms were new, their file times could tell their class."""
+        return all(
+            folder_sha256(atom_folder(self.workspace.tasks, arm.arm, arm.variant, name)) == digest
+            for name, digest in arm.atom_hashes.items()
+        )
 
     def _write_content(self, folder: Path, arms: list[BuiltArm], training: bool) -> None:
         (folder / "content.json").write_bytes(self.content.model_dump_json(indent=1).encode())
@@ -205,17 +216,25 @@ class _Build:
         kept = [find_arm(arm.arm) for arm in previous if arm.arm in plugins.names("arms")]
         kept = [arm for arm in kept if not arm.variants or self.task.definition.cohort.ladder]
         arms = sorted({*wanted, *kept}, key=lambda arm: arm.name)
-        built = [self._write_arm(arm, variant) for arm in arms for variant in arm.variants or [None]]
+        rendered = [self._render_arm(arm, variant) for arm in arms for variant in arm.variants or [None]]
+        unchanged = [arm for arm, _ in rendered if arm in previous and self._is_installed(arm)]
+        changed = [arm for arm, _ in rendered if arm not in unchanged]
+        for arm, atoms in sorted(rendered, key=lambda pair: pair[0] not in unchanged):
+            root, place = (
+                (tasks, self.writer.adopt) if arm in unchanged else (self.scratch / "arms", self.writer.write)
+            )
+            for name, contents in atoms.items():
+                place(atom_folder(root, arm.arm, arm.variant, name), contents)
         with atomic_folder(content_folder(tasks, self.task.name)) as folder:
-            self._write_content(folder, built, training)
-            for arm in (*previous, *built):
+            self._write_content(folder, [arm for arm, _ in rendered], training)
+            for arm in (arm for arm in (*previous, *changed) if arm not in unchanged):
                 for name in arm.atom_hashes:
                     shutil.rmtree(atom_folder(tasks, arm.arm, arm.variant, name), ignore_errors=True)
-            for arm in built:
+            for arm in changed:
                 atom_folder(tasks, arm.arm, arm.variant, "").mkdir(parents=True, exist_ok=True)
                 for name in arm.atom_hashes:
-                    place = (arm.arm, arm.variant, name)
-                    atom_folder(self.scratch / "arms", *place).rename(atom_folder(tasks, *place))
+                    where = (arm.arm, arm.variant, name)
+                    atom_folder(self.scratch / "arms", *where).rename(atom_folder(tasks, *where))
 
 
 def _previous_arms(folder: Path) -> tuple[BuiltArm, ...]:

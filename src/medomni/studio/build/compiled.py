@@ -130,12 +130,16 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         )
 
     guards, targets, outputs = [template.exclude, cohort.guard], [], []
+    has_past_label = False
     for wanted in template.targets:
         classes: tuple[int, ...] | None
         if cohort.aces and wanted.label_name == ACES_LABEL:
             quantity, classes, question = dict(plan.outputs)["label"], (0, 1), template.agent.statement
         else:
+            already = len(compiler.reads)
             label, quantity = compiler.label(wanted.label_name)
+            sources = [read for read in compiler.reads[already:] if read.in_label]
+            has_past_label |= bool(sources) and not any(read.past_t for read in sources)
             classes, question = classes_of(label), label.question
             guards.append(label.guard)
         targets.append(
@@ -151,10 +155,12 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         outputs.append(
             (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
         )
-    if template.hidden_fact:
+    # A label that reads nothing after T is a hidden fact, whether or not its template says so.
+    is_hidden = template.hidden_fact or has_past_label
+    if is_hidden:
         guards += [Guard(if_present=read.codes.patterns) for read in compiler.reads if read.in_label]
 
-    free_text = not template.hidden_fact if template.input.free_text is None else template.input.free_text
+    free_text = not is_hidden if template.input.free_text is None else template.input.free_text
     evidence = EvidenceRules((template.input, *filter(None, [cohort.input])), tuple(guards), free_text)
     patterns = (pattern for read in compiler.reads for pattern in read.codes.patterns)
     required = tuple(p.removeprefix(FILE_PREFIX) for p in patterns if p.startswith(FILE_PREFIX))

@@ -122,16 +122,29 @@ class RuleCompiler:
             self.reads.append(Read(place, follow_up.observed_by))
             proof = n.Window(start=until, same_visit=follow_up.same_visit)
             observed = _some(Match(pattern=as_regex(follow_up.observed_by.patterns)), proof)
+        elif not label.value and "observed_by" not in follow_up.model_fields_set:
+            self._require_an_event(follow_up.until, place)
         cases: list[tuple[n.Quantity, n.Quantity]] = []
         if label.exists or label.any or label.none:
             # An event that was seen settles the label, however soon the record then ends.
             seen = n.Compare(value, "==", 0 if label.none else 1)
             cases.append((n.All((n.Defined(value), seen)), value))
         if follow_up.death != "ignore":
+            self.reads.append(Read(f"{place}, `follow_up.death`", r.Codes(codes=DEATH.codes)))
             died = _some(DEATH, n.Window(end=until, clock="occurred_at"))
             meanings = {"positive": n.Constant(1), "negative": n.Constant(0)}
             cases.append((died, meanings.get(follow_up.death, _UNDEFINED)))
         return n.Cases((*cases, (observed, value)), _UNDEFINED)
+
+    @staticmethod
+    def _require_an_event(until: str, place: str) -> None:
+        """A named moment is its own proof. A length of time is none, and would make the lost a no."""
+        name, offset = r.split_moment(until)
+        if offset > 0 or name in ("T", "anchor"):
+            raise MedOmniError(
+                f"{place}: nothing shows that a patient was followed until {until}. In `follow_up`, add "
+                '`observed_by: {codes: "*"}`; or, if the data misses no outcome, `observed_by: null`.'
+            )
 
     def moment(self, text: str, place: str) -> n.Moment | None:
         """None is the record's start or end."""

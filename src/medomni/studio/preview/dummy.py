@@ -95,6 +95,7 @@ class DummyData:
     """Write dummy data in a dataset's raw layout."""
 
     kind: ClassVar[ToolKind] = "preview"
+    example: ClassVar[str] = "vitaldb"
     subjects: int | None = None
     seed: int = 0
 

@@ -42,6 +42,7 @@ _OPENING = _words(r"admi\w+", "start(ed|time|date)?", "intime", r"arriv\w+")
 _OUTCOME = re.compile(
     r"death|dead|died|expire|mortal|outcome|readmi|surviv|follow|label|^dod$|\d+_?d(ay)?s?$"
 )
+_DEATH = re.compile(r"death|died|deceased|^dod$")
 _NAMES = re.compile(r"(test|item|itemid|code|variable|analyte|parameter)([_ ]?name)?|name|result_name")
 _VALUES, _UNITS = re.compile(r"valuenum|value|result|result_value"), re.compile(r"units?|valueuom")
 
@@ -197,6 +198,8 @@ def _rules(table: _Table, subject: str) -> Iterator[tuple[str, str | None, str]]
             yield f"GENDER//{{{name}}}", "static", needs + ", once: true"
         elif kind == "time" and _BIRTH.search(name):
             yield "MEDS_BIRTH", _sql(name), needs + ", once: true"
+        elif kind == "time" and _DEATH.search(name):
+            yield "MEDS_DEATH", _sql(name), needs + ", once: true"
         elif kind == "time" and not is_stored:
             is_its_own_time = _OPENING.search(name) or _CLOSING.search(name) or _OUTCOME.search(name)
             yield f"{prefix}//{name}", _sql(name) if is_its_own_time else None, needs

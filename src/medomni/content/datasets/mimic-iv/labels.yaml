@@ -180,7 +180,7 @@ labels:
       A death that comes first means no.
     exists:
       {codes: HOSPITAL_ADMISSION//*, from: discharge, include_from: true, to: discharge + 31d, include_to: false, other_visit: true}
-    follow_up: {until: discharge + 31d, death: negative}
+    follow_up: {until: discharge + 31d, observed_by: null, death: negative}
 
   ed_revisit_30d:
     question: >-
@@ -188,4 +188,4 @@ labels:
       A death that comes first means no.
     # The ED module covers only 2011 to 2019, so alone it would call a return in any other year a no.
     exists: {codes: TRANSFER_TO//ED//*, if_present: ED_ARRIVAL//*, from: discharge, to: discharge + 30d}
-    follow_up: {until: discharge + 30d, death: negative}
+    follow_up: {until: discharge + 30d, observed_by: null, death: negative}

@@ -173,7 +173,8 @@ class FollowUp(Contract):
 
     until: MomentText
     observed_by: SomeCodes | None = Field(
-        None, description="Such an event, at or after `until`, is the proof."
+        None,
+        description="Such an event, at or after `until`, is the proof. Null: the data misses no outcome.",
     )
     same_visit: bool = Field(False, description="The proof must be of the anchor's visit.")
     death: Literal["positive", "negative", "exclude", "ignore"] = Field(
