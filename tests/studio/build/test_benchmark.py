@@ -9,11 +9,12 @@ import pytest
 
 from medomni.core.selection import Selection, select
 from medomni.studio.build.compiled import compile_task
-from medomni.studio.build.definition import list_tasks
+from medomni.studio.build.definition import find_task, list_tasks
+from medomni.studio.build.pool import find_pool
 from medomni.studio.build.releases import release_fault
 from medomni.studio.build.sets import build
 from medomni.studio.build.test_patients import require_test_patients_pass
-from medomni.studio.data import connect
+from medomni.studio.data import connect, load_dataset
 
 
 def test_33_templates_ask_33_questions_and_pass_their_test_patients(workspace):
@@ -62,6 +63,24 @@ def coded(*prefixes):
     return label
 
 
+def first_stays(demo):
+    """Death, readmission, a long stay and a return to the ED, of those still in hospital after a day."""
+    stays = pd.read_csv(demo / "hosp/admissions.csv.gz", parse_dates=["admittime", "dischtime", "deathtime"])
+    arrivals = pd.read_csv(demo / "hosp/transfers.csv.gz", parse_dates=["intime"]).query("eventtype == 'ED'")
+    day, outcomes = pd.Timedelta(days=1), {}
+    for subject, theirs in stays.sort_values("admittime").groupby("subject_id"):
+        first = theirs.iloc[0]
+        if first.dischtime > first.admittime + day and not first.deathtime <= first.admittime + day:
+            waits = (arrivals.intime[arrivals.subject_id == subject] - first.dischtime) / day
+            outcomes[subject] = (
+                first.hospital_expire_flag,
+                (theirs.admittime.iloc[1:] < first.dischtime + 31 * day).any(),
+                first.dischtime >= first.admittime + 8 * day,
+                waits.between(0, 30, inclusive="right").any(),
+            )
+    return outcomes
+
+
 def test_the_other_mimic_templates_on_the_real_demo(workspace, real_data):
     """The three of `open-records` have tests of their own."""
     labels = {
@@ -85,6 +104,10 @@ def test_the_other_mimic_templates_on_the_real_demo(workspace, real_data):
         assert built.answers(built.content.targets[0].name) == expected
     for message, reason in zip(result.refused.values(), refusals.values(), strict=True):
         assert reason in message
+
+    task = compile_task(find_task(workspace, "mimic-iv_in-hospital-death-icu@n20"))
+    pool = find_pool(workspace, task, load_dataset(workspace.open(), "mimic-iv")).rows
+    assert {row[0]: row[1:] for row in pool.select("subject", "^answer:.*$").rows()} == first_stays(demo)
 
 
 def build_check_run_score(cli, home, *selection, arm=()):
