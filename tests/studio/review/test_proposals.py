@@ -29,6 +29,15 @@ def state(name=NAME):
     return find_proposal(Workspace.open(), name).proposal.state
 
 
+def fill_in(clinic):
+    folder, draft = clinic.folder / "tasks" / NAME, clinic.home / f"content/proposals/{NAME}.yaml"
+    edit(draft, "unresolved:\n    - clinic has no files for the stream 'ECG'.", "unresolved: []")
+    edit(folder / "cohorts/n20.yaml", "FILL_IN, pick: first, plus: 0h", "ADMISSION, plus: 5h")
+    edit(folder / "labels.yaml", "codes: FILL_IN", "codes: LAB//038, above: 5")
+    edit(folder / "labels.yaml", "30d", "1d")
+    return folder
+
+
 @pytest.fixture
 def folder(clinic, tmp_path):
     """The draft's template, as a data scientist fills it in."""
@@ -36,12 +45,7 @@ def folder(clinic, tmp_path):
     assert "studio task new" in step("submit", code=1).err
     medomni(f"studio task new {NAME} --dataset clinic")
     assert "Replace FILL_IN" in step("submit", code=1).err
-    folder, draft = clinic.folder / "tasks" / NAME, clinic.home / f"content/proposals/{NAME}.yaml"
-    edit(draft, "unresolved:\n    - clinic has no files for the stream 'ECG'.", "unresolved: []")
-    edit(folder / "cohorts/n20.yaml", "FILL_IN, pick: first, plus: 0h", "ADMISSION, plus: 5h")
-    edit(folder / "labels.yaml", "codes: FILL_IN", "codes: LAB//038, above: 5")
-    edit(folder / "labels.yaml", "30d", "1d")
-    return folder
+    return fill_in(clinic)
 
 
 def frozen():

@@ -1,0 +1,154 @@
+"""Runs the manual's `sh` and `python` blocks, page after page in one workspace, as a reader would."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+from benchmarks.gen_meds import generate
+from scripts import write_reference
+from tests.in_process import medomni
+from tests.studio.propose.forms import HEADER, ROWS, write_xlsx
+from tests.studio.review.test_proposals import NAME, fill_in
+
+ROOT = Path(__file__).parents[1]
+FIRST = ["index.md", "meds-dev.md", "aces.md", "models.md"]  # Later pages use what these make.
+SERVERS = ("medomni bench mock-model", "medomni perception up", "medomni studio view")
+# Only their arguments are checked here.
+NOT_RUN = {
+    "medomni studio data fetch": "downloads; tests/studio/meds_dev/test_download.py runs it on loopback",
+    "medomni perception fetch": "downloads; tests/perception/test_weights.py runs it on loopback",
+    "meds-dev-model model=meds_tab": "installs MEDS-Tab; the slow tests/bench/meds_dev/test_meds_tab.py runs it",
+    "medomni perception up --data-root . --route": "needs a container; tests/perception runs its server",
+    "medomni perception image note-search": "needs downloaded weights; tests/perception writes another's image",
+    "from dask_jobqueue": "needs Slurm",
+}
+
+
+def blocks(page):
+    """Each block's language, and its code or its commands."""
+    for language, code in re.findall(
+        r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+    ):
+        commands = re.findall(r"^.*<<END\n(?s:.*?)^END$|^.+", code.replace("\\\n", ""), re.MULTILINE)
+        yield language, [code] if language == "python" else commands
+
+
+class Reader:
+    def __init__(self, words):
+        self.words = words  # What stands for each placeholder.
+
+    def filled(self, line, page):
+        words = self.words | self.words.get(page.name, {})
+        line = line if "\n" in line else re.sub(r"\s+#.*", "", line)
+        pattern = "|".join(
+            sorted(map(re.escape, (w for w in words if not w.endswith(".md"))), key=len, reverse=True)
+        )
+        return re.sub(rf"(?<![\w-])({pattern})(?![\w-])", lambda found: str(words[found[1]]), line)
+
+    def run(self, line, servers):
+        if line.startswith(tuple(NOT_RUN)):
+            program, *arguments = shlex.split(line)
+            path, command = next(
+                (found for found in write_reference.leaf_commands() if line.startswith(f"{found[0]} ")),
+                ("", None),
+            )
+            assert command or program != "medomni", line
+            command and command.make_context(path, arguments[len(path.split()) - 1 :])
+        elif line.startswith(SERVERS):
+            self.serve(line.removesuffix(" &"), servers)
+        elif line.startswith("medomni "):
+            medomni(line.removeprefix("medomni "))
+        else:
+            done = subprocess.run(
+                line.replace("curl ", "curl --fail "), shell=True, capture_output=True, text=True
+            )
+            assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+
+    def serve(self, line, servers):
+        log = Path("server.log")
+        with log.open("w") as file:
+            process = servers.enter_context(subprocess.Popen(shlex.split(line), stdout=file, stderr=file))
+        servers.callback(process.terminate)
+        while "http://127.0.0.1:" not in log.read_text():
+            assert process.poll() is None, f"{line}\n{log.read_text()}"
+            time.sleep(0.05)
+
+
+@pytest.fixture
+def reader(real_data, clinic, dask_cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    shutil.copytree(ROOT / "docs/assets", "docs/assets")
+    write_xlsx(tmp_path / "form.xlsx", [HEADER, *ROWS])
+    Path("events.csv").write_text(
+        "hours,code,description,value,unit,text\n-9,LAB//1,Creatinine,1,,\n-1,LAB//1,Creatinine,2,,\n"
+    )
+    for seed, name in enumerate(("site", "other")):
+        generate(tmp_path / name, 400, seed, 1)
+        options = f"--dataset MIMIC-IV --dataset-dir {name} --output-dir {name}-labels"
+        medomni(f"studio labels extract --task mortality/in_icu/first_24h {options}")
+    mimic = real_data / "mimic-iv-demo"
+    return Reader(
+        dict.fromkeys(("DIR", "MIMIC_DIR", "RAW_DIR"), mimic)
+        | {"VITALDB_DIR": real_data / "vitaldb", "RECORD.hea": real_data / "mitdb/100.hea"}
+        | {
+            "MEDS_DIR": real_data / "mimic-iv-demo-rebuilt/meds",
+            "EVENTS.csv": "events.csv",
+            "FORM.xlsx": "form.xlsx",
+            "PORT": 0,
+        }
+        | {"PREDICTIONS": "predictions", "LABELS": "labels", "ADDRESS": dask_cluster.address}
+        | {"TASK": "mimic-iv_hf@n20", "TEMPLATE@COHORT": "mimic-iv_my-task@n20", "DATASET": "clinic"}
+        | {"PROPOSAL": NAME, "TEMPLATE": NAME, "WORD": "038", "YYYY-MM-DD": date.today()}
+        | {"data.md": {"OUT": "exported", "clinic": "ward-clinic"}}  # The fixture has taken that name.
+        | {
+            "models.md": {
+                "MEDS": "site",
+                "LABELS": "site-labels",
+                "OTHER": "other",
+                "OTHER_LABELS": "other-labels",
+            }
+        }
+    )
+
+
+def test_every_example_runs(reader, clinic):
+    pages = [ROOT / "docs" / name for name in FIRST]
+    pages += sorted(
+        set(ROOT.glob("docs/*.md")) - set(pages), key=lambda page: (page.name == "audit.md", page)
+    )
+    failures = []
+    for page in pages:
+        for language, items in blocks(page):
+            with ExitStack() as servers:
+                for item in items:
+                    if item.startswith("medomni studio preview PROPOSAL"):
+                        fill_in(clinic)
+                    try:
+                        if language == "sh":
+                            reader.run(reader.filled(item, page), servers)
+                        elif not item.startswith(tuple(NOT_RUN)):
+                            exec(reader.filled(item, page), {})
+                    except Exception as error:
+                        failures.append(f"{page.name}: {item[:200]}\n{str(error)[-800:]}")
+    assert not failures, "\n\n".join(failures)
+
+
+def test_the_reference_is_current():
+    written = {path: path.read_text(encoding="utf-8") for path in write_reference.FOLDER.rglob("*.md")}
+    assert written == write_reference.pages(), "Run `make docs`."
+
+
+def test_the_readme_links_every_page_and_nothing_missing():
+    links = set(re.findall(r"\]\((?!http)([^)#]+)", (ROOT / "README.md").read_text()))
+    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} <= links
+    assert [link for link in links if not (ROOT / link).exists()] == []
