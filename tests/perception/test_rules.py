@@ -10,10 +10,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 from scipy import ndimage, stats
 
+from medomni.core.contracts.model_card import Option
 from medomni.core.families.data import Pixels
 from medomni.core.families.formats.dicom import write_pixels
 from medomni.perception import api
-from medomni.perception.encoders.note_search import PASSAGE_WORDS, passages
+from medomni.perception.encoder import Job, Unusable
+from medomni.perception.encoders.note_search import PASSAGE_WORDS, encode, passages
 
 HEADER = "hours,code,description,value,unit,text\n"
 LABS = (
@@ -43,6 +45,19 @@ def events(tmp_path):
         return tmp_path / "events.csv"
 
     return write
+
+
+def test_a_text_option_is_bounded():
+    option = Option(type="text", description="What to look for.")
+    assert option.convert("a" * 2000) == "a" * 2000
+    with pytest.raises(ValueError, match="at most 2000 characters"):
+        option.convert("a" * 2001)
+
+
+def test_too_many_passages_are_refused_before_the_model_is_loaded(events, tmp_path):
+    path = events(HEADER + "".join(f"-1,NOTE,,,,Day {number}.\n" for number in range(10_001)))
+    with pytest.raises(Unusable, match="over 10,000 passages"):
+        encode(Job(path, "clinical-free-text", {"query": "day"}, weights=tmp_path))
 
 
 def test_lab_trends_go_by_time_and_not_by_row(events):

@@ -63,7 +63,7 @@ def _checked(outcome: Outcome, batch: Batch) -> Outcome:
         value = outcome.predictions.get(target.name)
         if problem := f"{target.name} is missing" if value is None else prediction_problem(target, value):
             error = f"Its answer is not valid: {problem}."
-            return replace(outcome, predictions={}, error_kind="agent", error=error)
+            return replace(outcome, predictions={}, error_kind="agent", error=error, cause="invalid answer")
     return outcome
 
 
@@ -86,6 +86,7 @@ def _result(runner: Runner, terms: Terms, attempt: Attempt, outcome: Outcome, se
         model_served=outcome.model_served,
         error_kind=outcome.error_kind,
         error=outcome.error and outcome.error.encode(errors="replace").decode(),
+        cause=outcome.cause,
         flags=outcome.flags,
         api_cost=spend.api_cost,
         input_tokens=spend.input_tokens,

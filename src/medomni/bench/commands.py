@@ -8,6 +8,7 @@ import typer
 from medomni.core.cli.output import note, print_json, print_table
 from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption, TaskOption
 from medomni.core.errors import MedOmniError
+from medomni.core.text import printable
 
 if TYPE_CHECKING:
     from medomni.bench.orchestrator import RunSummary
@@ -92,11 +93,6 @@ def bench_run(
         print(f"Records are in {summary.folder}\nNext: medomni bench score {selection.as_arguments}")
 
 
-def _printable(text: str) -> str:
-    """An error can quote an agent, whose text must not drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def _print_forecast(forecast: "Forecast") -> None:
     print_table(forecast.rows)
     for label, reason in forecast.refused.items():
@@ -113,13 +109,13 @@ def _conclude(summary: "RunSummary") -> None:
     for label, reason in summary.refused.items():
         note(f"Skipped {label}: {reason}")
     for error, count in summary.errors.items():
-        note(f"{count:,} x {_printable(error)}")
+        note(f"{count:,} x {printable(error)}")
     if not summary.planned:
         raise MedOmniError("Nothing could be run.")
     if not summary.complete:
         left = summary.planned - summary.finished
         raise MedOmniError(
-            f"{_printable(summary.stopped or 'Some attempts failed through no fault of the agent.')}\n"
+            f"{printable(summary.stopped or 'Some attempts failed through no fault of the agent.')}\n"
             f"Atoms left: {left:,}. The same command resumes, and repeats none that finished."
         )
 
@@ -146,6 +142,6 @@ def doctor(as_json: AsJson = False) -> None:
         print_json(report.findings)
     else:
         for finding in report.findings:
-            print(f"{'yes' if finding.works else 'no':4}{finding.part:12}{_printable(finding.detail)}")
+            print(f"{'yes' if finding.works else 'no':4}{finding.part:12}{printable(finding.detail)}")
     if not report.can_run_agents:
         raise MedOmniError("No sandbox works, so only trained models and the scaffold `prompt` can run.")

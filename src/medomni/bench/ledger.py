@@ -7,15 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from medomni.bench.runners.base import Batch, plus
+from medomni.core.contracts.reading import read_json
 from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
+from medomni.core.files import write_atomically
 from medomni.core.jsonl import append_records, read_records
 from medomni.core.workspace import Workspace, private_folder
 
 # Task, content hash, config hash, arm, variant and repetition: a result counts only where all of these agree.
 Key = tuple[str, str, str, str | None, str | None, int]
+_GOAL = "goal.json"
 
 
 def batch_key(batch: Batch) -> Key:
@@ -41,6 +45,18 @@ def _journal(folder: Path, run_id: str) -> Path:
 def note_unfinished(folder: Path, record: RunRecord) -> None:
     """Keep the record that will stand if the attempt's process is killed now. Any process may."""
     append_records(_journal(folder, record.run_id), [record])
+
+
+class Goal(BaseModel):
+    """What the latest start of a run set out to do."""
+
+    batches: list[Key]
+    atoms: dict[str, list[str]]  # By task.
+
+
+def read_goal(folder: Path) -> Goal | None:
+    path = folder / _GOAL
+    return read_json(path, Goal) if path.exists() else None
 
 
 class Ledger:
@@ -94,6 +110,12 @@ class Ledger:
             append_records(self.folder / "runs.jsonl", self._unentered)
             self._unentered.clear()
         shutil.rmtree(self.folder / "unfinished", ignore_errors=True)
+
+    def note_goal(self, batches: Sequence[Batch], limit: int | None) -> None:
+        tasks = {batch.task.name: batch.task for batch in batches}
+        atoms = {name: [atom.atom for atom in task.content.atoms[:limit]] for name, task in tasks.items()}
+        goal = Goal(batches=list(map(batch_key, batches)), atoms=atoms)
+        write_atomically(self.folder / _GOAL, goal.model_dump_json())
 
     def commit(self, record: RunRecord, predictions: Sequence[PredictionRecord]) -> None:
         if predictions:

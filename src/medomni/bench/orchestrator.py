@@ -12,10 +12,10 @@ from medomni.bench.attempts import Result, Terms, make_attempt
 from medomni.bench.budget import Budget
 from medomni.bench.ledger import Ledger, batch_key
 from medomni.bench.plan import Plan
-from medomni.bench.progress import ProgressLine
 from medomni.bench.runners.base import Batch, TaskRefused
 from medomni.core import cluster
 from medomni.core.contracts.records import Intelligence
+from medomni.core.progress import Progress
 
 MAX_INFRA_IN_A_ROW = 10
 
@@ -57,7 +57,7 @@ class Orchestrator:
         self._infra = self._infra_in_a_row = self._outages = 0
         self._stopped: str | None = None
         self._failure: Exception | None = None
-        self._line = ProgressLine()
+        self._line = Progress(self._runner.intelligence.name, long=True)
 
     def stop(self, reason: str) -> None:
         """Start nothing more, and break off what is under way."""
@@ -67,6 +67,7 @@ class Orchestrator:
                 task.cancel()
 
     async def run(self, scratch: Path) -> None:
+        self._ledger.note_goal(self._batches, self._plan.limit)
         if not (batches := [batch for batch in self._batches if pending(self._plan, self._ledger, batch)]):
             return
         terms = Terms(self._ledger.folder, self._plan.selection.set_name, self._plan.conditions, self._budget)
@@ -100,6 +101,7 @@ class Orchestrator:
             except TaskRefused as refusal:
                 self._refused[batch.label] = str(refusal)
                 self._batches.remove(batch)
+                self._ledger.note_goal(self._batches, self._plan.limit)
                 continue
             for index in pending(self._plan, self._ledger, batch):
                 await free.acquire()
@@ -180,7 +182,7 @@ class Orchestrator:
 
 
 def _describe(summary: RunSummary) -> str:
-    line = f"{summary.intelligence.name}: {summary.finished:,}/{summary.planned:,} finished"
+    line = f"{summary.finished:,}/{summary.planned:,} finished"
     line += f", {summary.failed:,} failed"
     line += f", {summary.infra:,} to retry" if summary.infra else ""
     return line + (", cost unknown" if summary.api_cost is None else f", ${summary.api_cost:.2f}")

@@ -1,9 +1,11 @@
 """Reads built tasks from the workspace, and proves that they are as their builder left them."""
 
 import csv
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from medomni.core.contracts.built_task import BuiltArm, Manifest, TaskContent
 from medomni.core.contracts.reading import read_json
@@ -19,6 +21,17 @@ def content_folder(tasks: Path, task: str) -> Path:
 
 def atom_folder(tasks: Path, arm: str, variant: str | None, atom: str) -> Path:
     return tasks / arm / (variant or "") / atom
+
+
+def arm_label(arm: str | None, variant: str | None) -> str | None:
+    """None for a model, which has no arm."""
+    return f"{arm}/{variant}" if variant else arm
+
+
+def read_references(data: Path) -> list[dict[str, Any]]:
+    """The recordings and images that an atom's evidence lists. A builder that stages none needs no list."""
+    listing = data / "references.jsonl"
+    return [json.loads(line) for line in listing.read_bytes().splitlines()] if listing.exists() else []
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from medomni.bench.doors.http import serve_on_loopback
 from medomni.bench.sandbox import docker, helper, relay
-from medomni.bench.sandbox.base import InvalidAnswer, Spec
+from medomni.bench.sandbox.base import InvalidAnswer, NoAnswer, Spec
 from medomni.bench.sandbox.bubblewrap import Bubblewrap
 
 
@@ -66,6 +66,8 @@ def test_a_container_keeps_the_sandboxs_promises(rig):
             assert cut.stdout == b"1\n2\n3\n[3,883 bytes of output were cut here]\n1000\n"
             assert (await container.exec(["sleep", "600"], timeout=0.1)).code is None
             assert not (await container.exec(["nothing"])).started
+            with pytest.raises(NoAnswer, match="wrote no"):
+                await container.submission()
             await container.exec(["ln", "-s", "../instruction.md", "submission/predictions.csv"])
             with pytest.raises(InvalidAnswer, match="not a plain file"):
                 await container.submission()

@@ -195,6 +195,10 @@ async def main(workspace):
         assert (await environment.exec("ln -s /workspace link; pwd", cwd="/tmp/up")).stdout == "/tmp/up\\n"
         await environment.download_dir("/tmp/up", out)
         await environment.download_file("/workspace/instruction.md", out / "instruction.md")
+        await environment.exec("truncate -s 32M /tmp/large")
+        copying = environment.download_file("/tmp/large", out / "large")
+        (refusal,) = await asyncio.gather(copying, return_exceptions=True)
+        assert "too large" in str(refusal)
 
 asyncio.run(main(Workspace.open()))
 """

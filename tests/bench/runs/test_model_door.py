@@ -282,6 +282,10 @@ def test_limits_end_an_attempt_and_keep_a_written_answer(rig, limit, turns):
     rig.run(rig.agent(lambda request: Turn(bash=f"grep -q ,1, data/events.csv && {ANSWER}"), **limit))
     assert rig.values() == [None, 1]
     assert rig.results()[0].error.startswith("It used its")
+    assert [r.cause for r in rig.results()] == [
+        "out of turns" if "max_turns" in limit else "out of tokens",
+        None,
+    ]
     assert rig.mock.requests == 2 * turns
 
 
@@ -339,6 +343,21 @@ def test_prompt_keeps_static_facts_and_the_newest_events(rig, cli):
     assert ",AGE," in sent[0] and '-1,LAB,Lab,-1,,"two\nlines"' in sent[0] and "\n-100,LAB" not in sent[0]
     assert f"The {500 - sent[0].count(',LAB,')} oldest rows are left out" in sent[0]
     assert "evidence cut" in cli("bench", "score", "--task", TASK).stdout
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_cache_write_that_lasts_an_hour_costs_more(streamed):
+    counts = {"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 30_000}
+    counts["cache_creation"] = {"ephemeral_5m_input_tokens": 20_000, "ephemeral_1h_input_tokens": 10_000}
+    message = {"content": [], "usage": counts}
+    events = [{"type": "message_start", "message": message}, {"type": "message_stop"}]
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) if streamed else json.dumps(message)
+    usage = read_answer("messages", body.encode()).usage
+    # Input costs $1 for a million tokens. A write costs 1.25 times that, or twice that for an hour.
+    expected = pytest.approx(0.025 + 0.02)
+    assert listed_pricing("claude-haiku-4-5", "https://api.anthropic.com/v1")(usage) == expected
+    assert given_pricing(Price(input=1, output=5, cache_write=1.25, cache_write_1h=2))(usage) == expected
+    assert given_pricing(Price(input=1, output=5, cache_write=1.25))(usage) == pytest.approx(0.0375)
 
 
 def test_prices():

@@ -12,6 +12,7 @@ from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.run import dry_run
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
+from medomni.studio.report.tools.progress import Progress
 from tests.bench.built import EVENTS_HEADER
 from tests.bench.runs.rig import ANSWER, TASK, Gate, answer_then_stop, processes_with, say_one, wait_until
 
@@ -132,6 +133,21 @@ def test_a_dry_run_calls_nothing_and_learns_from_a_trial(rig, cli):
     rig.run(agent, limit=2)
     measured = dry_run(rig.workspace, select(rig.workspace, task=TASK), agent=agent, reps=2)
     assert (measured.atoms_left, measured.cost) == (18, pytest.approx(1.8))
+
+
+def test_progress_counts_what_was_asked_for_before_it_has_begun(rig):
+    def state():
+        (overall,) = Progress().run(rig.workspace, "").tables["run"]
+        return overall["state"], overall["done"], overall["of"]
+
+    rig.task(4)
+    agent = rig.agent(say_one, scaffold="prompt")
+    rig.run(agent, reps=3, limit=2, concurrency=1, max_cost=0.1)
+    assert state() == ("stopped", 1, 6)
+    rig.run(agent, limit=3)
+    assert state() == ("finished", 3, 3)
+    rig.run(agent, limit=1)
+    assert state() == ("finished", 1, 1)
 
 
 def test_a_torn_last_line_loses_nothing(rig):

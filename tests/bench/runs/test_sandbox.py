@@ -108,7 +108,7 @@ def test_an_agent_that_overruns_fails_and_leaves_no_process(rig, environment):
     marker = f"nap-{uuid.uuid4().hex}"
     script = f"{ANSWER}; setsid bash -c 'exec -a {marker} sleep 600' & sleep 600"
     rig.run(rig.command(script, environment=environment), limit=1)
-    assert [(r.error_kind, r.error) for r in rig.records()] == [("agent", "It ran past its 0.5 seconds.")]
+    assert [(r.cause, r.error) for r in rig.records()] == [("out of time", "It ran past its 0.5 seconds.")]
     assert rig.values() == [None]
     assert not processes_with(marker)
 

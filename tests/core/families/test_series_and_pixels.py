@@ -7,7 +7,7 @@ from PIL import ExifTags, Image
 from pydicom import examples
 
 from medomni.core.families.conformance import problems
-from medomni.core.families.data import Pixels
+from medomni.core.families.data import Pixels, UnreadableFile
 from medomni.core.families.formats.dicom import dataset_of, write_pixels
 from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
@@ -15,6 +15,18 @@ from medomni.core.families.staging import stage, why_not
 from tests.core.families.sources import CGM
 
 CXR, FAF = "cxr-radiograph-2d", "fundus-faf-mono8-2d"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [b'{"body": {"cgm": [', b'{"body": 3}', b'{"body": [{}]}', b"\xff{}", b"[" * 100_000],
+    ids=range(5),
+)
+def test_broken_json_is_named(tmp_path, text):
+    (path := tmp_path / "a.json").write_bytes(text)
+    assert "a.json cannot be read as omh" in why_not(CGM, path)
+    with pytest.raises(UnreadableFile, match="Check that the file is whole"):
+        read(CGM, path)
 
 
 def test_glucose_words_zones_and_units(tmp_path):

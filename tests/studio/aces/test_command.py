@@ -158,6 +158,14 @@ def test_a_failure_keeps_the_labels_that_were_there(dataset, out):
     assert read_labels(out, HOUR) == LABELS
 
 
+@pytest.mark.parametrize("text", [b"", b'{"etl_name": "a', b"[]", b"\xff{}", b"[" * 100_000], ids=range(5))
+def test_broken_metadata_is_named(dataset, out, text):
+    (dataset / "metadata").mkdir(exist_ok=True)
+    (dataset / "metadata/dataset.json").write_bytes(text)
+    with pytest.raises(MedOmniError, match=r"dataset\.json.* (not valid JSON|not a JSON object|too deeply)"):
+        extract(dataset, out)
+
+
 def test_linked_shards_are_read_and_a_broken_link_is_named(dataset, out, tmp_path):
     link = dataset / "data" / "held_out"
     link.symlink_to(link.rename(tmp_path / "elsewhere"))

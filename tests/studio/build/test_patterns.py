@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.expressions import sql
+from medomni.core.loading.tallies import _fits
 from medomni.core.loading.trees import path_regex
 from medomni.core.timeline.codes import match_codes
 from medomni.core.timeline.predicates import Match
@@ -145,11 +146,31 @@ def test_definitions_that_double_are_refused(clinic):
 
 
 @pytest.mark.parametrize(
-    "codes", [[f"A{i}" for i in range(2_001)], [f"*{i}" for i in range(101)], ["A" * 501]]
+    "codes",
+    [
+        [f"A{i}" for i in range(2_001)],
+        [f"*{i}" for i in range(101)],
+        ["A" * 501],
+        [f"{i:0500}" for i in range(201)],
+    ],
 )
 def test_a_list_past_its_limit_is_refused(codes):
     with pytest.raises(ValidationError):
         Codes(codes=codes)
+
+
+@pytest.mark.parametrize("regex", ["(?=a)a", r"(a)\1", "((a{1000}){1000}){1000}"])
+def test_a_tally_refuses_what_linear_time_cannot_match(regex):
+    with pytest.raises(MedOmniError, match="Simplify them"):
+        _fits((regex,), "a")
+
+
+def test_mentions_are_bounded():
+    most = [f"{i:0100}" for i in range(200)]
+    assert pl.Series([most[-1]]).str.contains(mention_regex(Guard(mentions=most).mentions)).item()
+    for past in ([*most, "one more"], ["a" * 101]):
+        with pytest.raises(ValidationError, match="at most"):
+            Guard(mentions=past)
 
 
 AT_THE_LIMITS = """

@@ -11,6 +11,7 @@ import pytest
 from medomni.core import cluster
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
+from medomni.studio.build import training
 from medomni.studio.data import load_dataset
 from medomni.studio.preview.cohort import CohortPreview
 from tests.clinic import TASK
@@ -227,6 +228,15 @@ def test_a_changed_copy_is_built_again_and_leaves_no_old_atom(clinic):
     assert {path.name for path in (second.tasks / "no-perception").iterdir()} == {
         atom.atom for atom in second.content.atoms
     }
+
+
+def test_a_large_pool_gives_a_seeded_sample_for_training(clinic, monkeypatch):
+    monkeypatch.setattr(training, "MOST_ANCHORS", 30)
+    built = clinic.build(training=True)
+    splits = pl.read_parquet(built.training() / "metadata/subject_splits.parquet")["split"]
+    assert ((splits == "held_out").sum(), (splits != "held_out").sum()) == (10, 30)
+    shutil.rmtree(clinic.workspace.tasks / "_content")
+    assert clinic.build(training=True).manifest.training_hash == built.manifest.training_hash
 
 
 def test_the_training_set_is_cut_like_the_atoms_and_shares_no_person(clinic):

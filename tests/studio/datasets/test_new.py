@@ -85,7 +85,8 @@ def test_the_example_works_and_nothing_is_overwritten(workspace, tmp_path):
     for name, cause in (("Ours", "already"), ("vitaldb", "already"), ("../up", "cannot name")):
         with pytest.raises(MedOmniError, match=cause):
             NewDataset().run(workspace, name)
-    for tables, cause in (({}, "no readable"), ({"a": "x,y\n1,2"}, "patient's id")):
+    many = {f"table{number}": "patient_id\n1" for number in range(201)}
+    for tables, cause in (({}, "no readable"), ({"a": "x,y\n1,2"}, "patient's id"), (many, "over 200")):
         with pytest.raises(MedOmniError, match=cause):
             NewDataset(write(tmp_path / cause, **tables)).run(workspace, "other")
     assert not (workspace.content / "datasets/other").exists()

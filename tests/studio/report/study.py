@@ -66,12 +66,14 @@ def write_study(workspace, size=40):
                     }
                     if name == "small":
                         rest = [NOT_RUN] * (len(said) - 3)
-                        for first, error in (
-                            ([INFRA, NOT_RUN, NOT_RUN], "The server answered 504."),
-                            ([FAILED, FAILED, NOT_RUN], "It used its 30 turns."),
-                            ([NOT_RUN, NOT_RUN, FAILED], "predictions.csv is not CSV."),
+                        for first, error, cause in (
+                            ([INFRA, NOT_RUN, NOT_RUN], "The server answered 504.", None),
+                            ([FAILED, FAILED, NOT_RUN], "It used its 30 turns.", "out of turns"),
+                            ([NOT_RUN, NOT_RUN, FAILED], "predictions.csv is not CSV.", "invalid answer"),
                         ):
-                            write_run(workspace, task, name, first + rest, error=error, **details)
+                            write_run(
+                                workspace, task, name, first + rest, error=error, cause=cause, **details
+                            )
                         said[:3] = [NOT_RUN] * 3
                     write_run(workspace, task, name, said, **details)
     for rung in range(1, 7):

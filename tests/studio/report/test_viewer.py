@@ -63,7 +63,7 @@ def test_patients_are_sorted_by_error_and_filtered_by_failure(workspace, client)
     task = write_task(workspace, {"death": [0, 1, 0, 1, 1]})
     write_run(workspace, task, "a", [INFRA, *[NOT_RUN] * 4], error="504")
     write_run(workspace, task, "a", [0.1, 0.2, 0.5, FAILED, 1], error=None)
-    write_run(workspace, task, "=b", [FAILED, FAILED, 0, 1, 1], error="It ran past its 5 seconds.")
+    write_run(workspace, task, "=b", [FAILED, FAILED, 0, 1, 1], error="Worded any way.", cause="out of time")
     found = rows(client, f"{TARGET}&side=a:no-perception", "patients")
     assert [(row[0][-1], *row[1:4]) for row in found] == [
         ("3", "1", "-", "-"),

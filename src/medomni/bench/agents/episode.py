@@ -1,7 +1,6 @@
 """The state of one attempt by an agent, which its scaffold, sandbox and doors share."""
 
 import asyncio
-import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,9 @@ from medomni.bench.agents.transcript import Transcript
 from medomni.bench.arms import find_arm
 from medomni.bench.doors.wire import Json
 from medomni.bench.runners.base import Attempt
+from medomni.core.built import read_references
 from medomni.core.contracts.agent import AgentConfig
+from medomni.core.contracts.records import Cause
 
 
 class Clock:
@@ -65,6 +66,7 @@ class Ending:
 
     kind: Literal["limit", "agent", "infra"]
     reason: str
+    cause: Cause | None
 
 
 class Episode:
@@ -81,7 +83,9 @@ class Episode:
         self.fatal: Exception | None = None
         self.over = asyncio.Event()
         seconds = self.limits.agent_timeout_sec
-        self.clock = Clock(seconds, lambda: self.end("agent", f"It ran past its {seconds:g} seconds."))
+        self.clock = Clock(
+            seconds, lambda: self.end("agent", f"It ran past its {seconds:g} seconds.", "out of time")
+        )
 
     @cached_property
     def instruction(self) -> str:
@@ -89,8 +93,7 @@ class Episode:
 
     @cached_property
     def references(self) -> list[Json]:
-        listing = self.data / "references.jsonl"
-        return [json.loads(line) for line in listing.read_bytes().splitlines()] if listing.exists() else []
+        return read_references(self.data)
 
     @property
     def is_over(self) -> bool:
@@ -100,10 +103,10 @@ class Episode:
         if caveat not in self.flags:
             self.flags.append(caveat)
 
-    def end(self, kind: Literal["limit", "agent", "infra"], reason: str) -> None:
-        """The first cause stands, since later ones follow from it."""
+    def end(self, kind: Literal["limit", "agent", "infra"], reason: str, cause: Cause | None = None) -> None:
+        """The first ending stands, since later ones follow from it."""
         if not self.is_over:
-            self.ending = Ending(kind, reason)
+            self.ending = Ending(kind, reason, cause)
             self.over.set()
 
     def stop_run(self, error: Exception) -> None:

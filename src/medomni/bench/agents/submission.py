@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 
-from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer
+from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer, NoAnswer
 from medomni.core.contracts.built_task import Target
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -58,5 +58,5 @@ def read_reply(text: str, targets: Sequence[Target]) -> dict[str, float]:
 
 def _complete(predictions: dict[str, float], targets: Sequence[Target]) -> dict[str, float]:
     if missing := [target.name for target in targets if target.name not in predictions]:
-        raise InvalidAnswer(f"It gave no prediction for {', '.join(missing)}.")
+        raise NoAnswer(f"It gave no prediction for {', '.join(missing)}.")
     return predictions

@@ -3,7 +3,8 @@
 from medomni.bench.agents.desk import Desk
 from medomni.bench.agents.submission import read_reply, read_submission
 from medomni.bench.runners.base import Outcome
-from medomni.bench.sandbox.base import InvalidAnswer
+from medomni.bench.sandbox.base import InvalidAnswer, NoAnswer
+from medomni.core.contracts.records import Cause
 
 ENCODER_CRASHED = "an encoder crashed"
 
@@ -12,6 +13,7 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
     episode, model = desk.episode, desk.model
     targets = episode.attempt.batch.task.content.targets
     predictions, problem = {}, None
+    cause: Cause | None = None
     try:
         if desk.sandbox:
             predictions = read_submission(await desk.sandbox.submission(), targets)
@@ -19,6 +21,7 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
             predictions = read_reply(last_words, targets)
     except InvalidAnswer as error:
         problem = f"{error} {last_words if desk.sandbox else ''}".strip()
+        cause = "no answer" if isinstance(error, NoAnswer) else "invalid answer"
     episode.over.set()  # The answer is fixed: calls that are still under way can add only cost.
     ending, rejected = episode.ending, model.rejected if model else None
     if model:
@@ -34,14 +37,17 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
             error_kind="infra", error=f"The model's server rejected a request with {rejected.complaint}"
         )
     if ending and ending.kind == "agent":
-        return Outcome(error_kind="agent", error=ending.reason)
+        return Outcome(error_kind="agent", error=ending.reason, cause=ending.cause)
     if problem:
-        causes = (
+        cause = ending.cause if ending else "request rejected" if rejected else cause
+        reasons = (
             ending.reason if ending else None,
             f"Its last request got {rejected.complaint}" if rejected else None,
             problem,
         )
-        return Outcome(error_kind="agent", error=" ".join(filter(None, causes)))
+        return Outcome(error_kind="agent", error=" ".join(filter(None, reasons)), cause=cause)
     if episode.arm.encoders == "required" and not (desk.encoders and desk.encoders.use.called):
-        return Outcome(error_kind="agent", error="It ran no encoder, which this arm requires.")
+        return Outcome(
+            error_kind="agent", error="It ran no encoder, which this arm requires.", cause="no encoder run"
+        )
     return Outcome(predictions)

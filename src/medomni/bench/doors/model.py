@@ -107,11 +107,11 @@ class ModelDoor:
     def _hold_limits(self) -> None:
         episode, spend, settings = self._episode, self._episode.attempt.spend, self._settings
         if spend.turns + len(self._under_way) >= settings.max_turns:
-            episode.end("limit", f"It used its {settings.max_turns} turns.")
+            episode.end("limit", f"It used its {settings.max_turns} turns.", "out of turns")
         elif settings.token_limit and spend.input_tokens + spend.output_tokens >= settings.token_limit:
-            episode.end("limit", f"It used its {settings.token_limit:,} tokens.")
+            episode.end("limit", f"It used its {settings.token_limit:,} tokens.", "out of tokens")
         elif self._rejections >= MAX_REJECTIONS:
-            episode.end("limit", f"{MAX_REJECTIONS} of its requests were rejected.")
+            episode.end("limit", f"{MAX_REJECTIONS} of its requests were rejected.", "request rejected")
         elif not spend.budget_left():
             episode.end("infra", "The run reached its cost limit.")
 

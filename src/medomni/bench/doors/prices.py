@@ -13,10 +13,12 @@ TIER_FIELDS = ("service_tier", "speed")
 def given_pricing(price: Price) -> Pricing:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
+    hour = write if price.cache_write_1h is None else price.cache_write_1h
 
     def cost(usage: Usage) -> float:
         fresh = usage.input - usage.cache_read - usage.cache_write
-        cached = usage.cache_read * read + usage.cache_write * write
+        brief = usage.cache_write - usage.cache_write_1h
+        cached = usage.cache_read * read + brief * write + usage.cache_write_1h * hour
         return (fresh * price.input + cached + usage.output * price.output) / 1e6
 
     return cost
@@ -32,6 +34,7 @@ def listed_pricing(model: str, url: str) -> Pricing | None:
             output_tokens=usage.output,
             cache_read_tokens=usage.cache_read,
             cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.cache_write_1h,
         )
         return float(genai_prices.calc_price(counts, model, provider_api_url=url).total_price)
 

@@ -17,6 +17,7 @@ class Usage:
     output: int
     cache_read: int = 0
     cache_write: int = 0
+    cache_write_1h: int = 0  # Those of `cache_write` that are kept for an hour, which costs more.
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,8 @@ def _read_messages(reply: Json) -> Answer:
     usage = None
     if counts := reply.get("usage"):
         read, written = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
-        usage = Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written)
+        hour = min(written, (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
+        usage = Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written, hour)
     return Answer(reply.get("model"), usage, _text(reply["content"]), calls)
 
 

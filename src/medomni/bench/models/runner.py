@@ -111,7 +111,7 @@ class ModelRunner(Runner):
         flags = tuple(dict.fromkeys(flag for fit in fitted.values() for flag in fit.flags))
         if missing := [name for name, fit in fitted.items() if attempt.index not in fit.predictions]:
             error = f"The model gave no finite prediction of {', '.join(missing)}."
-            return Outcome(error_kind="agent", error=error, flags=flags)
+            return Outcome(error_kind="agent", error=error, cause="no answer", flags=flags)
         return Outcome({name: fit.predictions[attempt.index] for name, fit in fitted.items()}, flags=flags)
 
 

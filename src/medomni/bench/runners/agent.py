@@ -176,7 +176,8 @@ class AgentRunner(Runner):
             doors[MODEL_PORT] = desk.model.handle
             env |= self._door_variables()
         episode = desk.episode
-        return Spec(episode.folder, episode.limits, self.mount, env, doors, partial(episode.end, "agent"))
+        on_excess = partial(episode.end, "agent", cause="over a sandbox limit")
+        return Spec(episode.folder, episode.limits, self.mount, env, doors, on_excess)
 
     def _door_variables(self) -> dict[str, str]:
         door = f"http://perception:{MODEL_PORT}"

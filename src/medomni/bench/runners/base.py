@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from medomni.core.built import BuiltTask
+from medomni.core.built import BuiltTask, arm_label
 from medomni.core.contracts.built_task import Atom, BuiltArm
 from medomni.core.contracts.policy import Route
-from medomni.core.contracts.records import AgentBlock, Intelligence
+from medomni.core.contracts.records import AgentBlock, Cause, Intelligence
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.workspace import Workspace
@@ -30,7 +30,7 @@ class Batch:
 
     @property
     def label(self) -> str:
-        arm = self.arm and "/".join(filter(None, (self.arm.arm, self.arm.variant)))
+        arm = self.arm and arm_label(self.arm.arm, self.arm.variant)
         return f"{self.task.name} ({arm})" if arm else self.task.name
 
     @property
@@ -90,6 +90,7 @@ class Outcome:
     model_served: str | None = None
     agent: AgentBlock | None = None
     stops_run: bool = False  # No other atom could fare better, as with a bad key.
+    cause: Cause | None = None  # Of an `agent` error. The report counts failures by it.
 
 
 class Runner(ABC):

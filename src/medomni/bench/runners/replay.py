@@ -78,7 +78,14 @@ class ReplayRunner(AgentRunner):
         if not (recorded := self._recorded(attempt)):
             return Outcome(error_kind="infra", error="The recorded run did not finish this atom.")
         if recorded.error_kind:  # With instant replies, an agent that ran out of time would get a second try.
-            return Outcome({}, "agent", recorded.error, recorded.flags, recorded.model_served, recorded.agent)
+            return Outcome(
+                error_kind="agent",
+                error=recorded.error,
+                cause=recorded.cause,
+                flags=recorded.flags,
+                model_served=recorded.model_served,
+                agent=recorded.agent,
+            )
         outcome = await super().run(attempt)
         if outcome.error_kind != "infra" and outcome.predictions != self._predictions[recorded.run_id]:
             return replace(outcome, flags=(*outcome.flags, DIVERGED))

@@ -35,6 +35,14 @@ class InvalidAnswer(Exception):
     """The agent gave no answer that can be scored."""
 
 
+class NoAnswer(InvalidAnswer):
+    """It wrote nothing, or left out a target."""
+
+
+def nothing_submitted() -> NoAnswer:
+    return NoAnswer("It wrote no /workspace/submission/predictions.csv.")
+
+
 @dataclass(frozen=True)
 class Spec:
     atom: Path  # The atom's folder, of which only the instruction and the evidence are shown.

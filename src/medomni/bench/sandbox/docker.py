@@ -28,8 +28,9 @@ from medomni.bench.sandbox.base import (
     SandboxError,
     Spec,
     cut_middle,
+    nothing_submitted,
 )
-from medomni.bench.sandbox.runtime import PACKAGES, distributions
+from medomni.bench.sandbox.runtime import PACKAGES, pinned
 from medomni.core.workspace import Workspace
 
 _HOST = "host.docker.internal"
@@ -68,8 +69,7 @@ def _docker(*arguments: str) -> str:
 
 def write_image(folder: Path, packages: Sequence[str]) -> Path:
     """The build context. It holds no patient data, and pins the versions that are installed here."""
-    names = [*PACKAGES, *packages]
-    pins = sorted(f"{name}=={found.version}" for name, found in distributions(names).items())
+    pins = pinned([*PACKAGES, *packages])
     folder.mkdir(parents=True)
     python = ".".join(python_version_tuple()[:2])
     (folder / "Dockerfile").write_text(_DOCKERFILE.format(python=python, requirements=" ".join(pins)))
@@ -201,4 +201,6 @@ class Container(Sandbox):
         problem, content = await self._call("submission", str(MAX_SUBMISSION_BYTES + 1))
         if problem:
             raise InvalidAnswer(str(problem)[:200])
+        if content is None:
+            raise nothing_submitted()
         return base64.b64decode(content)

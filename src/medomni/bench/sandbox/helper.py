@@ -50,9 +50,10 @@ def run(timeout: str, keep: str, *arguments: str) -> list[object]:
         return [code, started, _ends(stdout, int(keep) // 2), _ends(stderr, int(keep) // 2)]
 
 
-def submission(limit: str) -> tuple[str | None, str]:
+def submission(limit: str) -> tuple[str | None, str | None]:
+    """A problem, and the content, which is None if there is no such file."""
     if not os.path.lexists(_SUBMISSION):
-        return f"It wrote no {_SUBMISSION}.", ""
+        return None, None
     if _SUBMISSION.is_symlink() or _SUBMISSION.parent.is_symlink() or not _SUBMISSION.is_file():
         return "predictions.csv is not a plain file.", ""
     with _SUBMISSION.open("rb") as file:

@@ -32,6 +32,7 @@ from medomni.bench.sandbox.base import (
     Sandbox,
     SandboxError,
     Spec,
+    nothing_submitted,
 )
 from medomni.bench.sandbox.output import Capture
 from medomni.bench.sandbox.runtime import INSIDE, runtime
@@ -194,7 +195,7 @@ class _Running(Sandbox):
                 stack.callback(os.close, file)
                 return os.read(file, MAX_SUBMISSION_BYTES + 1)
             except FileNotFoundError:
-                raise InvalidAnswer("It wrote no /workspace/submission/predictions.csv.") from None
+                raise nothing_submitted() from None
             except (NotADirectoryError, PermissionError):
                 raise InvalidAnswer("predictions.csv is not a plain file in a plain folder.") from None
 

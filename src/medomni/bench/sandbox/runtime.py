@@ -54,12 +54,15 @@ def distributions(names: Iterable[str]) -> dict[str, metadata.Distribution]:
     return found
 
 
+def pinned(names: Iterable[str]) -> list[str]:
+    return sorted(f"{name}=={found.version}" for name, found in distributions(names).items())
+
+
 def runtime(workspace: Workspace, packages: Sequence[str] = ()) -> Path:
     cache, names = Cache(workspace), [*PACKAGES, *packages]
 
     def list_versions(folder: Path) -> None:
-        pins = sorted(f"{name}=={found.version}" for name, found in distributions(names).items())
-        (folder / "versions").write_text("\n".join(pins))
+        (folder / "versions").write_text("\n".join(pinned(names)))
 
     # Reading metadata is slow, and its folders' names tell when an install has changed the answer.
     installed = [sorted(glob.glob("*-info", root_dir=folder)) for folder in sys.path if folder]

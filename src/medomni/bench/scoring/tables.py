@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from medomni.bench.scoring.intervals import format_interval, format_p
+from medomni.core.built import arm_label
 from medomni.core.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:  # Each command loads only the work that it prints.
@@ -122,7 +123,7 @@ def _without_empty(rows: Sequence[Mapping[str, object]], optional: Sequence[str]
 
 
 def _side_cells(row: ScoreRow | SetSummary) -> dict[str, object]:
-    arm = f"{row.arm}/{row.arm_variant}" if row.arm_variant else row.arm
+    arm = arm_label(row.arm, row.arm_variant)
     return {"subgroup": row.subgroup, "intelligence": row.intelligence, "arm": arm}
 
 

@@ -41,6 +41,9 @@ class Price(Contract):
     output: float = Field(ge=0)
     cache_read: float | None = Field(None, ge=0, description="By default, the price of input.")
     cache_write: float | None = Field(None, ge=0, description="By default, the price of input.")
+    cache_write_1h: float | None = Field(
+        None, ge=0, description="Kept for an hour. By default, `cache_write`."
+    )
 
 
 class AgentSettings(Contract):

@@ -59,6 +59,18 @@ class AgentBlock(Contract):
     files_opened: tuple[str, ...] | None = Field(None, description="Null where it cannot be observed.")
 
 
+Cause = Literal[
+    "out of time",
+    "out of turns",
+    "out of tokens",
+    "over a sandbox limit",
+    "request rejected",
+    "no encoder run",
+    "no answer",
+    "invalid answer",
+]
+
+
 class RunRecord(Contract):
     """One attempt at one atom. `infra` attempts are retried; the first other attempt is the result."""
 
@@ -79,6 +91,7 @@ class RunRecord(Contract):
     model_served: str | None = None
     error_kind: Literal["agent", "infra"] | None = None
     error: str | None = None
+    cause: Cause | None = Field(None, description="Of an `agent` error, where the runner names one.")
     flags: tuple[str, ...] = Field((), description="Caveats that the score must show.")
     api_cost: float | None = Field(None, description="US dollars; null when the price is unknown.")
     input_tokens: int = 0

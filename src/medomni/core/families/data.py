@@ -19,6 +19,8 @@ Wanted = Callable[[str], bool]  # Picks channels by the names that the source gi
 
 MAX_SAMPLES = 500_000_000  # Of one channel in one read: 4 GB, or 11 days at 500 Hz.
 MAX_SERIES_HZ = 2  # Anything faster is a waveform, and not a number that a monitor reports.
+# A glucose sensor reports words beyond its limits of 40 and 400 mg/dL. Dropping them would hide the extremes.
+GLUCOSE_WORDS = {"low": 40.0, "high": 400.0}
 
 
 class UnreadableFile(MedOmniError):
@@ -99,6 +101,15 @@ class Header:
     start: datetime | None = None
     duration: float = 0.0
     tracks: list[Track] = field(default_factory=list)
+
+    @classmethod
+    def of_tracks(cls, start: datetime | None, tracks: list[Track]) -> "Header":
+        return cls(start, max((track.end for track in tracks), default=0), tracks)
+
+    @classmethod
+    def of_series(cls, start: datetime | None, series: list[Series]) -> "Header":
+        tracks = [Track(one.name, None, float(one.seconds[0]), float(one.seconds[-1])) for one in series]
+        return cls.of_tracks(start, tracks)
 
 
 @dataclass(frozen=True)

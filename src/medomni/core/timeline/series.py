@@ -14,7 +14,7 @@ Mask = NDArray[np.bool_]
 Summary = Literal["first", "last", "min", "max", "sum", "mean"]
 
 NO_TIME = np.iinfo(np.int64).min  # NumPy's NaT
-EARLIEST, LATEST = NO_TIME + 1, np.iinfo(np.int64).max
+EARLIEST = NO_TIME + 1
 HOUR = 3_600_000_000
 
 

@@ -1,7 +1,5 @@
 """Draws a sample with what an encoder found in it, as one SVG file."""
 
-import base64
-import io
 import itertools
 import textwrap
 from collections import Counter
@@ -14,7 +12,9 @@ from markupsafe import escape
 from medomni.core.contracts.container_api import Event
 from medomni.core.contracts.gateway_api import Evidence
 from medomni.core.families.data import Floats, Observations, Pixels, Series, Signals, Table
+from medomni.core.text import printable
 from medomni.studio.report.drawing import ticks_around
+from medomni.studio.report.thumbnails import thumbnail
 
 _WIDTH, _LEFT, _RIGHT, _PANEL, _LINE = 960, 70, 940, 90, 18
 _COLOURS = ("#d55e00", "#009e73", "#cc79a7", "#b87f00", "#3a9bd1")
@@ -31,8 +31,7 @@ class _Sheet:
         self.colours = dict(zip(labels, itertools.cycle(_COLOURS)))
 
     def text(self, x: float, y: float, text: str, style: str = "") -> None:
-        printable = "".join(mark if mark.isprintable() else " " for mark in text)
-        self.parts.append(f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(printable)}</text>')
+        self.parts.append(f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(printable(text))}</text>')
 
     def line(self, text: str, style: str = "") -> None:
         for part in textwrap.wrap(text, 130):
@@ -83,19 +82,10 @@ class _Sheet:
                 self.text(x, self.y, f"{tick:g} {unit}", 'text-anchor="middle"')
 
     def image(self, pixels: Pixels) -> None:
-        from PIL import Image
-
-        values = pixels.values[len(pixels.values) // 2] if pixels.frames else pixels.values
-        if values.dtype != np.uint8:
-            values = np.nan_to_num(values.astype(np.float64))
-            values = (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
-        image, png = Image.fromarray(values), io.BytesIO()
-        image.thumbnail((512, 512))
-        image.save(png, "PNG")
+        image = thumbnail(pixels, 512)
         self.heading("The middle frame" if pixels.frames else "The image")
         size = f'width="{image.width}" height="{image.height}"'
-        data = base64.b64encode(png.getvalue()).decode()
-        self.parts.append(f'<image x="20" y="{self.y + 8}" {size} href="data:image/png;base64,{data}"/>')
+        self.parts.append(f'<image x="20" y="{self.y + 8}" {size} href="{image.url}"/>')
         self.y += image.height + 8
 
 

@@ -34,7 +34,7 @@ class Records:
     @classmethod
     def read(cls, workspace: Workspace) -> "Records":
         # Runs come first: a prediction is written before its run record, so none is then missing.
-        runs = runs_frame(workspace, (*RUN_FIELDS, "task_set", "error", "turns", "seconds"))
+        runs = runs_frame(workspace, (*RUN_FIELDS, "task_set", "error", "cause", "turns", "seconds"))
         return cls(workspace, runs, predicted_values(workspace))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medomni.bench.scoring.pages import csv_text, render
+from medomni.core.built import arm_label
 from medomni.core.contracts.published import EncoderEffect
 from medomni.core.files import write_atomically
 from medomni.core.outputs import OutputFolder
@@ -72,7 +73,7 @@ def aggregate_sections(
 def config_rows(hashes: Mapping[tuple[str, str | None, str | None], str | None]) -> Rows:
     """From the config hashes by task, arm and variant."""
     return [
-        {"Task": task, "Arm": "/".join(filter(None, arm)) or "models", "Config hash": digest}
+        {"Task": task, "Arm": arm_label(*arm) or "models", "Config hash": digest}
         for (task, *arm), digest in hashes.items()
     ]
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from medomni.bench.ledger import Ledger
+from medomni.bench.runners.base import Batch
 from medomni.core.contracts.records import EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.studio.report.tools import progress
@@ -27,7 +28,8 @@ def test_progress_follows_a_run_until_it_lets_go_of_its_folder(workspace, monkey
         return list(findings.tables["run"][0].values())[1:]
 
     (workspace.scratch / folder.name).mkdir()
-    with Ledger.writing(folder, [task.name]):
+    with Ledger.writing(folder, [task.name]) as ledger:
+        ledger.note_goal([Batch(task, task.manifest.arms[0])], None)
         assert overall(next(views)) == ["running", 2, 4, 1, 1, "$3.00", "$6.00", "0:01:00"]
         write_run(workspace, task, "my-agent", [NOT_RUN, NOT_RUN, 0.3, NOT_RUN], api_cost=1)
         assert overall(next(views))[:6] == ["running", 3, 4, 1, 0, "$4.00"]

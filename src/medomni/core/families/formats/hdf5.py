@@ -46,7 +46,7 @@ def read_header(path: Path) -> Header:
         date = _text(file.attrs.get("meas_date", ""))
     tracks = [Track(name, rate, 0, count / rate) for name, rate, count in rates]
     start = known_at(date).replace(tzinfo=None) if date else None
-    return Header(start, max((track.end for track in tracks), default=0), tracks)
+    return Header.of_tracks(start, tracks)
 
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:

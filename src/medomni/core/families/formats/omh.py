@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from medomni.core.families.data import Header, Series, Track, UnreadableFile, Wanted, Window, known_at
+from medomni.core.families.data import (
+    GLUCOSE_WORDS,
+    Header,
+    Series,
+    UnreadableFile,
+    Wanted,
+    Window,
+    known_at,
+)
 
 # Each channel's schema name, key in `body`, field in a record, and unit.
 SCHEMAS = {
@@ -18,9 +26,6 @@ SCHEMAS = {
     "spo2": ("oxygen-saturation", "breathing", "oxygen_saturation", "%"),
 }
 EPOCH = datetime(2000, 1, 1)  # Stands for the start of every staged file.
-
-# A glucose sensor reports words beyond its limits of 40 and 400 mg/dL. Dropping them would hide the extremes.
-GLUCOSE_WORDS = {"low": 40.0, "high": 400.0}
 
 _SECONDS_IN = {"ms": 1e-3, "sec": 1, "min": 60, "h": 3600, "d": 86400, "wk": 7 * 86400}
 
@@ -74,13 +79,8 @@ def _load(path: Path, window: Window) -> tuple[datetime | None, list[Series]]:
     return start, series
 
 
-def header_of_series(start: datetime | None, series: list[Series]) -> Header:
-    tracks = [Track(one.name, None, float(one.seconds[0]), float(one.seconds[-1])) for one in series]
-    return Header(start, max((track.end for track in tracks), default=0), tracks)
-
-
 def read_header(path: Path) -> Header:
-    return header_of_series(*_load(path, Window()))
+    return Header.of_series(*_load(path, Window()))
 
 
 def read_series(path: Path, wanted: Wanted, window: Window) -> list[Series]:

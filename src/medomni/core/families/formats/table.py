@@ -9,8 +9,16 @@ import numpy as np
 import polars as pl
 
 from medomni.core.errors import MedOmniError
-from medomni.core.families.data import Floats, Header, Series, UnreadableFile, Wanted, Window, known_at
-from medomni.core.families.formats.omh import GLUCOSE_WORDS, header_of_series
+from medomni.core.families.data import (
+    GLUCOSE_WORDS,
+    Floats,
+    Header,
+    Series,
+    UnreadableFile,
+    Wanted,
+    Window,
+    known_at,
+)
 from medomni.core.families.formats.wfdb_header import parse_header
 from medomni.core.families.limits import check_unpacked
 from medomni.core.families.names import plain, unit_factor
@@ -147,7 +155,7 @@ def _load(path: Path, wanted: Wanted, window: Window) -> tuple[datetime | None, 
 
 
 def read_header(path: Path) -> Header:
-    return header_of_series(*_load(path, lambda _: True, Window()))
+    return Header.of_series(*_load(path, lambda _: True, Window()))
 
 
 def read_series(path: Path, wanted: Wanted, window: Window) -> list[Series]:

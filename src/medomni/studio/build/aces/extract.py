@@ -1,6 +1,5 @@
 """Extracts ACES tasks from a MEDS dataset as MEDS labels."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow.parquet as pq
 
 from medomni import __version__
 from medomni.core import cluster
+from medomni.core.contracts.reading import read_json_document
 from medomni.core.errors import MedOmniError
 from medomni.core.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import to_arrow
@@ -106,10 +106,10 @@ def write_labels(
 
 
 def _read_metadata(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise MedOmniError(f"{path} is not a JSON object ({error}). Mend it or remove it.") from None
+    metadata = read_json_document(path).data if path.exists() else {}
+    if not isinstance(metadata, dict):
+        raise MedOmniError(f"{path} is not a JSON object. Mend it or remove it.")
+    return metadata
 
 
 def _provenance(chosen: Chosen, metadata: dict[str, Any]) -> dict[str, Any]:

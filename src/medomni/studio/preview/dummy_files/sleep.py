@@ -9,9 +9,8 @@ from medomni.studio.preview.dummy_files.patient import Patient
 from medomni.studio.preview.dummy_files.waves import apnoea, breathing
 
 EPOCH_SECONDS = 30
-STAGES = ("W", "N1", "N2", "N3", "R")
 
-# Microvolts in each band, by stage.
+# Microvolts in each band, by stage: W, N1, N2, N3 and R.
 _BANDS = {
     (0.5, 2): (6, 9, 16, 48, 9),
     (2, 8): (5, 10, 12, 15, 10),

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from medomni.core.text import printable
+
 Rows = Sequence[Mapping[str, object]]
 
 _LATEX = str.maketrans(
@@ -16,7 +18,7 @@ _LATEX = str.maketrans(
 def _lines(rows: Rows) -> list[list[str]]:
     def shown(value: object) -> str:
         text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-        return "".join(mark if mark.isprintable() else " " for mark in text)
+        return printable(text)
 
     header = [shown(name.replace("_", " ")) for name in rows[0]]
     return [header, *([shown(row[name]) for name in rows[0]] for row in rows)]

@@ -9,14 +9,12 @@ from typing import ClassVar
 
 from filelock import FileLock, Timeout
 
-from medomni.bench.ledger import Key, Ledger, batch_key, record_key
-from medomni.bench.runners.base import Batch
+from medomni.bench.ledger import Key, Ledger, read_goal, record_key
 from medomni.bench.scoring.tables import dollars
+from medomni.core.built import arm_label
 from medomni.core.contracts.records import RunRecord
-from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.runs import attempts, find_run
-from medomni.studio.survey.census import arm_name, built_so_far
 from medomni.studio.tools import Findings, ToolKind
 
 _RECENT, _LONGEST_PAUSE = 200, timedelta(minutes=2)
@@ -31,20 +29,6 @@ def _is_running(workspace: Workspace, folder: Path) -> bool:
             return False
     except Timeout:
         return True
-
-
-def _batches(workspace: Workspace, records: Sequence[RunRecord]) -> list[Batch]:
-    """The tasks last asked for, under every arm and repetition that has begun on any of them."""
-    last = records[-1]
-    selection = select(workspace, last.task_set, None if last.task_set else last.task)
-    own = [record for record in records if record.task in selection.tasks]
-    arms = {record.agent.arm for record in own if record.agent}
-    return [
-        Batch(task, arm, rep)
-        for task in built_so_far(workspace, selection)[0]
-        for rep in range(1, max(record.rep for record in own) + 1)
-        for arm in ([arm for arm in task.manifest.arms if arm.arm in arms] if arms else [None])
-    ]
 
 
 def seconds_per_atom(records: Sequence[RunRecord]) -> float | None:
@@ -68,29 +52,32 @@ class Progress:
     def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
         folder = find_run(workspace, subject)
         running = _is_running(workspace, folder)
-        if not (records := attempts(folder)):
+        records, goal = attempts(folder), read_goal(folder)
+        if not (records and goal and goal.batches):
             summary = {"run": folder.name, "state": "running" if running else "stopped"}
-            return Findings({"run": [summary]}, ["No atom has finished yet."])
-        batches = _batches(workspace, records)
-        ledger = Ledger(folder, {batch.task.name for batch in batches})
+            why = "Its latest start names no task. Run it again." if records else "No atom has finished yet."
+            return Findings({"run": [summary]}, [why])
+        ledger = Ledger(folder, goal.atoms)
         lost: dict[Key, set[str]] = {}
         for record in records:
             if record.error_kind == "infra":
                 lost.setdefault(record_key(record), set()).add(record.atom)
         rows, total = [], Counter[str]()
-        for batch in batches:
-            results = ledger.results[batch_key(batch)]
+        for key in goal.batches:
+            task, _, _, arm, variant, rep = key
+            atoms, results = set(goal.atoms[task]), ledger.results[key]
+            done = atoms & results.keys()
             counts = {
-                "done": len(results),
-                "of": len(batch.task.content.atoms),
-                "failed": sum(results.values()),
-                "to_retry": len(lost.get(batch_key(batch), set()) - results.keys()),
+                "done": len(done),
+                "of": len(atoms),
+                "failed": sum(results[atom] for atom in done),
+                "to_retry": len(lost.get(key, set()) & (atoms - done)),
             }
             total.update(counts)
-            arm = batch.arm and arm_name(batch.arm)
-            rows.append({"task": batch.task.name, "arm": arm, "rep": batch.rep, **counts})
+            rows.append({"task": task, "arm": arm_label(arm, variant), "rep": rep, **counts})
         left, pace, cost = total["of"] - total["done"], seconds_per_atom(records), ledger.cost
-        projected = cost / total["done"] * total["of"] if cost and total["done"] else cost
+        paid_for = sum(map(len, ledger.results.values()))  # With those of earlier starts on these tasks.
+        projected = cost + cost / paid_for * left if cost and paid_for else cost
         overall = {
             "run": folder.name,
             "state": "running" if running else "stopped" if left else "finished",
@@ -101,8 +88,7 @@ class Progress:
         }
         errors = Counter((record.error_kind, record.error) for record in records if record.error)
         commonest = [{"times": n, "fault": kind, "error": text} for (kind, text), n in errors.most_common(3)]
-        notes = ["The total is of whole tasks, under the arms and repetitions begun so far."] if left else []
-        return Findings({"tasks": rows, "errors": commonest, "run": [overall]}, notes)
+        return Findings({"tasks": rows, "errors": commonest, "run": [overall]})
 
 
 def follow(workspace: Workspace, name: str) -> Iterator[Findings]:

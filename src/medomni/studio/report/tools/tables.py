@@ -10,7 +10,7 @@ from medomni.bench.scoring.intervals import format_interval
 from medomni.bench.scoring.pages import csv_text
 from medomni.bench.scoring.score import score
 from medomni.bench.scoring.tables import dollars, percent
-from medomni.core.built import content_folder
+from medomni.core.built import arm_label, content_folder
 from medomni.core.cli.output import print_table
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
@@ -34,7 +34,7 @@ def _scored_tasks(workspace: Workspace) -> Selection:
 def _for_reading(row: Any) -> dict[str, object]:
     return {
         **{name: row[name] for name in ("task", "target", "edition", "intelligence")},
-        "arm": "/".join(filter(None, (row["arm"], row["arm_variant"]))) or None,
+        "arm": arm_label(row["arm"], row["arm_variant"]),
         "metric": row["metric"],
         "score": row["value"],
         "95% interval": format_interval(row["ci_low"], row["ci_high"]),

@@ -1,8 +1,5 @@
 """One atom's evidence, as its agent could read it: the events, and pictures of the files."""
 
-import base64
-import io
-import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from PIL import Image
 
 from medomni.core.errors import MedOmniError
 from medomni.core.families.data import Channel, Observations, Pixels, Series, Signals
@@ -22,6 +18,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.report.charts import Axis, Curve, Heading, strips, traces
 from medomni.studio.report.drawing import Look, ticks_around
 from medomni.studio.report.figures import Figure, file_stem
+from medomni.studio.report.thumbnails import thumbnail
 
 _MOST_KINDS, _MOST_CHANNELS, _COLUMNS, _CLOSE_UP_SECONDS, _LARGEST_IMAGE = 14, 32, 900, 10, 768
 _AGES = {
@@ -76,10 +73,6 @@ def timeline(events: pl.DataFrame) -> list[Figure]:
     return [Figure.both_ways("timeline", partial(strips, heading, rows, axis))]
 
 
-def references(data: Path) -> list[dict[str, object]]:
-    return [json.loads(line) for line in (data / "references.jsonl").read_bytes().splitlines()]
-
-
 def show_file(workspace: Workspace, data: Path, reference: dict[str, object]) -> Shown:
     path, family = str(reference["path"]), str(reference["family"])
     about = path, family, float(str(reference["end_hours"]))
@@ -88,7 +81,7 @@ def show_file(workspace: Workspace, data: Path, reference: dict[str, object]) ->
     except MedOmniError as error:
         return Shown(*about, [], problem=str(error))
     if isinstance(content, Pixels):
-        return Shown(*about, [], _data_url(content))
+        return Shown(*about, [], thumbnail(content, _LARGEST_IMAGE, quick=True).url)
     if isinstance(content, Signals):
         channels = list(content.channels.values())
         end = max((one.start + (len(one.values) - 1) / one.rate_hz for one in channels), default=0)
@@ -143,15 +136,3 @@ def envelope(series: Series) -> Series:
     starts = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
     extremes = [extreme.reduceat(values, starts) for extreme in (np.fmin, np.fmax)]
     return replace(series, seconds=np.repeat(seconds[starts], 2), values=np.column_stack(extremes).ravel())
-
-
-def _data_url(pixels: Pixels) -> str:
-    """The middle frame, stretched to eight bits if it has others."""
-    values = pixels.values[len(pixels.values) // 2] if pixels.frames else pixels.values
-    if values.dtype != np.uint8:
-        values = np.nan_to_num(values.astype(np.float64))
-        values = (255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
-    image, file = Image.fromarray(values), io.BytesIO()
-    image.thumbnail((_LARGEST_IMAGE, _LARGEST_IMAGE))
-    image.save(file, "png", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

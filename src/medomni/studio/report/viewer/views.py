@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse, Response
 from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.tables import dollars
 from medomni.bench.scoring.targets import Question
+from medomni.core.built import read_references
 from medomni.core.errors import MedOmniError
 from medomni.studio.report import private_figures
 from medomni.studio.report.analysis import NOTHING_RUN
@@ -208,7 +209,7 @@ def patient_page(
     if events:
         text = pl.concat_str("code", "description", "text", separator=" ", ignore_nulls=True)
         table = table.filter(text.str.to_lowercase().str.contains(events.lower(), literal=True))
-    listed = Page.of(pl.DataFrame(evidence.references(data)).reverse(), files, PAGE_FILES)
+    listed = Page.of(pl.DataFrame(read_references(data)).reverse(), files, PAGE_FILES)
     return show(
         request,
         "patient.html",
