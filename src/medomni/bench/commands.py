@@ -90,7 +90,10 @@ def bench_run(
         print_json(summary)
     _conclude(summary)
     if not as_json:
-        print(f"Records are in {summary.folder}\nNext: medomni bench score {selection.as_arguments}")
+        step = f"medomni bench score {selection.as_arguments}"
+        if summary.failed == summary.planned:
+            step = "mend the cause, since every atom failed. A changed config or program starts a new run."
+        print(f"Records are in {summary.folder}\nNext: {step}")
 
 
 def _print_forecast(forecast: "Forecast") -> None:

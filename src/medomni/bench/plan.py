@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from medomni.bench.agents.config import AgentSource
+from medomni.bench.agents.config import AGENT_FILES, AgentSource
 from medomni.bench.arms import find_arm
 from medomni.bench.runners.base import Batch, Runner
 from medomni.bench.scoring.checks import check_scoring
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, open_built
+from medomni.core.content import list_content
 from medomni.core.contracts.built_task import BuiltArm
 from medomni.core.contracts.policy import Route
 from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.recipes import recipe_names
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
@@ -51,6 +53,7 @@ def make_plan(
     kind = "model" if agent is None else "agent"
     if selection.card and kind not in selection.card.accepts:
         raise MedOmniError(f"The benchmark {selection.card.name} accepts no {kind}. Run on another set.")
+    _refuse_the_other_kind(workspace, agent, model)
     runner_name = "model" if agent is None else AgentSource.find(workspace, str(agent)).config.runner
     runner: Runner = plugins.load("runners", runner_name)(workspace, str(agent or model))
     tasks = open_built(workspace, selection)
@@ -69,6 +72,15 @@ def make_plan(
             else:
                 batches.append(batch)
     return Plan(workspace, selection, runner, tuple(batches), refused, conditions, limit)
+
+
+def _refuse_the_other_kind(workspace: Workspace, agent: str | Path | None, model: str | None) -> None:
+    agents = list_content(workspace, AGENT_FILES, lambda path: path.parent.name)
+    if model in agents and model not in recipe_names(workspace, "model", None):
+        raise UsageError(f"{model} is an agent. Give it as --agent.")
+    is_unknown = agent is not None and str(agent) not in agents and not Path(agent).is_file()
+    if is_unknown and str(agent) in recipe_names(workspace, "model", None):
+        raise UsageError(f"{agent} is a model. Give it as --model.")
 
 
 def _arms(selection: Selection, task: BuiltTask, asked: Sequence[str]) -> list[str]:

@@ -119,6 +119,20 @@ def test_the_fingerprint_follows_what_can_change_an_answer(rig):
     assert fingerprint() != first
 
 
+def test_a_name_of_the_other_kind_is_pointed_out(rig):
+    rig.task()
+    with pytest.raises(MedOmniError, match="gbm is a model"):
+        rig.run("gbm")
+    with pytest.raises(MedOmniError, match="reference is an agent"):
+        rig.run(None, model="reference")
+
+
+def test_a_run_in_which_everything_failed_is_not_sent_on_to_scoring(rig, cli):
+    task = rig.task()
+    printed = cli("bench", "run", "--agent", rig.command("false"), "--task", task.name).stdout
+    assert "every atom failed" in printed and "bench score" not in printed
+
+
 def test_a_command_that_does_not_exist_stops_the_run(rig):
     rig.task(4)
     summary = rig.run(rig.command("x", program=["pythn"]), concurrency=1)

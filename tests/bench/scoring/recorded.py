@@ -57,7 +57,7 @@ def write_run(
                 **fields,
             )
         )
-    folder = workspace.runs / f"{kind}-{name}-{who.fingerprint[:8]}"
+    folder = workspace.runs / f"{kind}-{name}-{who.fingerprint[-12:]}"
     append_records(folder / "predictions.jsonl", predictions)
     append_records(folder / "runs.jsonl", runs)
     return folder

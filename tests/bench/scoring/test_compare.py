@@ -55,6 +55,20 @@ def test_an_agent_arm_against_a_model(workspace, task, cli):
         compared(workspace, "gbm", "gbm")
 
 
+def test_a_name_means_its_latest_config_once_an_earlier_one_was_given_up(workspace, task):
+    write_run(workspace, task, "a", [0.5, *[NOT_RUN] * (len(TRUTH) - 1)], config="trial")
+    folder = write_run(workspace, task, "a", GOOD)
+    write_run(workspace, task, "b", POOR)
+    result = compared(workspace, "a", "b")
+    assert result.overall.value_a == pytest.approx(roc_auc_score(TRUTH, GOOD))
+    assert result.a == f"a#{folder.name[-8:]}:no-perception"
+    write_run(workspace, task, "a", POOR, config="another")
+    with pytest.raises(MedOmniError, match="could be"):
+        compared(workspace, "a", "b")
+    with pytest.raises(MedOmniError, match=r"'gbm' has not run these tasks\. Those that have: a#"):
+        compared(workspace, "gbm", "b")
+
+
 def test_the_error_of_an_auc_difference_is_delongs(workspace, task):
     write_run(workspace, task, "a", GOOD)
     write_run(workspace, task, "b", POOR)

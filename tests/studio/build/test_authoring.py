@@ -15,6 +15,7 @@ from medomni.studio.build.checks.run import check_tasks
 from medomni.studio.build.releases import release, release_fault
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
+from medomni.studio.propose.dataset import NewDataset
 from medomni.studio.propose.task import new_task
 from tests.clinic import TASK, write_csv
 
@@ -51,6 +52,20 @@ def test_the_docs_give_a_new_dataset_and_task_in_under_60_lines(clinic, cli, tmp
         {s["id"]: s["died"] for s in clinic.stays},
     )
     assert built.answers("death") == [died[atom.subject] for atom in built.content.atoms]
+
+
+def test_the_starters_fit_each_other_and_leave_out_who_has_gone_home(workspace, cli, tmp_path):
+    stays = [
+        {"patient_id": n, "sex": "F", "admitted": "2020-01-01 08:00", "died": int(n < 20)}
+        | {"discharged": "2020-01-05 08:00" if n < 50 else "2020-01-01 20:00"}
+        for n in range(80)
+    ]
+    write_csv(tmp_path / "raw/stays.csv", stays)
+    NewDataset().run(workspace, "ward")
+    connect(workspace, "ward", tmp_path / "raw")
+    new_task(Workspace.open(), "ward_death", "ward")
+    preview = json.loads(cli("studio", "preview", "ward_death@n20", "--json").stdout)
+    assert [row["eligible"] for row in preview["classes"]] == [30, 20]
 
 
 def test_a_new_task_builds_as_written(workspace):

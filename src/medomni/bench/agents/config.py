@@ -22,6 +22,7 @@ SCAFFOLD_VERSION = 1
 _OPERATIONAL = {"price", "retries", "request_timeout_sec"}
 _NOT_MOUNTED = {".git", ".env", "__pycache__", ".DS_Store"}
 
+AGENT_FILES = "agents/*/agent.yaml"
 _TEMPLATE = """\
 kind: agent
 name: {name}
@@ -63,9 +64,7 @@ class AgentSource:
             path = path / "agent.yaml" if path.is_dir() else path
         elif not path.is_file():
             name = reference.removesuffix(".yaml")
-            path = find_content(
-                workspace, "agent file or agent", name, "agents/*/agent.yaml", lambda p: p.parent.name
-            )
+            path = find_content(workspace, "agent file or agent", name, AGENT_FILES, lambda p: p.parent.name)
         source = cls(path.absolute(), read_yaml(path, AgentConfig))
         source._check_mount(workspace)
         return source

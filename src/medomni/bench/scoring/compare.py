@@ -49,7 +49,7 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
     """Each side is `<intelligence>[:<arm>[/<variant>]]`."""
     tasks = open_built(workspace, selection)
     sides = read_sides(workspace, tasks)
-    first, second = _one_side(sides, a), _one_side(sides, b)
+    first, second = _one_side(sides, a, selection), _one_side(sides, b, selection)
     if first is second:
         raise UsageError(f"Both sides are {first.label}. Name two intelligences, or two arms of one.")
     return compare_sides(selection, questions_of(tasks), first, second)
@@ -76,9 +76,10 @@ def compare_sides(selection: Selection, asked: Sequence[Question], first: Side, 
     return Comparison(first.label, second.label, tuple(targets), overall, sentence, tuple(notes))
 
 
-def _one_side(sides: Sequence[Side], reference: str) -> Side:
+def _one_side(sides: Sequence[Side], reference: str, selection: Selection) -> Side:
     found = sides_named(sides, reference)
     found = [side for side in found if side.repetitions] or found
+    found = [side for side in found if not side.is_abandoned(selection)] or found
     if len(found) > 1:
         raise MedOmniError(f"{reference!r} could be {' or '.join(side.label for side in found)}. Name one.")
     return found[0]

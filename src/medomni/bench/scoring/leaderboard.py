@@ -174,7 +174,7 @@ def published_entries(aggregate: Aggregate) -> list[Entry]:
         for score in bundle.scores:
             task, name, flags = tasks[score.task], score.name, list(score.flags)
             if len(fingerprints[name]) > 1:
-                name += f"#{score.fingerprint[:8]}"
+                name += f"#{score.fingerprint[-8:]}"
             if score.value is not None:
                 if len(configs[score.task, score.arm, score.arm_variant]) > 1:
                     flags.append(f"config differs: {str(score.config_hash)[:13]}")

@@ -125,7 +125,7 @@ def _current(sides: list[Side], selection: Selection) -> tuple[list[Side], list[
     for side in sides:
         if not side.repetitions:
             notes[side.label] = f"Left out {side.label}: it ran only on an earlier build of these tasks."
-        elif not side.newest and side.refusals(selection):
+        elif side.is_abandoned(selection):
             notes[side.label] = f"Left out {side.label}: it is unfinished, and a later config has its name."
     if len(notes) == len(sides):
         return sides, []

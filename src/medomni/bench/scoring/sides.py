@@ -13,7 +13,7 @@ from medomni.bench.scoring.frames import predicted_values, runs_frame
 from medomni.bench.scoring.sample import Floats
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderUse, Intelligence
-from medomni.core.errors import unknown
+from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
@@ -77,6 +77,10 @@ class Side:
     def finished(self, task: str) -> list[Repetition]:
         return [repetition for repetition in self.repetitions.get(task, ()) if not repetition.unfinished]
 
+    def is_abandoned(self, selection: Selection) -> bool:
+        """It is unfinished, and a later config has its name."""
+        return not self.newest and bool(self.refusals(selection))
+
     def refusals(self, selection: Selection) -> list[str]:
         reasons = [f"{task}: it ran on an earlier build" for task in sorted(self.outdated)] + [
             f"{task}{f', repetition {one.rep}' if one.rep > 1 else ''}: {one.unfinished}"
@@ -89,13 +93,15 @@ class Side:
 
 
 def _fingerprinted(intelligence: Intelligence) -> str:
-    return f"{intelligence.name}#{intelligence.fingerprint[:8]}"
+    return f"{intelligence.name}#{intelligence.fingerprint[-8:]}"  # As its run's folder ends.
 
 
 def sides_named(sides: Sequence[Side], reference: str) -> list[Side]:
     if found := [side for side in sides if side.answers_to(reference)]:
         return found
-    raise unknown("agent or model that ran these tasks", reference, [side.label for side in sides])
+    labels = [side.label for side in sides]
+    hint = did_you_mean(reference, labels) or f" Those that have: {', '.join(labels[:20]) or 'none'}."
+    raise MedOmniError(f"{reference!r} has not run these tasks.{hint}")
 
 
 def config_hash(task: BuiltTask, arm: str | None, variant: str | None) -> str | None:

@@ -49,6 +49,8 @@ _VALUES, _UNITS = re.compile(r"valuenum|value|result|result_value"), re.compile(
 _HEAD = """\
 # `known` is when a fact became known, which can be long after it happened. Too early a time leaks the answer.
 # It takes a column, a list of columns (the latest counts) or `static`. Only what a rule names is loaded.
+# Call a birth MEDS_BIRTH and a death MEDS_DEATH.
+# A new task starts from the codes HOSPITAL_ADMISSION and HOSPITAL_DISCHARGE.
 description: Say what this dataset is.
 """
 _EXAMPLE = """\
@@ -61,8 +63,8 @@ tables:
     numbers: [died]
     events:
       - {code: "GENDER//{sex}", known: static}
-      - {code: ADMISSION, known: admitted}
-      - {code: DISCHARGE, known: discharged}
+      - {code: HOSPITAL_ADMISSION, known: admitted}
+      - {code: HOSPITAL_DISCHARGE, known: discharged}
       - {code: MEDS_DEATH, known: discharged, where: died = 1}
   labs:
     file: labs

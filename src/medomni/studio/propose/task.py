@@ -38,7 +38,7 @@ select: {{n: 20, seed: 7}}
 _ANCHOR = """\
 anchor: {event: HOSPITAL_ADMISSION*, pick: first, plus: 24h}
 require:
-  - {name: alive at T, none: {codes: MEDS_DEATH}}"""
+  - {name: still in hospital, none: {codes: [HOSPITAL_DISCHARGE*, MEDS_DEATH]}}"""
 _LABELS = """\
 moments:
   {target}_discharge: {{codes: HOSPITAL_DISCHARGE*}}
