@@ -4,6 +4,7 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false # It would load from another host.
+extra_css: [assets/site.css]
 validation:
   omitted_files: warn
   anchors: warn
@@ -14,14 +15,14 @@ nav:
       - Test your agent: test-your-agent.md
       - The sandbox: sandbox.md
       - Harbor: harbor.md
-      - Trained models: models.md
+      - Train or add a model: models.md
       - Results: results.md
       - Viewer, report and publishing: report.md
       - More than one machine: cluster.md
   - Build:
       - Your own data: data.md
-      - Add a task: tasks.md
-      - Add an encoder: encoders.md
+      - Build or add a task: tasks.md
+      - Use or add an encoder: encoders.md
       - Signal encoders: signal-encoders.md
       - Families of files: families.md
       - Studio's tools: studio.md

@@ -11,7 +11,9 @@ from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.files import file_sha256, folder_sha256, json_sha256, write_atomically
 
 EVENTS_HEADER = "hours,code,description,value,unit,text\n"
-OPEN_POLICY = DatasetPolicy(access="open", routes={"local": "allow", "cloud": "allow"})
+OPEN_POLICY = DatasetPolicy(
+    access="open", routes={"local": "allow", "cloud": "allow"}, publish={"aggregate_scores": "allow"}
+)
 
 
 def write_task(

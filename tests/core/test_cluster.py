@@ -43,7 +43,13 @@ def recording_relay(address):
 
 def test_results_and_errors_come_back_in_order_but_not_through_dask(dask_cluster, tmp_path):
     def work(text):
-        if not text.endswith(tuple("0123456789")):
+        class Panic(BaseException):
+            def __init__(self, first, second):  # So that it cannot be unpickled.
+                super().__init__(first + second)
+
+        if text.endswith("?"):
+            raise Panic(text, "")
+        if text.endswith("!"):
             raise MedOmniError(f"{text} is wrong.")
         return os.getpid(), text, cluster.scheduler()
 
@@ -53,6 +59,8 @@ def test_results_and_errors_come_back_in_order_but_not_through_dask(dask_cluster
             pids, echoed, schedulers = zip(*pool.map(work, texts), strict=True)
             with pytest.raises(MedOmniError, match=f"^{SECRET}! is wrong"):
                 pool.submit(work, f"{SECRET}!").result()
+            with pytest.raises(RuntimeError, match=f"Panic.*{SECRET}"):
+                pool.submit(work, f"{SECRET}?").result()
             assert [folder.stat().st_mode & 0o077 for folder in shared.iterdir()] == [0]
         with pytest.raises(cluster.ClusterError, match="Workers keep dying"):
             dask_cluster.client.run_on_scheduler(

@@ -101,3 +101,33 @@ def test_an_input_that_changes_meanwhile_fails_the_work(source, tmp_path):
     ):
         (source / "a").write_text("22")
     assert not (tmp_path / "out" / ".done").exists()
+
+
+@pytest.mark.parametrize(
+    ("resume", "edit", "kept"), [("a", False, True), ("b", False, False), ("a", True, False)]
+)
+def test_interrupted_work_is_resumed_only_if_it_is_the_same_work(tmp_path, resume, edit, kept):
+    source = tmp_path / "source.csv"
+    source.write_text("1")
+
+    def output():
+        return OutputFolder(tmp_path / "out", "load", {}, [source])
+
+    with pytest.raises(KeyboardInterrupt), output().writing(resume="a") as folder:
+        (folder / "part").touch()
+        raise KeyboardInterrupt
+    if edit:
+        source.write_text("22")
+    with output().writing(resume=resume) as folder:
+        assert (folder / "part").exists() == kept
+    with output().writing(resume=resume) as folder:
+        assert not (folder / "part").exists()  # Finished work that is redone starts afresh.
+
+
+def test_a_second_command_cannot_delete_what_the_first_is_writing(tmp_path):
+    first, second = (OutputFolder(tmp_path / "out", "load", {}, []) for _ in range(2))
+    with first.writing() as folder:
+        (folder / "part").touch()
+        with pytest.raises(MedOmniError, match="Another command is writing"), second.writing():
+            pass
+    assert (folder / "part").exists() and not second.needs_work()

@@ -146,5 +146,7 @@ def doctor(as_json: AsJson = False) -> None:
     else:
         for finding in report.findings:
             print(f"{'yes' if finding.works else 'no':4}{finding.part:12}{printable(finding.detail)}")
+        if report.can_run_agents:
+            print("\nAgents can run here: try `medomni demo`. Apptainer, Docker and Harbor are optional.")
     if not report.can_run_agents:
         raise MedOmniError("No sandbox works, so only trained models and the scaffold `prompt` can run.")

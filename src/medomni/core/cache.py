@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
 from medomni.core.files import file_identity, folder_sha256, json_sha256, write_atomically
 from medomni.core.workspace import Workspace, private_folder
+
+_KEY, _DISCARDED = "[0-9a-f]" * 32, ".discarded"
+_RESUMABLE_DAYS = 1  # A full disk stops a load; making room must not lose its finished parts.
 
 
 class _Receipt(Contract):
@@ -43,9 +47,12 @@ def _identities(files: Iterable[Path]) -> dict[str, str]:
 
 
 def _sizes(folder: Path) -> dict[str, int]:
-    return {
-        str(path.relative_to(folder)): path.stat().st_size for path in folder.rglob("*") if path.is_file()
-    }
+    sizes = {}
+    for path in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # Another process can be making the entry.
+            if path.is_file():
+                sizes[str(path.relative_to(folder))] = path.stat().st_size
+    return sizes
 
 
 def _receipt(entry: Path) -> _Receipt | None:
@@ -58,6 +65,15 @@ def _receipt(entry: Path) -> _Receipt | None:
 def _is_whole(entry: Path, receipt: _Receipt) -> bool:
     data = entry / "data"
     return data.is_dir() and (receipt.sha256 is None or _sizes(data) == receipt.sizes)
+
+
+def _discard(entry: Path) -> None:
+    """In one step as others see it: half an entry could be taken for an interrupted load, and finished."""
+    discarded = entry.with_suffix(_DISCARDED)
+    shutil.rmtree(discarded, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        entry.rename(discarded)
+    shutil.rmtree(discarded, ignore_errors=True)
 
 
 @functools.cache
@@ -102,7 +118,7 @@ class Cache:
                 (entry / "receipt.json").touch()
                 return data
             if (entry / "receipt.json").exists() or not resumable:
-                shutil.rmtree(entry, ignore_errors=True)
+                _discard(entry)
             data.mkdir(parents=True, exist_ok=True)
             try:
                 make(data)
@@ -115,7 +131,7 @@ class Cache:
                 write_atomically(entry / "receipt.json", receipt.model_dump_json())
             except BaseException as error:
                 if not (resumable and isinstance(error, KeyboardInterrupt | OSError | ClusterError)):
-                    shutil.rmtree(entry, ignore_errors=True)
+                    _discard(entry)
                 raise
         return data
 
@@ -124,14 +140,17 @@ class Cache:
         return [self._inspect(entry, verify) for entry in self._folders()]
 
     def collect_garbage(self, idle_days: float = 30) -> list[Entry]:
-        """Remove the entries that are not ok or not used lately, and return them."""
+        """Remove the entries that are stale, damaged or not used lately, and return them."""
         removed = []
+        for discarded in self.root.glob(f"*/{_KEY}{_DISCARDED}"):
+            shutil.rmtree(discarded, ignore_errors=True)
         for folder in self._folders():
             try:
                 with FileLock(folder.with_suffix(".lock"), timeout=0):
                     entry = self._inspect(folder, verify=True)
-                    if entry.state != "ok" or entry.idle_days >= idle_days:
-                        shutil.rmtree(folder)
+                    kept_days = {"ok": idle_days, "unfinished": min(idle_days, _RESUMABLE_DAYS)}
+                    if entry.idle_days >= kept_days.get(entry.state, 0):
+                        _discard(folder)
                         removed.append(entry)
             except Timeout:
                 continue  # Another process is making it.
@@ -139,7 +158,7 @@ class Cache:
 
     def _folders(self) -> Iterator[Path]:
         # The root can be a folder that the user also keeps other things in: only ours have a lock.
-        locks = sorted(self.root.glob(f"*/{'[0-9a-f]' * 32}.lock"))
+        locks = sorted(self.root.glob(f"*/{_KEY}.lock"))
         return (lock.with_suffix("") for lock in locks if lock.with_suffix("").is_dir())
 
     @staticmethod

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ LOCAL = "local"  # In place of an address: this machine, whatever the workspace 
 MAX_THREADS = 8  # Each holds a shard in memory.
 
 _chosen: str | None = None
+is_worker = ContextVar("is_worker", default=False)  # A worker must not hand its work back to the cluster.
 
 
 class ClusterError(MedOmniError):
@@ -33,15 +35,9 @@ def on(address: str | None) -> Iterator[None]:
         _chosen = before
 
 
-def stay_local() -> None:
-    """For a worker, which must not hand its work back to the cluster."""
-    global _chosen
-    _chosen = LOCAL
-
-
 def scheduler() -> str | None:
     """The address in force: the one given to `on`, else the default workspace's."""
-    address = _chosen or _workspace_scheduler()
+    address = LOCAL if is_worker.get() else _chosen or _workspace_scheduler()
     return None if address == LOCAL else address
 
 

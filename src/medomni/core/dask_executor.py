@@ -18,7 +18,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from medomni import __version__
 from medomni.core.cli.output import note
-from medomni.core.cluster import ClusterError, stay_local
+from medomni.core.cluster import ClusterError, is_worker
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
 
@@ -54,15 +54,29 @@ def _work(job_name: str, release: str) -> str | None:
         return f"has MedOmni {__version__}, not {release}. Install the same release on every machine."
     if not job.exists():
         return f"cannot see {job.parent.parent}. Keep it, and the data, on a file system that all share."
-    if not job.with_suffix(".result").exists():
-        stay_local()
-        try:
-            function, arguments, options = _read(job)
-            _write(job.with_suffix(".result"), (_read(function)(*arguments, **options), None))
-        except Exception as error:
-            error.add_note(f"On a worker:\n{traceback.format_exc()}")
-            _write(job.with_suffix(".result"), (None, error))
+    try:
+        if not job.with_suffix(".result").exists():
+            _write(job.with_suffix(".result"), _outcome(job))
+    except Exception as error:  # Only its kind: Dask would send and log its text, and its cause's.
+        return f"could not write its result ({type(error).__name__}). Check the free space in {job.parent.parent}."
     return None
+
+
+def _outcome(job: Path) -> tuple[object, BaseException | None]:
+    is_worker.set(True)
+    try:
+        function, arguments, options = _read(job)
+        return _read(function)(*arguments, **options), None
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in polars is no Exception, and can quote values.
+        where = f"On a worker:\n{traceback.format_exc()}"
+        try:
+            copy = pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            copy = RuntimeError(repr(error))
+        copy.add_note(where)
+        return None, copy
 
 
 def _security_for(address: str) -> object:
@@ -117,7 +131,7 @@ def _settle(outcome: Future[Any], job: Path, remote: Future[str | None]) -> None
         return
     try:
         outcome.set_result(_result(job, remote))
-    except Exception as error:
+    except BaseException as error:
         outcome.set_exception(error)
 
 

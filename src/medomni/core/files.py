@@ -29,13 +29,16 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which replaces `path` if the block succeeds."""
+def atomic_file(path: Path, *, durable: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` if the block succeeds. `durable` outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _sibling(path, "partial")
     try:
         with _naming(path):
             yield partial
+            if durable:
+                with partial.open("rb+") as file:
+                    os.fsync(file)
             partial.replace(path)
     except BaseException:
         with suppress(OSError):

@@ -31,6 +31,26 @@ def read_receipt(folder: Path) -> dict[str, Any]:
     return receipt if isinstance(receipt, dict) and "step" in receipt else {}
 
 
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """Locks the folder itself, where its file system can, so that the output holds no lock file."""
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise MedOmniError(
+                f"Another command is writing {folder}. Wait for it, or name another."
+            ) from None
+        except OSError:
+            pass  # Some network file systems have no such locks.
+        yield
+    finally:
+        os.close(descriptor)
+
+
 class OutputFolder:
     """Use as `if output.needs_work(do_overwrite): with output.writing(): ...`.
 
@@ -82,21 +102,32 @@ class OutputFolder:
                     f"{self.path} holds finished work for {key}={before}, not {self._settings.get(key)}. "
                     "Name another output folder, or add do_overwrite=True to replace it."
                 )
-        now = {"release": __version__, "settings": self._settings, "inputs": self._identities}
-        if any(receipt[key] != now[key] for key in now) or receipt["files"].items() - self._files().items():
+        if not self._is_current(receipt) or receipt["files"].items() - self._files().items():
             return True
         self.details = receipt["details"]
         return False
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """Remove what this step wrote before, yield the folder, and mark it done if the block succeeds."""
+    def writing(self, resume: str | None = None) -> Iterator[Path]:
+        """Remove what this step wrote before, yield the folder, and mark it done if the block succeeds.
+
+        What an interrupted attempt wrote stays if it had the same `resume`, settings and inputs.
+        """
         self.needs_work(do_overwrite=True)
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _held(self.path):
+            yield from self._write(resume)
+
+    def _write(self, resume: str | None) -> Iterator[Path]:
         (self.path / DONE).unlink(missing_ok=True)
-        self._remove_own_files()
-        others = self._files().keys()
-        self._record(finished=False, others=sorted(others))
+        receipt = read_receipt(self.path)
+        own = self._own_files(receipt)
+        if not (resume and receipt.get("resume") == resume and self._is_current(receipt)):
+            self._record(finished=False, files=dict.fromkeys(own))  # Half removed, it must not be resumed.
+            self._remove(own)
+            own = set()
+        others = self._files().keys() - own
+        self._record(finished=False, others=sorted(others), resume=resume)
         finished = False
         try:
             yield self.path
@@ -104,20 +135,27 @@ class OutputFolder:
                 raise MedOmniError("An input file changed while it was being read. Run the command again.")
             finished = True
         finally:
-            own = {name: stamp for name, stamp in self._files().items() if name not in others}
-            self._record(finished=finished, files=own, details=self.details)
+            files = {name: stamp for name, stamp in self._files().items() if name not in others}
+            resume = None if finished else resume
+            self._record(finished=finished, files=files, details=self.details, resume=resume)
         (self.path / DONE).touch()
 
     def _record(self, **state: object) -> None:
         receipt = {"release": __version__, "step": self._step, "settings": self._settings, **state}
         write_atomically(self.path / RECEIPT, json.dumps(receipt | {"inputs": self._identities}, indent=1))
 
-    def _remove_own_files(self) -> None:
-        if not (receipt := read_receipt(self.path)):
-            return
+    def _is_current(self, receipt: dict[str, Any]) -> bool:
+        now = {"release": __version__, "settings": self._settings, "inputs": self._identities}
+        return all(receipt[key] == now[key] for key in now)
+
+    def _own_files(self, receipt: dict[str, Any]) -> set[str]:
+        if not receipt:
+            return set()
         present = self._files().keys()
         # A killed run could not list its files, only those that were there before it.
-        own = present & receipt["files"].keys() if "files" in receipt else present - set(receipt["others"])
+        return present & receipt["files"].keys() if "files" in receipt else present - set(receipt["others"])
+
+    def _remove(self, own: set[str]) -> None:
         for name in own:
             (self.path / name).unlink()
         for folder in sorted({folder for name in own for folder in Path(name).parents[:-1]}, reverse=True):

@@ -45,7 +45,8 @@ def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
     print_table([{"table": name, "state": state} for name, state in checked.tables.items()])
     routes = checked.policy.routes
     print(f"\n{checked.dataset} at {checked.path}: edition {checked.edition}, {checked.subjects:,} subjects.")
-    print(f"Local models: {routes.local}. Cloud models: {routes.cloud}.")
+    said = {"allow": "allowed", "deny": "denied", "conditional": "allowed on conditions"}
+    print(f"Local models: {said[routes.local]}. Cloud models: {said[routes.cloud]}.")
 
 
 @commands.add("studio data connect")
@@ -197,8 +198,8 @@ def task_list(as_json: AsJson = False) -> None:
         {
             "task": task.name,
             "version": task.cohort.version,
-            "targets": ", ".join(target.name for target in task.template.targets),
             "review": task.template.review,
+            "targets": ", ".join(target.name for target in task.template.targets),
         }
         for task in list_tasks(Workspace.open())
     ]
@@ -275,7 +276,7 @@ These patients are generated, so the scores say nothing of medicine. Next:
   The report:  {result.report.as_uri()}
   Each case:   medomni studio view
   Your agent:  medomni bench agent new my-agent
-               medomni bench run --agent my-agent.yaml --set medomni-bench/demo
+               medomni bench run --agent my-agent --set medomni-bench/demo
   Real data:   medomni studio data connect mimic-iv --path DIR
                medomni studio data connect vitaldb --path DIR
                medomni studio task build --set medomni-bench/open-records"""

@@ -60,6 +60,7 @@ def open_copy(workspace: Workspace, dataset: str, path: Path | None) -> Copy | E
         raise MedOmniError(
             f"There is no dataset package named {dataset!r}, and {settings.path} is not a MEDS folder."
             + (did_you_mean(dataset, packages) or f" The packages are: {', '.join(packages)}.")
+            + f" To describe your own tables, run `medomni studio data new {dataset} --from DIR`."
         )
     return EventTable(dataset, settings.path)
 

@@ -43,7 +43,7 @@ def run_demo(workspace: Workspace) -> Demo:
         note("Training gradient-boosted trees on the patients outside each cohort.")
         _finish(workspace, selection, model="gbm")
         try:
-            note("Running the rule-based reference agent in the sandbox, with and without encoders.")
+            note("Starting the sandbox for the rule-based reference agent, with and without encoders.")
             _finish(workspace, selection, agent="reference")
         except NoSandbox as error:
             note("There is no sandbox, so logistic regression takes the agent's place.")

@@ -92,6 +92,17 @@ def test_follow_up(clinic, death, label):
     assert ("mine is observed", len(expected)) in [(step.step, step.anchors) for step in built.manifest.steps]
 
 
+def test_a_patient_whose_follow_up_is_over_by_t_is_no_negative(clinic):
+    for stay, hours in zip(clinic.stays, [23, 24, 25] * 10, strict=False):
+        stay["left"] = stay["admitted"] + timedelta(hours=hours)
+    clinic.save()
+    staying = [stay for stay in clinic.stays if stay["left"] - stay["admitted"] > timedelta(hours=24)]
+    clinic.edit("n10.yaml", "select: {n: 10}", EVERYONE.replace("80", "60"))
+    built = clinic.build()
+    assert answers(built) == {stay["id"]: stay["died"] for stay in staying}
+    assert ("death is observed", 60) in [(step.step, step.anchors) for step in built.manifest.steps]
+
+
 def test_a_requirement_reads_what_was_known(clinic):
     clinic.edit("n10.yaml", "select", "require: [{name: two labs, any: {codes: LAB//038, count: 2}}]\nselect")
     assert "The step 'two labs' left 0" in clinic.refusal()

@@ -75,7 +75,8 @@ class Anchor:
             case n.Defined():
                 return self.quantity(node.part) is not None
             case n.Occurs():
-                return self.moment(node.moment) is not None
+                at, by = self.moment(node.moment), self.moment(node.by or node.moment)
+                return at is not None and by is not None and at <= by
             case n.Cases():
                 for test, value in node.cases:
                     if (truth := self.quantity(test)) != 0:

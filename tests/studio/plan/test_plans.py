@@ -80,7 +80,7 @@ class Plans(random.Random):
         leaves = [
             *[lambda: n.Compare(self.number(depth - 1), symbol, self.choice(strategies.NUMBERS))] * 2,
             lambda: n.Defined(self.number(depth - 1)),
-            lambda: n.Occurs(self.moment()),
+            lambda: n.Occurs(self.moment(), self.choice([None, self.moment()])),
             lambda: n.Sampled(str(self.random()), 0.7),
         ]
         branches = [

@@ -177,10 +177,13 @@ def test_the_policy_decides(workspace):
         publish(workspace)
 
 
-def test_no_score_of_a_copy_with_no_known_licence_leaves_by_default(workspace):
-    task = write_task(workspace, ANSWERS, policy=DatasetPolicy())
+@pytest.mark.parametrize(
+    ("access", "why"), [("unknown", "No licence is known"), ("credentialed", "conditions")]
+)
+def test_no_score_leaves_unless_a_policy_says_so(workspace, access, why):
+    task = write_task(workspace, ANSWERS, policy=DatasetPolicy(access=access))
     write_run(workspace, task, "a", guesses(task, 1, 0))
-    with pytest.raises(MedOmniError, match="No licence is known"):
+    with pytest.raises(MedOmniError, match=why):
         publish(workspace)
     assert bundle(publish(workspace, accept_conditions=True))["scores"][0]["value"]
 

@@ -67,7 +67,7 @@ def cache_gc(
     idle_days: Annotated[float, typer.Option(min=0, help="Also remove entries unused for this long.")] = 30,
     as_json: AsJson = False,
 ) -> None:
-    """Remove stale, damaged, unfinished and long unused entries."""
+    """Remove stale, damaged and long unused entries, and unfinished ones after a day."""
     from medomni.core.cache import Cache
     from medomni.core.workspace import Workspace
 

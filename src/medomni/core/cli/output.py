@@ -4,9 +4,14 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 
+from medomni.core.text import printable
+
+_LONGEST_LAST_RULE = 40  # The last column often holds one long sentence, and its rule would wrap.
+
 
 def note(message: str) -> None:
     """A remark for the person at the terminal, kept out of the output that a program reads."""
+    sys.stdout.flush()  # Where both go to one file, they stay in order.
     print(message, file=sys.stderr, flush=True)
 
 
@@ -21,10 +26,7 @@ def _cell(value: object) -> str:
         return "-"
     if isinstance(value, float):
         return f"{value:.3f}"
-    text = f"{value:,}" if type(value) is int else str(value)
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else " " for character in text)
+    return printable(f"{value:,}" if type(value) is int else str(value))
 
 
 def print_table(rows: Sequence[Mapping[str, object]], *, as_json: bool = False, title: str = "") -> None:
@@ -44,5 +46,6 @@ def print_table(rows: Sequence[Mapping[str, object]], *, as_json: bool = False, 
         width = max(map(len, cells))
         align = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
         columns.append([align(cells[0], width), "-" * width, *(align(cell, width) for cell in cells[1:])])
+    columns[-1][1] = columns[-1][1][:_LONGEST_LAST_RULE]
     for line in zip(*columns, strict=True):
         print("  ".join(line).rstrip())

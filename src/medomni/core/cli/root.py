@@ -9,7 +9,10 @@ import medomni
 from medomni.core import plugins
 from medomni.core.cli.failures import exit_on_failure
 from medomni.core.cli.registry import Commands
+from medomni.core.cli.startup import start_quickly
 from medomni.core.errors import MedOmniError
+
+_ABOUT = "Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."
 
 
 def _print_version(asked: bool) -> None:
@@ -23,7 +26,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the release.")
     ] = False,
 ) -> None:
-    """Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."""
+    pass
 
 
 def _group(help_text: str | None = None) -> typer.Typer:
@@ -37,7 +40,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
     """The whole tree, or only the branch that `arguments` name, which is quicker to build."""
     projects: dict[str, Commands] = plugins.load_all("commands")
     helps = {path: text for project in projects.values() for path, text in project.groups.items()}
-    groups = {"": _group()}
+    groups = {"": _group(_ABOUT)}
     groups[""].callback()(_root)
 
     def group(path: str) -> typer.Typer:
@@ -64,6 +67,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        start_quickly()
+        arguments = sys.argv[1:]
     with exit_on_failure():
         build_app(arguments)(arguments, prog_name="medomni")

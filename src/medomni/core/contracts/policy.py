@@ -21,7 +21,7 @@ class Routes(Contract):
 
 
 class Publishing(Contract):
-    aggregate_scores: Verdict = "allow"
+    aggregate_scores: Verdict = "conditional"
     id_lists: Verdict = "deny"
     labels: Verdict = "deny"
     per_record_derived: Verdict = "deny"
@@ -34,7 +34,7 @@ class Use(Contract):
 
 
 class DatasetPolicy(Contract):
-    """Whatever a policy leaves out is at its strictest."""
+    """What a policy leaves out stays on the machine; only scores can leave, with --accept-conditions."""
 
     access: Literal["open", "credentialed", "unknown"] = "unknown"
     license: License | None = None

@@ -19,7 +19,7 @@ DUMMY_SEAL = ".medomni-dummy.json"
 _DUMMY_POLICY = DatasetPolicy(
     access="open",
     routes=Routes(cloud="allow"),
-    publish=Publishing(id_lists="allow", labels="allow", per_record_derived="allow", samples="allow"),
+    publish=Publishing(**dict.fromkeys(Publishing.model_fields, "allow")),
     use=Use(commercial=True),
     attribution="Generated data; it describes no real patient.",
 )

@@ -10,11 +10,11 @@ import pickle
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import polars as pl
 
@@ -91,22 +91,26 @@ class _Parts:
         finally:
             (self.folder / _WANTED).unlink()
 
-    def _once(self, name: str, make: Callable[[], Part]) -> Part:
+    def _once(self, name: str, file: Path, make: Callable[[Path], Part]) -> Part:
+        """`make` writes the part's file, and returns what must be remembered of it."""
         receipt = self.folder / f"{name}.done"
-        if receipt.exists():
+        if receipt.exists() and file.exists():
             return cast(Part, pickle.loads(receipt.read_bytes()))
-        part = make()
-        with atomic_file(receipt) as partial:
+        with atomic_file(file, durable=True) as partial:
+            part = make(partial)
+        with atomic_file(receipt, durable=True) as partial:
             partial.write_bytes(pickle.dumps(part))
         return part
 
     def park(self, table: str) -> _Parked:
-        return self._once(f"table-{table}", lambda: self._park(table))
+        return self._once(
+            f"table-{table}", self.folder / f"{table}.rows", functools.partial(self._park, table)
+        )
 
-    def _park(self, table: str) -> _Parked:
+    def _park(self, table: str, path: Path) -> _Parked:
         source, kept = self.copy.source(table), 0
         shards = self.subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
-        with atomic_file(self.folder / f"{table}.rows") as partial, partial.open("wb") as file:
+        with path.open("wb") as file:
             spill = Spill(file)
             for batch in source.batches():
                 if not (self.folder / _WANTED).exists():
@@ -123,8 +127,8 @@ class _Parts:
             )
         return _Parked(spill.spans, source.rows, source.problems)
 
-    def write(self, file: str, spans: dict[str, list[Span]], empty: dict[str, pl.DataFrame]) -> Any:
-        def write_shard() -> Any:
+    def write(self, file: str, spans: dict[str, list[Span]], empty: dict[str, pl.DataFrame]) -> Extracted:
+        def write_shard(path: Path) -> Extracted:
             raw = {
                 table: pl.concat(
                     [empty[table], *read_spans(self.folder / f"{table}.rows", its)], rechunk=True
@@ -133,11 +137,10 @@ class _Parts:
             }
             events, found = Extractor(self.copy.package, self.copy.delays).extract(raw)
             del raw
-            with atomic_file(self.folder / "data" / file) as partial:
-                write_parquet(events, partial)
-            return found.events, found.problems, found.code_parts
+            write_parquet(events, path)
+            return found
 
-        return self._once(f"shard-{file.replace('/', '-')}", write_shard)
+        return self._once(f"shard-{file.replace('/', '-')}", self.folder / "data" / file, write_shard)
 
 
 def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked], Extracted]:
@@ -146,10 +149,12 @@ def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked
     empty = {table: parts.copy.source(table).empty() for table in tables}
     total = Extracted()
     with cluster.executor(parts.folder) as pool, parts.wanted():
-        parked = dict(zip(tables, pool.map(parts.park, tables), strict=True))
+        parking = {pool.submit(parts.park, table): table for table in tables}
+        # As they finish, so that a fault in a small table need not wait for the largest.
+        parked = {parking[future]: future.result() for future in as_completed(parking)}
         spans = ({table: parked[table].spans.get(i, []) for table in tables} for i in range(len(files)))
         for done, found in enumerate(pool.map(functools.partial(parts.write, empty=empty), files, spans), 1):
-            total.absorb(Extracted(*found))
+            total.absorb(found)
             parts.progress.show(f"wrote shard {done} of {len(files)}")
     return parked, total
 

@@ -69,7 +69,7 @@ class Extractor:
         if once:
             earliest = pl.concat(once).sort("time", maintain_order=True)
             parts.append(earliest.unique([SUBJECT, "code"], keep="first", maintain_order=True))
-        events = pl.concat([EVENT_SCHEMA.to_frame(), *parts])
+        events = pl.concat([EVENT_SCHEMA.to_frame(), *parts], rechunk=True)
         return events.sort(SUBJECT, "time", maintain_order=True), found
 
     def times_known(self, raw: dict[str, pl.DataFrame]) -> dict[str, list[pl.Series]]:

@@ -19,7 +19,7 @@ class Spill:
     def add(self, batch: pl.DataFrame) -> None:
         for (shard,), rows in batch.partition_by(SHARD, as_dict=True, include_key=False).items():
             buffer = io.BytesIO()
-            rows.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
+            rows.write_ipc(buffer, compression="lz4")
             self.spans.setdefault(shard, []).append((self._file.tell(), buffer.tell()))
             self._file.write(buffer.getbuffer())
 

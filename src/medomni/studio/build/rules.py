@@ -102,9 +102,11 @@ class RuleCompiler:
         label = self._entry("label", name, self.task.library.labels)
         place, already = f"Label {name!r}", len(self.reads)
         value = self.rule(label, place, in_label=True)
+        looks_past_t = any(read.past_t for read in self.reads[already:])
         if label.follow_up:
-            return label, self._followed_up(label, label.follow_up, value, place)
-        if any(read.past_t for read in self.reads[already:]):
+            forward = looks_past_t and not self.task.template.hidden_fact
+            return label, self._followed_up(label, label.follow_up, value, place, forward=forward)
+        if looks_past_t:
             raise MedOmniError(
                 f"{place} can look past T, so it must say how long patients are followed and what a death "
                 "means. Add `follow_up`, or end its window with `to: T`."
@@ -112,7 +114,7 @@ class RuleCompiler:
         return label, value
 
     def _followed_up(
-        self, label: r.Label, follow_up: r.FollowUp, value: n.Quantity, place: str
+        self, label: r.Label, follow_up: r.FollowUp, value: n.Quantity, place: str, *, forward: bool
     ) -> n.Quantity:
         until = self.moment(follow_up.until, place)
         if until is None:
@@ -125,6 +127,8 @@ class RuleCompiler:
         elif not label.value and "observed_by" not in follow_up.model_fields_set:
             self._require_an_event(follow_up.until, place)
         cases: list[tuple[n.Quantity, n.Quantity]] = []
+        if forward:  # A follow-up that is over by T leaves nothing to predict.
+            cases.append((n.Occurs(until, by=self.prediction_time), _UNDEFINED))
         if label.exists or label.any or label.none:
             # An event that was seen settles the label, however soon the record then ends.
             seen = n.Compare(value, "==", 0 if label.none else 1)

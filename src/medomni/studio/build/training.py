@@ -18,7 +18,7 @@ from medomni.studio.build.evidence import EvidenceRules, cut
 from medomni.studio.build.pool import answer
 
 MOST_ANCHORS = 50_000
-_SHARD_ANCHORS = 1_000
+_SHARD_ANCHORS = 200  # Each thread holds their whole records, which in intensive care are long.
 _TUNING_SHARE = 0.2
 
 

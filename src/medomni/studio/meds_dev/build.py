@@ -120,7 +120,7 @@ def _load(
     output = OutputFolder(output_dir, "dataset", settings, copy.layout.paths)
     reused = not output.needs_work(redo) and output.details.get("rules") == rules
     if not reused:
-        with output.writing() as root:
+        with output.writing(resume=rules) as root:
             report = loader.load(copy, root)
             notes = [f"{report.subjects:,} subjects of {report.dataset}, edition {report.edition}."]
             if absent := [table.table for table in report.tables if not table.files]:

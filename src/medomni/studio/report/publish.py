@@ -74,16 +74,16 @@ def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltT
         policy, dataset = task.content.policy, task.content.dataset
         if policy.publish.aggregate_scores == "deny":
             refusals[dataset] = f"The policy of {dataset} lets no score leave, so its tasks are left out."
+        elif policy.access == "unknown" and not accept_conditions:
+            raise MedOmniError(
+                f"No licence is known for this copy of {dataset}. "
+                "Add --accept-conditions if its data use agreement lets aggregate scores leave."
+            )
         elif policy.publish.aggregate_scores == "conditional" and not accept_conditions:
             terms = ", ".join(policy.sources) or "its data use agreement"
             raise MedOmniError(
                 f"The policy of {dataset} lets scores leave only under conditions. "
                 f"Read {terms}, and add --accept-conditions if you meet them."
-            )
-        elif policy.access == "unknown" and not accept_conditions:
-            raise MedOmniError(
-                f"No licence is known for this copy of {dataset}. "
-                "Add --accept-conditions if its data use agreement lets aggregate scores leave."
             )
         else:
             allowed.append(task)

@@ -101,8 +101,9 @@ class Anchors:
                 return 1 - self.quantity(part)
             case n.Defined(part):
                 return (~np.isnan(self.quantity(part))).astype(float)
-            case n.Occurs(moment):
-                return np.where(self.moment(moment) == NO_TIME, 0.0, 1.0)
+            case n.Occurs(moment, by):
+                at = self.moment(moment)
+                return np.where((at != NO_TIME) & (at <= self.moment(by or moment)), 1.0, 0.0)
             case n.Cases(cases, otherwise):
                 return reduce(self._prefer_case, reversed(cases), self.quantity(otherwise))
             case n.Sampled(salt, fraction):

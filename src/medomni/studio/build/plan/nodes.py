@@ -119,6 +119,7 @@ class Defined:
 @dataclass(frozen=True)
 class Occurs:
     moment: Moment
+    by: Moment | None = None  # If given, it must also be there, and no earlier.
 
 
 @dataclass(frozen=True)

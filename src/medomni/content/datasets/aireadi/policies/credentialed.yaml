@@ -5,7 +5,7 @@ route_conditions:
   cloud:
     - The provider and your institution have a HIPAA business associate agreement.
     - The provider does not train on the data.
-publish: {samples: conditional}  # A small sample, in a paper.
+publish: {aggregate_scores: allow, samples: conditional}  # A small sample, in a paper.
 use: {commercial: true, restriction: Research on type 2 diabetes only.}
 attribution: AI-READI Consortium, FAIRhub. doi:10.60775/fairhub.4
 sources: [https://doi.org/10.60775/fairhub.4]

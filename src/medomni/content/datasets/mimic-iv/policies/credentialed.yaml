@@ -6,6 +6,7 @@ route_conditions:
     - You have verified that the provider keeps none of the data.
     - The provider does not train on the data.
     - No person at the provider reviews the data.
+publish: {aggregate_scores: allow}
 use: {commercial: false, restriction: Scientific research only.}
 attribution: MIMIC-IV, by Johnson and colleagues, PhysioNet.
 sources: [https://physionet.org/content/mimiciv/]

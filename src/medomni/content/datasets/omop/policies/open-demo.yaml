@@ -1,7 +1,7 @@
 access: open
 license: {id: ODbL-1.0}
 routes: {local: allow, cloud: allow}
-publish: {id_lists: allow, labels: allow, per_record_derived: allow, samples: allow}
+publish: {aggregate_scores: allow, id_lists: allow, labels: allow, per_record_derived: allow, samples: allow}
 use: {commercial: true, restriction: A derived database must carry the same licence.}
 attribution: >-
   Kallfelz M et al. (2021). MIMIC-IV demo data in the OMOP Common Data Model (version 0.9).
