@@ -1,8 +1,9 @@
 # Each target does all of its own set-up. It needs Python 3.11 or later, pip and make.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-BENCHMARKS ?= commands loading labels evaluation models scores report survey families signals gateway episodes
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+UV := UV_SYSTEM_CERTS=1 $(BIN)/uv --quiet
+BENCHMARKS ?= commands loading building labels evaluation models scores report survey families signals gateway episodes
 
 .PHONY: demo test test-slow test-extras lint docs bench test-tools sandbox constraints
 
@@ -17,7 +18,7 @@ test-slow: test-tools
 	$(BIN)/pytest -q -m slow
 
 test-extras: .venv/.installed-dev
-	$(INSTALL) '.[sleep,notes,images,xray]'
+	$(PIP) --editable '.[sleep,notes,images,xray]'
 	$(BIN)/pytest -q -m slow tests/perception
 
 lint: .venv/.installed-dev
@@ -47,16 +48,17 @@ sandbox:
 
 # After a change to the dependencies. Pins that still fit are kept.
 constraints: .venv/.installed
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev \
+	$(UV) pip compile --universal --python-version 3.11 --no-header --no-annotate --extra dev \
 		pyproject.toml --output-file constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(PIP) --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(PIP) uv
+	$(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed

@@ -29,6 +29,7 @@ from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue, checked_options
 from medomni.perception.encoder import Job
 
+DEFAULT_RECORD = Path(os.environ.get("MEDOMNI_TEST_DATA", "."), "mitdb/100.hea")
 FAMILY = "ecg-monitor-3to5lead-250hz-continuous"
 ENCODER = f"{FAMILY}__rhythm"
 PEER = "neurokit2==0.3.0"
@@ -145,7 +146,7 @@ def under_load(post, pid, recording, callers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--record", type=Path, required=True, help="A recording with ECG lead II.")
+    parser.add_argument("--record", type=Path, default=DEFAULT_RECORD, help="A recording with ECG lead II.")
     parser.add_argument("--peer-python", type=Path, help=f"A Python with {PEER}; else uv installs it.")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--repeats", type=int, default=100)

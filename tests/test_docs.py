@@ -26,9 +26,9 @@ SERVERS = ("medomni bench mock-model", "medomni perception up", "medomni studio 
 NOT_RUN = {
     "medomni studio data fetch": "downloads; tests/studio/meds_dev/test_download.py runs it on loopback",
     "medomni perception fetch": "downloads; tests/perception/test_weights.py runs it on loopback",
-    "meds-dev-model model=meds_tab": "installs MEDS-Tab; the slow tests/bench/meds_dev/test_meds_tab.py runs it",
+    "meds-dev-model model=meds_tab": "installs MEDS-Tab; a slow test in tests/bench/meds_dev runs it",
     "medomni perception up --data-root . --route": "needs a container; tests/perception runs its server",
-    "medomni perception image note-search": "needs downloaded weights; tests/perception writes another's image",
+    "medomni perception image note-search": "needs weights; tests/perception writes another's image",
     "from dask_jobqueue": "needs Slurm",
 }
 
@@ -109,6 +109,7 @@ def reader(real_data, clinic, dask_cluster, tmp_path, monkeypatch):
         | {"PREDICTIONS": "predictions", "LABELS": "labels", "ADDRESS": dask_cluster.address}
         | {"TASK": "mimic-iv_hf@n20", "TEMPLATE@COHORT": "mimic-iv_my-task@n20", "DATASET": "clinic"}
         | {"PROPOSAL": NAME, "TEMPLATE": NAME, "WORD": "038", "YYYY-MM-DD": date.today()}
+        | {"aces.md": {"output_dir=labels": "output_dir=rebuilt-labels"}}
         | {"data.md": {"OUT": "exported", "clinic": "ward-clinic"}}  # The fixture has taken that name.
         | {
             "models.md": {

@@ -58,7 +58,7 @@ def _work(job_name: str, release: str) -> str | None:
         if not job.with_suffix(".result").exists():
             _write(job.with_suffix(".result"), _outcome(job))
     except Exception as error:  # Only its kind: Dask would send and log its text, and its cause's.
-        return f"could not write its result ({type(error).__name__}). Check the free space in {job.parent.parent}."
+        return f"could not write its result ({type(error).__name__}). Is {job.parent.parent} full?"
     return None
 
 

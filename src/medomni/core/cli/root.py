@@ -68,7 +68,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        start_quickly()
+        start_quickly(may_run_long=True)
         arguments = sys.argv[1:]
     with exit_on_failure():
         build_app(arguments)(arguments, prog_name="medomni")

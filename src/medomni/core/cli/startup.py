@@ -11,15 +11,19 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def start_quickly() -> None:
+def start_quickly(*, may_run_long: bool = False) -> None:
     """Call this first in a process that runs one command and ends."""
     gc.set_threshold(200_000)  # Imports leave no garbage to collect, and nor need the exit look for any.
     atexit.register(gc.freeze)
-    # Starting a pool of BLAS threads, and clearing Arrow's huge pages, cost more than either saves.
-    for name, value in (("OPENBLAS_NUM_THREADS", "1"), ("ARROW_DEFAULT_MEMORY_POOL", "system")):
-        if name not in os.environ:
-            os.putenv(name, value)  # Not in os.environ, which recipes inherit.
-    bytes(30 << 20)  # Once glibc has freed a block this large, it reuses smaller ones instead of unmapping.
+    _by_default("OPENBLAS_NUM_THREADS", "1")  # Starting a pool of them costs more than it saves.
+    if not may_run_long:
+        _by_default("ARROW_DEFAULT_MEMORY_POOL", "system")  # So does clearing its own pool's huge pages.
+        bytes(30 << 20)  # Once glibc has freed a block this large, it reuses smaller ones, not unmaps them.
+
+
+def _by_default(name: str, value: str) -> None:
+    if name not in os.environ:
+        os.putenv(name, value)  # Not in os.environ, which recipes inherit.
 
 
 def beside_import(work: Callable[[], Result], module: str) -> Result:
