@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from medomni.core.content import content_roots
-from medomni.core.contracts.reading import read_document
+from medomni.core.contracts.reading import read_document, read_json_document
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.recipes import dataset_folder, registry_root
 from medomni.core.workspace import Workspace
@@ -85,3 +86,11 @@ def _task_files(asked: list[str], dataset: str | None, registry: Path | None) ->
 
 def _lists(supported: Sequence[str], dataset: str | None) -> bool:
     return dataset is None or dataset.casefold() in map(str.casefold, supported)
+
+
+def read_metadata(dataset_dir: Path) -> dict[str, Any]:
+    path = dataset_dir / "metadata/dataset.json"
+    metadata = read_json_document(path).data if path.exists() else {}
+    if not isinstance(metadata, dict):
+        raise MedOmniError(f"{path} is not a JSON object. Mend it or remove it.")
+    return metadata

@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 
 from medomni import __version__
 from medomni.core import cluster
-from medomni.core.contracts.reading import read_json_document
 from medomni.core.errors import MedOmniError
 from medomni.core.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import to_arrow
@@ -61,21 +60,29 @@ def extract_labels(
     A task is a name or an ACES file. Several, or "all", share one reading of the data, and each is written
     to `output_dir/<its name>`. `scheduler` is a Dask address, or "local"; the default is the workspace's.
     """
-    from medomni.studio.build.aces.catalogue import choose_tasks
+    from medomni.studio.build.aces.catalogue import choose_tasks, read_metadata
 
     tasks = choose_tasks(task, dataset, dataset_predicates_path, registry)
-    return write_labels(tasks, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler)
+    metadata = read_metadata(dataset_dir)
+    return write_labels(
+        tasks, metadata, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler
+    )
 
 
 def write_labels(
-    tasks: Sequence[Chosen], dataset_dir: Path, output_dir: Path, *, do_overwrite: bool, scheduler: str | None
+    tasks: Sequence[Chosen],
+    metadata: dict[str, Any],
+    dataset_dir: Path,
+    output_dir: Path,
+    *,
+    do_overwrite: bool,
+    scheduler: str | None,
 ) -> list[Extraction]:
     dataset_dir = dataset_dir.absolute()  # For workers, which start elsewhere.
     data, shards = dataset_dir / "data", shard_paths(dataset_dir)
     if output_dir.resolve().is_relative_to(data.resolve()):
         raise MedOmniError(f"Labels in {output_dir} would be read as events. Name a folder outside {data}.")
     metadata_file = dataset_dir / "metadata" / "dataset.json"
-    metadata = _read_metadata(metadata_file)
     jobs = [
         _Job(
             chosen,
@@ -103,13 +110,6 @@ def write_labels(
         writer = _Writer(outcome, data, null_columns)
         cluster.on_threads(lambda i: writer.write(to_do[i], merge(outcome.pools[i])), range(len(to_do)))
     return [_extraction(job, job.chosen.name not in before, before.get(job.chosen.name)) for job in jobs]
-
-
-def _read_metadata(path: Path) -> dict[str, Any]:
-    metadata = read_json_document(path).data if path.exists() else {}
-    if not isinstance(metadata, dict):
-        raise MedOmniError(f"{path} is not a JSON object. Mend it or remove it.")
-    return metadata
 
 
 def _provenance(chosen: Chosen, metadata: dict[str, Any]) -> dict[str, Any]:

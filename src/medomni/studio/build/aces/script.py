@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from medomni.core.cli.key_value import run_key_value
 from medomni.core.cli.output import note, print_json, print_table
@@ -33,16 +33,18 @@ def extract(
     The scheduler is a Dask address, or `local`; the default is the workspace's.
     """
 
-    def choose() -> list["Chosen"]:
-        from medomni.studio.build.aces.catalogue import choose_tasks
+    def choose() -> tuple[list["Chosen"], dict[str, Any]]:
+        from medomni.studio.build.aces.catalogue import choose_tasks, read_metadata
 
         names = task if os.path.isfile(task) else [name.strip() for name in task.strip("[]").split(",")]
-        return choose_tasks(names, dataset, dataset_predicates_path, registry)
+        return choose_tasks(names, dataset, dataset_predicates_path, registry), read_metadata(dataset_dir)
 
-    tasks = beside_import(choose, "medomni.studio.build.aces.extract")
+    tasks, metadata = beside_import(choose, "medomni.studio.build.aces.extract")
     from medomni.studio.build.aces.extract import write_labels
 
-    extractions = write_labels(tasks, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler)
+    extractions = write_labels(
+        tasks, metadata, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler
+    )
     tables = [
         [{"step": step, "samples": n, "subjects": k} for step, n, k in e.attrition] for e in extractions
     ]
