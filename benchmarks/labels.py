@@ -20,6 +20,18 @@ ONE_TASK = "abnormal_lab/cbc/anemia/first_24h"
 EVENTS_PER_SUBJECT, EVENTS_PER_SHARD = 1_000, 2_500_000
 # Python caches bytecode, as it does for users. ACES's was compiled when it was installed.
 BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
+READ_ONLY = """
+import pathlib, sys
+from concurrent.futures import ThreadPoolExecutor
+from medomni.core.cli.startup import start_quickly
+start_quickly()
+import pyarrow.parquet as pq
+def read(path):
+    columns = ["subject_id", "time", "code", "numeric_value"]
+    for _ in pq.ParquetFile(path, read_dictionary=["code"]).iter_batches(1 << 18, None, columns, False):
+        pass
+list(ThreadPoolExecutor(2).map(read, pathlib.Path(sys.argv[1], "data").rglob("*.parquet")))
+"""
 
 
 def generate(folder: Path, events: int, seed: int, *shape: str) -> Path:
@@ -113,6 +125,8 @@ def compare(
     together = ours("all", dataset, out / "all", repeats, predicates)
     cost = together.seconds * len(mine) / total(mine).seconds
     print_row(title, "all eight, one call", together, peer, f" ({cost:.1f} times one)")
+    floor = median_of(repeats, sys.executable, "-c", READ_ONLY, dataset)
+    print_row(title, "floor: pyarrow only reads the four columns", floor, None)
     return pairs
 
 

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import meds
@@ -251,3 +253,8 @@ def test_hospital_labs_and_their_thresholds(tmp_path, out, spelling, task, item,
     rows += [(3, 24, lab, abnormal), (4, -17 * 365 * 24, "MEDS_BIRTH"), (5, 47, "HOSPITAL_DISCHARGE//HOME")]
     extract(write_dataset(tmp_path / "meds", {"0": rows}), out, f"abnormal_lab/{task}/first_24h")
     assert read_labels(out, HOUR) == [(0, 24, False), (1, 24, True)]
+
+
+def test_the_extractor_leaves_contracts_to_the_process_beside_it():
+    program = "import sys, medomni.studio.build.aces.extract; sys.exit('pydantic' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
