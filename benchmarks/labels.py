@@ -35,7 +35,6 @@ list(ThreadPoolExecutor(2).map(read, pathlib.Path(sys.argv[1], "data").rglob("*.
 
 
 def generate(folder: Path, events: int, seed: int, *shape: str) -> Path:
-    """In another process: a child's peak memory starts from its parent's."""
     shards = max(1, round(events / EVENTS_PER_SHARD))
     sizes = [f"--subjects={events // EVENTS_PER_SUBJECT}", f"--shards={shards}", f"--seed={seed}"]
     command = [sys.executable, "-m", "benchmarks.gen_meds", f"--out={folder}", *sizes, *shape]
@@ -166,7 +165,7 @@ def main() -> None:
             title = f"{events / 1e6:g}M{shape}"
             pairs += compare(title, dataset, tasks, options.repeats, part in options.aces_on, predicates)
             shutil.rmtree(dataset)
-        for folders in pairs:  # Last, since a child's peak memory starts from its parent's.
+        for folders in pairs:
             require_same_rows(*folders)
     if pairs:
         print("\nEvery run beside ACES gave exactly its rows.")

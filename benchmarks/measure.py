@@ -4,9 +4,18 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+# A child's peak memory starts from its parent's, so the parent must be a small process.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)])
+_, status, usage = os.wait4(child, 0)
+seconds = time.perf_counter() - start
+print(os.waitstatus_to_exitcode(status), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 
 
 @dataclass(frozen=True)
@@ -25,14 +34,13 @@ def measure(*command: object, env: dict[str, object] | None = None, code: int = 
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     environment |= {name: str(value) for name, value in (env or {}).items()}
     with tempfile.TemporaryFile("w+") as log:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if os.waitstatus_to_exitcode(status) != code:
+        launcher = [sys.executable, "-S", "-I", "-c", _LAUNCHER, *map(str, command)]
+        done = subprocess.run(launcher, stdout=subprocess.PIPE, stderr=log, env=environment)
+        status, *figures = map(float, done.stdout.split() or [-1])
+        if status != code:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read()[-4000:]}")
-    return Measured(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Measured(*figures)
 
 
 def median_of(repeats: int, *command: object, env: dict[str, object] | None = None) -> Measured:
