@@ -12,13 +12,15 @@ import tempfile
 from pathlib import Path
 
 from medomni import __version__
+from medomni.core.outputs import RECEIPT
 
-ARCHIVE = Path(__file__).resolve().parents[1] / f"tests/released/workspace-{__version__}.tar.xz"
+ROOT = Path(__file__).resolve().parents[1]
+ARCHIVE = ROOT / f"tests/released/workspace-{__version__}.tar.xz"
 TASK = "mimic-iv_acute-renal-hospital@n20-dummy"
 
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 def main() -> None:
@@ -35,6 +37,8 @@ def main() -> None:
             subprocess.run(arguments, env=os.environ | {"MEDOMNI_HOME": home}, check=True)
         for remade in ("cache", "scratch"):
             shutil.rmtree(Path(home, remade), ignore_errors=True)
+        for receipt in Path(home).rglob(RECEIPT):  # They list input files by this machine's paths.
+            receipt.write_text(receipt.read_text().replace(home, "/workspace").replace(str(ROOT), "/medomni"))
         with tarfile.open(ARCHIVE, "w:xz") as archive:
             archive.add(home, ".", filter=_anonymous)
 
