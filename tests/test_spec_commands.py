@@ -91,7 +91,8 @@ def looks_at_the_data(user):
     out = user.types("studio survey mimic-iv")
     assert f"{subjects:,}" in out and "LAB//" in out and "ecg-12lead-500hz-mv" in out
     assert row(user.types("studio preview mimic-iv_ckd-staging@n20"), "selected") == ["selected", "20", "20"]
-    assert "bdsp" in user.types("studio download-list bdsp").lower()
+    out, has_copy = user.types("studio download-list bdsp"), (user.folder / "bdsp").exists()
+    assert out == "Your copy has every file that is needed.\n" if has_copy else "data connect bdsp" in out
     user.types("studio dummy vitaldb --out ~/dummy")
     assert "edition dummy" in medomni("studio data connect vitaldb --path", user.folder / "dummy").out
 
