@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.labels import BYTECODE
 from benchmarks.measure import Measured, installed, median_of
 
 
@@ -38,7 +37,7 @@ def time_evaluation(folder: Path, rows: int, subjects: int, repeats: int) -> dic
     }
     times = {
         f"{name}: {rows:,} rows of {subjects:,} subjects": median_of(
-            repeats, installed(program), f"predictions_path={source}", *arguments, env=BYTECODE
+            repeats, installed(program), f"predictions_path={source}", *arguments
         )
         for name, (program, *arguments) in commands.items()
     }

@@ -18,8 +18,6 @@ TASKS = {
 PREDICATES = CONTENT / "datasets" / "mimic-iv" / "predicates.yaml"
 ONE_TASK = "abnormal_lab/cbc/anemia/first_24h"
 EVENTS_PER_SUBJECT, EVENTS_PER_SHARD = 1_000, 2_500_000
-# Python caches bytecode, as it does for users. ACES's was compiled when it was installed.
-BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 READ_ONLY = """
 import pathlib, sys
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +49,7 @@ def ours(task: str, dataset: Path, out: Path, repeats: int, predicates: Path | N
         "do_overwrite=True",
         f"dataset_predicates_path={predicates}",
     ]
-    environment = BYTECODE | {"MEDOMNI_HOME": dataset.parent / "home"}
+    environment = {"MEDOMNI_HOME": dataset.parent / "home"}
     return median_of(repeats, installed("meds-dev-task"), *keys, env=environment)
 
 
@@ -70,7 +68,6 @@ def aces(task: str, dataset: Path, out: Path, predicates: Path | None = None) ->
         f"predicates_path={predicates or PREDICATES}",
         f"output_filepath={out}/${{data._prefix}}.parquet",
         f"log_dir={out}/.logs",
-        env=BYTECODE,
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.labels import BYTECODE, EVENTS_PER_SUBJECT, TASKS, generate, ours
+from benchmarks.labels import EVENTS_PER_SUBJECT, TASKS, generate, ours
 from benchmarks.measure import Measured, installed, measure, median_of
 
 Result = tuple[Measured, float | None]
@@ -42,7 +42,7 @@ def run(model: str, dataset: Path, labels: Path, repeats: int, *keys: str) -> Re
         installed("meds-dev-model"),
         *(f"model={model}", "mode=full", "dataset_type=full", "dataset_name=d", "task_name=t"),
         *(f"dataset_dir={dataset}", f"labels_dir={labels}", f"output_dir={out}", "do_overwrite=True", *keys),
-        env=BYTECODE | {"MEDOMNI_HOME": dataset.parent / "home"},
+        env={"MEDOMNI_HOME": dataset.parent / "home"},
     )
     command = [sys.executable, "-c", AUROC, out / "d/t/predict/predictions.parquet"]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.labels import BYTECODE
 from benchmarks.measure import Measured, installed, median_of
 
 ARMS, AGENTS = ("no-perception", "encoders"), [f"agent{number}" for number in range(5)]
@@ -53,7 +52,7 @@ def print_row(what: str, *runs: Measured) -> None:
 
 def time_commands(home: Path, records: list[int], repeats: int) -> None:
     def timed(*command: object) -> Measured:
-        return median_of(repeats, *command, env=BYTECODE | {"MEDOMNI_HOME": home})
+        return median_of(repeats, *command, env={"MEDOMNI_HOME": home})
 
     commands = {
         "bench score": (),

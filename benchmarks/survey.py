@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.labels import BYTECODE, generate
+from benchmarks.labels import generate
 from benchmarks.measure import installed, measure, median_of
 
 _SETUP = """
@@ -27,7 +27,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         dataset = options.dataset or generate(Path(folder, "meds"), options.events, seed=0)
-        env, medomni = BYTECODE | {"MEDOMNI_HOME": Path(folder, "home")}, installed("medomni")
+        env, medomni = {"MEDOMNI_HOME": Path(folder, "home")}, installed("medomni")
         for name, path in {"large": dataset, "tiny": generate(Path(folder, "tiny"), 1_000, seed=0)}.items():
             measure(medomni, "studio", "data", "connect", name, "--path", path, env=env)
         commands = {name: (sys.executable, "-c", _SETUP + scan, dataset) for name, scan in SCANS.items()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from medomni.core.errors import MedOmniError
+from medomni.core.files import default_home
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,7 +44,7 @@ def scheduler() -> str | None:
 
 def _workspace_scheduler() -> str | None:
     # The meds-dev commands need no workspace, and must neither make one nor pay for reading one.
-    config = Path(os.environ.get("MEDOMNI_HOME") or "~/.medomni").expanduser() / "workspace.yaml"
+    config = default_home() / "workspace.yaml"
     if not config.is_file() or b"scheduler" not in config.read_bytes():
         return None
     from medomni.core.workspace import Workspace

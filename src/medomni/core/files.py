@@ -12,6 +12,11 @@ from pathlib import Path
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT)
 
 
+def default_home() -> Path:
+    """Where the workspace is, unless a caller names another."""
+    return Path(os.environ.get("MEDOMNI_HOME") or "~/.medomni").expanduser()
+
+
 def _sibling(path: Path, purpose: str) -> Path:
     return path.with_name(f".{path.name}.{os.urandom(6).hex()}.{purpose}")
 

@@ -1,7 +1,6 @@
 """The user's workspace: the one place where patient data and its products are written."""
 
 import copy
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from medomni import __version__
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.contracts.workspace import WorkspaceConfig
 from medomni.core.errors import MedOmniError
-from medomni.core.files import write_atomically
+from medomni.core.files import default_home, write_atomically
 
 
 def private_folder(path: Path) -> Path:
@@ -25,7 +24,7 @@ class Workspace:
     @classmethod
     def open(cls, home: Path | None = None) -> "Workspace":
         """The workspace at `home`, else `$MEDOMNI_HOME`, else `~/.medomni`; made on first use."""
-        home = Path(home or os.environ.get("MEDOMNI_HOME") or "~/.medomni").expanduser().resolve()
+        home = Path(home or default_home()).expanduser().resolve()
         config = home / "workspace.yaml"
         if not config.exists():
             private_folder(home).chmod(0o700)

@@ -149,7 +149,8 @@ def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked
     empty = {table: parts.copy.source(table).empty() for table in tables}
     total = Extracted()
     with cluster.executor(parts.folder) as pool, parts.wanted():
-        parking = {pool.submit(parts.park, table): table for table in tables}
+        park = parts.park  # One object, so that a cluster is sent it once.
+        parking = {pool.submit(park, table): table for table in tables}
         # As they finish, so that a fault in a small table need not wait for the largest.
         parked = {parking[future]: future.result() for future in as_completed(parking)}
         spans = ({table: parked[table].spans.get(i, []) for table in tables} for i in range(len(files)))

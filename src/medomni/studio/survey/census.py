@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from medomni.core.built import BuiltTask, content_folder, open_built
+from medomni.core.built import BuiltTask, arm_label, content_folder, open_built
 from medomni.core.contracts.built_task import BuiltArm, Target
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -38,10 +38,6 @@ def staged(task: BuiltTask, arm: BuiltArm) -> dict[str, list[int]]:
         for family, count in held.items():
             counts.setdefault(family, []).append(count)
     return dict(sorted(counts.items(), key=lambda item: (item[0] != EVENTS, item[0])))
-
-
-def arm_name(arm: BuiltArm) -> str:
-    return f"{arm.arm}/{arm.variant}" if arm.variant else arm.arm
 
 
 def spread(task: BuiltTask, target: Target) -> dict[str, object]:
@@ -73,7 +69,7 @@ class Census:
         families = [
             {
                 "task": task.name,
-                "arm": arm_name(arm),
+                "arm": arm_label(arm.arm, arm.variant),
                 "family": family,
                 "patients": len(counts),
                 "of": len(task.content.atoms),

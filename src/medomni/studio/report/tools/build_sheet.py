@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from medomni import __version__
-from medomni.core.built import BuiltTask
+from medomni.core.built import BuiltTask, arm_label
 from medomni.core.families.registry import get_family
 from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.formats import as_markdown, markdown_text
-from medomni.studio.survey.census import EVENTS, arm_name, built_so_far, spread, staged
+from medomni.studio.survey.census import EVENTS, built_so_far, spread, staged
 from medomni.studio.tools import Findings, ToolKind, set_or_task
 
 
@@ -61,7 +61,7 @@ class BuildSheet:
             "targets": [spread(task, target) for task in tasks for target in task.content.targets],
             "families": [row for task in tasks for row in _coverage(task)],
             "arms": [
-                {"task": task.name, "arm": arm_name(arm), "config_hash": arm.config_hash}
+                {"task": task.name, "arm": arm_label(arm.arm, arm.variant), "config_hash": arm.config_hash}
                 for task in tasks
                 for arm in task.manifest.arms
             ],
