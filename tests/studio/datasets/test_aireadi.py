@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
@@ -167,3 +168,28 @@ def test_the_check_names_each_difference_and_the_edition(dummy_copy):
     (copy / "dataset_description.json").write_text('{"version": "3.0.0", "schema": {"version": "1.0.0"}}')
     checked = check_copy(Workspace.open(), "aireadi")
     assert (checked.edition, checked.policy.routes.cloud) == ("unrecognised", "deny")
+
+
+def test_the_check_finds_the_ces_d_items_left_in(dummy_copy, workspace):
+    dummy_copy("aireadi")
+    folder = workspace.content / "datasets/aireadi/tasks/aireadi_mood"
+    (folder / "cohorts").mkdir(parents=True)
+    (folder / "template.yaml").write_text(
+        "{template_id: aireadi_mood, dataset: aireadi, hidden_fact: true, targets: [{name: low}],"
+        " input: {codes: [AGE, OMOP//ces*]}, agent: {statement: Judge the mood.}}"
+    )
+    (folder / "cohorts/n20.yaml").write_text(
+        "{version: '1.0', anchor: {event: VISIT, plus: 14d}, select: {n: 20}}"
+    )
+
+    def failures(guard):
+        rule = "value: {codes: OMOP//cestl, to: T, op: '>=', x: 10}"
+        (folder / "labels.yaml").write_text(f"labels: {{low: {{question: Low, {rule}{guard}}}}}")
+        built_evidence("aireadi_mood@n20")
+        return {result.check: result.detail for result in failed_checks("aireadi_mood@n20")}
+
+    total, *named = re.findall(r"OMOP//\w+", failures("")["no formula"])
+    # Some generated items move together, so fewer than all ten can give the total.
+    assert total == "OMOP//cestl" and len(named) > 1
+    assert set(named) <= {f"OMOP//ces{number}" for number in range(1, 11)}
+    assert failures(", guard: {codes: OMOP//ces*}") == {}
