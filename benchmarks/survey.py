@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.labels import generate
-from benchmarks.measure import installed, measure, median_of
+from benchmarks.measure import Measured, installed, measure, median_of
 
 _SETUP = """
 import pathlib, sys
@@ -17,31 +17,42 @@ SCANS = {
     "bare scan, polars": "import polars; polars.read_parquet(files, columns=columns)",
     "bare scan, pyarrow": "import pyarrow.parquet as pq; [pq.ParquetFile(f).read(columns) for f in files]",
 }
+SHAPES = {"ordinary": (), "100,000 codes": ("--codes=100000",)}
+
+
+def time_survey(dataset: Path, name: str, repeats: int, env: dict[str, object]) -> dict[str, Measured]:
+    medomni = installed("medomni")
+    measure(medomni, "studio", "data", "connect", name, "--path", dataset, env=env)
+    commands = {label: (sys.executable, "-c", _SETUP + scan, dataset) for label, scan in SCANS.items()}
+    commands["medomni studio survey"] = (medomni, "studio", "survey", name)
+    commands["survey --search"] = (medomni, "studio", "survey", name, "--search", "LAB//50912")
+    return {label: median_of(repeats, *command, env=env) for label, command in commands.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--dataset", type=Path, help="a MEDS folder to use instead of a generated one")
+    parser.add_argument("--dataset", type=Path, help="a MEDS folder to use instead of generated ones")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        dataset = options.dataset or generate(Path(folder, "meds"), options.events, seed=0)
-        env, medomni = {"MEDOMNI_HOME": Path(folder, "home")}, installed("medomni")
-        for name, path in {"large": dataset, "tiny": generate(Path(folder, "tiny"), 1_000, seed=0)}.items():
-            measure(medomni, "studio", "data", "connect", name, "--path", path, env=env)
-        commands = {name: (sys.executable, "-c", _SETUP + scan, dataset) for name, scan in SCANS.items()}
-        commands["medomni studio survey"] = (medomni, "studio", "survey", "large")
-        commands["the same on 1,000 events (start-up)"] = (medomni, "studio", "survey", "tiny")
-        commands["survey --search"] = (medomni, "studio", "survey", "large", "--search", "LAB//50912")
-        times = {name: median_of(options.repeats, *command, env=env) for name, command in commands.items()}
-    fastest = min(times[name].seconds for name in SCANS)
-    print(
-        "| Whole process | Seconds | CPU seconds | Peak MB | Times the fastest scan |\n|---|--:|--:|--:|--:|"
-    )
-    for name, run in times.items():
-        cells = f"{run.seconds:.2f} | {run.cpu_seconds:.2f} | {run.peak_mb:.0f} | {run.seconds / fastest:.2f}"
-        print(f"| {name} | {cells} |")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        datasets = (
+            {"yours": options.dataset}
+            if options.dataset
+            else {
+                shape: generate(folder / shape, options.events, 0, *flags) for shape, flags in SHAPES.items()
+            }
+        )
+        datasets["1,000 events (start-up)"] = generate(folder / "tiny", 1_000, seed=0)
+        print("| Data | Whole process | Seconds | CPU seconds | Peak MB | Times the fastest scan |")
+        print("|---|---|--:|--:|--:|--:|")
+        for number, (shape, dataset) in enumerate(datasets.items()):
+            times = time_survey(dataset, f"meds{number}", options.repeats, {"MEDOMNI_HOME": folder / "home"})
+            fastest = min(times[scan].seconds for scan in SCANS)
+            for label, run in times.items():
+                cells = f"{run.seconds:.2f} | {run.cpu_seconds:.2f} | {run.peak_mb:.0f}"
+                print(f"| {shape} | {label} | {cells} | {run.seconds / fastest:.2f} |")
 
 
 if __name__ == "__main__":

@@ -149,6 +149,15 @@ def test_search_takes_words_as_text_and_the_csv_holds_no_formula(workspace, tmp_
         assert {row["code"] for row in csv.DictReader(file)} == {"A//1", "A//2", "'=1+1"}
 
 
+def test_the_commonest_codes_come_first_then_by_name_with_their_descriptions(workspace, tmp_path):
+    rows = [(1, None, code, None) for code in ["é", "b", "z", "B", "z", "a"]]
+    workspace = connect_meds(workspace, tmp_path / "m", [rows], {"a": "Aye", "z": "Zed", "é": "Acute"})
+    for top in (3, 0):
+        shown = DatasetSurvey(top=top).run(workspace, "mine").tables["codes"]
+        expected = [("z", "Zed"), ("B", None), ("a", "Aye"), ("b", None), ("é", "Acute")]
+        assert [(row["code"], row["description"]) for row in shown] == expected[: top or None]
+
+
 def test_a_damaged_shard_and_an_unknown_dataset_are_named(workspace, tmp_path):
     workspace = connect_meds(workspace, tmp_path / "m", [[]])
     assert DatasetSurvey().run(workspace, "mine").tables["dataset"][0]["events"] == 0

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from medomni.core.content import list_content
 from medomni.core.files import write_atomically
+from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.timeline.series import NO_TIME
-from medomni.core.timeline.shard import open_parquet, reading
+from medomni.core.timeline.shard import reading
 from medomni.core.workspace import Workspace
 from medomni.studio.survey.tally import NEVER, Tally, tally_dataset
 from medomni.studio.tools import Findings, ToolKind
@@ -30,14 +34,18 @@ def _root(workspace: Workspace, dataset: str) -> Path:
     return load_dataset(workspace, dataset).root
 
 
-def _descriptions(root: Path) -> dict[str, str]:
+def _descriptions(root: Path, codes: list[str] | None) -> dict[str, str]:
+    """Of these codes, or of all."""
     path = root / "metadata/codes.parquet"
     if not path.exists():
         return {}
-    with reading(path), open_parquet(path) as file:
+    with reading(path), pq.ParquetFile(path) as file:
         if not {"code", "description"} <= set(file.schema_arrow.names):
             return {}
-        listed = file.read(["code", "description"]).to_pydict()
+        table = file.read(["code", "description"])
+        if codes is not None:
+            table = table.filter(pc.is_in(table["code"].cast(pa.string()), strings(codes)))
+    listed = table.to_pydict()
     return {code: text for code, text in zip(listed["code"], listed["description"], strict=True) if text}
 
 
@@ -49,9 +57,10 @@ def _day(microseconds: int) -> str | None:
 
 def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
     """A shard's dictionary can list a code that no event has."""
-    events = tally.measures["events"].tolist()
-    used = ((place, name) for place, name in enumerate(tally.names.to_pylist()) if events[place])
-    return sorted(used, key=lambda item: (-events[item[0]], item[1]))
+    events = tally.measures["events"]
+    by_name = to_numpy(pc.array_sort_indices(tally.names), np.int64)
+    order = by_name[np.argsort(-events[by_name], kind="stable")][: np.count_nonzero(events)]
+    return list(zip(order.tolist(), tally.names.take(to_arrow(order)).to_pylist(), strict=True))
 
 
 def _counts(tally: Tally, place: int) -> Row:
@@ -94,8 +103,9 @@ class DatasetSurvey:
 
     def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
         root = _root(workspace, subject)
-        tally, described = tally_dataset(shard_paths(root)), _descriptions(root)
+        tally = tally_dataset(shard_paths(root))
         codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []
+        described = _descriptions(root, None if words or out else [c for _, c in codes[: self.top or None]])
 
         def row(place: int, code: str) -> Row:
             return {"code": code, "description": described.get(code)} | _counts(tally.codes, place)
@@ -103,7 +113,7 @@ class DatasetSurvey:
         def matches(code: str) -> bool:
             return all(word in f"{code} {described.get(code, '')}".casefold() for word in words)
 
-        found = [one for one in codes if matches(one[1])]
+        found = [one for one in codes if matches(one[1])] if words else codes
         shown = [row(*one) for one in found[: self.top or None]]
         if len(shown) < len(found):
             notes.append(

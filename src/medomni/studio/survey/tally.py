@@ -1,7 +1,8 @@
 """Counts every code's events and subjects, and finds its time span, in one pass over a MEDS dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from medomni.core.timeline.series import NO_TIME, Ints
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
 
 BATCH_ROWS = 1 << 17
+_BATCHES_IN_A_READ = 8  # Arrow builds the dictionary of codes anew for each read.
 NEVER = np.iinfo(np.int64).max
 _COLUMNS = ("subject_id", "patient_id", "time", "code")
 _CODE_BITS = 32
@@ -86,8 +88,16 @@ def _pairs(batch: Shard, places: Ints, subjects: dict[int, int]) -> Ints:
 
 
 def _subjects_by_code(pairs: Ints, size: int) -> Measures:
-    pairs.sort(kind="stable")  # They come nearly in order, which this sort makes use of.
+    pairs.sort()
     return {"subjects": np.bincount(pairs[_run_starts(pairs)] & _CODE, minlength=size)}
+
+
+def _batches(path: Path) -> Iterator[Shard]:
+    with reading(path), open_parquet(path) as file:
+        columns = [name for name in _COLUMNS if name in file.schema_arrow.names]
+        for rows in file.iter_batches(_BATCHES_IN_A_READ * BATCH_ROWS, columns=columns, use_threads=False):
+            for start in range(0, len(rows), BATCH_ROWS):
+                yield Shard(rows.slice(start, BATCH_ROWS), path)
 
 
 def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
@@ -96,24 +106,20 @@ def _tally(shards: Sequence[Path]) -> tuple[Ints, Tally, Tally]:
     dictionary, places, in_group = None, np.empty(0, np.int64), np.empty(0, np.int64)
     total = dict.fromkeys(("events", "first", "last"), places)
     by_code, by_group = [places], [places]
-    for path in shards:
-        with reading(path), open_parquet(path) as file:
-            columns = [name for name in _COLUMNS if name in file.schema_arrow.names]
-            for rows in filter(len, file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)):
-                batch = Shard(rows, path)
-                if dictionary is None or not batch.codes.equals(dictionary):
-                    dictionary, before = batch.codes, len(names)
-                    names, places = _numbered(names, dictionary)
-                    groups, of_new = _numbered(groups, _groups(names[before:]))
-                    in_group = np.append(in_group, of_new)
-                    total = _merged(np.arange(before), len(names), total)
-                codes, times = places.take(batch.code_indices), batch.times("time")
-                total["events"] += np.bincount(codes, minlength=len(names))
-                np.minimum.at(total["first"], codes, np.where(times == NO_TIME, NEVER, times))
-                np.maximum.at(total["last"], codes, times)
-                by_code.append(pairs := _pairs(batch, places, subjects))
-                pairs = pairs & ~_CODE | in_group.take(pairs & _CODE)
-                by_group.append(pairs[_run_starts(pairs)])
+    for batch in chain.from_iterable(map(_batches, shards)):
+        if dictionary is None or not batch.codes.equals(dictionary):
+            dictionary, before = batch.codes, len(names)
+            names, places = _numbered(names, dictionary)
+            groups, of_new = _numbered(groups, _groups(names[before:]))
+            in_group = np.append(in_group, of_new)
+            total = _merged(np.arange(before), len(names), total)
+        codes, times = places.take(batch.code_indices), batch.times("time")
+        total["events"] += np.bincount(codes, minlength=len(names))
+        np.minimum.at(total["first"], codes, np.where(times == NO_TIME, NEVER, times))
+        np.maximum.at(total["last"], codes, times)
+        by_code.append(pairs := _pairs(batch, places, subjects))
+        pairs = pairs & ~_CODE | in_group.take(pairs & _CODE)
+        by_group.append(pairs[_run_starts(pairs)])
     of_groups = _merged(in_group, len(groups), total)
     return (
         np.array(list(subjects), np.int64),
