@@ -70,6 +70,17 @@ def test_rows_keep_their_order_across_blocks_and_batches(tmp_path, monkeypatch):
     assert read(tmp_path / "t.csv", ROWS) == [(str(number), "x") for number in range(5000)]
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_filter_keeps_its_rows_of_every_batch(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(readers, "MAX_ROW_BYTES", 1000)
+    monkeypatch.setattr(readers, "BATCH_ROWS", 700)
+    path, rows = tmp_path / name, pl.read_csv(ROWS + b",nobody,y\n", infer_schema=False)
+    rows.write_csv(path) if name == "t.csv" else rows.write_parquet(path)
+    only = readers.RowFilter("a", lambda ids: ids.is_in(["0", "701", "4999"]))
+    kept = pl.concat(readers.read_batches(path, readers.read_header(path, WANTED), WANTED, only=only))
+    assert kept.rows() == [("0", "x"), ("701", "x"), ("4999", "x")]
+
+
 def test_a_header_alone_and_a_column_that_is_absent(tmp_path):
     assert read(tmp_path / "t.csv", b"a,b") == read(tmp_path / "t.csv", b"a,b\n\n") == []
     parquet = io.BytesIO()

@@ -11,7 +11,7 @@ import threading
 import weakref
 import zlib
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +41,12 @@ class Header:
     @property
     def columns(self) -> list[str]:
         return [name.strip().lower() for name in self.names]
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    column: str
+    keeps: Callable[[pl.Series], pl.Series]
 
 
 def _is(path: Path, suffix: str) -> bool:
@@ -197,15 +203,19 @@ def _require_closing_quote(path: Path) -> None:
         raise MedOmniError(f"{path} has a quote that is never closed. {_FETCH_AGAIN}; otherwise close it.")
 
 
-def _csv_batches(path: Path, header: Header, names: list[str], *, quoted: bool) -> Iterator[pl.DataFrame]:
+def _csv_batches(
+    path: Path, header: Header, names: list[str], only: RowFilter | None, *, quoted: bool
+) -> Iterator[pl.DataFrame]:
     places = {str(header.columns.index(name)): name for name in names}
     last_place, last_value = str(len(header.names) - 1), ""
     held: list[pa.RecordBatch] = []
 
     def release() -> pl.DataFrame:
-        batch = pl.DataFrame(pa.Table.from_batches(held).select(list(places))).rename(places)
+        rows = pa.Table.from_batches(held).select(list(places)).rename_columns(names)
         held.clear()
-        return _without_repeated_header(batch, header)
+        if only:  # First, since handing text to polars takes almost as long as parsing it.
+            rows = rows.filter(only.keeps(pl.Series(rows[only.column])).to_arrow())
+        return _without_repeated_header(pl.DataFrame(rows), header)
 
     for block in _csv_blocks(path, header, [*{*places, last_place}], quoted=quoted):
         held.append(block)
@@ -229,7 +239,12 @@ def _without_repeated_header(batch: pl.DataFrame, header: Header) -> pl.DataFram
 
 
 def read_batches(
-    path: Path, header: Header, wanted: Collection[str], *, plain_tabs: bool = False
+    path: Path,
+    header: Header,
+    wanted: Collection[str],
+    *,
+    plain_tabs: bool = False,
+    only: RowFilter | None = None,
 ) -> Iterator[pl.DataFrame]:
     """CSV columns come as text, so that the code `038` stays `038`. A column that the file lacks is null."""
     columns, names = header.columns, sorted(wanted)
@@ -242,9 +257,11 @@ def read_batches(
             batches = (
                 pl.scan_parquet(path, glob=False).select(**selected).collect_batches(chunk_size=BATCH_ROWS)
             )
+            if only:
+                batches = (batch.filter(only.keeps(batch[only.column])) for batch in batches)
         elif header.has_rows:
             batches = _csv_batches(
-                path, header, present, quoted=not (plain_tabs and header.separator == "\t")
+                path, header, present, only, quoted=not (plain_tabs and header.separator == "\t")
             )
         for batch in batches:
             yield (batch.with_columns(**absent) if absent else batch)[names]

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.loading.copy import Copy
-from medomni.core.loading.readers import read_batches, read_header
+from medomni.core.loading.readers import RowFilter, read_batches, read_header
 from medomni.core.loading.sources import TableSource
 from medomni.core.loading.trees import columns_of_paths
 from medomni.core.loading.values import read_ids
@@ -37,11 +37,13 @@ class RawRows:
 
     def _of_files(self, source: TableSource) -> RawTable:
         used, parts, others = source.required | source.ids, [source.empty()], []
+        theirs = RowFilter(source.subject, lambda ids: read_ids(ids).is_in(list(self.subjects)))
         for path in source.files:
             header = read_header(path, source.required)
             unused = sorted(set(header.columns) - used - {""})
-            for batch in read_batches(path, header, {*used, *unused}, plain_tabs=source.source.plain_tabs):
-                batch = batch.filter(read_ids(batch[source.subject]).is_in(list(self.subjects)))
+            for batch in read_batches(
+                path, header, {*used, *unused}, plain_tabs=source.source.plain_tabs, only=theirs
+            ):
                 typed = source.typed(batch.with_columns(pl.col(unused).cast(pl.String)), path, header)
                 parts.append(typed.select(sorted(used)))
                 others.append(typed.select(source.subject, *unused))
