@@ -94,6 +94,7 @@ def test_a_patient_dead_at_t(clinic):
     for stay in clinic.stays:
         stay["left"] = stay["admitted"] + timedelta(hours=20 if stay["died"] else 90)
     clinic.save()
+    ask_about_mood(clinic)  # A forward label would leave the dead out by itself.
     assert "dead at T" in failures(clinic)["eligible at T"]
 
 
