@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from medomni.bench.scoring.leaderboard import boards_of, entries_of
+from medomni.bench.scoring.leaderboard import Leaderboard
 from medomni.bench.scoring.leaderboard_page import write_leaderboard
 from medomni.bench.scoring.results import aggregate_results
 from medomni.core.selection import select
@@ -49,7 +49,7 @@ def site(tmp_path):
 def boards(folder):
     aggregate = aggregate_results([folder])
     assert not aggregate.problems
-    return boards_of(entries_of(aggregate))
+    return Leaderboard(aggregate).boards
 
 
 def write_packed(folder, dataset, task, model, auc, **provenance):

@@ -123,14 +123,16 @@ def results_aggregate(
     as_json: AsJson = False,
 ) -> None:
     """Gather the results of many sites, MEDS-DEV's included, into one leaderboard."""
+    from medomni.bench.scoring.leaderboard import Leaderboard
     from medomni.bench.scoring.results import aggregate_results
-    from medomni.bench.scoring.tables import print_aggregate
+    from medomni.bench.scoring.tables import print_leaderboard
 
     aggregate = aggregate_results(places)
-    print_aggregate(aggregate, as_json=as_json)
+    leaderboard = Leaderboard(aggregate)
+    print_leaderboard(leaderboard, as_json=as_json)
     if out and (aggregate.rows or aggregate.bundles):
-        from medomni.bench.scoring.leaderboard_page import write_leaderboard
+        from medomni.bench.scoring.leaderboard_page import write_page
 
-        note(f"Wrote {write_leaderboard(aggregate, out)}")
+        note(f"Wrote {write_page(leaderboard, out)}")
     if aggregate.problems:
         raise MedOmniError("\n".join(["These files are left out:", *aggregate.problems]))

@@ -1,7 +1,6 @@
 """Arranges the results of many sites by dataset, task and intelligence, and ranks what can be compared."""
 
 import os
-from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,15 +10,15 @@ from itertools import islice
 
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.pages import side_label
+from medomni.bench.scoring.ranks import ranks_of
 from medomni.bench.scoring.results import Aggregate, ResultRow
 from medomni.core.contracts.published import PublishedResults
 
 MEDS_TASKS, LONE_TASKS = "Tasks on MEDS labels", "Tasks outside a set"
 _COLUMNS, _MOST_NAMES = 6, 12
-_MEASURED = ("target", "metric", "value", "ci_low", "ci_high", "skill", "reason")
 
 
-@dataclass(frozen=True)
+@dataclass  # A frozen one takes several times as long to make.
 class Entry:
     """One site's result for one target and intelligence."""
 
@@ -72,7 +71,7 @@ class Board:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        return _ranks({name: -mean for name, mean in self.mean_ranks.items()})
+        return ranks_of({name: -mean for name, mean in self.mean_ranks.items()})
 
     @cached_property
     def columns(self) -> Sequence[str]:
@@ -124,8 +123,23 @@ def _some(names: Iterable[str], count: int) -> str:
     return ", ".join(islice(names, _MOST_NAMES)) + more
 
 
-def entries_of(aggregate: Aggregate) -> list[Entry]:
-    return [*map(_packed_entry, aggregate.rows), *published_entries(aggregate)]
+class Leaderboard:
+    """Gathered results, arranged once for both the terminal and the page."""
+
+    def __init__(self, aggregate: Aggregate) -> None:
+        self.aggregate, self.published = aggregate, _published_entries(aggregate)
+
+    @cached_property
+    def packed(self) -> list[Entry]:
+        return list(map(_packed_entry, self.aggregate.rows))
+
+    @cached_property
+    def published_boards(self) -> list[Board]:
+        return _boards(self.published)
+
+    @property
+    def boards(self) -> list[Board]:
+        return sorted([*_boards(self.packed), *self.published_boards], key=_board_order)
 
 
 def _site(file: str) -> str:
@@ -159,7 +173,7 @@ def _packed_entry(row: ResultRow) -> Entry:
     )
 
 
-def published_entries(aggregate: Aggregate) -> list[Entry]:
+def _published_entries(aggregate: Aggregate) -> list[Entry]:
     """Names and config hashes are told apart across all bundles, since no one site can know of the others."""
     fingerprints: dict[str, set[str]] = defaultdict(set)
     configs: dict[tuple[str | None, ...], set[str | None]] = defaultdict(set)
@@ -195,13 +209,19 @@ def published_entries(aggregate: Aggregate) -> list[Entry]:
                 task=task.task,
                 etl=task.etl,
                 edition=task.edition,
-                **{name: getattr(score, name) for name in _MEASURED},
+                target=score.target,
+                metric=score.metric,
+                value=score.value,
+                ci_low=score.ci_low,
+                ci_high=score.ci_high,
+                skill=score.skill,
+                reason=score.reason,
             )
 
     return [entry for file, bundle in aggregate.bundles.items() for entry in entries(file, bundle)]
 
 
-def boards_of(entries: Iterable[Entry]) -> list[Board]:
+def _boards(entries: Iterable[Entry]) -> list[Board]:
     groups: dict[tuple[bool, str], dict[tuple[str, ...], list[Entry]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -216,9 +236,11 @@ def boards_of(entries: Iterable[Entry]) -> list[Board]:
         )
         groups[entry.is_dummy, entry.set_hash or entry.board][row].append(entry)
     boards = [_board([_row(rows[key]) for key in sorted(rows)]) for rows in groups.values()]
-    return sorted(
-        boards, key=lambda board: (board.about.is_dummy, not board.about.set_hash, board.about.board)
-    )
+    return sorted(boards, key=_board_order)
+
+
+def _board_order(board: Board) -> tuple[bool, bool, str]:
+    return board.about.is_dummy, not board.about.set_hash, board.about.board
 
 
 def _worth(entry: Entry) -> tuple[bool, bool, datetime]:
@@ -239,13 +261,7 @@ def _row(entries: Sequence[Entry]) -> Row:
         for name, own in cells.items()
         if own[0].skill is not None and own[0].is_comparable and not own[0].is_rung
     }
-    return Row(entries[0], dict(cells), _ranks(skills))
-
-
-def _ranks(scores: Mapping[str, float]) -> dict[str, int]:
-    """The highest is first, and those that tie share a rank."""
-    in_order = sorted(scores.values())
-    return {name: 1 + len(in_order) - bisect_right(in_order, score) for name, score in scores.items()}
+    return Row(entries[0], dict(cells), ranks_of(skills))
 
 
 def _board(rows: Sequence[Row]) -> Board:

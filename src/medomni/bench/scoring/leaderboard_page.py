@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from medomni.bench.scoring.intervals import format_interval
-from medomni.bench.scoring.leaderboard import boards_of, entries_of
+from medomni.bench.scoring.leaderboard import Leaderboard
 from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.results import Aggregate
 from medomni.core.files import write_atomically
@@ -11,10 +11,14 @@ from medomni.core.outputs import OutputFolder
 
 
 def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
-    entries = entries_of(aggregate)
+    return write_page(Leaderboard(aggregate), out)
+
+
+def write_page(leaderboard: Leaderboard, out: Path) -> Path:
+    aggregate, entries = leaderboard.aggregate, [*leaderboard.packed, *leaderboard.published]
     page = render(
         Path(__file__).parent / "templates" / "leaderboard.html",
-        boards=boards_of(entries),
+        boards=leaderboard.boards,
         left_out=len(aggregate.problems),
         credits=sorted(
             {task.attribution or "" for one in aggregate.bundles.values() for task in one.tasks} - {""}

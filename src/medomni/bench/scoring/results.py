@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from medomni import __version__
+from medomni.bench.scoring.ranks import ranks_of
 from medomni.core.contracts.meds_results import Evaluation, LabelProvenance, PackedResult
 from medomni.core.contracts.published import PublishedResults
 from medomni.core.contracts.reading import Document, read_json_document
@@ -154,14 +155,13 @@ def _best_first(row: ResultRow) -> tuple[float, str, datetime]:
 
 
 def _ranked(peers: Sequence[ResultRow]) -> list[ResultRow]:
-    """The peers come best first, and ties share a rank."""
-    ranks: dict[float | None, int] = {}
-    return [
-        replace(row, rank=ranks.setdefault(row.roc_auc_score, place))
+    scores = {
+        place: row.roc_auc_score
+        for place, row in enumerate(peers)
         if row.roc_auc_score is not None and row.has_known_labels
-        else row
-        for place, row in enumerate(peers, 1)
-    ]
+    }
+    ranks = ranks_of(scores)
+    return [replace(row, rank=ranks.get(place)) for place, row in enumerate(peers)]
 
 
 def _row(packed: PackedResult, file: Path) -> ResultRow:

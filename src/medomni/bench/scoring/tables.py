@@ -11,8 +11,7 @@ from medomni.core.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:  # Each command loads only the work that it prints.
     from medomni.bench.scoring.compare import Comparison, Difference
-    from medomni.bench.scoring.leaderboard import Row
-    from medomni.bench.scoring.results import Aggregate
+    from medomni.bench.scoring.leaderboard import Leaderboard, Row
     from medomni.bench.scoring.score import ScoreReport, ScoreRow, SetSummary
     from medomni.core.contracts.meds_results import Evaluation
 
@@ -63,11 +62,9 @@ def print_evaluation(evaluation: Evaluation, *, as_json: bool = False) -> None:
         print(remark)
 
 
-def print_aggregate(aggregate: Aggregate, *, as_json: bool = False) -> None:
+def print_leaderboard(leaderboard: Leaderboard, *, as_json: bool = False) -> None:
     """The packed results, then a table for each set that bundles were published from."""
-    from medomni.bench.scoring.leaderboard import boards_of, published_entries
-
-    published = published_entries(aggregate)
+    aggregate, published = leaderboard.aggregate, leaderboard.published
     if as_json:
         print_json([*aggregate.rows, *published])
         return
@@ -91,7 +88,7 @@ def print_aggregate(aggregate: Aggregate, *, as_json: bool = False) -> None:
     ]
     if rows or not published:
         print_table(rows)
-    for board in boards_of(published):
+    for board in leaderboard.published_boards:
         about = board.about
         title = f"\n{about.board} {(about.set_hash or '')[:17]}".rstrip() + " (dummy data)" * about.is_dummy
         print_table([cells for row in board.rows for cells in _board_cells(row)], title=title)
