@@ -208,3 +208,23 @@ assert lightgbm.LGBMRegressor(verbosity=-1).fit([[0], [1]], [0, 1]).score([[0], 
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert len(list(tmp_path.glob("*.parquet"))) == 3
+
+
+def test_importing_gbm_hides_no_library_from_another_thread():
+    script = """
+import sys, types
+from concurrent.futures import ThreadPoolExecutor
+class Seen(Exception): pass
+def find_spec(name, *_):
+    if name == "lightgbm":
+        raise Seen(other.submit(lambda: [n for n, module in sys.modules.items() if not module]).result())
+with ThreadPoolExecutor(1) as other:
+    other.submit(int).result()
+    sys.meta_path.insert(0, types.SimpleNamespace(find_spec=find_spec))
+    try:
+        import medomni.bench.models.gbm
+    except Seen as hidden:
+        print(hidden)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[]\n", "")

@@ -6,6 +6,7 @@ wait, which stalls a busy machine, and their number changes the result.
 
 import importlib
 import sys
+import threading
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -21,10 +22,11 @@ from medomni.core.timeline.series import Floats
 def _bare_lightgbm() -> ModuleType:
     """LightGBM without the optional libraries that it imports, which take longer than most training does.
 
-    This copy is private, so a program that imports LightGBM afterwards gets all of it.
+    This copy is private, so a program that imports LightGBM afterwards gets all of it. Nothing is hidden
+    beside other threads, as in a notebook or a Dask worker: their own imports would fail meanwhile.
     """
-    if "lightgbm" in sys.modules:
-        return sys.modules["lightgbm"]
+    if "lightgbm" in sys.modules or threading.active_count() > 1:
+        return importlib.import_module("lightgbm")
     hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
