@@ -8,8 +8,13 @@ import shutil
 import numpy as np
 import pytest
 
+from medomni.bench.agents import verdict
+from medomni.bench.agents.scaffolds import prompt, shell
+from medomni.bench.doors.model import CUT_BY_SERVER
 from medomni.bench.mock_model import MockModel, Turn
+from medomni.bench.models import runner
 from medomni.bench.run import run
+from medomni.bench.runners.replay import DIVERGED
 from medomni.bench.scoring.frames import runs_frame
 from medomni.bench.scoring.intervals import newcombe
 from medomni.bench.scoring.sample import Sample
@@ -21,7 +26,7 @@ from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
-from medomni.studio.report.disclosure import band, failed_band
+from medomni.studio.report.disclosure import band, failed_band, safe_flags
 from medomni.studio.report.publish import publish
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
@@ -143,6 +148,12 @@ def test_a_small_class_withholds_its_target_and_the_means_over_it(workspace, rar
     assert {one["target"] for one in results["effects"]} == {"death", "other"} | (
         set() if is_in_the_means else {None}
     )
+
+
+def test_the_runners_own_flags_are_published_as_they_are_worded():
+    of_agents = prompt.EVIDENCE_CUT, prompt.TABLES_ONLY, shell.CONTEXT_CUT, verdict.ENCODER_CRASHED
+    flags = (*of_agents, CUT_BY_SERVER, DIVERGED, runner.TABLES_ONLY, runner.UNTUNED)
+    assert safe_flags(flags) == flags
 
 
 def test_one_persons_rows_count_once_and_the_threshold_can_be_raised(workspace):

@@ -15,7 +15,8 @@ from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.targets import Question
 
 MIN_COUNT, LOWEST_MIN_COUNT = 10, 5
-# Any other flag, such as a plug-in's, could count patients or quote a record.
+# Any other flag, such as a plug-in's, could count patients or quote a record. They are written out, not
+# imported, so that a flag that is reworded is withheld until it is allowed here.
 PLAIN_FLAGS = (
     "an encoder crashed",
     "configured differently",
