@@ -37,6 +37,9 @@ def test_census_counts_the_patients_who_have_each_family(workspace):
 
     evidence = [atom("ecg", "ecg", "abp"), atom("ecg"), atom(), atom()]
     write_task(workspace, {"stay": [1.5, 2, 4, 9]}, metrics={"stay": "mae"}, evidence=evidence)
+    for listing in list(workspace.tasks.rglob("references.jsonl")):
+        if not listing.read_text():
+            listing.unlink()  # Another builder need not write an empty list.
     census = Census().run(workspace, "toy_death@n4").tables
     assert {row["family"]: (row["patients"], row["most"]) for row in census["families"]} == {
         "events.csv": (4, 1),

@@ -1,6 +1,5 @@
 """What a built set shows under each arm, and how its answers are spread."""
 
-import json
 import statistics
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from typing import ClassVar
 
 import polars as pl
 
-from medomni.core.built import BuiltTask, arm_label, content_folder, open_built
+from medomni.core.built import BuiltTask, arm_label, content_folder, open_built, read_references
 from medomni.core.contracts.built_task import BuiltArm, Target
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -33,8 +32,7 @@ def staged(task: BuiltTask, arm: BuiltArm) -> dict[str, list[int]]:
     for atom in task.content.atoms:
         data = task.atom_folder(arm, atom.atom) / "environment/data"
         rows = pl.scan_csv(data / EVENTS, infer_schema=False, glob=False).select(pl.len()).collect().item()
-        lines = (data / "references.jsonl").read_bytes().splitlines()
-        held = Counter(json.loads(line)["family"] for line in lines) + Counter({EVENTS: rows})
+        held = Counter(file["family"] for file in read_references(data)) + Counter({EVENTS: rows})
         for family, count in held.items():
             counts.setdefault(family, []).append(count)
     return dict(sorted(counts.items(), key=lambda item: (item[0] != EVENTS, item[0])))
