@@ -1,10 +1,14 @@
 """Label extraction: `meds-dev-task` beside ACES 0.7.3, run as MEDS-DEV runs it, on the same files."""
 
 import argparse
+import random
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from benchmarks.aces_peer import aces_program
@@ -40,20 +44,20 @@ def generate(folder: Path, events: int, seed: int, *shape: str) -> Path:
     return folder
 
 
-def ours(task: str, dataset: Path, out: Path, repeats: int, predicates: Path | None = None) -> Measured:
+def ours(task: str, dataset: Path, out: Path, predicates: Path | None = None) -> Measured:
+    shutil.rmtree(out, ignore_errors=True)
     keys = [
         f"task={task}",
         "dataset=MIMIC-IV",
         f"dataset_dir={dataset}",
         f"output_dir={out}",
-        "do_overwrite=True",
         f"dataset_predicates_path={predicates}",
     ]
-    environment = {"MEDOMNI_HOME": dataset.parent / "home"}
-    return median_of(repeats, installed("meds-dev-task"), *keys, env=environment)
+    return measure(installed("meds-dev-task"), *keys, env={"MEDOMNI_HOME": dataset.parent / "home"})
 
 
 def aces(task: str, dataset: Path, out: Path, predicates: Path | None = None) -> Measured:
+    shutil.rmtree(out, ignore_errors=True)
     data = dataset / "data"
     shards = sorted(path.relative_to(data).with_suffix("").as_posix() for path in data.rglob("*.parquet"))
     return measure(
@@ -87,6 +91,10 @@ def total(runs: list[Measured]) -> Measured:
     return Measured(seconds, cpu_seconds, max(run.peak_mb for run in runs))
 
 
+def median(runs: list[Measured]) -> Measured:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
 def print_row(data: str, name: str, mine: Measured, peer: Measured | None, more: str = "") -> None:
     cells = [data, name, f"{mine.seconds:.2f} s{more}", f"{mine.peak_mb:,.0f} MB"]
     if peer:
@@ -104,26 +112,32 @@ def wide_predicates(path: Path) -> Path:
 
 
 def compare(
-    title: str, dataset: Path, tasks: list[str], repeats: int, with_aces: bool, predicates: Path | None = None
+    title: str, dataset: Path, tasks: list[str], rounds: int, with_aces: bool, predicates: Path | None = None
 ) -> list[tuple[Path, Path]]:
-    """Print the rows of one dataset, and return the pairs of folders that must hold the same labels."""
+    """Print the rows of one dataset, and return the pairs of folders that must hold the same labels.
+
+    The tools take turns, and a task's rounds lie apart, so that a slow minute of the machine favours neither.
+    """
     out = Path(tempfile.mkdtemp(dir=dataset.parent))
-    mine, peers, pairs = [], [], []
-    for task in tasks:
-        mine.append(ours(task, dataset, out / "ours" / task, repeats, predicates))
-        if with_aces:
-            peers.append(aces(task, dataset, out / "aces" / task, predicates))
-            pairs += [(out / kind / task, out / "aces" / task) for kind in ("ours", "all")]
-        print_row(title, task.split("/")[-2], mine[-1], peers[-1] if peers else None)
+    our_runs, peer_runs = defaultdict(list), defaultdict(list)
+    for task in [*tasks, "all"] * rounds:
+        run = partial(ours, task, dataset, out / ("all" if task == "all" else f"ours/{task}"), predicates)
+        our_runs[task] += [run(), run()]
+        if with_aces and task != "all":
+            peer_runs[task].append(aces(task, dataset, out / "aces" / task, predicates))
+        our_runs[task].append(run())
+    mine, peers = [median(our_runs[task]) for task in tasks], list(map(median, peer_runs.values()))
+    for task, run, peer in zip_longest(tasks, mine, peers):
+        print_row(title, task.split("/")[-2], run, peer)
     peer = total(peers) if len(peers) == len(TASKS) else None
     if peer:
         print_row(title, "all eight, a call each", total(mine), peer)
-    together = ours("all", dataset, out / "all", repeats, predicates)
+    together = median(our_runs["all"])
     cost = together.seconds * len(mine) / total(mine).seconds
     print_row(title, "all eight, one call", together, peer, f" ({cost:.1f} times one)")
-    floor = median_of(repeats, sys.executable, "-c", READ_ONLY, dataset)
+    floor = median_of(3 * rounds, sys.executable, "-c", READ_ONLY, dataset)
     print_row(title, "floor: pyarrow only reads the four columns", floor, None)
-    return pairs
+    return [(out / kind / task, out / "aces" / task) for task in peer_runs for kind in ("ours", "all")]
 
 
 def main() -> None:
@@ -133,8 +147,8 @@ def main() -> None:
     parts = ["eight", "large", "shapes"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--aces-on", nargs="*", choices=parts, default=["eight", "large"])
-    parser.add_argument("--repeats", type=int, default=5, help="of our runs; the median is shown")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rounds", type=int, default=3, help="each runs ACES once and MedOmni three times")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
     subjects = options.events // EVENTS_PER_SUBJECT
     cases = [
@@ -151,7 +165,7 @@ def main() -> None:
         ),
         ("shapes", ", a 200-code predicate", options.events, []),
     ]
-    print("| Events | Task | MedOmni | Peak | ACES 0.7.3 | Peak | Speed-up |")
+    print(f"Seed {options.seed}\n\n| Events | Task | MedOmni | Peak | ACES 0.7.3 | Peak | Speed-up |")
     print("|---|---|---:|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as scratch:
         pairs = []
@@ -160,7 +174,7 @@ def main() -> None:
             predicates = wide_predicates(Path(scratch, "wide.yaml")) if "predicate" in shape else None
             tasks = list(TASKS) if part == "eight" else [ONE_TASK]
             title = f"{events / 1e6:g}M{shape}"
-            pairs += compare(title, dataset, tasks, options.repeats, part in options.aces_on, predicates)
+            pairs += compare(title, dataset, tasks, options.rounds, part in options.aces_on, predicates)
             shutil.rmtree(dataset)
         for folders in pairs:
             require_same_rows(*folders)

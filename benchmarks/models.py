@@ -51,7 +51,7 @@ def run(model: str, dataset: Path, labels: Path, repeats: int, *keys: str) -> Re
 
 def labels_of(task: str, dataset: Path) -> Path:
     folder = dataset.with_name(f"{dataset.name}-{task.split('/')[-2]}")
-    ours(task, dataset, folder, 1)
+    ours(task, dataset, folder)
     return folder
 
 

@@ -11,7 +11,7 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.workspace import Workspace
 
-_MARKERS = {"dataset": ("dataset.yaml", "predicates.yaml", "package.yaml"), "model": ("model.yaml",)}
+_MARKERS = {"dataset": {"dataset.yaml", "predicates.yaml", "package.yaml"}, "model": {"model.yaml"}}
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,10 @@ def _scan(kind: str, roots: list[Path]) -> dict[str, dict[Path, str]]:
     """By lower-case name: the folders that have it, each with its own spelling."""
     found: dict[str, dict[Path, str]] = {}
     for root in roots:
-        for marker in _MARKERS[kind]:
-            for path in sorted(root.glob(f"{kind}s/*/**/{marker}")):
-                name = path.parent.relative_to(root / f"{kind}s").as_posix()
-                found.setdefault(name.casefold(), {})[path.parent] = name
+        for top in sorted(root.glob(f"{kind}s/*")):
+            for folder in sorted(Path(at) for at, _, files in os.walk(top) if _MARKERS[kind] & set(files)):
+                name = folder.relative_to(top.parent).as_posix()
+                found.setdefault(name.casefold(), {})[folder] = name
     return found
 
 

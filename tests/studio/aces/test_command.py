@@ -68,7 +68,7 @@ def test_the_command_writes_valid_labels_and_shows_the_attrition(cli, dataset, o
         meds.LabelSchema.validate(pq.read_table(out / f"{shard}.parquet"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pyarrow" in imported
-    assert not imported & {"pandas", "polars", "typer", "distributed"}
+    assert not imported & {"pandas", "polars", "typer", "distributed", "pyarrow.compute"}
 
     options = [
         part for key in keys for part in ("--" + key.split("=")[0].replace("_", "-"), key.split("=", 1)[1])

@@ -6,19 +6,36 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 Result = TypeVar("Result")
+
+_USUALLY, _RARELY = gc.get_threshold()[0], 200_000  # New objects between two looks for garbage.
 
 
 def start_quickly(*, may_run_long: bool = False) -> None:
     """Call this first in a process that runs one command and ends."""
-    gc.set_threshold(200_000)  # Imports leave no garbage to collect, and nor need the exit look for any.
+    gc.set_threshold(_RARELY)  # Imports leave no garbage to collect, and nor need the exit look for any.
     atexit.register(gc.freeze)
     _by_default("OPENBLAS_NUM_THREADS", "1")  # Starting a pool of them costs more than it saves.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # They would see every value that is checked.
     if not may_run_long:
         _by_default("ARROW_DEFAULT_MEMORY_POOL", "system")  # So does clearing its own pool's huge pages.
         bytes(30 << 20)  # Once glibc has freed a block this large, it reuses smaller ones, not unmaps them.
+
+
+def settle_in() -> None:
+    """Call this before work that can go on for hours, or its garbage would pile up."""
+    if gc.get_threshold()[0] == _RARELY:
+        gc.freeze()
+        gc.set_threshold(_USUALLY)
+
+
+def end_quickly() -> NoReturn:
+    """Call this last, with every file closed: the system frees what is left faster than Python does."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _by_default(name: str, value: str) -> None:

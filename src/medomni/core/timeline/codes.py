@@ -3,10 +3,9 @@
 import re
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from medomni.core.errors import MedOmniError
-from medomni.core.timeline.arrays import strings, to_numpy
+from medomni.core.timeline.kernels import has_pattern, is_among, is_ascii
 from medomni.core.timeline.predicates import Match
 from medomni.core.timeline.series import Mask
 
@@ -17,15 +16,17 @@ _UNICODE_CLASS = re.compile(r"\\[bdsw]", re.IGNORECASE)
 
 
 def match_codes(codes: pa.Array, match: Match) -> Mask:
-    matched = to_numpy(pc.is_in(codes, strings(match.codes)), bool)
-    return matched if match.pattern is None else matched | _search(codes, match.pattern)
+    if match.pattern is None:
+        return is_among(codes, match.codes)
+    found = _search(codes, match.pattern)
+    return found | is_among(codes, match.codes) if match.codes else found
 
 
 def _search(codes: pa.Array, pattern: str) -> Mask:
-    needs_unicode = _UNICODE_CLASS.search(pattern) and not to_numpy(pc.string_is_ascii(codes), bool).all()
+    needs_unicode = _UNICODE_CLASS.search(pattern) and not is_ascii(codes).all()
     if not needs_unicode and not _RUST_ONLY.search(pattern):
         try:
-            return to_numpy(pc.match_substring_regex(codes, pattern), bool)
+            return has_pattern(codes, pattern)
         except pa.ArrowInvalid:
             pass
     import polars as pl

@@ -6,16 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from medomni.core.timeline.arrays import strings, to_arrow
 from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.kernels import look_up, take
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
 from medomni.core.timeline.series import NO_TIME, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids, open_parquet, reading
 
-BATCH_ROWS = 1 << 18  # Arrow rebuilds the code dictionary for each batch, so small ones are slow.
+BATCH_ROWS = 1 << 17  # Few enough to stay in the processor's cache.
+_LONG_DICTIONARY_BYTES = 50_000
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,14 @@ class ExcerptReader:
             columns = list(dict.fromkeys(stored.values()))
             tables, subjects, ends = [], [], []
             codes, wanted = strings([]), np.zeros(0, bool)
-            for batch in file.iter_batches(BATCH_ROWS, span.row_groups, columns, use_threads=threads):
+            for batch in file.iter_batches(_batch_rows(file), span.row_groups, columns, use_threads=threads):
                 shard = Shard(batch, path)
                 if not shard.codes.equals(codes):
                     codes = shard.codes
                     wanted = np.any([match_codes(codes, match) for match in self._by_code], axis=0)
-                keep = wanted.take(shard.code_indices)
+                keep = look_up(wanted, shard.code_indices)
                 if self._every_timestamp or self._edges:
+                    keep = keep.copy()
                     keep[self._timestamp_rows(shard)] = True
                 tables.append(_take(shard, batch, stored, np.flatnonzero(keep), path))
                 subjects.append(distinct_ids(shard.subjects))
@@ -96,6 +99,15 @@ class ExcerptReader:
         return np.delete(rows, np.flatnonzero(is_inner) + 1)
 
 
+def _batch_rows(file: pq.ParquetFile) -> int:
+    """Arrow copies the code dictionary for each batch, so a long one calls for larger batches."""
+    if not file.num_row_groups:
+        return BATCH_ROWS
+    codes = file.metadata.row_group(0).column(file.reader.column_name_idx("code"))
+    stored_bytes = codes.data_page_offset - (codes.dictionary_page_offset or 0)
+    return BATCH_ROWS * (8 if stored_bytes > _LONG_DICTIONARY_BYTES else 1)
+
+
 def _changes(columns: Sequence[Ints]) -> Mask:
     changes: Mask = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
     return changes
@@ -103,13 +115,13 @@ def _changes(columns: Sequence[Ints]) -> Mask:
 
 def _take(shard: Shard, batch: pa.RecordBatch, stored: dict[str, str], rows: Ints, path: Path) -> pa.Table:
     """Those rows, in MEDS's own names and types, with a dictionary of only their codes."""
-    taken = Shard(pc.take(batch.drop_columns("code"), to_arrow(rows), boundscheck=False), path)
+    taken = Shard(take(batch.drop_columns("code"), rows), path)
     indices = shard.code_indices.take(rows).astype(np.intp)
     is_used = np.zeros(len(shard.codes), bool)
     is_used[indices] = True
     renumbered = (np.cumsum(is_used, dtype=np.int32) - np.int32(1)).take(indices)
     codes = pa.DictionaryArray.from_arrays(
-        to_arrow(renumbered), shard.codes.filter(to_arrow(is_used)), safe=False
+        to_arrow(renumbered), take(shard.codes, np.flatnonzero(is_used)), safe=False
     )
     sources = {name: "time" if source == "time" else name for name, source in stored.items()}
     columns = [codes if name == "code" else taken.typed(source) for name, source in sources.items()]

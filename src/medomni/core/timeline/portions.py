@@ -19,6 +19,7 @@ class Span(NamedTuple):
     row_groups: tuple[int, ...] | None = None  # None is all.
     cut_before: bool = False
     cut_after: bool = False
+    rows: int = 0
 
 
 def portions(shards: Sequence[Path]) -> list[list[Span]]:
@@ -35,7 +36,8 @@ def portions(shards: Sequence[Path]) -> list[list[Span]]:
             before += size
         for home, members in groupby(range(len(groups)), homes.__getitem__):
             chosen = tuple(members)
-            found.setdefault(home, []).append(Span(path, chosen, chosen[0] > 0, chosen[-1] < len(groups) - 1))
+            cuts = chosen[0] > 0, chosen[-1] < len(groups) - 1
+            found.setdefault(home, []).append(Span(path, chosen, *cuts, sum(groups[i] for i in chosen)))
         if not groups:
             found.setdefault(0, []).append(Span(path))
     return list(found.values())

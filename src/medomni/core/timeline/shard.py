@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
+from medomni.core.timeline.arrays import strings, to_numpy
 from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.kernels import as_type, encoded, equals, look_up, take
 from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
 from medomni.core.timeline.series import NO_TIME, Ints, Mask, Series
@@ -146,30 +146,25 @@ class Shard:
     def _encoded(self) -> pa.DictionaryArray:
         column = self._without_nulls("code", self.column("code"))
         if not len(column):
-            return strings([]).dictionary_encode()
-        column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+            return encoded(strings([]))
+        column = column if pa.types.is_dictionary(column.type) else encoded(column)
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
     @lazy
     def codes(self) -> pa.Array:
         """The code dictionary. It can hold codes that no row has."""
-        return self._encoded.dictionary.cast(pa.string())
+        return as_type(self._encoded.dictionary, pa.string())
 
     @lazy
     def code_indices(self) -> NDArray[np.int32]:
-        return to_numpy(self._encoded.indices.cast(pa.int32()), np.int32)
-
-    @lazy
-    def _code_positions(self) -> NDArray[np.intp]:
-        """NumPy would widen the indices anew for each look-up."""
-        return self.code_indices.astype(np.intp)
+        return to_numpy(as_type(self._encoded.indices, pa.int32()), np.int32)
 
     def rows_by_code(self, match: Match) -> Ints:
         """The rows whose code matches, whatever their other columns hold."""
         key = Match(match.codes, match.pattern)
         if key not in self._rows:
             matches = match_codes(self.codes, key)
-            self._rows[key] = np.flatnonzero(matches.take(self._code_positions, mode="wrap"))
+            self._rows[key] = np.flatnonzero(look_up(matches, self.code_indices))
         return self._rows[key]
 
     def rows(self, match: Match) -> Ints:
@@ -190,12 +185,12 @@ class Shard:
         return rows
 
     def _equals(self, name: str, wanted: str, rows: Ints) -> Mask:
-        column = self.column(name).take(to_arrow(rows))
+        column = take(self.column(name), rows)
         kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
         if pa.types.is_null(kind):
             return np.zeros(len(rows), bool)
         try:
-            return to_numpy(pc.equal(column, strings([wanted]).cast(kind)[0]), bool)
+            return equals(column, as_type(strings([wanted]), kind)[0])
         except pa.ArrowException:
             raise MedOmniError(
                 f"The column {name!r} holds {kind}, so it cannot equal {wanted!r}. Correct the predicate."

@@ -15,6 +15,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.dataset import shard_paths
+from medomni.core.timeline.kernels import take
 from medomni.core.timeline.series import Ints
 from medomni.studio.build.aces import findings
 from medomni.studio.build.aces.task import AcesTask, Chosen
@@ -138,7 +139,7 @@ class _Writer:
 
     def write(self, job: _Job, pool: Pool) -> None:
         task, homes = job.chosen.task, self._homes[np.searchsorted(self._subjects, pool.subjects)]
-        table = _label_table(task, pool, self._null_columns).take(to_arrow(np.argsort(homes, kind="stable")))
+        table = take(_label_table(task, pool, self._null_columns), np.argsort(homes, kind="stable"))
         ends = np.cumsum(np.bincount(homes, minlength=len(self._names))).tolist()
         with job.output.writing() as folder:
             for parent in {name.parent for name in self._names}:

@@ -3,14 +3,11 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from medomni.core.cli.key_value import run_key_value
 from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.startup import beside_import, start_quickly
-
-if TYPE_CHECKING:
-    from medomni.studio.build.aces.task import Chosen
+from medomni.core.cli.startup import beside_import, end_quickly, start_quickly
 
 
 def extract(
@@ -32,8 +29,9 @@ def extract(
     predicates, unless you name a predicates file. The registry is a MEDS-DEV checkout to take both from.
     The scheduler is a Dask address, or `local`; the default is the workspace's.
     """
+    from medomni.studio.build.aces.task import Chosen  # Both processes need it, and `--help` does not.
 
-    def choose() -> tuple[list["Chosen"], dict[str, Any]]:
+    def choose() -> tuple[list[Chosen], dict[str, Any]]:
         from medomni.studio.build.aces.catalogue import choose_tasks, read_metadata
 
         names = task if os.path.isfile(task) else [name.strip() for name in task.strip("[]").split(",")]
@@ -63,3 +61,4 @@ def extract(
 def main() -> None:
     start_quickly()
     run_key_value(extract)
+    end_quickly()

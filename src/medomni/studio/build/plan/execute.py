@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
-from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.excerpt import ExcerptReader
+from medomni.core.timeline.kernels import take
 from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Floats, Ints, Mask
@@ -129,17 +129,21 @@ def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path], *, shared: Pa
     Given `shared`, a folder as `cluster.executor` needs it, the work goes to the scheduler in force.
     """
     reader, work = _reader(plans), portions(shards)
-
-    def run(job: tuple[list[Span], Ints]) -> _Part:
-        return _run_portion(plans, reader, *job, threads=len(work) == 1)
-
     spread = partial(cluster.spread, shared=shared) if shared else cluster.on_threads
-    parts = spread(run, [(spans, np.arange(0)) for spans in work])
+
+    def run(chosen: Iterable[int], parted: Ints) -> dict[int, _Part]:
+        # The largest first, or one core would end on it while the others wait.
+        order = sorted(chosen, key=lambda i: -sum(span.rows for span in work[i]))
+        one = partial(_run_portion, plans, reader, parted=parted, threads=len(work) == 1)
+        return dict(zip(order, spread(one, [work[i] for i in order]) if order else (), strict=True))
+
+    first = run(range(len(work)), np.arange(0))
+    parts = [first[i] for i in range(len(work))]
     # MEDS keeps a subject's rows together, so only a cut can part them. Other data needs a second reading.
     held = [distinct_ids(np.concatenate(part.subjects)) for part in parts]
     parted = _repeated(held)
     wrong = [i for i, ids in enumerate(held) if not _among(ids[_among(ids, parted)], parts[i].left_out).all()]
-    for i, part in zip(wrong, spread(run, [(work[i], parted) for i in wrong]) if wrong else (), strict=True):
+    for i, part in run(wrong, parted).items():
         parts[i] = part
     found = [part.found for part in parts]
     if rest := [part.their_rows for part in parts if len(part.their_rows)]:
@@ -164,7 +168,7 @@ def _run_portion(
     left_out, subjects = np.sort(np.append(parted, at_cuts)), [excerpt.subjects for excerpt in excerpts]
     table = _joined([excerpt.table for excerpt in excerpts])
     del excerpts
-    rest = table.take(to_arrow(np.flatnonzero(_among(Shard(table).subjects, left_out))))
+    rest = take(table, np.flatnonzero(_among(Shard(table).subjects, left_out)))
     return _Part(_run_table(plans, reader, table, left_out), subjects, left_out, rest)
 
 
