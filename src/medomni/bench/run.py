@@ -15,6 +15,7 @@ from medomni.bench.orchestrator import Orchestrator, RunSummary, pending
 from medomni.bench.plan import Plan, make_plan
 from medomni.core import cluster
 from medomni.core.cli.output import note
+from medomni.core.cli.startup import settle_in
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace, private_folder
@@ -63,6 +64,7 @@ def run(
     if runner.destination:
         note(f"Evidence goes to {runner.destination}.")
     scratch = workspace.scratch / folder.name
+    settle_in()
     with cluster.on(scheduler), Ledger.writing(folder, selection.tasks) as ledger:
         orchestrator = Orchestrator(plan, ledger, concurrency or DEFAULT_CONCURRENCY, max_cost)
         shutil.rmtree(scratch, ignore_errors=True)  # A killed run's.

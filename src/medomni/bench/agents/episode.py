@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -83,8 +84,9 @@ class Episode:
         self.fatal: Exception | None = None
         self.over = asyncio.Event()
         seconds = self.limits.agent_timeout_sec
+        episode = weakref.proxy(self)  # In a cycle, its transcript would stay in memory long after it ends.
         self.clock = Clock(
-            seconds, lambda: self.end("agent", f"It ran past its {seconds:g} seconds.", "out of time")
+            seconds, lambda: episode.end("agent", f"It ran past its {seconds:g} seconds.", "out of time")
         )
 
     @cached_property

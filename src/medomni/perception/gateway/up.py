@@ -10,6 +10,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from medomni.core.cli.output import note
+from medomni.core.cli.startup import settle_in
 from medomni.core.contracts.container_api import MAX_REQUEST_BYTES
 from medomni.core.errors import MedOmniError
 from medomni.perception.gateway.core import Gateway
@@ -62,4 +63,5 @@ def serve(gateway: Gateway, host: str, port: int, announce: Callable[[str], obje
         if not ip_address(address).is_loopback:
             note("There is no login: whoever can reach this port can measure every file under the data root.")
         announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+        settle_in()
         server.run([listener])
