@@ -24,7 +24,7 @@ def prepare(folder, workspace, atoms, seed):
 GROUP = Group(
     "the agent `reference` on VitalDB's real cases. Warm finds every atom done. The peers run in `episodes`.",
     "{:,} atoms",
-    (4, 20, 200),
+    (4, 10, 100),
     prepare,
     (
         Step(

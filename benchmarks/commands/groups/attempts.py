@@ -29,7 +29,7 @@ def prepare(folder, workspace, atoms, seed):
 GROUP = Group(
     "an agent's run on one toy task, with three encoder calls an atom.",
     "{:,} atoms",
-    (50, 500, 5_000),
+    (50, 300, 3_000),
     prepare,
     (
         Step(

@@ -61,13 +61,6 @@ GROUP = Group(
             YAML,
         ),
         Step(
-            "medomni studio audit",
-            "--asset tasks --quick",
-            "studio.review.audit:Audit(('tasks',), quick=True).run(workspace, '')",
-            YAML,
-            "of tasks, `--quick`",
-        ),
-        Step(
             "medomni studio labels list",
             "",
             "[studio.build.aces.catalogue:supported_datasets(path) "

@@ -71,7 +71,7 @@ GROUP = Group(
     "all. They come over TLS from a Python server on loopback, which shares the cores. `perception image` "
     "only writes the build files: building them is the engine's work, and is not timed.",
     "{:,} files",
-    (10, 100, 1_000),
+    (10, 50, 500),
     prepare,
     (
         Step(

@@ -8,15 +8,15 @@ TASK, SCAN = "mortality/in_icu/first_24h", scan("the events", "../meds/data/**/*
 DATA, PATHS = "--dataset-dir ../meds --labels-dir labels", "Path('../meds'), Path('labels')"
 
 
-def prepare(folder, workspace, thousands, seed):
-    generate(folder / "meds", 1000 * thousands, seed)
+def prepare(folder, workspace, millions, seed):
+    generate(folder / "meds", 10**6 * millions, seed)
     workspace.with_copy("generated", folder / "meds")
 
 
 GROUP = Group(
     "generated MEDS data, with about 1,000 events a subject. The peers run in `labels` and `models`.",
-    "{:,}k events",
-    (500, 1_000, 10_000),
+    "{:,}M events",
+    (1, 2, 20),  # Fewer events can hold too few deaths to train on.
     prepare,
     (
         Step(
@@ -63,11 +63,14 @@ GROUP = Group(
         ),
         *Step(
             "medomni bench recipe run",
-            "gbm ../meds gbm --labels-dir labels",
-            "bench.meds_dev.run:run_model('gbm', Path('../meds'), Path('gbm'), labels_dir=Path('labels'), "
-            "dataset_type='supervised')",
+            "random_predictor ../meds recipe --labels-dir labels",
+            "bench.meds_dev.run:run_model('random_predictor', Path('../meds'), Path('recipe'), "
+            "labels_dir=Path('labels'), dataset_type='supervised')",
             SCAN,
-            "`gbm`",
-        ).and_twin("meds-dev-model", "model=gbm dataset_dir=../meds labels_dir=labels output_dir=twin-gbm"),
+            "`random_predictor`",
+        ).and_twin(
+            "meds-dev-model",
+            "model=random_predictor dataset_dir=../meds labels_dir=labels output_dir=twin-recipe",
+        ),
     ),
 )

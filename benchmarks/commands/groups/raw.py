@@ -16,7 +16,7 @@ GROUP = Group(
     "the open MIMIC-IV demo, of 100 patients and a million rows, repeated under fresh ids, with an n20 task. "
     "The peer of `data load` runs in `loading`.",
     "{:,}M rows",
-    (2, 5, 50),
+    (2, 4, 40),
     prepare,
     (
         Step(
@@ -59,13 +59,6 @@ GROUP = Group(
             f"studio.build.sets:build({task(TASK)}, ['no-perception'], training=False)",
             EVENTS,
             "atoms only",
-        ),
-        Step(
-            "medomni studio task build",
-            f"{TASK} --arm no-perception --arm encoders --no-training",
-            f"studio.build.sets:build({task(TASK)}, ['no-perception', 'encoders'], training=False)",
-            EVENTS,
-            "in two arms",
         ),
         Step(
             "medomni studio task build",

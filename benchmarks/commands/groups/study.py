@@ -14,7 +14,7 @@ def prepare(folder, workspace, tasks, seed):
 GROUP = Group(
     f"each task has run with {len(AGENTS)} agents in {len(ARMS)} arms, at n = {PATIENTS}.",
     "Tasks: {:,}",
-    (1, 3, 30),
+    (1, 2, 20),
     prepare,
     (
         Step("medomni bench score", f"--set {SET}", f"bench.scoring.score:score({task_set(SET)})", RECORDS),
