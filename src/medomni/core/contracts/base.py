@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, ClassVar, Literal, NoReturn, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NoReturn, Self, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +13,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    field_validator,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
@@ -97,10 +96,13 @@ class Contract(BaseModel):
                 data = data | {name: words[given.lower()]}
         return data
 
-    @field_validator("*")
-    @classmethod
-    def _freeze(cls, value: Any) -> Any:
-        return _FrozenDict(value) if type(value) is dict else value
+    @model_validator(mode="after")
+    def _freeze(self) -> Self:
+        fields = vars(self)
+        for name, value in fields.items():
+            if type(value) is dict:
+                fields[name] = _FrozenDict(value)
+        return self
 
 
 @dataclass(frozen=True)
