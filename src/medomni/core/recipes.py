@@ -57,19 +57,31 @@ def _find(workspace: Workspace, kind: str, name: str, registry: Path | None) -> 
     found = _folders(workspace, kind, registry).get(name.casefold())
     if not found:
         raise unknown(kind, name, recipe_names(workspace, kind, registry))
-    first, *others = found
+    return _the_one(kind, found)
+
+
+def _the_one(kind: str, spellings: dict[Path, str]) -> tuple[Path, str]:
+    (first, name), *others = spellings.items()
     if others:
-        raise MedOmniError(f"Both {first} and {others[0]} define the {kind} {name!r}. Rename one.")
-    return first, found[first]
+        raise MedOmniError(f"Both {first} and {others[0][0]} define the {kind} {name!r}. Rename one.")
+    return first, name
 
 
 def dataset_folder(workspace: Workspace, name: str, registry: Path | None = None) -> Path:
     return _find(workspace, "dataset", name, registry)[0]
 
 
-def find_model(workspace: Workspace, name: str, registry: Path | None = None) -> Model:
-    folder, name = _find(workspace, "model", name, registry)
+def _model(folder: Path, name: str) -> Model:
     return Model(name, folder, read_yaml(folder / "model.yaml", ModelRecipe))
+
+
+def find_model(workspace: Workspace, name: str, registry: Path | None = None) -> Model:
+    return _model(*_find(workspace, "model", name, registry))
+
+
+def list_models(workspace: Workspace, registry: Path | None = None) -> list[Model]:
+    found = _folders(workspace, "model", registry).values()
+    return sorted((_model(*_the_one("model", spellings)) for spellings in found), key=lambda one: one.name)
 
 
 def recipe_sha256(folder: Path) -> str:

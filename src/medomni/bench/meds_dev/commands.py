@@ -21,17 +21,15 @@ def list_recipes(
 ) -> None:
     """List the models, with their stages."""
     from medomni.bench.meds_dev.run import offered_commands
-    from medomni.core.recipes import find_model, recipe_names
+    from medomni.core.recipes import list_models
     from medomni.core.workspace import Workspace
 
-    workspace = Workspace.open()
-    models = [find_model(workspace, name, registry) for name in recipe_names(workspace, "model", registry)]
     rows = [
         {
             "model": model.name,
             "stages": ", ".join(map(" ".join, offered_commands(model))),
             "folder": model.folder,
         }
-        for model in models
+        for model in list_models(Workspace.open(), registry)
     ]
     print_table(rows, as_json=as_json)

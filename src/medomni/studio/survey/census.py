@@ -26,16 +26,24 @@ def built_so_far(workspace: Workspace, selection: Selection) -> tuple[list[Built
     return tasks, [f"Not built: {', '.join(missing)}."] if missing else []
 
 
-def staged(task: BuiltTask, arm: BuiltArm) -> dict[str, list[int]]:
-    """For the event table and each family, the rows or files of each patient who has any."""
-    counts: dict[str, list[int]] = {EVENTS: []}
-    for atom in task.content.atoms:
-        data = task.atom_folder(arm, atom.atom) / "environment/data"
-        rows = pl.scan_csv(data / EVENTS, infer_schema=False, glob=False).select(pl.len()).collect().item()
-        held = Counter(file["family"] for file in read_references(data)) + Counter({EVENTS: rows})
-        for family, count in held.items():
+def _evidence(task: BuiltTask, arm: BuiltArm) -> list[Path]:
+    return [task.atom_folder(arm, atom.atom) / "environment/data" for atom in task.content.atoms]
+
+
+def staged_files(task: BuiltTask, arm: BuiltArm) -> dict[str, list[int]]:
+    """For each family, the files of each patient who has any."""
+    counts: dict[str, list[int]] = {}
+    for data in _evidence(task, arm):
+        for family, count in Counter(file["family"] for file in read_references(data)).items():
             counts.setdefault(family, []).append(count)
-    return dict(sorted(counts.items(), key=lambda item: (item[0] != EVENTS, item[0])))
+    return dict(sorted(counts.items()))
+
+
+def staged(task: BuiltTask, arm: BuiltArm) -> dict[str, list[int]]:
+    """The same, after the rows of each patient's event table."""
+    tables = (pl.scan_csv(data / EVENTS, infer_schema=False, glob=False) for data in _evidence(task, arm))
+    rows = (table.select(pl.len()).collect().item() for table in tables)
+    return {EVENTS: list(filter(None, rows))} | staged_files(task, arm)
 
 
 def spread(task: BuiltTask, target: Target) -> dict[str, object]:

@@ -10,7 +10,7 @@ from medomni.core.contracts.records import EncoderCall
 from medomni.core.workspace import Workspace
 from medomni.perception.api import list_encoders
 from medomni.studio.report.tools.runs import attempts, find_run
-from medomni.studio.survey.census import staged
+from medomni.studio.survey.census import staged_files
 from medomni.studio.tools import Findings, ToolKind
 
 _GRADES = {
@@ -64,7 +64,8 @@ class BenchHealth:
         shown = set(TABLE_FAMILIES)
         for name in {name for name, _, _ in arms if content_folder(workspace.tasks, name).exists()}:
             task = BuiltTask.open(workspace, name)
-            shown.update(*(staged(task, a) for a in task.manifest.arms if (name, a.arm, a.variant) in arms))
+            used = [arm for arm in task.manifest.arms if (name, arm.arm, arm.variant) in arms]
+            shown.update(*(staged_files(task, arm) for arm in used))
         encoders = {*counts, *(encoder for encoder, family in families_of.items() if family in shown)}
         grades = {encoder: _grade(counts[encoder]) for encoder in sorted(encoders)}
         columns = ("served", "healthy", "unusable", "crashed", "refused")
