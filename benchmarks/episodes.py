@@ -84,17 +84,21 @@ class Bench:
             raise SystemExit(f"{command[0]} completed {self.script.completed} of {episodes} episodes.")
         return measured
 
-    def medomni(self, episodes: int, concurrency: int, scaffold: str = "shell") -> Measured:
-        task = f"toy_death@n{episodes}"
+    def medomni(self, episodes: int, concurrency: int, scaffold: str = "shell", atoms: int = 0) -> Measured:
+        """The first episodes of a task of `atoms`, which by default has no more."""
+        atoms = atoms or episodes
+        task = f"toy_death@n{atoms}"
         if not (self.workspace.tasks / "_content" / task).exists():
-            write_task(self.workspace, {"death": [index % 2 for index in range(episodes)]}, task)
+            write_task(self.workspace, {"death": [index % 2 for index in range(atoms)]}, task)
         self.runs += 1
         agent = self.folder / "agent.yaml"
         config = {"kind": "agent", "name": f"run{self.runs}", "model": "openai/m", "route": "local"}
         agent.write_text(json.dumps(config | {"settings": {"scaffold": scaffold, "api_base": self.mock.url}}))
         program = installed("medomni") if scaffold == "shell" else EXTRAS / "env" / "bin" / "medomni"
         arguments = ("bench", "run", "--agent", agent, "--task", task, "--concurrency", concurrency)
-        return self.checked(episodes, program, *arguments, MEDOMNI_HOME=self.workspace.home)
+        return self.checked(
+            episodes, program, *arguments, "--limit", episodes, MEDOMNI_HOME=self.workspace.home
+        )
 
     def inspect(self, python: Path, episodes: int, concurrency: int) -> Measured:
         arguments = (self.mock.url, episodes, concurrency, self.folder / "inspect")
@@ -140,8 +144,11 @@ def at_scale(bench: Bench, wide: int, long: int) -> None:
     result = f"{run.seconds:.1f} s, {run.seconds / ideal:.2f} times the ideal {ideal} s"
     print(f"| {wide} episodes, 64 at once, 1 s a model call | {result} |", flush=True)
     bench.script.delay = 0
-    short, run = bench.medomni(long // 10, 8), bench.medomni(long, 8)
-    print(f"| Peak at {long // 10:,} and {long:,} episodes | {short.peak_mb:.0f} and {run.peak_mb:.0f} MB |")
+    small, short = bench.medomni(long // 10, 8), bench.medomni(long // 10, 8, atoms=long)
+    run = bench.medomni(long, 8)
+    peaks = f"{short.peak_mb:.0f} and {run.peak_mb:.0f} MB"
+    print(f"| Peak over the first {long // 10:,} atoms of a task, and over all {long:,} | {peaks} |")
+    print(f"| Peak on a task of only {long // 10:,} | {small.peak_mb:.0f} MB |")
     each = 1000 * (run.cpu_seconds - short.cpu_seconds) / (long - long // 10)
     print(f"| CPU for each further episode, sandbox and commands included | {each:.0f} ms |")
 

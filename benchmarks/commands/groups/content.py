@@ -70,8 +70,7 @@ GROUP = Group(
         Step(
             "medomni bench recipe list",
             "",
-            "[core.recipes:find_model(workspace, name) "
-            "for name in core.recipes:recipe_names(workspace, 'model')]",
+            "core.recipes:list_models(workspace)",
             YAML,
         ),
         Step("medomni perception encoders", "", "perception.api:list_encoders()", YAML),

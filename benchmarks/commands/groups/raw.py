@@ -16,7 +16,7 @@ GROUP = Group(
     "the open MIMIC-IV demo, of 100 patients and a million rows, repeated under fresh ids, with an n20 task. "
     "The peer of `data load` runs in `loading`.",
     "{:,}M rows",
-    (2, 3, 30),  # With `--sizes 10 100` it shows 100M rows.
+    (2, 10, 100),
     prepare,
     (
         Step(
