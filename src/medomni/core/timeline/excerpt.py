@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from medomni.core.timeline.arrays import strings, to_arrow
+from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.codes import match_codes
 from medomni.core.timeline.kernels import look_up, take
 from medomni.core.timeline.portions import Span
@@ -61,25 +62,32 @@ class ExcerptReader:
             if "occurred_at" in self._optional:
                 stored.setdefault("occurred_at", "time")
             columns = list(dict.fromkeys(stored.values()))
+            batches = file.iter_batches(_batch_rows(file), span.row_groups, columns, use_threads=threads)
+            pairs = ((batch, Shard(batch, path)) for batch in batches)
             tables, subjects, ends = [], [], []
-            codes, wanted = strings([]), np.zeros(0, bool)
-            for batch in file.iter_batches(_batch_rows(file), span.row_groups, columns, use_threads=threads):
-                shard = Shard(batch, path)
-                if not shard.codes.equals(codes):
-                    codes = shard.codes
-                    wanted = np.any([match_codes(codes, match) for match in self._by_code], axis=0)
-                keep = look_up(wanted, shard.code_indices)
-                if self._every_timestamp or self._edges:
-                    keep = keep.copy()
-                    keep[self._timestamp_rows(shard)] = True
-                tables.append(_take(shard, batch, stored, np.flatnonzero(keep), path))
-                subjects.append(distinct_ids(shard.subjects))
-                ends += shard.subjects[[0, -1]].tolist()
+            for codes, alike in groupby(pairs, lambda pair: pair[1].codes):
+                wanted = np.any([match_codes(codes, match) for match in self._by_code], axis=0)
+                kept, indices = [], []
+                for batch, shard in alike:
+                    rows = self._kept_rows(shard, wanted)
+                    kept.append(take(batch.drop_columns("code"), rows))
+                    indices.append(shard.code_indices.take(rows))
+                    subjects.append(distinct_ids(shard.subjects))
+                    ends += shard.subjects[[0, -1]].tolist()
+                others = Shard(pa.Table.from_batches(kept), path)
+                tables.append(_table(others, _only_used(codes, np.concatenate(indices)), stored))
         if not tables:
-            empty = pa.record_batch([pa.nulls(0, header.column(name).type) for name in columns], columns)
-            return Excerpt(_take(header, empty, stored, np.arange(0), path), np.arange(0), ())
+            table = _table(header, _only_used(header.codes, header.code_indices), stored)
+            return Excerpt(table, np.arange(0), ())
         at_cuts = (*ends[: span.cut_before], *ends[len(ends) - span.cut_after :])
         return Excerpt(pa.concat_tables(tables), distinct_ids(np.concatenate(subjects)), at_cuts)
+
+    def _kept_rows(self, shard: Shard, wanted_codes: Mask) -> Ints:
+        keep = look_up(wanted_codes, shard.code_indices)
+        if self._every_timestamp or self._edges:
+            keep = keep.copy()
+            keep[self._timestamp_rows(shard)] = True
+        return np.flatnonzero(keep)
 
     def _timestamp_rows(self, shard: Shard) -> Ints:
         """A row for each timestamp; or, for edges alone, for each that is not between its neighbours'."""
@@ -113,16 +121,18 @@ def _changes(columns: Sequence[Ints]) -> Mask:
     return changes
 
 
-def _take(shard: Shard, batch: pa.RecordBatch, stored: dict[str, str], rows: Ints, path: Path) -> pa.Table:
-    """Those rows, in MEDS's own names and types, with a dictionary of only their codes."""
-    taken = Shard(take(batch.drop_columns("code"), rows), path)
-    indices = shard.code_indices.take(rows).astype(np.intp)
-    is_used = np.zeros(len(shard.codes), bool)
-    is_used[indices] = True
-    renumbered = (np.cumsum(is_used, dtype=np.int32) - np.int32(1)).take(indices)
-    codes = pa.DictionaryArray.from_arrays(
-        to_arrow(renumbered), take(shard.codes, np.flatnonzero(is_used)), safe=False
+def _only_used(codes: pa.Array, indices: NDArray[np.int32]) -> pa.DictionaryArray:
+    positions = indices.astype(np.intp)
+    is_used = np.zeros(len(codes), bool)
+    is_used[positions] = True
+    renumbered = (np.cumsum(is_used, dtype=np.int32) - np.int32(1)).take(positions)
+    return pa.DictionaryArray.from_arrays(
+        to_arrow(renumbered), take(codes, np.flatnonzero(is_used)), safe=False
     )
+
+
+def _table(others: Shard, codes: pa.DictionaryArray, stored: dict[str, str]) -> pa.Table:
+    """In MEDS's own names and types."""
     sources = {name: "time" if source == "time" else name for name, source in stored.items()}
-    columns = [codes if name == "code" else taken.typed(source) for name, source in sources.items()]
+    columns = [codes if name == "code" else others.typed(source) for name, source in sources.items()]
     return pa.Table.from_arrays(columns, names=list(stored))
