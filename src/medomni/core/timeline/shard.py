@@ -21,6 +21,7 @@ from medomni.core.timeline.series import NO_TIME, Ints, Mask, Series
 # `time` is when a fact became known. `static` holds the facts that have no time, all at time 0.
 Clock = Literal["time", "occurred_at", "static"]
 NO_VISIT = np.iinfo(np.int64).min
+_BUFFER_BYTES = 1 << 16  # Without a buffer, Arrow holds each column of a row group whole.
 _TYPES = {
     "subject_id": pa.int64(),
     "time": pa.timestamp("us"),
@@ -44,7 +45,9 @@ def open_parquet(path: Path) -> pq.ParquetFile:
     with reading(path):
         metadata = pq.read_metadata(path)
         encoded = ["code"] if "code" in metadata.schema.names else None
-        return pq.ParquetFile(path, metadata=metadata, read_dictionary=encoded, pre_buffer=False)
+        return pq.ParquetFile(
+            path, metadata=metadata, read_dictionary=encoded, pre_buffer=False, buffer_size=_BUFFER_BYTES
+        )
 
 
 def distinct_ids(ids: Ints) -> Ints:
