@@ -1,12 +1,18 @@
 """Finds content, which has one layout in the package, in plug-ins and in the workspace."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from medomni.core import plugins
 from medomni.core.errors import unknown
-from medomni.core.workspace import Workspace
+from medomni.core.files import default_home
+
+if TYPE_CHECKING:
+    from medomni.core.workspace import Workspace
 
 SHIPPED = Path(__file__).parents[1] / "content"
 
@@ -24,13 +30,16 @@ _NAMED: dict[str, tuple[str, Callable[[tuple[str, ...]], str]]] = {
 }
 
 
-def content_roots(workspace: Workspace) -> list[Path]:
-    """A plug-in registers, in `medomni.content`, the package that is its content folder."""
+def content_roots(workspace: Workspace | None) -> list[Path]:
+    """A plug-in registers, in `medomni.content`, the package that is its content folder.
+
+    None stands for the default workspace, which is then neither made nor read.
+    """
     packages = plugins.load_all("content").values()
     return [
         SHIPPED,
         *(Path(folder) for package in packages for folder in package.__path__),
-        workspace.content,
+        workspace.content if workspace else default_home().resolve() / "content",
     ]
 
 

@@ -1,15 +1,20 @@
 """Finds dataset and model folders in MEDS-DEV's format, in the content folders or in a MEDS-DEV checkout."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from medomni.core.content import content_roots
-from medomni.core.contracts.meds_dev import ModelRecipe
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import file_sha256, json_sha256
-from medomni.core.workspace import Workspace
+
+if TYPE_CHECKING:  # Label extraction finds its dataset here, and needs neither.
+    from medomni.core.contracts.meds_dev import ModelRecipe
+    from medomni.core.workspace import Workspace
 
 _MARKERS = {"dataset": {"dataset.yaml", "predicates.yaml", "package.yaml"}, "model": {"model.yaml"}}
 
@@ -43,17 +48,17 @@ def _scan(kind: str, roots: list[Path]) -> dict[str, dict[Path, str]]:
     return found
 
 
-def _folders(workspace: Workspace, kind: str, registry: Path | None) -> dict[str, dict[Path, str]]:
+def _folders(workspace: Workspace | None, kind: str, registry: Path | None) -> dict[str, dict[Path, str]]:
     # A registry was asked for by name, so its folders replace ours.
     return _scan(kind, content_roots(workspace)) | _scan(kind, [registry_root(registry)] if registry else [])
 
 
-def recipe_names(workspace: Workspace, kind: str, registry: Path | None = None) -> list[str]:
+def recipe_names(workspace: Workspace | None, kind: str, registry: Path | None = None) -> list[str]:
     """The names of every "dataset" or "model"."""
     return sorted(next(iter(names.values())) for names in _folders(workspace, kind, registry).values())
 
 
-def _find(workspace: Workspace, kind: str, name: str, registry: Path | None) -> tuple[Path, str]:
+def _find(workspace: Workspace | None, kind: str, name: str, registry: Path | None) -> tuple[Path, str]:
     found = _folders(workspace, kind, registry).get(name.casefold())
     if not found:
         raise unknown(kind, name, recipe_names(workspace, kind, registry))
@@ -67,11 +72,13 @@ def _the_one(kind: str, spellings: dict[Path, str]) -> tuple[Path, str]:
     return first, name
 
 
-def dataset_folder(workspace: Workspace, name: str, registry: Path | None = None) -> Path:
+def dataset_folder(workspace: Workspace | None, name: str, registry: Path | None = None) -> Path:
     return _find(workspace, "dataset", name, registry)[0]
 
 
 def _model(folder: Path, name: str) -> Model:
+    from medomni.core.contracts.meds_dev import ModelRecipe
+
     return Model(name, folder, read_yaml(folder / "model.yaml", ModelRecipe))
 
 

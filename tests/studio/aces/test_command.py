@@ -77,6 +77,21 @@ def test_the_command_writes_valid_labels_and_shows_the_attrition(cli, dataset, o
     assert (again["reused"], again["positives"], again["attrition"][-1]["samples"]) == (True, 1, 2)
 
 
+def test_the_command_takes_the_workspaces_content_and_writes_nothing_there(cli, dataset, out, tmp_path):
+    home = tmp_path / "other home"
+    files = {
+        home / "content/tasks/mine.yaml": SHIPPED / f"tasks/{MORTALITY}.yaml",
+        home / "content/datasets/ward/predicates.yaml": MIMIC_PREDICATES,
+    }
+    for path, source in files.items():
+        path.parent.mkdir(parents=True)
+        shutil.copyfile(source, path)
+    keys = ["task=mine", "dataset=ward", f"dataset_dir={dataset}", f"output_dir={out}"]
+    cli(*keys, program="meds-dev-task", env={"MEDOMNI_HOME": home})
+    assert read_labels(out, HOUR) == LABELS
+    assert {path for path in home.rglob("*") if path.is_file()} == set(files)
+
+
 def test_an_error_in_the_task_reaches_the_command_once(cli, dataset, out):
     keys = [f"task={MORTALITY}", f"dataset_dir={dataset}", f"output_dir={out}"]
     assert cli(*keys, program="meds-dev-task", code=1).stderr.count("is still `???`") == 1

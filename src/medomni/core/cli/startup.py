@@ -6,6 +6,8 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
 from typing import NoReturn, TypeVar
 
 Result = TypeVar("Result")
@@ -63,7 +65,8 @@ def beside_import(work: Callable[[], Result], module: str) -> Result:
     with open(reader, "rb") as pipe:
         __import__(module)
         data = pipe.read()
-    if os.waitpid(child, 0)[1]:
-        return work()  # It fails again here, where its error can be shown.
-    result: Result = pickle.loads(data)
-    return result
+    Thread(target=os.waitpid, args=(child, 0)).start()  # Its answer is here before it has ended.
+    with suppress(EOFError, pickle.UnpicklingError):
+        result: Result = pickle.loads(data)
+        return result
+    return work()  # It fails again here, where its error can be shown.

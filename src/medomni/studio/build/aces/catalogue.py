@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from medomni.core.content import content_roots
 from medomni.core.contracts.reading import read_document, read_json_document
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.recipes import dataset_folder, registry_root
-from medomni.core.workspace import Workspace
 from medomni.studio.build.aces.compiler import compile_documents, listed_datasets
 from medomni.studio.build.aces.definitions import read_predicates
 from medomni.studio.build.aces.task import Chosen
+
+if TYPE_CHECKING:
+    from medomni.core.workspace import Workspace
 
 
 def _tasks_in(root: Path) -> dict[str, Path]:
@@ -19,7 +21,7 @@ def _tasks_in(root: Path) -> dict[str, Path]:
     return {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.yaml")}
 
 
-def list_tasks(workspace: Workspace, registry: Path | None = None) -> dict[str, Path]:
+def list_tasks(workspace: "Workspace | None", registry: Path | None = None) -> dict[str, Path]:
     """Each task's file by name. A registry was asked for by name, so its tasks replace ours."""
     tasks: dict[str, Path] = {}
     for root in content_roots(workspace):
@@ -33,8 +35,8 @@ def supported_datasets(task: Path) -> tuple[str, ...]:
     return listed_datasets(read_document(task))
 
 
-def _find_predicates(workspace: Workspace, dataset: str, registry: Path | None = None) -> Path:
-    path = dataset_folder(workspace, dataset, registry) / "predicates.yaml"
+def _find_predicates(dataset: str, registry: Path | None) -> Path:
+    path = dataset_folder(None, dataset, registry) / "predicates.yaml"
     if not path.is_file():
         raise MedOmniError(f"{dataset} has no predicates. Write {path}, or give dataset_predicates_path=.")
     return path
@@ -50,7 +52,7 @@ def choose_tasks(
     asked = [str(task)] if isinstance(task, str | Path) else list(map(str, task))
     files = _task_files(asked, dataset, registry)
     if predicates is None and dataset is not None:
-        predicates = _find_predicates(Workspace.open(), dataset, registry)
+        predicates = _find_predicates(dataset, registry)
     overrides = read_predicates(predicates) if predicates else None
     chosen = []
     for name, file in files.items():
@@ -68,7 +70,7 @@ def choose_tasks(
 
 def _task_files(asked: list[str], dataset: str | None, registry: Path | None) -> dict[str, Path]:
     is_file = {text: text.lower().endswith((".yaml", ".yml")) for text in asked}
-    known = {} if all(is_file.values()) else list_tasks(Workspace.open(), registry)
+    known = {} if all(is_file.values()) else list_tasks(None, registry)
     if asked == ["all"]:
         asked = [name for name in known if _lists(supported_datasets(known[name]), dataset)]
     if not asked:

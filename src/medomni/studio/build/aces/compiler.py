@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from medomni.core.contracts.meds_dev import TaskMetadata
 from medomni.core.contracts.reading import Document, read_document
 from medomni.core.files import json_sha256
 from medomni.studio.build.aces.definitions import SPECIAL, Definitions, Place, read_predicates
@@ -20,6 +19,8 @@ def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:
 
 def check_task(path: Path) -> None:
     """Check all that can be checked without a dataset."""
+    from medomni.core.contracts.meds_dev import TaskMetadata
+
     document = read_document(path)
     compile_documents(document, None, portable=True)
     if document.data.get("metadata") is not None:
