@@ -1,11 +1,11 @@
 """Which events a question is about."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from medomni.core.timeline.node import Node
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Node):
     """Rows whose code is listed or fits the pattern, and which pass every other test given."""
 
     codes: tuple[str, ...] = ()
@@ -20,27 +20,23 @@ class Match:
     )
 
 
-@dataclass(frozen=True)
-class AllOf:
+class AllOf(Node):
     """One event at each timestamp where every part has one."""
 
     parts: tuple["Predicate", ...]
 
 
-@dataclass(frozen=True)
-class AnyOf:
+class AnyOf(Node):
     """One event at each timestamp where some part has one."""
 
     parts: tuple["Predicate", ...]
 
 
-@dataclass(frozen=True)
-class AnyEvent:
+class AnyEvent(Node):
     """One event at each distinct timestamp."""
 
 
-@dataclass(frozen=True)
-class RecordEdge:
+class RecordEdge(Node):
     """One event at a subject's first timestamp, or last."""
 
     last: bool

@@ -4,10 +4,10 @@ A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, is_dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from medomni.core.timeline.node import Node
 from medomni.core.timeline.predicates import Match, Predicate
 
 if TYPE_CHECKING:  # A plan is compiled without NumPy and Arrow.
@@ -15,19 +15,16 @@ if TYPE_CHECKING:  # A plan is compiled without NumPy and Arrow.
     from medomni.core.timeline.shard import Clock
 
 
-@dataclass(frozen=True)
-class Trigger:
+class Trigger(Node):
     """The time of the event that made the anchor."""
 
 
-@dataclass(frozen=True)
-class Shift:
+class Shift(Node):
     origin: "Moment"
     microseconds: int
 
 
-@dataclass(frozen=True)
-class Seek:
+class Seek(Node):
     """The time of the next or previous matching event; missing if there is none."""
 
     origin: "Moment | None"  # None starts from the record's edge.
@@ -41,8 +38,7 @@ class Seek:
 Moment = Trigger | Shift | Seek
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Node):
     start: Moment | None = None  # None is unbounded.
     end: Moment | None = None
     start_inclusive: bool = True
@@ -51,21 +47,18 @@ class Window:
     same_visit: bool = False  # Only events of the trigger's visit.
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Node):
     value: float
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Node):
     """Undefined where a bound of the window is missing."""
 
     predicate: Predicate
     window: Window
 
 
-@dataclass(frozen=True)
-class Value:
+class Value(Node):
     """Undefined where the window holds no value."""
 
     predicate: Predicate
@@ -73,14 +66,12 @@ class Value:
     summary: "Summary"
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Node):
     left: "Quantity"
     right: "Quantity"
 
 
-@dataclass(frozen=True)
-class Compare:
+class Compare(Node):
     """In float32, as values are stored, so that a stored 1.3 equals 1.3."""
 
     quantity: "Quantity"
@@ -88,50 +79,42 @@ class Compare:
     threshold: float
 
 
-@dataclass(frozen=True)
-class Bins:
+class Bins(Node):
     """How many of the rising edges the quantity has reached."""
 
     quantity: "Quantity"
     edges: tuple[float, ...]
 
 
-@dataclass(frozen=True)
-class All:
+class All(Node):
     parts: tuple["Quantity", ...]
 
 
-@dataclass(frozen=True)
-class Some:
+class Some(Node):
     parts: tuple["Quantity", ...]
 
 
-@dataclass(frozen=True)
-class Not:
+class Not(Node):
     part: "Quantity"
 
 
-@dataclass(frozen=True)
-class Defined:
+class Defined(Node):
     part: "Quantity"
 
 
-@dataclass(frozen=True)
-class Occurs:
+class Occurs(Node):
     moment: Moment
     by: Moment | None = None  # If given, it must also be there, and no earlier.
 
 
-@dataclass(frozen=True)
-class Cases:
+class Cases(Node):
     """The value of the first case that is true. An undefined test before it makes the whole undefined."""
 
     cases: tuple[tuple["Quantity", "Quantity"], ...]
     otherwise: "Quantity"
 
 
-@dataclass(frozen=True)
-class Sampled:
+class Sampled(Node):
     """True for a fixed share of subjects, chosen by hash."""
 
     salt: str
@@ -146,8 +129,7 @@ class Event(NamedTuple):
     value: float | None
 
 
-@dataclass(frozen=True)
-class Hook:
+class Hook(Node):
     """A dataset's own function of the matching static facts and window events, and of the moment `at`."""
 
     function: Callable[[Sequence[Event], datetime], float | None]
@@ -174,16 +156,14 @@ Quantity = (
 )
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Node):
     """Keeps the anchors for which the condition is true."""
 
     name: str
     condition: Quantity
 
 
-@dataclass(frozen=True)
-class CohortPlan:
+class CohortPlan(Node):
     trigger_name: str
     trigger: Predicate
     prediction_time: Moment
@@ -199,7 +179,7 @@ def walk(node: object) -> Iterator[object]:
         node = pending.pop()
         if isinstance(node, tuple):
             pending += reversed(node)
-        elif not isinstance(node, str) and is_dataclass(node) and id(node) not in seen:
+        elif isinstance(node, Node) and id(node) not in seen:
             seen.add(id(node))
             yield node
             pending += reversed(vars(node).values())
