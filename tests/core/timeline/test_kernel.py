@@ -1,4 +1,5 @@
 import itertools
+import re
 from unittest import mock
 
 import numpy as np
@@ -12,7 +13,8 @@ from hypothesis import strategies as st
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline import excerpt
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
-from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.codes import fewest_searches, match_codes
+from medomni.core.timeline.kernels import look_up
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, RecordEdge
 from medomni.core.timeline.series import NO_TIME
@@ -151,3 +153,23 @@ def test_conversions_respect_slices_chunks_and_nulls(values, cut, dtype):
     assert to_numpy(whole[cut:], dtype, null=1).tolist() == filled[cut:]
     assert to_numpy(pa.chunked_array([whole[:cut], whole[cut:]]), dtype, null=1).tolist() == filled
     assert to_arrow(np.array(filled, dtype)[::2]).to_pylist() == filled[::2]
+
+
+@given(st.lists(st.sampled_from(["^A/", "B$", "^A|C$", "A.*C", "(?i)^b", "A.B", "^$", "[BC]{2}", "é"])))
+def test_joined_searches_find_the_codes_that_each_pattern_finds(patterns):
+    codes = ["".join(letters) for size in range(4) for letters in itertools.product("AaBbC/é", repeat=size)]
+    searches = fewest_searches([Match(("a",)), *(Match(("bb",), pattern) for pattern in patterns)])
+    found = np.any([match_codes(strings(codes), search) for search in searches], axis=0)
+    listed = ["a", "bb"] if patterns else ["a"]
+    assert found.tolist() == [c in listed or any(re.search(p, c) for p in patterns) for c in codes]
+
+
+def test_patterns_that_are_wrong_alone_are_not_mended_by_joining():
+    searches = fewest_searches([Match(pattern=pattern) for pattern in ("(A", "B)", "^C", "D$")])
+    assert [search.pattern for search in searches] == ["^C|D$", "(A", "B)"]
+
+
+@pytest.mark.parametrize("position", [-1, 2])
+def test_a_code_index_outside_its_dictionary_is_refused(position):
+    with pytest.raises(pa.ArrowIndexError):
+        look_up(np.array([True, False]), np.array([0, position], np.int32))

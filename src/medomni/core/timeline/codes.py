@@ -1,6 +1,7 @@
 """Matches predicates on a code dictionary, which is far shorter than the rows."""
 
 import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from medomni.core.timeline.series import Mask
 # for flags, nested classes and set operations, some escapes and counts, and classes on text beyond ASCII.
 _RUST_ONLY = re.compile(r"\(\?[^:]|\[\^?\]?[^]]*(\[|&&|--|~~)|\\[<>QuU0-9]|\{(?!\d+(,\d*)?\})")
 _UNICODE_CLASS = re.compile(r"\\[bdsw]", re.IGNORECASE)
+_PLAIN = re.compile(r"(?:[\w/ ^$|-]|\.\*?)+")  # Always valid, and the same inside an alternation.
 
 
 def match_codes(codes: pa.Array, match: Match) -> Mask:
@@ -20,6 +22,16 @@ def match_codes(codes: pa.Array, match: Match) -> Mask:
         return is_among(codes, match.codes)
     found = _search(codes, match.pattern)
     return found | is_among(codes, match.codes) if match.codes else found
+
+
+def fewest_searches(matches: Sequence[Match]) -> list[Match]:
+    """Between them they find the same codes, in fewer passes over a dictionary."""
+    patterns = dict.fromkeys(match.pattern for match in matches if match.pattern is not None)
+    plain = [pattern for pattern in patterns if _PLAIN.fullmatch(pattern)]
+    return [
+        Match(tuple(code for match in matches for code in match.codes), "|".join(plain) or None),
+        *(Match(pattern=pattern) for pattern in patterns if pattern not in plain),
+    ]
 
 
 def _search(codes: pa.Array, pattern: str) -> Mask:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.codes import fewest_searches, match_codes
 from medomni.core.timeline.kernels import look_up, take
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
@@ -37,9 +37,7 @@ class ExcerptReader:
     def __init__(self, predicates: Iterable[Predicate], optional: Collection[str]) -> None:
         parts = list(dict.fromkeys(leaf for predicate in predicates for leaf in leaves(predicate)))
         self.matches = [part for part in parts if isinstance(part, Match)]
-        listed = Match(codes=tuple(code for match in self.matches for code in match.codes))
-        patterns = dict.fromkeys(match.pattern for match in self.matches if match.pattern is not None)
-        self._by_code = [listed, *(Match(pattern=pattern) for pattern in patterns)]
+        self._by_code = fewest_searches(self.matches)
         self._required = [
             "subject_id",
             "time",
@@ -54,6 +52,7 @@ class ExcerptReader:
 
     def read(self, span: Span, *, threads: bool = False) -> Excerpt:
         """With `threads`, columns are decoded side by side: for when there is nothing else to read."""
+        _ask_for_huge_pages()
         path = span.path
         with reading(path), open_parquet(path) as file:
             header = Shard(pa.Table.from_batches([], file.schema_arrow), path)
@@ -105,6 +104,14 @@ class ExcerptReader:
             times = clock[rows]
             is_inner &= (times[:-2] != NO_TIME) & (times[:-2] < times[1:-1]) & (times[1:-1] < times[2:])
         return np.delete(rows, np.flatnonzero(is_inner) + 1)
+
+
+def _ask_for_huge_pages() -> None:
+    """NumPy asks Linux for them under a large array, whose place in this thread's heap is then free again.
+
+    After `start_quickly`, Arrow's batches land there, which saves nine page faults in ten.
+    """
+    np.empty(28 << 20, np.uint8)
 
 
 def _batch_rows(file: pq.ParquetFile) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow._compute import CastOptions, MatchSubstringOptions, SetLookupOptions, call_function
+from pyarrow._compute import CastOptions, MatchSubstringOptions, SetLookupOptions, TakeOptions, call_function
 
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
 from medomni.core.timeline.series import Mask
@@ -22,8 +22,10 @@ def take(values: Any, rows: NDArray[np.integer]) -> Any:
 
 
 def look_up(flags: Mask, positions: NDArray[np.int32]) -> Mask:
-    """NumPy would first widen every position."""
-    return to_numpy(take(to_arrow(flags.view(np.uint8)), positions), np.uint8).view(bool)
+    """NumPy would first widen every position, and Arrow's check of them takes as long as the look-up."""
+    options = TakeOptions(boundscheck=bool(positions.view(np.uint32).max(initial=0) >= len(flags)))
+    found = call_function("take", [to_arrow(flags.view(np.uint8)), to_arrow(positions)], options)
+    return to_numpy(found, np.uint8).view(bool)
 
 
 def as_type(array: pa.Array, kind: pa.DataType) -> pa.Array:
