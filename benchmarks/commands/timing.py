@@ -79,6 +79,7 @@ def time_size(group: Group, size: int, seed: int, interfaces: Sequence[str]) -> 
         ):
             for other in interfaces[1:]:
                 subprocess.run(["cp", "-a", first, folder / other], check=True)
+            os.sync()  # Or the first steps would share the machine with the writing of their input.
             for step in group.steps:
                 for interface in interfaces:
                     if interface == "command" or step.call:
