@@ -111,7 +111,7 @@ def _ask_for_huge_pages() -> None:
 
     After `start_quickly`, Arrow's batches land there, which saves nine page faults in ten.
     """
-    np.empty(28 << 20, np.uint8)
+    np.empty(28 << 20, np.uint8)  # Smaller than the block that `start_quickly` frees, to lie in the heap.
 
 
 def _batch_rows(file: pq.ParquetFile) -> int:
