@@ -173,3 +173,10 @@ def test_patterns_that_are_wrong_alone_are_not_mended_by_joining():
 def test_a_code_index_outside_its_dictionary_is_refused(position):
     with pytest.raises(pa.ArrowIndexError):
         look_up(np.array([True, False]), np.array([0, position], np.int32))
+
+
+@pytest.mark.parametrize("form", ["^L{}/", ".*L{}/...................."])
+def test_thousands_of_valid_patterns_are_not_refused_for_their_joint_size(form):
+    searches = fewest_searches([Match(pattern=form.format(i)) for i in range(10_000)])
+    codes = strings([f"L{i}/{'x' * 20}" for i in (0, 9_999, 10_000)])
+    assert np.any([match_codes(codes, search) for search in searches], axis=0).tolist() == [True, True, False]

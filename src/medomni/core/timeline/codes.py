@@ -14,7 +14,8 @@ from medomni.core.timeline.series import Mask
 # for flags, nested classes and set operations, some escapes and counts, and classes on text beyond ASCII.
 _RUST_ONLY = re.compile(r"\(\?[^:]|\[\^?\]?[^]]*(\[|&&|--|~~)|\\[<>QuU0-9]|\{(?!\d+(,\d*)?\})")
 _UNICODE_CLASS = re.compile(r"\\[bdsw]", re.IGNORECASE)
-_PLAIN = re.compile(r"(?:[\w/ ^$|-]|\.\*?)+")  # Always valid, and the same inside an alternation.
+# Always valid, and the same inside an alternation. Joined wildcards are slow, and engines limit size.
+_PLAIN, _MOST_JOINED = re.compile(r"[\w/ ^$|-]{1,200}"), 100
 
 
 def match_codes(codes: pa.Array, match: Match) -> Mask:
@@ -27,7 +28,7 @@ def match_codes(codes: pa.Array, match: Match) -> Mask:
 def fewest_searches(matches: Sequence[Match]) -> list[Match]:
     """Between them they find the same codes, in fewer passes over a dictionary."""
     patterns = dict.fromkeys(match.pattern for match in matches if match.pattern is not None)
-    plain = [pattern for pattern in patterns if _PLAIN.fullmatch(pattern)]
+    plain = [pattern for pattern in patterns if _PLAIN.fullmatch(pattern)][:_MOST_JOINED]
     return [
         Match(tuple(code for match in matches for code in match.codes), "|".join(plain) or None),
         *(Match(pattern=pattern) for pattern in patterns if pattern not in plain),
