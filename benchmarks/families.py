@@ -11,10 +11,10 @@ import edfio
 import vitaldb
 import wfdb
 
-from medomni.core.cache import Cache
 from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
 from medomni.core.families.staging import stage
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.preview.dummy_files import Patient, write_bedside, write_family, write_vital
 

@@ -26,8 +26,8 @@ print(roc_auc_score(truth, predicted) if truth.n_unique() == 2 else "")
 INSTALL = """
 import sys
 from pathlib import Path
-from medomni.core.environments import environment_for
-from medomni.core.recipes import find_model
+from medomni.core.recipes.environments import environment_for
+from medomni.core.recipes.folders import find_model
 from medomni.core.workspace import Workspace
 workspace = Workspace.open(Path(sys.argv[1]))
 environment_for(workspace, find_model(workspace, sys.argv[2]).folder, Path(sys.argv[3]))

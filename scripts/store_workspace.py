@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from medomni import __version__
-from medomni.core.outputs import RECEIPT
+from medomni.core.storage.outputs import RECEIPT
 
 ROOT = Path(__file__).resolve().parents[1]
 ARCHIVE = ROOT / f"tests/released/workspace-{__version__}.tar.xz"

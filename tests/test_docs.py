@@ -16,8 +16,8 @@ import pytest
 from benchmarks.gen_meds import generate
 from scripts import write_reference
 from tests.in_process import medomni
-from tests.studio.propose.forms import HEADER, ROWS, write_xlsx
-from tests.studio.review.test_proposals import NAME, fill_in
+from tests.studio.proposals.forms import HEADER, ROWS, write_xlsx
+from tests.studio.proposals.test_proposals import NAME, fill_in
 
 ROOT = Path(__file__).parents[1]
 FIRST = ["index.md", "meds-dev.md", "aces.md", "models.md"]  # Later pages use what these make.

@@ -21,7 +21,7 @@ from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from tests.bench.built import write_set
 from tests.in_process import medomni
-from tests.studio.propose.forms import HEADER, ROWS, write_xlsx
+from tests.studio.proposals.forms import HEADER, ROWS, write_xlsx
 
 ASSETS = Path(__file__).parents[1] / "docs/assets"
 V1, TASK, ARMS = "medomni-bench/v1", "mimic-iv_ckd-staging@n20", ("encoders", "no-perception")

@@ -1,3 +1,3 @@
 """Leak-free prediction tasks from hospital data, for LLM agents and trained models."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

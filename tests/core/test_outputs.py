@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from medomni.core.errors import MedOmniError
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_inputs_and_other_peoples_folders_are_refused(work, source, tmp_path):
 @pytest.mark.parametrize("ending", ["raise SystemExit", "os._exit(0)"])
 def test_unfinished_work_is_not_done_and_is_cleared(work, tmp_path, ending):
     out = tmp_path / "out"
-    program = f"""import os, pathlib, medomni.core.outputs as outputs
+    program = f"""import os, pathlib, medomni.core.storage.outputs as outputs
 with outputs.OutputFolder(pathlib.Path({str(out)!r}), "model", {{}}, []).writing() as folder:
     (folder / "half").touch()
     {ending}"""

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.benchmark import PinnedTask
 from medomni.core.errors import ContractError
-from medomni.core.jsonl import append_records, read_records
+from medomni.core.storage.cache import Cache
+from medomni.core.storage.jsonl import append_records, read_records
 from medomni.core.workspace import Workspace
 
 
@@ -75,7 +75,7 @@ def test_verify_finds_damage_and_gc_removes_only_that(workspace, source, cli):
 def test_the_backend_none_leaves_nothing(workspace):
     (workspace.home / "workspace.yaml").write_text("cache: {backend: none}\n")
     script = (
-        "from medomni.core.cache import Cache; from medomni.core.workspace import Workspace\n"
+        "from medomni.core.storage.cache import Cache; from medomni.core.workspace import Workspace\n"
         "print(Cache(Workspace.open()).folder('k', 1, lambda folder: (folder / 'f').touch()))"
     )
     folder = subprocess.check_output([sys.executable, "-c", script], text=True).strip()

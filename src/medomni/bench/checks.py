@@ -11,7 +11,7 @@ from medomni.core.built import BuiltTask
 from medomni.core.checks import built_task
 from medomni.core.contracts.records import PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
-from medomni.core.jsonl import read_records
+from medomni.core.storage.jsonl import read_records
 
 CHECKS = Checks()
 

@@ -11,8 +11,8 @@ from medomni.core.errors import MedOmniError
 from medomni.core.text import printable
 
 if TYPE_CHECKING:
-    from medomni.bench.orchestrator import RunSummary
     from medomni.bench.run import Forecast
+    from medomni.bench.runs.orchestrator import RunSummary
 
 commands = Commands(
     {"bench": "Run agents and models on built tasks, and score them.", "bench agent": "Agent configs."}

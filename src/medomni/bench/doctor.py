@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from medomni.bench.agents.config import installed_version
+from medomni.bench.agents.doors.encoders import Gateway
 from medomni.bench.agents.harbor_setup import require_harbor
-from medomni.bench.doors.encoders import Gateway
 from medomni.bench.sandbox.base import Spec, backend
 from medomni.bench.sandbox.docker import require_docker
 from medomni.core.contracts.agent import Environment

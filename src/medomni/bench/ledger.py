@@ -14,7 +14,7 @@ from medomni.core.contracts.reading import read_json
 from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
-from medomni.core.jsonl import append_records, read_records
+from medomni.core.storage.jsonl import append_records, read_records
 from medomni.core.workspace import Workspace, private_folder
 
 # Task, content hash, config hash, arm, variant and repetition: a result counts only where all of these agree.

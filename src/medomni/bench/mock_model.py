@@ -14,8 +14,8 @@ from typing import Self
 from aiohttp import web
 from pydantic import Field
 
-from medomni.bench.doors.wire import APIS, Api, Json, ToolCall, Usage, read_request
-from medomni.bench.mock_wire import render
+from medomni.bench.agents.doors.wire import APIS, Api, Json, ToolCall, Usage, read_request
+from medomni.bench.agents.mock_wire import render
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.reading import read_yaml
 

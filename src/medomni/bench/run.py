@@ -1,6 +1,7 @@
 """Runs an agent or a model on built tasks, from where the last run left off."""
 
 import asyncio
+import logging
 import shutil
 import signal
 import threading
@@ -11,14 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from medomni.bench.ledger import Ledger, run_folder
-from medomni.bench.orchestrator import Orchestrator, RunSummary, pending
-from medomni.bench.plan import Plan, make_plan
+from medomni.bench.runs.orchestrator import Orchestrator, RunSummary, pending
+from medomni.bench.runs.plan import Plan, make_plan
 from medomni.core import cluster
-from medomni.core.cli.output import note
-from medomni.core.cli.startup import settle_in
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace, private_folder
+
+_log = logging.getLogger(__name__)
 
 DEFAULT_CONCURRENCY = 8
 MAX_CONCURRENCY = 256
@@ -57,14 +58,13 @@ def run(
             raise MedOmniError(
                 f"{conditions}\nIf you meet them, pass --accept-conditions. The run records that."
             )
-        note(conditions)
+        _log.info(conditions)
     folder = run_folder(workspace, runner.intelligence)
     if not folder.exists() and any(folder.parent.glob(folder.name[:-12] + "?" * 12)):
-        note(f"The config of {runner.intelligence.name} has changed: a new run starts beside the old.")
+        _log.info(f"The config of {runner.intelligence.name} has changed: a new run starts beside the old.")
     if runner.destination:
-        note(f"Evidence goes to {runner.destination}.")
+        _log.info(f"Evidence goes to {runner.destination}.")
     scratch = workspace.scratch / folder.name
-    settle_in()
     with cluster.on(scheduler), Ledger.writing(folder, selection.tasks) as ledger:
         orchestrator = Orchestrator(plan, ledger, concurrency or DEFAULT_CONCURRENCY, max_cost)
         shutil.rmtree(scratch, ignore_errors=True)  # A killed run's.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from medomni.core.auditing import Checks, DoesNotApply, Item, NotAssessed
 from medomni.core.built import BuiltTask, content_folder
-from medomni.core.cache import Cache
 from medomni.core.families.registry import get_family
 from medomni.core.loading.package import find_package, package_names
+from medomni.core.storage.cache import Cache
 
 CHECKS = Checks()
 

@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from medomni import __version__
-from medomni.core.cli.output import note
 from medomni.core.cluster import ClusterError, is_worker
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
+
+_log = logging.getLogger(__name__)
 
 try:
     import cloudpickle
@@ -100,7 +101,7 @@ class DaskExecutor(Executor):
                 "or use the scheduler `local` to work on this machine."
             ) from None
         if not self._client.nthreads():
-            note(f"Waiting for a worker to join {address}.")
+            _log.info(f"Waiting for a worker to join {address}.")
         self._pool = self._client.get_executor(pure=False)
         shared.mkdir(parents=True, exist_ok=True)
         self._folder = Path(tempfile.mkdtemp(dir=shared.resolve(), prefix=".jobs-"))

@@ -15,7 +15,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import find_package, package_names
 from medomni.core.loading.readers import explained
 from medomni.core.workspace import Workspace
-from medomni.studio.build.definition import TaskDefinition
+from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.preview.dummy import cached_dummy
 
 _EXPORT_SEAL = ".medomni-export"

@@ -1,5 +1,6 @@
 """The whole path on generated data: build, run an agent and a model, score, compare and report."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from medomni.bench.sandbox.base import NoSandbox
 from medomni.bench.scoring.compare import Comparison, compare
 from medomni.bench.scoring.score import ScoreReport, score
 from medomni.core import cluster
-from medomni.core.cli.output import note
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.sets import build
 from medomni.studio.report.write import write_report
+
+_log = logging.getLogger(__name__)
 
 DEMO_SET = "medomni-bench/demo"
 
@@ -37,16 +39,16 @@ def run_demo(workspace: Workspace) -> Demo:
     selection, no_sandbox = select(workspace, DEMO_SET), None
     pairs = [("reference:encoders", "reference:no-perception"), ("gbm", "reference:no-perception")]
     with cluster.on(cluster.LOCAL):
-        note(f"Building {DEMO_SET} from generated patients.")
+        _log.info(f"Building {DEMO_SET} from generated patients.")
         if refused := build(workspace, selection).refused:
             raise MedOmniError("\n".join(refused.values()))
-        note("Training gradient-boosted trees on the patients outside each cohort.")
+        _log.info("Training gradient-boosted trees on the patients outside each cohort.")
         _finish(workspace, selection, model="gbm")
         try:
-            note("Starting the sandbox for the rule-based reference agent, with and without encoders.")
+            _log.info("Starting the sandbox for the rule-based reference agent, with and without encoders.")
             _finish(workspace, selection, agent="reference")
         except NoSandbox as error:
-            note("There is no sandbox, so logistic regression takes the agent's place.")
+            _log.info("There is no sandbox, so logistic regression takes the agent's place.")
             _finish(workspace, selection, model="logistic")
             no_sandbox, pairs = str(error), [("gbm", "logistic")]
     comparisons = tuple(compare(workspace, selection, *pair) for pair in pairs)

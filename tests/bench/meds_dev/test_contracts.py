@@ -11,7 +11,7 @@ from medomni.core.contracts.meds_dev import (
 )
 from medomni.core.contracts.reading import parse_yaml
 from medomni.core.errors import ContractError, MedOmniError
-from medomni.core.recipes import dataset_folder, find_model
+from medomni.core.recipes.folders import dataset_folder, find_model
 from tests.bench.meds_dev.folders import METADATA, write_recipe
 
 

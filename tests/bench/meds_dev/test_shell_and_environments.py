@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from medomni.bench.meds_dev.run import run_model
-from medomni.core.cache import Cache
 from medomni.core.errors import MedOmniError
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from tests.bench.meds_dev.folders import AWKWARD, write_dataset, write_recipe, write_wheel
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from medomni.bench.doors import provider
+from medomni.bench.agents.doors import provider
 from medomni.bench.mock_model import MockModel
 from medomni.core.workspace import Workspace
 from tests.bench.runs.rig import EXTRAS, Rig, answer_then_stop

@@ -13,8 +13,8 @@ import pytest
 from medomni.bench.mock_model import Turn
 from medomni.bench.run import run
 from medomni.core.contracts.records import PredictionRecord, RunRecord
-from medomni.core.jsonl import read_records
 from medomni.core.selection import select
+from medomni.core.storage.jsonl import read_records
 from tests.bench.built import EVENTS_HEADER, write_task
 
 EXTRAS = Path(__file__).parents[3] / ".harbor"  # Filled by scripts/setup_harbor.py.

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from medomni.bench.agents.config import AgentSource, new_agent
+from medomni.bench.agents.doors.endpoint import is_private
 from medomni.bench.agents.submission import read_reply, read_submission
-from medomni.bench.doors.endpoint import is_private
 from medomni.bench.run import dry_run, run
 from medomni.bench.sandbox.base import InvalidAnswer
 from medomni.bench.sandbox.runtime import distributions
@@ -62,7 +62,7 @@ def test_the_local_route_needs_a_near_server(rig, monkeypatch):
     assert all(map(is_private, ["127.0.0.1", "0.0.0.0", "::1", "10.1.2.3", "192.168.0.9"]))
     assert not any(map(is_private, ["203.0.113.7", "2001:db8::1", "172.32.0.1"]))
     rig.task()
-    monkeypatch.setattr("medomni.bench.doors.endpoint.is_private", lambda address: False)
+    monkeypatch.setattr("medomni.bench.agents.doors.endpoint.is_private", lambda address: False)
     with pytest.raises(MedOmniError, match="private network"):
         rig.run(rig.agent())
     with pytest.raises(MedOmniError, match="unencrypted"):

@@ -11,10 +11,10 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from medomni.bench.doors.http import serve_on_loopback
 from medomni.bench.sandbox import docker, helper, relay
 from medomni.bench.sandbox.base import InvalidAnswer, NoAnswer, Spec
 from medomni.bench.sandbox.bubblewrap import Bubblewrap
+from medomni.bench.sandbox.http import serve_on_loopback
 
 
 def test_the_sidecar_adds_the_token_that_a_door_asks_for():

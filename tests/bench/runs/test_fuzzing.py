@@ -6,9 +6,9 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
+from medomni.bench.agents.doors.wire import APIS, ToolCall, Usage, read_answer
+from medomni.bench.agents.mock_wire import render
 from medomni.bench.agents.submission import read_reply, read_submission
-from medomni.bench.doors.wire import APIS, ToolCall, Usage, read_answer
-from medomni.bench.mock_wire import render
 from medomni.bench.sandbox.base import InvalidAnswer
 from medomni.core.contracts.built_task import Target
 

@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 
 from medomni.bench.agents.scaffolds import shell
-from medomni.bench.doors.http import serve
 from medomni.bench.mock_model import MockModel, Turn
+from medomni.bench.sandbox.http import serve
 from medomni.bench.scoring.checks import prediction_problem
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import UsageError

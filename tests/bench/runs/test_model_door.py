@@ -7,13 +7,13 @@ import pytest
 from aiohttp import web
 
 from medomni.bench.agents import transcript
+from medomni.bench.agents.doors.endpoint import Endpoint
+from medomni.bench.agents.doors.outward import outward_reach
+from medomni.bench.agents.doors.prices import given_pricing, listed_pricing
+from medomni.bench.agents.doors.wire import Usage, read_answer
+from medomni.bench.agents.mock_wire import render
 from medomni.bench.agents.scaffolds import shell
-from medomni.bench.doors.endpoint import Endpoint
-from medomni.bench.doors.outward import outward_reach
-from medomni.bench.doors.prices import given_pricing, listed_pricing
-from medomni.bench.doors.wire import Usage, read_answer
 from medomni.bench.mock_model import MockModel, Script, Turn
-from medomni.bench.mock_wire import render
 from medomni.core.contracts.agent import AgentConfig, Price
 from medomni.core.errors import MedOmniError
 from tests.bench.built import EVENTS_HEADER

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from medomni.bench.agents.runner import AgentRunner
 from medomni.bench.mock_model import MockModel, Turn
-from medomni.bench.remote import job
-from medomni.bench.runners.agent import AgentRunner
+from medomni.bench.runs.remote import job
 from medomni.core.errors import MedOmniError
 from tests.bench.runs.rig import (
     ANSWER,

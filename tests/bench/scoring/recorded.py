@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from medomni.bench.runners.base import Batch
 from medomni.core.contracts.records import AgentBlock, Intelligence, PredictionRecord, RunRecord
 from medomni.core.files import json_sha256
-from medomni.core.jsonl import append_records
+from medomni.core.storage.jsonl import append_records
 
 FAILED, INFRA, NOT_RUN = "agent", "infra", "not run"
 _attempts = itertools.count()

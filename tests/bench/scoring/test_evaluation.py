@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 from medomni.bench.scoring.evaluation import evaluate
 from medomni.bench.scoring.prediction_files import CLASS, PROBABILITY, TRUTH
 from medomni.core.errors import MedOmniError
-from medomni.core.outputs import RECEIPT
+from medomni.core.storage.outputs import RECEIPT
 
 PROVENANCE = {"task": "a/b", "etl": "etl 1", "task_sha256": "a" * 64, "predicates_sha256": "b" * 64}
 

@@ -11,8 +11,8 @@ from medomni.bench.scoring.metrics import Auc
 from medomni.bench.scoring.score import score
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
-from medomni.core.jsonl import read_records
 from medomni.core.selection import select
+from medomni.core.storage.jsonl import read_records
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 

@@ -8,7 +8,6 @@ import pytest
 import wfdb
 from scipy.signal import resample_poly
 
-from medomni.core.cache import Cache
 from medomni.core.errors import MedOmniError
 from medomni.core.families import staging
 from medomni.core.families.conformance import problems
@@ -17,6 +16,7 @@ from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
 from medomni.core.families.resampling import _low_pass, resample
 from medomni.core.families.staging import NotConverted, stage, why_not
+from medomni.core.storage.cache import Cache
 from tests.core.families import sources
 from tests.core.families.sources import ABP, CVP, ECG, FLOW, LIMB, contents, to_edf, to_vital, to_wfdb
 

@@ -14,7 +14,7 @@ import pytest
 from benchmarks.gen_meds import generate
 from medomni.core.content import SHIPPED
 from medomni.core.errors import MedOmniError
-from medomni.core.outputs import read_receipt
+from medomni.core.storage.outputs import read_receipt
 from medomni.core.timeline import portions
 from medomni.core.timeline.series import HOUR
 from medomni.studio.build.aces.extract import extract_labels

@@ -11,12 +11,12 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.aces.extract import extract_labels
-from medomni.studio.build.checks.run import check_tasks
-from medomni.studio.build.releases import release, release_fault
+from medomni.studio.build.cohorts.releases import release, release_fault
+from medomni.studio.build.leaks.run import check_tasks
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
-from medomni.studio.propose.dataset import NewDataset
-from medomni.studio.propose.task import new_task
+from medomni.studio.datasets.draft import NewDataset
+from medomni.studio.proposals.task import new_task
 from tests.clinic import TASK, write_csv
 
 DOCS = Path(__file__).parents[3] / "docs"

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from medomni.core.selection import Selection, select
-from medomni.studio.build.compiled import compile_task
-from medomni.studio.build.definition import find_task, list_tasks
-from medomni.studio.build.pool import find_pool
-from medomni.studio.build.releases import release_fault
+from medomni.studio.build.cohorts.compiled import compile_task
+from medomni.studio.build.cohorts.definition import find_task, list_tasks
+from medomni.studio.build.cohorts.pool import find_pool
+from medomni.studio.build.cohorts.releases import release_fault
+from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.sets import build
-from medomni.studio.build.test_patients import require_test_patients_pass
 from medomni.studio.data import connect, load_dataset
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from medomni.core.selection import select
 from medomni.studio.build import recordings, training
-from medomni.studio.build.checks.run import check_tasks
-from medomni.studio.build.evidence import cut
+from medomni.studio.build.cohorts.evidence import cut
+from medomni.studio.build.leaks.run import check_tasks
 from medomni.studio.preview.dummy_files import Patient, write_family
 from tests.clinic import TASK
 

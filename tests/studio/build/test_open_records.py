@@ -19,9 +19,9 @@ from medomni.core.files import folder_sha256
 from medomni.core.loading import loader
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.build.checks.run import check_tasks
-from medomni.studio.build.compiled import compile_task
-from medomni.studio.build.definition import find_task
+from medomni.studio.build.cohorts.compiled import compile_task
+from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.leaks.run import check_tasks
 from medomni.studio.build.sets import build
 from medomni.studio.build.staging import Stager
 from medomni.studio.data import connect, load_dataset

@@ -12,8 +12,8 @@ from medomni.core import cluster
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
 from medomni.studio.build import training
+from medomni.studio.build.preview import CohortPreview
 from medomni.studio.data import load_dataset
-from medomni.studio.preview.cohort import CohortPreview
 from tests.clinic import TASK
 
 EVERYONE = "select: {n: 80, balance: false}"

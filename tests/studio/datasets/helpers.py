@@ -4,12 +4,12 @@ import polars as pl
 
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.build.checks.run import check_tasks
-from medomni.studio.build.compiled import compile_task
-from medomni.studio.build.definition import list_tasks
-from medomni.studio.build.pool import answer, find_pool
+from medomni.studio.build.cohorts.compiled import compile_task
+from medomni.studio.build.cohorts.definition import list_tasks
+from medomni.studio.build.cohorts.pool import answer, find_pool
+from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
+from medomni.studio.build.leaks.run import check_tasks
 from medomni.studio.build.sets import build
-from medomni.studio.build.test_patients import require_test_patients_pass
 from medomni.studio.data import load_dataset
 
 

@@ -12,7 +12,7 @@ import pytest
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.studio.data import connect
-from medomni.studio.preview.downloads import DownloadList
+from medomni.studio.datasets.download_list import DownloadList
 from tests.studio.datasets.helpers import events_of, read_rows
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.build.compiled import compile_task
-from medomni.studio.build.definition import find_task
+from medomni.studio.build.cohorts.compiled import compile_task
+from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.sets import build
 from medomni.studio.build.staging import Stager
 from medomni.studio.data import load_dataset

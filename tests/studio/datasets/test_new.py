@@ -6,7 +6,7 @@ import pytest
 
 from medomni.core.errors import MedOmniError
 from medomni.studio.data import connect
-from medomni.studio.propose.dataset import NewDataset
+from medomni.studio.datasets.draft import NewDataset
 from tests.studio.datasets.helpers import events_of
 
 

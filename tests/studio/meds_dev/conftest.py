@@ -1,6 +1,6 @@
 import pytest
 
-from medomni.studio.meds_dev import download
+from medomni.studio.datasets import download
 from tests.studio.meds_dev.publisher import Publisher
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
-from medomni.studio.meds_dev import download
-from medomni.studio.meds_dev.fetch import fetch_dataset
+from medomni.studio.datasets import download
+from medomni.studio.datasets.fetch import fetch_dataset
 from tests.studio.meds_dev.publisher import Publisher
 
 DEMO, FULL = "/files/mimic-iv-demo/2.2/", "/files/mimiciv/3.1/"

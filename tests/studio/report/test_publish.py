@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from medomni.bench.agents import verdict
+from medomni.bench.agents.doors.model import CUT_BY_SERVER
+from medomni.bench.agents.replay import DIVERGED
 from medomni.bench.agents.scaffolds import prompt, shell
-from medomni.bench.doors.model import CUT_BY_SERVER
 from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.models import runner
 from medomni.bench.run import run
-from medomni.bench.runners.replay import DIVERGED
 from medomni.bench.scoring.frames import runs_frame
 from medomni.bench.scoring.intervals import newcombe
 from medomni.bench.scoring.sample import Sample

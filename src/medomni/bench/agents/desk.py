@@ -9,8 +9,8 @@ from medomni.bench.agents.episode import Episode
 from medomni.bench.sandbox.base import Sandbox
 
 if TYPE_CHECKING:
-    from medomni.bench.doors.encoders import EncoderDoor
-    from medomni.bench.doors.model import ModelDoor
+    from medomni.bench.agents.doors.encoders import EncoderDoor
+    from medomni.bench.agents.doors.model import ModelDoor
 
 
 @dataclass(frozen=True)

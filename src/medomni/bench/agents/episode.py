@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from medomni.bench.agents.doors.wire import Json
 from medomni.bench.agents.transcript import Transcript
 from medomni.bench.arms import find_arm
-from medomni.bench.doors.wire import Json
 from medomni.bench.runners.base import Attempt
 from medomni.core.built import read_references
 from medomni.core.contracts.agent import AgentConfig

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medomni import __version__
-from medomni.bench.doors.wire import Api, Json, Said, ToolCall
+from medomni.bench.agents.doors.wire import Api, Json, Said, ToolCall
 from medomni.bench.runners.base import Spend
 from medomni.core.contracts.agent import AgentConfig
 from medomni.core.files import write_atomically
 
 if TYPE_CHECKING:
-    from medomni.bench.doors.provider import Reply
+    from medomni.bench.agents.doors.provider import Reply
 
 MAX_HEARD_CHARS = 32_000_000
 _STEP_CHARS = 500

@@ -21,7 +21,7 @@ def list_recipes(
 ) -> None:
     """List the models, with their stages."""
     from medomni.bench.meds_dev.run import offered_commands
-    from medomni.core.recipes import list_models
+    from medomni.core.recipes.folders import list_models
     from medomni.core.workspace import Workspace
 
     rows = [

@@ -1,14 +1,16 @@
 """What an outside recipe is handed, and the check of what it hands back."""
 
+import logging
 from pathlib import Path
 
 import polars as pl
 
 from medomni.bench.meds_dev.tables import KEY, label_column, read_rows, read_table, rows_in_split, table_files
-from medomni.core.cli.output import note
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
 from medomni.core.timeline.dataset import shard_paths
+
+_log = logging.getLogger(__name__)
 
 
 def labels_for_recipe(labels_dir: Path, dataset_dir: Path, staging: Path) -> Path:
@@ -70,7 +72,9 @@ def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split:
     if not table_files(folder):
         raise MedOmniError(f"The model wrote no Parquet file into {folder}. See .logs/cmd.log there.")
     if rounded := sum(_restore_times(path, labels) for path in table_files(folder)):
-        note(f"The model rounded {rounded:,} prediction times; they were set back to those of the labels.")
+        _log.warning(
+            f"The model rounded {rounded:,} prediction times; they were set back to those of the labels."
+        )
     predictions = read_rows(folder)
     column = label_column(predictions)
     withheld = labels.filter(pl.col(column).is_null()) if column and column in labels else labels.clear()
@@ -84,7 +88,7 @@ def accept_predictions(folder: Path, labels_dir: Path, dataset_dir: Path, split:
             f"labels of {labels_dir}. Was the model trained on another task or dataset?"
         )
     if missing := labels.join(predictions, on=KEY, how="anti").height:
-        note(f"The model gave no prediction for {missing:,} of the {labels.height:,} {split} labels.")
+        _log.warning(f"The model gave no prediction for {missing:,} of the {labels.height:,} {split} labels.")
     if column and withheld.height:
         is_withheld = pl.struct(KEY).is_in(withheld.select(pl.struct(KEY)).to_series().implode())
         for path in table_files(folder):

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.core.outputs import files_beneath
+from medomni.core.storage.outputs import files_beneath
 
 KEY = ["subject_id", "prediction_time"]
 LABEL_COLUMNS = ("boolean_value", "integer_value", "float_value")

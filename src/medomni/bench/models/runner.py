@@ -1,5 +1,6 @@
 """A model as an intelligence: any MEDS-DEV model recipe, trained on a built task's training set."""
 
+import logging
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,15 +18,16 @@ from medomni.bench.models.samples import LABEL_COLUMNS, labelled, read_labels, w
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
 from medomni.bench.scoring.probability import shift_odds
 from medomni.core.built import BuiltTask
-from medomni.core.cli.output import note
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.records import Intelligence
 from medomni.core.contracts.saved_model import SavedModel, TargetKind
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, folder_sha256, json_sha256
-from medomni.core.recipes import find_model, recipe_sha256
+from medomni.core.recipes.folders import find_model, recipe_sha256
 from medomni.core.workspace import Workspace, private_folder
+
+_log = logging.getLogger(__name__)
 
 TABLES_ONLY = "tables only"
 UNTUNED = "not tuned or calibrated"
@@ -103,7 +105,9 @@ class ModelRunner(Runner):
             flags += () if saved.n_tuning else (UNTUNED,)
             if batch.rep == 1:
                 leading = "; ".join(str(row["feature"]) for row in leading_features(saved, 3)) or "none"
-                note(f"{self.model.name} on {batch.task.name}, {target.name}. Leading features: {leading}")
+                _log.info(
+                    f"{self.model.name} on {batch.task.name}, {target.name}. Leading features: {leading}"
+                )
         return _Fitted(predictions, flags)
 
     async def run(self, attempt: Attempt) -> Outcome:

@@ -1,6 +1,7 @@
 """The stages that the built-in models' `model.yaml` files name."""
 
 import json
+import logging
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 from medomni.bench.meds_dev.stage import Stage
 from medomni.bench.models import predicting, store, training
 from medomni.bench.models.objectives import MIN_PER_CLASS
-from medomni.core.cli.output import note
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.saved_model import LearnerName, SavedModel
 from medomni.core.errors import UsageError
 from medomni.core.files import write_atomically
+
+_log = logging.getLogger(__name__)
 
 NOTABLE_LOSS = 0.01  # Of a model's importance.
 
@@ -56,4 +58,4 @@ def predict(stage: Stage) -> None:
     )
     write_atomically(stage.output_dir / "coverage.json", json.dumps(asdict(coverage), indent=2) + "\n")
     if coverage.missing_importance >= NOTABLE_LOSS:
-        note(coverage.sentence())
+        _log.info(coverage.sentence())

@@ -21,7 +21,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from medomni.bench.doors.http import serve
 from medomni.bench.sandbox import view
 from medomni.bench.sandbox.base import (
     MAX_PROCESSES,
@@ -34,6 +33,7 @@ from medomni.bench.sandbox.base import (
     Spec,
     nothing_submitted,
 )
+from medomni.bench.sandbox.http import serve
 from medomni.bench.sandbox.output import Capture
 from medomni.bench.sandbox.runtime import INSIDE, runtime
 from medomni.core.workspace import Workspace

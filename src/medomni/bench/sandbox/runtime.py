@@ -19,9 +19,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from medomni.core.cache import Cache
 from medomni.core.errors import MedOmniError
 from medomni.core.files import file_sha256
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 
 PACKAGES = ("numpy", "pandas", "scipy", "wfdb", "edfio", "pydicom", "pillow", "h5py")

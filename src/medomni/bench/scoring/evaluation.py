@@ -38,7 +38,7 @@ from medomni.core.contracts.meds_results import (
 from medomni.core.contracts.reading import Document, read_json
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
-from medomni.core.outputs import RECEIPT, OutputFolder, read_receipt
+from medomni.core.storage.outputs import RECEIPT, OutputFolder, read_receipt
 
 RESULTS, SPLITS = "results.json", "metadata/subject_splits.parquet"
 _IDENTITY = ("etl", "dataset_version", "task_sha256", "predicates_sha256")  # Of a set of labels.

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from medomni import __version__
 from medomni.core.contracts.records import PredictionRecord, RunRecord, ScoreRecord
 from medomni.core.errors import ContractError
-from medomni.core.jsonl import read_records
+from medomni.core.storage.jsonl import read_records
 from medomni.core.workspace import Workspace
 
 _BLOCKS = pyarrow.json.ReadOptions(block_size=1 << 24)  # No line can be longer.

@@ -7,7 +7,7 @@ from medomni.bench.scoring.leaderboard import Leaderboard
 from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.results import Aggregate
 from medomni.core.files import write_atomically
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 
 
 def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.core.outputs import files_beneath
+from medomni.core.storage.outputs import files_beneath
 from medomni.core.timeline.arrays import to_numpy
 
 SUBJECT, TIME = KEY = ("subject_id", "prediction_time")

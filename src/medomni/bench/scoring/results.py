@@ -15,7 +15,7 @@ from medomni.core.contracts.published import PublishedResults
 from medomni.core.contracts.reading import Document, read_json_document
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256, write_atomically
-from medomni.core.outputs import files_beneath
+from medomni.core.storage.outputs import files_beneath
 
 MAX_BYTES = 8192  # Room for the scores, and not for anything per patient.
 MAX_BUNDLE_BYTES = 20_000_000  # About 30,000 published scores.

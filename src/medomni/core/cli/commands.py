@@ -41,7 +41,7 @@ def contracts_schemas() -> None:
 @commands.add("cache status")
 def cache_status(as_json: AsJson = False) -> None:
     """List the cache's entries with their size and state."""
-    from medomni.core.cache import Cache
+    from medomni.core.storage.cache import Cache
     from medomni.core.workspace import Workspace
 
     cache = Cache(Workspace.open())
@@ -51,7 +51,7 @@ def cache_status(as_json: AsJson = False) -> None:
 @commands.add("cache verify")
 def cache_verify(as_json: AsJson = False) -> None:
     """Compare every entry with its checksum."""
-    from medomni.core.cache import Cache
+    from medomni.core.storage.cache import Cache
     from medomni.core.workspace import Workspace
 
     entries = Cache(Workspace.open()).entries(verify=True)
@@ -68,7 +68,7 @@ def cache_gc(
     as_json: AsJson = False,
 ) -> None:
     """Remove stale, damaged and long unused entries, and unfinished ones after a day."""
-    from medomni.core.cache import Cache
+    from medomni.core.storage.cache import Cache
     from medomni.core.workspace import Workspace
 
     removed = Cache(Workspace.open()).collect_garbage(idle_days)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
 
+from medomni.core.cli.output import log_as_notes
 from medomni.core.errors import MedOmniError
 
 _ELSEWHERE = "name another place: MEDOMNI_HOME moves the workspace"
@@ -46,7 +47,8 @@ def _system_failure(error: Exception) -> str | None:
 def exit_on_failure() -> Iterator[None]:
     try:
         try:
-            yield
+            with log_as_notes():
+                yield
         finally:
             sys.stdout.flush()
     except MedOmniError as error:

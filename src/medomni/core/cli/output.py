@@ -1,8 +1,10 @@
 """Tables and notes for the terminal. Whatever is printed stays text, never markup."""
 
 import json
+import logging
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from medomni.core.text import printable
 
@@ -13,6 +15,25 @@ def note(message: str) -> None:
     """A remark for the person at the terminal, kept out of the output that a program reads."""
     sys.stdout.flush()  # Where both go to one file, they stay in order.
     print(message, file=sys.stderr, flush=True)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def log_as_notes() -> Iterator[None]:
+    """Show what the library logs, for as long as a command runs."""
+    logger, handler = logging.getLogger("medomni"), _Notes()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 def print_json(value: object) -> None:

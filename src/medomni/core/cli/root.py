@@ -1,5 +1,6 @@
 """The `medomni` command: a tree put together from what the installed projects register."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -9,7 +10,6 @@ import medomni
 from medomni.core import plugins
 from medomni.core.cli.failures import exit_on_failure
 from medomni.core.cli.registry import Commands
-from medomni.core.cli.startup import start_quickly
 from medomni.core.errors import MedOmniError
 
 _ABOUT = "Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."
@@ -68,7 +68,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        start_quickly(may_run_long=True)
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # They would see every value that is checked.
         arguments = sys.argv[1:]
     with exit_on_failure():
         build_app(arguments)(arguments, prog_name="medomni")

@@ -1,13 +1,15 @@
 """Which releases' files this one reads. Contracts change only with the minor release."""
 
 import functools
+import logging
 import re
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from medomni import __version__
 from medomni.core.errors import ContractError
+
+_log = logging.getLogger(__name__)
 
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -38,6 +40,4 @@ def upgraded(fields: dict[str, Any], upgrades: Mapping[str, Upgrade], source: st
 
 @functools.cache
 def _warn_once(release: str) -> None:
-    print(
-        f"Warning: reading files of MedOmni {release}. CHANGELOG.md says what has changed.", file=sys.stderr
-    )
+    _log.warning(f"Warning: reading files of MedOmni {release}. CHANGELOG.md says what has changed.")

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.family import Family
 from medomni.core.errors import UsageError
 from medomni.core.families.converting import Converted, convert_observations, convert_pixels, convert_signals
@@ -22,6 +21,7 @@ from medomni.core.families.formats import format_of, module
 from medomni.core.families.reading import Part, read, source_files
 from medomni.core.families.registry import get_family
 from medomni.core.files import atomic_file
+from medomni.core.storage.cache import Cache
 
 CONVERTER_VERSION = 1  # Raise it when the same source and arguments would give other bytes.
 

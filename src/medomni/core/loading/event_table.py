@@ -6,7 +6,6 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.event_table import LoadReport
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.reading import read_json, read_json_document
@@ -16,6 +15,7 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.editions import UNRECOGNISED
 from medomni.core.loading.readers import explained
 from medomni.core.loading.rules import EVENT_SCHEMA
+from medomni.core.storage.cache import Cache
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from medomni.core.errors import MedOmniError
-from medomni.core.outputs import files_beneath
+from medomni.core.storage.outputs import files_beneath
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.container_api import ContainerReply, RuntimeInfo
 from medomni.core.files import write_atomically
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 
 

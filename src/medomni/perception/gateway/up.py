@@ -1,5 +1,6 @@
 """The gateway on a TCP port, with its OpenAPI page and MCP endpoint."""
 
+import logging
 import socket
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -9,14 +10,14 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from medomni.core.cli.output import note
-from medomni.core.cli.startup import settle_in
 from medomni.core.contracts.container_api import MAX_REQUEST_BYTES
 from medomni.core.errors import MedOmniError
 from medomni.perception.gateway.core import Gateway
 from medomni.perception.gateway.http import create_app, create_server, problem
 from medomni.perception.gateway.tools import create_tools
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
+
+_log = logging.getLogger(__name__)
 
 # The browser itself then refuses to load anything from another host, or to show the page inside another.
 _POLICY = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
@@ -61,7 +62,8 @@ def serve(gateway: Gateway, host: str, port: int, announce: Callable[[str], obje
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else a reply can wait 40 ms.
         address, port = listener.getsockname()[:2]
         if not ip_address(address).is_loopback:
-            note("There is no login: whoever can reach this port can measure every file under the data root.")
+            _log.warning(
+                "There is no login: whoever can reach this port can measure every file under the data root."
+            )
         announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
-        settle_in()
         server.run([listener])

@@ -8,7 +8,7 @@ from typing import ClassVar
 from medomni.core.families.reading import read
 from medomni.core.families.registry import get_family
 from medomni.core.files import write_atomically
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 from medomni.core.workspace import Workspace
 from medomni.perception.api import encode
 from medomni.perception.catalogue import Catalogue

@@ -22,7 +22,7 @@ from medomni.core.families.staging import Staged, stage
 from medomni.core.files import file_sha256, stable_rank, write_atomically
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 from medomni.core.workspace import Workspace
 from medomni.studio.data import open_copy
 from medomni.studio.preview.dummy_files import Patient, write_family

@@ -7,7 +7,7 @@ from typing import ClassVar
 from medomni import __version__
 from medomni.core.families.reading import source_files
 from medomni.core.files import file_sha256, write_atomically
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 from medomni.core.workspace import Workspace
 from medomni.perception.api import encode
 from medomni.perception.refusals import NotRunnable

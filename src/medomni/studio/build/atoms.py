@@ -13,7 +13,7 @@ from medomni import __version__
 from medomni.core.contracts.built_task import Limits
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.timeline.series import HOUR
-from medomni.studio.build.contracts.template import SUBMISSION_PATH
+from medomni.studio.contracts.template import SUBMISSION_PATH
 
 Contents = dict[str, bytes | Path]  # By path in a folder: the bytes, or a file that holds them.
 

@@ -1,5 +1,6 @@
 """`medomni-v1`: builds a task from its template, cohort and dataset."""
 
+import logging
 import shutil
 import tempfile
 from collections import Counter
@@ -15,24 +16,25 @@ from filelock import FileLock
 from medomni.bench.arms import Arm, find_arm
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, atom_folder, content_folder
-from medomni.core.cache import Cache
-from medomni.core.cli.output import note
 from medomni.core.contracts.built_task import Atom, BuiltArm, Limits, Manifest, Target, TaskContent
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
 from medomni.studio.build.atoms import AtomWriter, Contents, link_or_copy
-from medomni.studio.build.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
-from medomni.studio.build.definition import find_task
-from medomni.studio.build.pool import SMALLEST_CLASS, Patients, answer, candidates, choose, find_pool
+from medomni.studio.build.cohorts.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
+from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, Patients, answer, candidates, choose, find_pool
+from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.staging import Evidence, Stager, converts_check
-from medomni.studio.build.test_patients import require_test_patients_pass
 from medomni.studio.build.training import write_training_set
 from medomni.studio.data import Datasets
-from medomni.studio.propose.relevance import relevance_of
+from medomni.studio.proposals.relevance import relevance_of
+
+_log = logging.getLogger(__name__)
 
 
 class RecipeBuilder:
@@ -67,7 +69,7 @@ def _faulty_files_reported(task: str) -> Iterator[dict[str, str]]:
         yield faults
     finally:
         if faults:
-            note(
+            _log.warning(
                 f"{task}: damaged or unfit files were left out ({len(faults)}), which can change patients "
                 f"and their evidence. Download them again. The first is {min(faults)}: {faults[min(faults)]}"
             )

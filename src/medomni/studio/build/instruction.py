@@ -7,8 +7,8 @@ import polars as pl
 
 from medomni.core.contracts.built_task import Target
 from medomni.core.timeline.series import HOUR
-from medomni.studio.build.contracts.template import SUBMISSION_PATH, AgentBlock
-from medomni.studio.build.evidence import AGE
+from medomni.studio.build.cohorts.evidence import AGE
+from medomni.studio.contracts.template import SUBMISSION_PATH, AgentBlock
 
 _KINDS_LISTED = 8
 

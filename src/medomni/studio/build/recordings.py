@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.event_table import EventTable
+from medomni.core.storage.cache import Cache
 from medomni.studio.build.atoms import StagedFile
 
 

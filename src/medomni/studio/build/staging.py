@@ -9,17 +9,17 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.event_table import EventTable
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.atoms import Contents, StagedFile, as_shown
-from medomni.studio.build.compiled import CompiledTask
-from medomni.studio.build.contracts.recipe import Inputs
-from medomni.studio.build.evidence import AGE, EvidenceRules, cut
+from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.build.cohorts.evidence import AGE, EvidenceRules, cut
+from medomni.studio.build.cohorts.pool import Usable
 from medomni.studio.build.instruction import list_files, summarise
-from medomni.studio.build.pool import Usable
 from medomni.studio.build.recordings import stage_files
+from medomni.studio.contracts.recipe import Inputs
 
 
 @dataclass(frozen=True)

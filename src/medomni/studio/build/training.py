@@ -13,9 +13,9 @@ from medomni.core.loading.codes import as_code_metadata
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.values import TIME
 from medomni.core.loading.writing import write_metadata, write_parquet
-from medomni.studio.build.compiled import CompiledTask
-from medomni.studio.build.evidence import EvidenceRules, cut
-from medomni.studio.build.pool import answer
+from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
+from medomni.studio.build.cohorts.pool import answer
 
 MOST_ANCHORS = 50_000
 _SHARD_ANCHORS = 200  # Each thread holds their whole records, which in intensive care are long.

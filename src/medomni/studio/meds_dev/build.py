@@ -6,17 +6,17 @@ from pathlib import Path
 
 from medomni.core.contracts.meds_dev import DatasetCommands, DatasetRecipe
 from medomni.core.contracts.reading import read_yaml
-from medomni.core.environments import environment_for
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import json_sha256
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
-from medomni.core.outputs import OutputFolder
-from medomni.core.recipes import dataset_folder
-from medomni.core.shell import kept_in, run_template
+from medomni.core.recipes.environments import environment_for
+from medomni.core.recipes.folders import dataset_folder
+from medomni.core.recipes.shell import kept_in, run_template
+from medomni.core.storage.outputs import OutputFolder
 from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
-from medomni.studio.build.contracts.download import Download
+from medomni.studio.contracts.download import Download
 from medomni.studio.data import open_copy
 
 _WORK = ".work"  # An ETL's intermediate files. They outlast a failure, so that it can resume.
@@ -96,7 +96,7 @@ def build_dataset(
             "or give your own MEDS copy to meds-dev-task as dataset_dir."
         )
     if raw_dir is None:
-        from medomni.studio.meds_dev.fetch import fetch_dataset
+        from medomni.studio.datasets.fetch import fetch_dataset
 
         OutputFolder(output_dir, "dataset", settings, []).needs_work(do_overwrite)  # Refuse before fetching.
         if temp_dir and temp_dir.resolve().is_relative_to(output_dir.resolve()):

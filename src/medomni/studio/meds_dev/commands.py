@@ -28,9 +28,9 @@ def fetch(
     """Download a dataset from its publisher, check it, and connect it unless a copy already is."""
     import shlex
 
-    from medomni.core.recipes import dataset_folder
+    from medomni.core.recipes.folders import dataset_folder
     from medomni.core.workspace import Workspace
-    from medomni.studio.meds_dev.fetch import fetch_dataset
+    from medomni.studio.datasets.fetch import fetch_dataset
 
     workspace = Workspace.open()
     done = fetch_dataset(workspace, dataset, demo=demo, out=out, recordings=recordings)

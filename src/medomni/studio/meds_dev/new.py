@@ -9,7 +9,7 @@ from typing import Literal
 
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
-from medomni.core.recipes import recipe_names, registry_root
+from medomni.core.recipes.folders import recipe_names, registry_root
 from medomni.core.workspace import Workspace
 from medomni.studio.build.aces.catalogue import list_tasks
 

@@ -10,10 +10,10 @@ from medomni.bench.scoring.evaluation import evaluate
 from medomni.bench.scoring.results import pack_result, validate_result
 from medomni.core.contracts.meds_dev import TaskMetadata, check_dataset_folder, check_model_folder
 from medomni.core.contracts.reading import read_document
-from medomni.core.environments import remove_environment
 from medomni.core.errors import MedOmniError, UsageError, unknown
-from medomni.core.recipes import dataset_folder, find_model, recipe_names
-from medomni.core.shell import temporary_folder
+from medomni.core.recipes.environments import remove_environment
+from medomni.core.recipes.folders import dataset_folder, find_model, recipe_names
+from medomni.core.recipes.shell import temporary_folder
 from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.build.aces.catalogue import list_tasks, supported_datasets
 from medomni.studio.build.aces.extract import extract_labels

@@ -1,1 +1,1 @@
-"""Tools that show what something does without building it."""
+"""Generated patients in a dataset's raw layout, to try a task before there is a copy."""

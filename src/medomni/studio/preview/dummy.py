@@ -8,7 +8,6 @@ from typing import ClassVar
 
 import polars as pl
 
-from medomni.core.cache import Cache
 from medomni.core.contracts.dataset import Source
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError
@@ -16,8 +15,9 @@ from medomni.core.files import atomic_folder, write_atomically
 from medomni.core.loading.editions import is_dummy, seal_as_dummy
 from medomni.core.loading.expressions import fill, raw_columns
 from medomni.core.loading.package import Package, find_package
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
-from medomni.studio.build.contracts.dummy import DummySpec
+from medomni.studio.contracts.dummy import DummySpec
 from medomni.studio.preview.dummy_tables import as_raw, invent_tables
 from medomni.studio.tools import Findings, ToolKind
 

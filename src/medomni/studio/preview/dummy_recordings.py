@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.files import stable_rank
-from medomni.studio.build.contracts.dummy import CANARY, DummyFile
+from medomni.studio.contracts.dummy import CANARY, DummyFile
 from medomni.studio.preview import dummy_files
 
 

@@ -8,7 +8,7 @@ from medomni.bench.scoring.pages import csv_text, render
 from medomni.core.built import arm_label
 from medomni.core.contracts.published import EncoderEffect
 from medomni.core.files import write_atomically
-from medomni.core.outputs import OutputFolder
+from medomni.core.storage.outputs import OutputFolder
 from medomni.studio.report.figures import Figure, Figures, file_stem
 from medomni.studio.report.score_table import Score, ScoreTable, Summary, by_target
 

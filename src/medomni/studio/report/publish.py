@@ -1,5 +1,6 @@
 """Writes the results that may leave. The page and the figures are made from published.json alone."""
 
+import logging
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +16,6 @@ from medomni.bench.scoring.sides import config_hash
 from medomni.bench.scoring.tables import dollars
 from medomni.bench.scoring.targets import Question
 from medomni.core.built import BuiltTask
-from medomni.core.cli.output import note
 from medomni.core.contracts.published import (
     EncoderEffect,
     PublishedResults,
@@ -41,6 +41,8 @@ from medomni.studio.report.disclosure import (
 from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
 from medomni.studio.report.figures import Figures, file_stem
 from medomni.studio.report.score_table import DUMMY, Cohort, by_target, label_of, rungs_of, score_table
+
+_log = logging.getLogger(__name__)
 
 
 def publish(
@@ -90,7 +92,7 @@ def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltT
     if not allowed:
         raise MedOmniError(" ".join([*refusals.values(), "Nothing is left to publish."]))
     for refusal in refusals.values():
-        note(refusal)
+        _log.warning(refusal)
     return allowed
 
 

@@ -12,8 +12,8 @@ from typing import Any
 from medomni.bench.agents.config import installed_version
 from medomni.bench.agents.desk import Desk, Scaffold
 from medomni.bench.agents.harbor_setup import QUIET, bare_environment
-from medomni.bench.doors.http import serve_on_loopback
 from medomni.bench.sandbox.base import MODEL_PORT, SandboxError
+from medomni.bench.sandbox.http import serve_on_loopback
 from medomni.core.contracts.agent import AgentConfig
 from medomni.core.errors import MedOmniError, unknown
 

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from medomni.bench.agents.desk import Desk
+from medomni.bench.agents.doors.provider import Reply
+from medomni.bench.agents.doors.wire import Json, ToolCall
 from medomni.bench.agents.transcript import parse_arguments
-from medomni.bench.doors.provider import Reply
-from medomni.bench.doors.wire import Json, ToolCall
 from medomni.bench.sandbox.base import cut_middle
 
 OUTPUT_BYTES = 16_000

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from medomni.core.content import content_roots
 from medomni.core.contracts.reading import read_document, read_json_document
 from medomni.core.errors import MedOmniError, UsageError, unknown
-from medomni.core.recipes import dataset_folder, registry_root
+from medomni.core.recipes.folders import dataset_folder, registry_root
 from medomni.studio.build.aces.compiler import compile_documents, listed_datasets
 from medomni.studio.build.aces.definitions import read_predicates
 from medomni.studio.build.aces.task import Chosen

@@ -7,8 +7,8 @@ from medomni.core.files import json_sha256
 from medomni.studio.build.aces.definitions import SPECIAL, Definitions, Place, read_predicates
 from medomni.studio.build.aces.task import AcesTask
 from medomni.studio.build.aces.windows import WindowTree
-from medomni.studio.build.contracts.aces import TaskFile
 from medomni.studio.build.plan import nodes as n
+from medomni.studio.contracts.aces import TaskFile
 
 __all__ = ["AcesTask", "check_task", "compile_documents", "compile_task", "listed_datasets"]
 

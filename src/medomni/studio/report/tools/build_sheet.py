@@ -8,8 +8,8 @@ from medomni.core.built import BuiltTask, arm_label
 from medomni.core.families.registry import get_family
 from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
+from medomni.studio.datasets.census import EVENTS, built_so_far, spread, staged
 from medomni.studio.report.tools.formats import as_markdown, markdown_text
-from medomni.studio.survey.census import EVENTS, built_so_far, spread, staged
 from medomni.studio.tools import Findings, ToolKind, set_or_task
 
 

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
-from medomni.studio.build.contracts import diagrams as described
+from medomni.studio.contracts import diagrams as described
 from medomni.studio.tools import Findings, ToolKind
 
 _BOX_WIDTH, _BOX_HEIGHT, _ACROSS, _DOWN, _MARGIN = 156, 72, 64, 56, 34

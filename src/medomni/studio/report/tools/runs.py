@@ -4,7 +4,7 @@ from pathlib import Path
 
 from medomni.core.contracts.records import RunRecord
 from medomni.core.errors import MedOmniError, unknown
-from medomni.core.jsonl import read_records
+from medomni.core.storage.jsonl import read_records
 from medomni.core.workspace import Workspace
 
 

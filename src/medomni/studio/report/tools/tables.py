@@ -15,8 +15,8 @@ from medomni.core.cli.output import print_table
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
-from medomni.core.jsonl import read_records
 from medomni.core.selection import Selection
+from medomni.core.storage.jsonl import read_records
 from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.formats import Rows, as_latex, as_markdown
 from medomni.studio.tools import Findings, ToolKind, set_or_task

@@ -9,7 +9,6 @@ from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 
 from medomni.bench.scoring.pages import CONTENT_POLICY
-from medomni.core.cli.startup import settle_in
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
@@ -63,5 +62,4 @@ def serve(workspace: Workspace, port: int, announce: Callable[[str], object]) ->
         raise MedOmniError(f"Port {port} cannot be used: {error.strerror}. Try another --port.") from None
     with listener:
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/")
-        settle_in()
         uvicorn.Server(config).run([listener])

@@ -1,0 +1,176 @@
+"""The encoder door of one atom, in front of the run's one gateway."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractContextManager, asynccontextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+from aiohttp import web
+
+from medomni.bench.agents.doors.wire import Json
+from medomni.bench.agents.episode import Episode
+from medomni.bench.sandbox.http import read_body
+from medomni.core import plugins
+from medomni.core.contracts.gateway_api import SCOPE_HEADER
+from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderCall, EncoderUse
+from medomni.core.errors import MedOmniError
+from medomni.core.service import Service
+from medomni.core.workspace import Workspace
+
+TABLE_FAMILIES = ("clinical-measurement-irregular", "clinical-free-text")  # Both are read from events.csv.
+_BUSY_TRIES, _BUSY_WAIT_SECONDS = 600, 1.0
+
+
+def perception() -> Service:
+    try:
+        service: Service = plugins.load("services", "perception")()
+    except MedOmniError as error:
+        raise MedOmniError(
+            f"An arm with encoders needs the perception service. {error} Or pass `--arm no-perception`."
+        ) from error
+    return service
+
+
+class Gateway:
+    """Speaks the Gateway API, and knows nothing else of Perception."""
+
+    def __init__(self, session: aiohttp.ClientSession, root: Path) -> None:
+        self._session, self.root = session, root
+        self.encoders: list[Json] = []
+
+    @classmethod
+    @asynccontextmanager
+    async def start(cls, workspace: Workspace) -> AsyncIterator["Gateway"]:
+        # Not in the workspace, whose path may be longer than a socket's can be. No data is stored here.
+        with tempfile.TemporaryDirectory(prefix="medomni-", dir="/tmp") as folder:
+            socket = Path(folder, "gateway")
+            with perception().serve(workspace, workspace.tasks, socket):
+                connector = aiohttp.UnixConnector(str(socket), limit=0)
+                timeout = aiohttp.ClientTimeout(total=3600)
+                async with aiohttp.ClientSession(connector=connector, timeout=timeout) as session:
+                    gateway = cls(session, workspace.tasks)
+                    gateway.encoders = (await gateway.ask("GET", "/encoders"))[1]["encoders"]
+                    yield gateway
+
+    async def ask(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+        for _ in range(_BUSY_TRIES):
+            try:
+                async with self._session.request(method, f"http://gateway{path}", **request) as response:
+                    if response.status != 503:
+                        return response.status, await response.json()
+            except (aiohttp.ClientError, TimeoutError) as error:
+                raise MedOmniError(f"The encoder gateway failed ({error!r}). Run again to resume.") from None
+            await asyncio.sleep(_BUSY_WAIT_SECONDS)
+        raise MedOmniError("The encoder gateway stays busy. Run again with a lower --concurrency.")
+
+
+def _problem(status: int, detail: str) -> tuple[int, Json]:
+    return status, {"detail": detail}
+
+
+class EncoderDoor:
+    def __init__(
+        self, episode: Episode, gateway: Gateway, unobserved: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._episode, self._gateway, self._unobserved = episode, gateway, unobserved
+        self._scope = quote(episode.data.relative_to(gateway.root).as_posix())
+        self._families = {*TABLE_FAMILIES, *(reference["family"] for reference in episode.references)}
+        offered = [found for found in gateway.encoders if found["family"] in self._families]
+        self.encoders = [found for found in offered if found["runnable"]]
+        self.calls: list[EncoderCall] = []
+        self._asked = 0
+        self._findings: list[tuple[int, list[str]]] = []  # When a healthy result came, and its words.
+
+    @property
+    def served(self) -> tuple[str, ...]:
+        return tuple(found["id"] for found in self.encoders)
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        route = (request.method, *request.path.strip("/").split("/", 1))
+        match route:
+            case ("GET", "encoders"):
+                status, body = await self._search(request.query.items())
+            case ("GET", "families"):
+                status, body = await self._ask("GET", "/families")
+                body = {"families": [one for one in body.get("families", ()) if one["id"] in self._families]}
+            case ("GET", "cards", encoder_id):
+                status, body = await self.card(encoder_id)
+            case ("POST", "encode"):
+                try:
+                    asked = json.loads(await read_body(request, 1 << 16))
+                except (ValueError, RecursionError):
+                    asked = None
+                status, body = await self.encode(asked)
+            case _:
+                status, body = _problem(
+                    404, "Use GET /encoders, GET /families, GET /cards/<id> or POST /encode."
+                )
+        return web.json_response(body, status=status)
+
+    async def _ask(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+        try:
+            return await self._gateway.ask(method, path, **request)
+        except MedOmniError as error:
+            self._episode.stop_run(error)
+            return _problem(503, "This attempt has ended.")
+
+    async def _search(self, query: Iterable[tuple[str, str]]) -> tuple[int, Json]:
+        if not (filters := list(query)):
+            return 200, {"encoders": self.encoders}
+        status, body = await self._ask("GET", "/encoders", params=filters)
+        if status == 200:
+            body = {"encoders": [found for found in body["encoders"] if found["id"] in self.served]}
+        return status, body
+
+    def _unknown(self) -> tuple[int, Json]:
+        return _problem(404, f"This patient's encoders are: {', '.join(self.served) or 'none'}.")
+
+    async def card(self, encoder_id: object) -> tuple[int, Json]:
+        return (
+            await self._ask("GET", f"/cards/{encoder_id}") if encoder_id in self.served else self._unknown()
+        )
+
+    async def encode(self, asked: object) -> tuple[int, Json]:
+        if not isinstance(asked, dict) or not all(
+            isinstance(asked.get(n), str) for n in ("encoder_id", "path")
+        ):
+            return _problem(422, 'Send JSON: {"encoder_id": "<id>", "path": "<path>"}.')
+        budget = self._episode.arm.call_budget
+        self._asked += 1
+        path = asked["path"].removeprefix("/workspace/").removeprefix("./").removeprefix("data/")
+        if (number := self._asked) > budget:
+            status, body = _problem(429, f"The budget of {budget} encoder calls is spent.")
+        elif asked["encoder_id"] not in self.served:
+            status, body = self._unknown()
+        else:
+            with self._episode.clock.stopped(), self._unobserved():  # The queue is shared with other atoms.
+                status, body = await self._ask(
+                    "POST", "/encode", json=asked | {"path": path}, headers={SCOPE_HEADER: self._scope}
+                )
+        if number <= 2 * budget:
+            named, where = (
+                text[:300].encode(errors="replace").decode() for text in (asked["encoder_id"], path)
+            )
+            self.calls.append(
+                EncoderCall(encoder_id=named, path=where, status=status, healthy=body.get("healthy"))
+            )
+        if body.get("healthy"):
+            labels = [item["label"] for item in (body["outputs"].get("labels") or {}).get("items", ())]
+            self._findings.append((len(self._episode.transcript.steps), [body["encoder_id"], *labels]))
+        return status, body
+
+    @property
+    def use(self) -> EncoderUse:
+        transcript = self._episode.transcript
+        cited = any(
+            word.lower().replace("_", " ") in transcript.words_since(step).lower().replace("_", " ")
+            for step, words in self._findings
+            for word in words
+        )
+        called = any(call.status in REACHED_AN_ENCODER for call in self.calls)
+        return EncoderUse(called=called, surfaced=bool(self._findings), cited=cited)

@@ -1,0 +1,162 @@
+"""The model door of one atom. Every call of every scaffold passes it."""
+
+import asyncio
+import json
+import re
+from collections.abc import Mapping
+
+from aiohttp import web
+
+from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
+from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing
+from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
+from medomni.bench.agents.doors.wire import (
+    APIS,
+    Answer,
+    Api,
+    Json,
+    Said,
+    is_stream,
+    read_request,
+    without_usage_event,
+)
+from medomni.bench.agents.episode import Episode
+from medomni.bench.sandbox.http import read_body
+from medomni.core.errors import MedOmniError
+
+MAX_REQUEST_BYTES = 32 << 20
+MAX_REJECTIONS = 20
+CUT_BY_SERVER = "prompt cut by the server"
+_SMALLEST_WINDOW_TOKENS, _MOST_CHARS_A_TOKEN = 1000, 6
+
+
+def _refusal(message: str, status: int = 400) -> Reply:
+    error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return Reply(status, json.dumps(error).encode())
+
+
+def _was_cut(said: list[Said], answer: Answer) -> bool:
+    """Some servers drop what does not fit and say nothing. They then count too few tokens for the text."""
+    if not answer.usage or answer.usage.input < _SMALLEST_WINDOW_TOKENS:
+        return False
+    # Letters and digits only, since one token can hold a long run of spaces or dashes.
+    most = _MOST_CHARS_A_TOKEN * answer.usage.input
+    texts = [part.text for part in said]
+    return sum(map(len, texts)) > most and sum(len(re.sub(r"[\W_]+", "", text)) for text in texts) > most
+
+
+class ModelDoor:
+    def __init__(self, episode: Episode, upstream: Upstream, pricing: Pricing | None) -> None:
+        assert episode.config.model
+        self._episode, self._upstream, self._pricing = episode, upstream, pricing
+        self._settings = episode.config.settings
+        self._model = episode.config.model.partition("/")[2]
+        self._under_way: set[asyncio.Task[Reply]] = set()
+        self._rejections = 0
+        self.served: str | None = None
+        self.rejected: Reply | None = None  # The last reply, if it was no answer.
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        path = request.path.removeprefix("/v1").strip("/")
+        if request.method == "GET" and path == "models":
+            return web.json_response({"object": "list", "data": [{"id": self._model, "object": "model"}]})
+        if request.method != "POST" or path not in APIS:
+            reply = _refusal(f"This door passes POST to /v1/{', /v1/'.join(APIS)}.", 404)
+        else:
+            try:
+                body = json.loads(await read_body(request, MAX_REQUEST_BYTES))
+            except (ValueError, RecursionError):
+                body = None
+            reply = await self.ask(path, body, request.headers)
+        kind = "text/event-stream" if reply.answer and is_stream(reply.body) else "application/json"
+        return web.Response(status=reply.status, body=reply.body, content_type=kind)
+
+    async def ask(self, api: Api, request: Json, headers: Mapping[str, str] | None = None) -> Reply:
+        try:
+            said, reach = list(read_request(request)), outward_reach(request)
+            request = self._as_sent(api, asked := request)
+        except (AttributeError, TypeError):
+            return _refusal(f"The body is not a JSON request of the {api} API.")
+        if reach:
+            return _refusal(f"Remove {reach}: {BEYOND_THE_MODEL}")
+        self._episode.transcript.hear(said)
+        self._hold_limits()
+        if self._episode.is_over:
+            return _refusal("This attempt has ended.")
+        # The provider bills a call whether or not its caller waits, so the call outlives the caller.
+        call = asyncio.create_task(self._call(api, request, headers or {}))
+        self._under_way.add(call)
+        call.add_done_callback(self._under_way.discard)
+        reply = await asyncio.shield(call)
+        if reply.answer and _was_cut(said, reply.answer):
+            self._episode.flag(CUT_BY_SERVER)
+        if asked.get("stream_options") != request.get("stream_options"):
+            return Reply(reply.status, without_usage_event(reply.body), reply.answer)
+        return reply
+
+    def _as_sent(self, api: Api, request: Json) -> Json:
+        """The config decides the model, its price and what the provider keeps; the agent does not."""
+        sent = {name: value for name, value in request.items() if name not in TIER_FIELDS}
+        sent["model"] = self._model
+        if "store" in sent:
+            sent["store"] = False
+        if api == "chat/completions" and sent.get("stream"):
+            sent["stream_options"] = (sent.get("stream_options") or {}) | {"include_usage": True}
+        return sent | self._settings.parameters
+
+    def _hold_limits(self) -> None:
+        episode, spend, settings = self._episode, self._episode.attempt.spend, self._settings
+        if spend.turns + len(self._under_way) >= settings.max_turns:
+            episode.end("limit", f"It used its {settings.max_turns} turns.", "out of turns")
+        elif settings.token_limit and spend.input_tokens + spend.output_tokens >= settings.token_limit:
+            episode.end("limit", f"It used its {settings.token_limit:,} tokens.", "out of tokens")
+        elif self._rejections >= MAX_REJECTIONS:
+            episode.end("limit", f"{MAX_REJECTIONS} of its requests were rejected.", "request rejected")
+        elif not spend.budget_left():
+            episode.end("infra", "The run reached its cost limit.")
+
+    async def _call(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
+        episode = self._episode
+        try:
+            with episode.clock.stopped():
+                reply = await self._upstream.ask(api, request, headers)
+            cost = self._charge(reply.answer) if reply.answer else None
+            episode.transcript.add_reply(api, reply, cost)
+            if reply.answer:
+                self._check_served(reply.answer)
+        except Outage as outage:
+            episode.end("infra", str(outage))
+            return _refusal("This attempt has ended.")
+        except (MedOmniError, OSError) as error:
+            episode.stop_run(error)
+            return _refusal("This attempt has ended.")
+        episode.clock.charge(reply.seconds)
+        self.rejected = None if reply.answer else reply
+        self._rejections += reply.answer is None
+        return reply
+
+    def _charge(self, answer: Answer) -> float | None:
+        usage = answer.usage
+        cost = self._pricing(usage) if self._pricing and usage else None
+        self._episode.attempt.spend.charge(cost, usage.input if usage else 0, usage.output if usage else 0)
+        return cost
+
+    def _check_served(self, answer: Answer) -> None:
+        self.served, expected = answer.model, self._settings.model_served or self._model
+        if not answer.model:
+            raise MedOmniError(
+                "The server does not say which model answered, so its answers cannot be scored."
+            )
+        if answer.model != expected:
+            raise MedOmniError(
+                f"The server answered as {answer.model!r}, not {expected!r}, so nothing of it is scored. "
+                f"If that is the model you mean, set `model_served: {answer.model}` in the agent's settings."
+            )
+
+    async def settle(self) -> None:
+        """Wait for calls whose caller has gone, so that their cost is known."""
+        await asyncio.gather(*self._under_way)
+
+    def abandon(self) -> None:
+        for call in self._under_way:
+            call.cancel()

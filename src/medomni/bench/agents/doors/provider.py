@@ -1,0 +1,157 @@
+"""Talks to the model's server for a whole run: the key, retries and the served-model check live here."""
+
+import asyncio
+import json
+import random
+import re
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Protocol
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from medomni.bench.agents.doors.endpoint import Endpoint
+from medomni.bench.agents.doors.wire import Answer, Api, Json, error_in, read_answer
+from medomni.core.errors import MedOmniError
+
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_RETRY_AFTER_SECONDS = 0.5, 60, 900
+
+_FULL_CONTEXT = re.compile(
+    r"context[ _-]?(length|window|size|limit)|(prompt|input) is too long|too many tokens|maximum model length"
+    r"|request_too_large|string_above_max_length|exceeds the maximum number of tokens",
+    re.IGNORECASE,
+)
+_MODELS_OWN_DOING = re.compile(
+    r"content[ _](filter|policy)|invalid_prompt|tool_use_failed|(parse|parsing) tool call", re.IGNORECASE
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit", re.IGNORECASE)
+
+
+class Outage(Exception):
+    """The server gave no answer, however often it was asked."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    body: bytes
+    answer: Answer | None = None  # None if the request was rejected.
+    seconds: float = 0  # Of the try that was answered.
+
+    @property
+    def complaint(self) -> str:
+        return f"HTTP {self.status}: {' '.join(self.body[:2000].decode(errors='replace').split())[:400]}"
+
+    @property
+    def context_is_full(self) -> bool:
+        return self.answer is None and (self.status == 413 or bool(_FULL_CONTEXT.search(self.complaint)))
+
+    @property
+    def blames_agent(self) -> bool:
+        return self.context_is_full or (
+            self.answer is None and bool(_MODELS_OWN_DOING.search(self.complaint))
+        )
+
+
+class Upstream(Protocol):
+    async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply: ...
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["Retry-After"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["Retry-After"]).timestamp() - time.time()
+    return 0
+
+
+class Provider:
+    def __init__(self, endpoint: Endpoint, session: aiohttp.ClientSession) -> None:
+        self._endpoint, self._session, self._key = endpoint, session, endpoint.key()
+        self._settings = endpoint.config.settings
+        self._reached = False
+        proxied = endpoint.config.route == "cloud" and endpoint.url.startswith("https:")
+        self._proxy = getproxies().get("https") if proxied and not proxy_bypass(endpoint.host) else None
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, endpoint: Endpoint) -> AsyncIterator["Provider"]:
+        timeout = aiohttp.ClientTimeout(total=endpoint.config.settings.request_timeout_sec, sock_connect=30)
+        async with aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()
+        ) as session:
+            yield cls(endpoint, session)
+
+    async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
+        """An answer or a rejection. Raises `Outage`, or a `MedOmniError` if no atom could fare better."""
+        if api == "responses" or (api == "chat/completions" and self._endpoint.may_log_chats):
+            request = {"store": False} | request
+        body, headers = json.dumps(request).encode(), self._headers(api, headers)
+        for tries in range(self._settings.retries + 1):
+            start, asked_wait = time.monotonic(), 0.0
+            try:
+                async with self._session.post(
+                    f"{self._endpoint.url}/{api}",
+                    data=body,
+                    headers=headers,
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                ) as response:
+                    self._reached = True
+                    reply = Reply(response.status, self._without_key(await response.read()))
+            except (aiohttp.ClientError, TimeoutError) as error:
+                if isinstance(error, aiohttp.ClientConnectorError) and not self._reached and tries >= 2:
+                    raise MedOmniError(
+                        f"Nothing answers at {self._endpoint.url} ({error.os_error}). "
+                        "Start the server, or correct settings.api_base."
+                    ) from None
+                trouble = type(error).__name__  # Its text can quote the request's headers.
+            else:
+                if reply.status == 200:
+                    with suppress(ValueError):
+                        return Reply(200, reply.body, read_answer(api, reply.body), time.monotonic() - start)
+                    reply = Reply(200, error_in(reply.body))
+                self._stop_if_hopeless(reply)
+                passing = reply.status in (200, 408, 409, 425, 429) or reply.status >= 500
+                if not passing or (reply.status != 429 and reply.blames_agent):
+                    return Reply(400 if passing else reply.status, reply.body)
+                trouble, asked_wait = reply.complaint, _retry_after(response.headers)
+            if tries == self._settings.retries or asked_wait > LONGEST_RETRY_AFTER_SECONDS:
+                break
+            backoff = min(FIRST_WAIT_SECONDS * 2**tries, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+            await asyncio.sleep(max(backoff, asked_wait))
+        raise Outage(f"The model gave no answer in {tries + 1} tries. The last gave {trouble}")
+
+    def _headers(self, api: Api, passed: Mapping[str, str]) -> dict[str, str]:
+        headers = {"Content-Type": "application/json"}
+        if api == "messages":
+            headers["anthropic-version"] = passed.get("anthropic-version", "2023-06-01")
+            if "anthropic-beta" in passed:
+                headers["anthropic-beta"] = passed["anthropic-beta"]
+        if self._key and api == "messages" and self._endpoint.provider == "anthropic":
+            headers["x-api-key"] = self._key
+        elif self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        return headers
+
+    def _without_key(self, body: bytes) -> bytes:
+        """Servers quote a key that they reject. A short one is a local placeholder, and may be a word."""
+        return body.replace(self._key.encode(), b"[key]") if self._key and len(self._key) >= 8 else body
+
+    def _stop_if_hopeless(self, reply: Reply) -> None:
+        endpoint = self._endpoint
+        if reply.status == 402 or _NO_CREDIT.search(reply.complaint):
+            step = "Add credit to the account"
+        elif reply.status in (401, 403):
+            step = f"Check the key {endpoint.key_name} in settings.env"
+        elif reply.status in (404, 405) or 300 <= reply.status < 400:
+            step = f"Check settings.api_base and the model's name, {endpoint.model}"
+        else:
+            return
+        raise MedOmniError(f"{endpoint.url} refused with {reply.complaint}\n{step}, then run again.")

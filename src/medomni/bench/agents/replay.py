@@ -1,0 +1,92 @@
+"""Repeats a run: the scaffold and its commands run again, and recorded replies stand in for the model."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
+from medomni.bench.agents.doors.wire import Api, Json, read_answer
+from medomni.bench.agents.runner import AgentRunner
+from medomni.bench.agents.transcript import transcript_path
+from medomni.bench.ledger import Key, batch_key, record_key, run_folder
+from medomni.bench.runners.base import Attempt, Batch, Outcome
+from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
+from medomni.core.errors import MedOmniError
+from medomni.core.files import json_sha256
+from medomni.core.storage.jsonl import read_records
+from medomni.core.workspace import Workspace
+
+DIVERGED = "replay diverged"
+
+
+class _Recording:
+    def __init__(self, transcript: Path) -> None:
+        steps = json.loads(transcript.read_bytes())["steps"]
+        self._replies = iter([step["extra"]["reply"] for step in steps if "reply" in step.get("extra", {})])
+
+    async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
+        recorded = next(self._replies, None)
+        if recorded is None or recorded["api"] != api:
+            raise Outage("The agent made a call that the recording does not hold.")
+        body = recorded["body"].encode()
+        return Reply(recorded["status"], body, read_answer(api, body) if recorded["status"] == 200 else None)
+
+
+class ReplayRunner(AgentRunner):
+    """The recording is the run of the same config without `runner: replay`."""
+
+    endpoint = None
+
+    def __init__(self, workspace: Workspace, reference: str) -> None:
+        super().__init__(workspace, reference)
+        self.route, self.pricing = None, lambda usage: 0.0
+        recorded = self.intelligence
+        own = run_folder(workspace, recorded)
+        renamed = sorted(workspace.runs.glob(f"agent-*-{own.name.rpartition('-')[2]}"))
+        if not renamed:
+            raise MedOmniError(
+                f"No run of {self.source.path} has these settings. Run it without `runner: replay` first."
+            )
+        self._folder = own if own in renamed else renamed[0]
+        name = f"{recorded.name}-replay" if self._folder == own else recorded.name
+        self.intelligence = Intelligence(
+            kind="agent", name=name, fingerprint=json_sha256(["replay", recorded.fingerprint])
+        )
+        self._results: dict[Key, dict[str, RunRecord]] = {}
+        for record in read_records(self._folder / "runs.jsonl", RunRecord):
+            if record.error_kind != "infra":
+                self._results.setdefault(record_key(record), {}).setdefault(record.atom, record)
+        self._predictions: dict[str, dict[str, float]] = {}
+        for prediction in read_records(self._folder / "predictions.jsonl", PredictionRecord):
+            self._predictions.setdefault(prediction.run_id, {})[prediction.target] = prediction.value
+
+    def refusal(self, batch: Batch) -> str | None:
+        return (
+            None if batch_key(batch) in self._results else f"{self._folder.name} holds no run of this build."
+        )
+
+    def _recorded(self, attempt: Attempt) -> RunRecord | None:
+        return self._results[batch_key(attempt.batch)].get(attempt.atom.atom)
+
+    def upstream(self, attempt: Attempt) -> Upstream:
+        recorded = self._recorded(attempt)
+        assert recorded
+        return _Recording(transcript_path(self._folder, recorded.run_id))
+
+    async def run(self, attempt: Attempt) -> Outcome:
+        if not (recorded := self._recorded(attempt)):
+            return Outcome(error_kind="infra", error="The recorded run did not finish this atom.")
+        if recorded.error_kind:  # With instant replies, an agent that ran out of time would get a second try.
+            return Outcome(
+                error_kind="agent",
+                error=recorded.error,
+                cause=recorded.cause,
+                flags=recorded.flags,
+                model_served=recorded.model_served,
+                agent=recorded.agent,
+            )
+        outcome = await super().run(attempt)
+        if outcome.error_kind != "infra" and outcome.predictions != self._predictions[recorded.run_id]:
+            return replace(outcome, flags=(*outcome.flags, DIVERGED))
+        return outcome

@@ -1,0 +1,221 @@
+"""Runs an agent: for each atom a sandbox, the doors that its arm allows, and its scaffold."""
+
+import asyncio
+import logging
+import resource
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import replace
+from functools import cached_property, partial
+from importlib import import_module
+from pathlib import Path
+
+from medomni.bench.agents.config import AgentSource
+from medomni.bench.agents.desk import Desk, Scaffold
+from medomni.bench.agents.doors.encoders import EncoderDoor, Gateway
+from medomni.bench.agents.doors.endpoint import Endpoint
+from medomni.bench.agents.doors.model import ModelDoor
+from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
+from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing, given_pricing, listed_pricing
+from medomni.bench.agents.doors.provider import Provider, Upstream
+from medomni.bench.agents.doors.wire import Usage
+from medomni.bench.agents.episode import Episode
+from medomni.bench.agents.harbor_setup import require_harbor
+from medomni.bench.agents.scaffolds import harbor
+from medomni.bench.agents.verdict import judge
+from medomni.bench.arms import find_arm
+from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner
+from medomni.bench.sandbox.base import ENCODER_PORT, MODEL_PORT, Backend, Door, SandboxError, Spec, backend
+from medomni.bench.sandbox.opened import Watcher
+from medomni.core.contracts.records import AgentBlock, Intelligence
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_identity, folder_sha256
+from medomni.core.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+_CHARS_A_TOKEN = 3  # Tables of codes and numbers take more tokens than prose.
+_TOKENS_AN_ANSWER = 100
+
+
+def _has_encoders(batch: Batch) -> bool:
+    return batch.arm is not None and find_arm(batch.arm.arm).encoders != "none"
+
+
+class AgentRunner(Runner):
+    def __init__(self, workspace: Workspace, reference: str) -> None:
+        self.workspace = workspace
+        self.source = AgentSource.find(workspace, reference)
+        self.config = self.source.config
+        self.settings = self.config.settings
+        if self.settings.uses_harbor:
+            require_harbor(f"The scaffold {self.settings.scaffold}, which is not shell, prompt or command,")
+        self.intelligence = Intelligence(
+            kind="agent", name=self.config.name, fingerprint=self.source.fingerprint
+        )
+        self.route, self.worker_reference = self.config.route, str(self.source.path)
+        if reach := outward_reach(self.settings.parameters):
+            raise MedOmniError(f"Remove {reach} from settings.parameters: {BEYOND_THE_MODEL}")
+        if unread := set(self.config.secrets).difference(self._door_variables()):
+            _log.warning(
+                f"Not used, since no key or reference enters the sandbox: {', '.join(sorted(unread))}."
+            )
+        if self.endpoint:
+            self.destination, self.priced = self.endpoint.url, self.pricing is not None
+
+    @cached_property
+    def endpoint(self) -> Endpoint | None:
+        return Endpoint.of(self.config) if self.config.model else None
+
+    @cached_property
+    def pricing(self) -> Pricing | None:
+        if self.settings.price:
+            return given_pricing(self.settings.price)
+        if self.settings.parameters.keys() & TIER_FIELDS:
+            return None
+        if self.endpoint and self.route == "cloud" and self.endpoint.url.startswith("https:"):
+            return listed_pricing(self.endpoint.served, self.endpoint.url)
+        return None
+
+    def refusal(self, batch: Batch) -> str | None:
+        if self.settings.scaffold == "prompt" and _has_encoders(batch):
+            return "The scaffold `prompt` has no tools, so it cannot use encoders. Use `shell`."
+        return None
+
+    def least_cost(self, batch: Batch, index: int) -> float | None:
+        """`prompt` reads the table once. Any other scaffold reads at least the instruction, twice."""
+        if not self.endpoint:
+            return 0.0
+        assert batch.arm
+        atom = batch.task.atom_folder(batch.arm, batch.task.content.atoms[index].atom)
+        chars = (atom / "instruction.md").stat().st_size
+        table = min((atom / "environment/data/events.csv").stat().st_size, self.settings.evidence_chars)
+        chars += table if self.settings.scaffold == "prompt" else chars
+        return self.pricing(Usage(chars // _CHARS_A_TOKEN, _TOKENS_AN_ANSWER)) if self.pricing else None
+
+    @asynccontextmanager
+    async def session(self, batches: Sequence[Batch], scratch: Path) -> AsyncIterator[None]:
+        _allow_more_open_files()
+        settings, self.scratch = self.settings, scratch
+        async with AsyncExitStack() as stack:
+            if self.endpoint:
+                self.provider = await stack.enter_async_context(Provider.connect(self.endpoint))
+            self.mount = self.source.snapshot(scratch / "agent")
+            self.backend = None if settings.scaffold == "prompt" else await self._sandboxes(batches[0])
+            if any(map(_has_encoders, batches)):
+                self.gateway = await stack.enter_async_context(Gateway.start(self.workspace))
+            observable = self.backend is not None and settings.environment != "docker"
+            self.watcher = stack.enter_context(closing(Watcher(observable)))
+            if settings.uses_harbor:
+                self.scaffold: Scaffold = stack.enter_context(harbor.scaffold(self.config))
+            else:
+                self.scaffold = import_module(f"medomni.bench.agents.scaffolds.{settings.scaffold}").work
+            yield
+
+    async def _sandboxes(self, batch: Batch) -> Backend:
+        """The back end, once it has proved to work, so that a broken machine stops the run at its start."""
+        settings = self.settings
+        packages = [*settings.packages, *(harbor.packages(settings.scaffold) if settings.uses_harbor else ())]
+        sandboxes = backend(settings.environment)(self.workspace, self.scratch, packages)
+        assert batch.arm
+        atom = batch.task.atom_folder(batch.arm, batch.task.content.atoms[0].atom)
+        await sandboxes.prove(Spec(atom, batch.task.content.limits, self.mount))
+        return sandboxes
+
+    def upstream(self, attempt: Attempt) -> Upstream:
+        return self.provider
+
+    async def run(self, attempt: Attempt) -> Outcome:
+        episode = Episode(attempt, self.config)
+        built = attempt.batch.arm
+        assert built
+        identity = file_identity(episode.data)
+        if await asyncio.to_thread(folder_sha256, episode.folder) != built.atom_hashes[attempt.atom.atom]:
+            raise _rebuilt(attempt)
+        _ = episode.references  # Read before the agent's own reading is watched.
+        model = ModelDoor(episode, self.upstream(attempt), self.pricing) if self.config.model else None
+        outcome = Outcome(error_kind="infra", error="The attempt was interrupted.")
+        try:
+            with self.watcher.watching(episode.folder) as opened:
+                encoders = None
+                if episode.arm.encoders != "none":
+                    encoders = EncoderDoor(episode, self.gateway, partial(self.watcher.ignoring, opened))
+                outcome = await self._work(Desk(episode, self.scratch, None, model, encoders))
+        finally:
+            if model:
+                model.abandon()
+            episode.transcript.write(attempt.folder, attempt.spend, str(episode.fatal or "") or outcome.error)
+        if not episode.data.exists() or file_identity(episode.data) != identity:
+            episode.stop_run(_rebuilt(attempt))
+        block = AgentBlock(
+            arm=built.arm,
+            arm_variant=built.variant,
+            encoders_served=encoders.served if encoders else (),
+            encoder_calls=tuple(encoders.calls) if encoders else (),
+            encoder_use=encoders.use if encoders else None,
+            files_opened=opened.result,
+        )
+        if episode.fatal:
+            outcome = Outcome(error_kind="infra", error=str(episode.fatal), stops_run=True)
+        return replace(
+            outcome, flags=tuple(episode.flags), model_served=model.served if model else None, agent=block
+        )
+
+    async def _work(self, desk: Desk) -> Outcome:
+        async with AsyncExitStack() as stack:
+            try:
+                if self.backend:
+                    desk = replace(
+                        desk, sandbox=await stack.enter_async_context(self.backend.open(self._spec(desk)))
+                    )
+                return await judge(desk, await _supervise(self.scaffold, desk))
+            except SandboxError as error:
+                return Outcome(error_kind="infra", error=str(error))
+
+    def _spec(self, desk: Desk) -> Spec:
+        env = {name: value for name, value in self.settings.env.items() if name not in self.config.secrets}
+        doors: dict[int, Door] = {ENCODER_PORT: desk.encoders.handle} if desk.encoders else {}
+        # `shell` calls the model from the host, so the code that its model writes gets no way to it.
+        if desk.model and self.settings.scaffold not in ("shell", *harbor.ON_THE_HOST):
+            doors[MODEL_PORT] = desk.model.handle
+            env |= self._door_variables()
+        episode = desk.episode
+        on_excess = partial(episode.end, "agent", cause="over a sandbox limit")
+        return Spec(episode.folder, episode.limits, self.mount, env, doors, on_excess)
+
+    def _door_variables(self) -> dict[str, str]:
+        door = f"http://perception:{MODEL_PORT}"
+        return {
+            "OPENAI_BASE_URL": f"{door}/v1",
+            "ANTHROPIC_BASE_URL": door,
+            "OPENAI_API_KEY": "not-needed",
+            "ANTHROPIC_API_KEY": "not-needed",
+            "MEDOMNI_MODEL": (self.config.model or "").partition("/")[2],
+        }
+
+
+async def _supervise(scaffold: Scaffold, desk: Desk) -> str:
+    """Let the scaffold work until it is done or the episode is ended for it."""
+    episode = desk.episode
+    episode.clock.start()
+    work, over = asyncio.ensure_future(scaffold(desk)), asyncio.ensure_future(episode.over.wait())
+    try:
+        await asyncio.wait([work, over], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        episode.clock.stop()
+        work.cancel()
+        over.cancel()
+        await asyncio.gather(work, over, return_exceptions=True)
+    return "" if episode.is_over else work.result()
+
+
+def _rebuilt(attempt: Attempt) -> MedOmniError:
+    return MedOmniError(f"{attempt.batch.task.name} was built again in mid-run. Run the command again.")
+
+
+def _allow_more_open_files() -> None:
+    """An atom holds about twenty, and the usual soft limit is 1,024 or less."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 10_240)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

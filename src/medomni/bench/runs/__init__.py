@@ -1,0 +1,1 @@
+"""Plans a run, and drives its attempts within its limits."""

@@ -1,0 +1,102 @@
+"""Makes one attempt and its records, whatever ends it. The same code runs here and on a cluster's worker."""
+
+import asyncio
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from medomni.bench.ledger import note_unfinished
+from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, Spend
+from medomni.bench.runs.budget import Budget
+from medomni.bench.scoring.checks import prediction_problem
+from medomni.core.contracts.records import AgentBlock, PredictionRecord, RunRecord
+from medomni.core.errors import MedOmniError
+
+_INTERRUPTED = Outcome(error_kind="infra", error="The run stopped before this attempt finished.")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What all attempts of a run have in common."""
+
+    folder: Path
+    set_name: str | None
+    conditions: Mapping[str, tuple[str, ...]]  # Those accepted, by task.
+    budget: Budget
+
+
+@dataclass(frozen=True)
+class Result:
+    record: RunRecord
+    predictions: tuple[PredictionRecord, ...]
+    stops_run: bool
+
+
+async def make_attempt(runner: Runner, terms: Terms, batch: Batch, index: int) -> Result:
+    def result(outcome: Outcome) -> Result:
+        return _result(runner, terms, attempt, outcome, time.monotonic() - start)
+
+    def on_charge(cost: float | None) -> None:
+        note_unfinished(terms.folder, result(_INTERRUPTED).record)
+        terms.budget.add(cost)
+
+    run_id = f"{batch.task.content.atoms[index].atom}.{os.urandom(6).hex()}"
+    spend = Spend(on_charge=on_charge, budget_left=lambda: not terms.budget.refusal())
+    attempt, start = Attempt(batch, index, run_id, terms.folder, spend), time.monotonic()
+    try:
+        return result(_checked(await runner.run(attempt), batch))
+    except asyncio.CancelledError:
+        return result(_INTERRUPTED)
+    except (MedOmniError, OSError) as error:
+        return result(Outcome(error_kind="infra", error=str(error), stops_run=True))
+    except Exception as error:  # One atom's surprise must not end a night's run.
+        return result(Outcome(error_kind="infra", error=f"{type(error).__name__}: {error}"))
+
+
+def _checked(outcome: Outcome, batch: Batch) -> Outcome:
+    if outcome.error_kind:
+        return replace(outcome, predictions={})
+    for target in batch.task.content.targets:
+        value = outcome.predictions.get(target.name)
+        if problem := f"{target.name} is missing" if value is None else prediction_problem(target, value):
+            error = f"Its answer is not valid: {problem}."
+            return replace(outcome, predictions={}, error_kind="agent", error=error, cause="invalid answer")
+    return outcome
+
+
+def _result(runner: Runner, terms: Terms, attempt: Attempt, outcome: Outcome, seconds: float) -> Result:
+    batch, spend = attempt.batch, attempt.spend
+    run_id, atom, intelligence = attempt.run_id, attempt.atom.atom, runner.intelligence
+    record = RunRecord(
+        run_id=run_id,
+        task_set=terms.set_name,
+        task=batch.task.name,
+        task_version=batch.task.content.version,
+        config_hash=batch.config_hash,
+        content_hash=batch.task.manifest.content_hash,
+        atom=atom,
+        rep=batch.rep,
+        intelligence=intelligence,
+        agent=outcome.agent or (batch.arm and AgentBlock(arm=batch.arm.arm, arm_variant=batch.arm.variant)),
+        route=runner.route,
+        accepted_conditions=terms.conditions.get(batch.task.name, ()),
+        model_served=outcome.model_served,
+        error_kind=outcome.error_kind,
+        error=outcome.error and outcome.error.encode(errors="replace").decode(),
+        cause=outcome.cause,
+        flags=outcome.flags,
+        api_cost=spend.api_cost,
+        input_tokens=spend.input_tokens,
+        output_tokens=spend.output_tokens,
+        turns=spend.turns,
+        seconds=round(seconds, 3),
+        finished_at=datetime.now(UTC),
+    )
+    predictions = tuple(
+        PredictionRecord(run_id=run_id, atom=atom, target=target, value=value, intelligence=intelligence)
+        for target, value in outcome.predictions.items()
+    )
+    return Result(record, predictions, outcome.stops_run)

@@ -1,0 +1,188 @@
+"""Takes a plan's unfinished atoms through a runner, here or on a cluster, and enters what comes back."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from medomni.bench.ledger import Ledger, batch_key
+from medomni.bench.runners.base import Batch, TaskRefused
+from medomni.bench.runs.attempts import Result, Terms, make_attempt
+from medomni.bench.runs.budget import Budget
+from medomni.bench.runs.plan import Plan
+from medomni.core import cluster
+from medomni.core.contracts.records import Intelligence
+from medomni.core.progress import Progress
+
+MAX_INFRA_IN_A_ROW = 10
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """Counts are of the atoms asked for, earlier runs' results included."""
+
+    folder: Path
+    intelligence: Intelligence
+    planned: int
+    finished: int
+    failed: int  # Finished, and scored as the agent's failure.
+    infra: int  # Attempts of this run that the next will repeat.
+    api_cost: float | None  # Of every attempt at these tasks.
+    refused: dict[str, str]
+    errors: dict[str, int]  # This run's commonest, with their counts.
+    stopped: str | None
+
+    @property
+    def complete(self) -> bool:
+        return self.finished == self.planned > 0
+
+
+def pending(plan: Plan, ledger: Ledger, batch: Batch) -> list[int]:
+    done, atoms = ledger.results[batch_key(batch)], batch.task.content.atoms
+    return [index for index in plan.indices(batch) if atoms[index].atom not in done]
+
+
+class Orchestrator:
+    _make: Callable[[Batch, int], Awaitable[Result | None]]
+
+    def __init__(self, plan: Plan, ledger: Ledger, concurrency: int, max_cost: float | None) -> None:
+        self._plan, self._runner, self._ledger = plan, plan.runner, ledger
+        self._concurrency, self._budget = concurrency, Budget(max_cost, ledger.cost)
+        self._batches, self._refused = list(plan.batches), dict(plan.refused)
+        self._under_way: set[asyncio.Task[None]] = set()
+        self._errors: Counter[str] = Counter()
+        self._infra = self._infra_in_a_row = self._outages = 0
+        self._stopped: str | None = None
+        self._failure: Exception | None = None
+        self._line = Progress(self._runner.intelligence.name, long=True)
+
+    def stop(self, reason: str) -> None:
+        """Start nothing more, and break off what is under way."""
+        self._stopped = self._stopped or reason
+        for task in self._under_way - {asyncio.current_task()}:
+            if not task.cancelling():
+                task.cancel()
+
+    async def run(self, scratch: Path) -> None:
+        self._ledger.note_goal(self._batches, self._plan.limit)
+        if not (batches := [batch for batch in self._batches if pending(self._plan, self._ledger, batch)]):
+            return
+        terms = Terms(self._ledger.folder, self._plan.selection.set_name, self._plan.conditions, self._budget)
+        async with AsyncExitStack() as stack:
+            if self._runner.worker_reference and cluster.scheduler():
+                from medomni.bench.runs.remote.dispatch import on_workers
+
+                workers = on_workers(self._plan, batches, terms, scratch)
+                self._make, self._budget = await stack.enter_async_context(workers)
+            else:
+                await stack.enter_async_context(self._runner.session(batches, scratch))
+                self._make = partial(make_attempt, self._runner, terms)
+            try:
+                await self._start_all(batches)
+                if self._under_way:
+                    await asyncio.wait(self._under_way)
+            except BaseException:
+                self.stop("Interrupted.")
+                await asyncio.gather(*self._under_way, return_exceptions=True)
+                raise
+        if self._failure:
+            raise self._failure
+
+    async def _start_all(self, batches: list[Batch]) -> None:
+        free = asyncio.Semaphore(self._concurrency)
+        self._show_progress()
+        for batch in batches:
+            await asyncio.sleep(0)  # Let the last batch's attempts be recorded before a long fit.
+            try:
+                await self._runner.prepare(batch)
+            except TaskRefused as refusal:
+                self._refused[batch.label] = str(refusal)
+                self._batches.remove(batch)
+                self._ledger.note_goal(self._batches, self._plan.limit)
+                continue
+            for index in pending(self._plan, self._ledger, batch):
+                await free.acquire()
+                if self._must_stop():
+                    return
+                task = asyncio.create_task(self._attempt(batch, index))
+                self._under_way.add(task)
+                task.add_done_callback(self._under_way.discard)
+                task.add_done_callback(lambda _: free.release())
+
+    def _must_stop(self) -> bool:
+        self._stopped = self._stopped or self._budget.refusal()
+        return bool(self._stopped)
+
+    async def _attempt(self, batch: Batch, index: int) -> None:
+        outages_before = self._outages
+        try:
+            result = await self._make(batch, index)
+        except Exception as error:  # The cluster's, or a worker's that could not start.
+            self._failure = self._failure or error
+            return self.stop(str(error))
+        if not result:
+            self._must_stop()
+            return None
+        if result.stops_run:
+            self.stop(result.record.error or "The runner gave up.")
+        try:
+            self._ledger.commit(result.record, result.predictions)
+        except OSError as error:
+            return self.stop(f"The results could not be written: {error}. Free some disk space.")
+        self._count(result, began_in_outage=outages_before == self._outages)
+        return self._show_progress()
+
+    def _count(self, result: Result, *, began_in_outage: bool) -> None:
+        """One passing outage fails all that is under way, so those attempts together count as one."""
+        record = result.record
+        if record.error_kind != "infra":
+            self._infra_in_a_row = 0
+        else:
+            self._infra += 1
+            self._must_stop()
+            if not self._infra_in_a_row:
+                self._outages, self._infra_in_a_row = self._outages + 1, 1
+            elif began_in_outage:
+                self._infra_in_a_row += 1
+        if record.error and not self._stopped:
+            self._errors[record.error] += 1
+            if self._infra_in_a_row >= MAX_INFRA_IN_A_ROW:
+                self.stop(f"{MAX_INFRA_IN_A_ROW} attempts in a row failed through no fault of the agent.")
+
+    def _show_progress(self) -> None:
+        if self._line.is_due:
+            self._line.show(_describe(self.summary()))
+
+    def finish(self) -> RunSummary:
+        with suppress(OSError):  # Then the next run enters them.
+            self._ledger.enter_abandoned()
+        self._line.show(_describe(summary := self.summary()), last=True)
+        return summary
+
+    def summary(self) -> RunSummary:
+        results: list[bool | None] = []
+        for batch in self._batches:
+            done = self._ledger.results[batch_key(batch)]
+            results += [done.get(atom.atom) for atom in batch.task.content.atoms[: self._plan.limit]]
+        return RunSummary(
+            folder=self._ledger.folder,
+            intelligence=self._runner.intelligence,
+            planned=len(results),
+            finished=len(results) - results.count(None),
+            failed=results.count(True),
+            infra=self._infra,
+            api_cost=self._ledger.cost,
+            refused=self._refused,
+            errors=dict(self._errors.most_common(3)),
+            stopped=self._stopped,
+        )
+
+
+def _describe(summary: RunSummary) -> str:
+    line = f"{summary.finished:,}/{summary.planned:,} finished"
+    line += f", {summary.failed:,} failed"
+    line += f", {summary.infra:,} to retry" if summary.infra else ""
+    return line + (", cost unknown" if summary.api_cost is None else f", ${summary.api_cost:.2f}")

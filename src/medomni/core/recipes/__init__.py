@@ -1,0 +1,1 @@
+"""MEDS-DEV recipes: their folders, shell commands and Python environments."""

@@ -1,0 +1,1 @@
+"""Checks and people's verdicts on data, tasks, runs and tools."""

@@ -1,0 +1,67 @@
+"""The items of each asset, and the config hash that a verdict on one binds to."""
+
+from medomni.core.auditing import Asset
+from medomni.core.built import BuiltTask, content_folder
+from medomni.core.content import list_content
+from medomni.core.families.registry import get_family
+from medomni.core.files import file_sha256, json_sha256
+from medomni.core.loading.package import find_package, package_names
+from medomni.core.workspace import Workspace
+from medomni.perception.catalogue import Catalogue
+from medomni.perception.checks import lacks_code
+from medomni.studio.build.cohorts.rules import canonical
+from medomni.studio.contracts.recipe import DUMMY_SUFFIX
+from medomni.studio.data import load_dataset
+from medomni.studio.proposals.store import task_hash, template_cohorts
+
+
+def has_recipe(workspace: Workspace, task: str) -> bool:
+    """Else it is another builder's, or its files have been removed."""
+    template, _, cohort = task.removesuffix(DUMMY_SUFFIX).partition("@")
+    return bool(list_content(workspace, f"datasets/*/tasks/{template}/cohorts/{cohort}.yaml", str))
+
+
+def list_items(workspace: Workspace, asset: Asset) -> list[str]:
+    """By their files alone, so that a broken item is listed, and then fails."""
+    match asset:
+        case "data":
+            return sorted({*package_names(workspace), *workspace.config.datasets})
+        case "families":
+            return sorted(list_content(workspace, "families/*.yaml", lambda path: path.stem))
+        case "encoders":
+            return Catalogue(workspace).names
+        case "tasks":
+            defined = {
+                f"{t}@{cohort}" for t, cohorts in template_cohorts(workspace).items() for cohort in cohorts
+            }
+            built = {path.name for path in content_folder(workspace.tasks, "").glob("[!.]*@*")}
+            return sorted(defined | built)
+        case "runs":
+            return sorted(path.parent.name for path in workspace.runs.glob("*/runs.jsonl"))
+
+
+def item_hash(workspace: Workspace, asset: Asset, name: str) -> str:
+    config: object
+    if asset == "tasks" and has_recipe(workspace, name):
+        return task_hash(workspace, name)
+    if asset == "tasks":
+        config = sorted(arm.config_hash for arm in BuiltTask.open(workspace, name).manifest.arms)
+    elif asset == "data" and name in package_names(workspace):
+        package, copy = find_package(workspace, name), workspace.config.datasets.get(name)
+        policies = [canonical(package.policy(edition.policy)) for edition in package.config.editions]
+        settings = copy.model_dump(mode="json", exclude_defaults=True, exclude={"path"}) if copy else {}
+        config = [canonical(package.config), policies, settings]
+    elif asset == "data":
+        config = [load_dataset(workspace, name).rules, str(workspace.copy_of(name))]
+    elif asset == "families":
+        config = canonical(get_family(name, workspace))
+    elif asset == "encoders":
+        encoder = Catalogue(workspace).encoder(name)
+        weights = encoder.weights()
+        config = [
+            canonical(encoder.file) if lacks_code(encoder) else encoder.code_sha256,
+            weights and weights.sha256,
+        ]
+    else:
+        config = [file_sha256(path) for path in sorted((workspace.runs / name).glob("*.jsonl"))]
+    return "cfg1:" + json_sha256([asset, config])

@@ -1,0 +1,208 @@
+"""A task's definition compiled to all that a build needs: plan, targets, evidence rules and config hash."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+
+from medomni.bench.arms import Arm
+from medomni.core import plugins
+from medomni.core.contracts.built_task import Target
+from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.durations import microseconds
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.files import json_sha256
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.event_table import EventTable
+from medomni.core.timeline.predicates import Match
+from medomni.studio.build.cohorts.code_patterns import as_regex
+from medomni.studio.build.cohorts.definition import TaskDefinition
+from medomni.studio.build.cohorts.evidence import AGE, BIRTH, EvidenceRules, with_age_code
+from medomni.studio.build.cohorts.rules import Read, RuleCompiler, canonical, classes_of
+from medomni.studio.build.cohorts.unmatched import Use, require_matches
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
+
+BUILDER, BUILDER_VERSION = "medomni-v1", "1"  # Raise it when the same config would build another task.
+ACES_LABEL = "aces"
+HAS_FILES = "has the files that must convert"
+STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
+
+
+@dataclass(frozen=True)
+class CompiledTask:
+    definition: TaskDefinition
+    plan: n.CohortPlan
+    targets: tuple[Target, ...]
+    evidence: EvidenceRules
+    reads: tuple[Read, ...]
+    steps_by_t: tuple[n.Step, ...]
+    config: dict[str, object]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def balanced_on(self) -> Target | None:
+        select = self.definition.cohort.select
+        targets = {target.name: target for target in self.targets}
+        if select.by and select.by not in targets:
+            raise unknown(f"target of {self.name}", select.by, targets)
+        target = targets[select.by] if select.by else self.targets[0]
+        return target if select.balance and target.classes else None
+
+    def evidence_for(self, arm: Arm, variant: str | None) -> EvidenceRules:
+        """A rung shows what it and the rungs below it name, as far as the template's `input` allows."""
+        if variant is None:
+            return self.evidence
+        ladder = self.definition.cohort.ladder
+        if set(ladder) != set(arm.variants):
+            raise MedOmniError(
+                f"The arm {arm.name} needs the rungs {', '.join(arm.variants)} under `ladder` in "
+                f"{self.definition.cohort_path}. Add them, or choose a ladder cohort."
+            )
+        rungs = [ladder[name] for name in arm.variants[: arm.variants.index(variant) + 1]]
+        codes = tuple(pattern for rung in rungs for pattern in rung.patterns)
+        families = tuple(family for rung in rungs for family in rung.families)
+        return replace(self.evidence, inputs=(*self.evidence.inputs, Inputs(codes=codes, families=families)))
+
+    def config_hash(self, dataset: object, arm: Arm | None = None, variant: str | None = None) -> str:
+        return "cfg1:" + json_sha256([self.config, dataset, arm and asdict(arm), variant])
+
+    def check_codes(self, table: EventTable) -> None:
+        cohort, codes = self.definition.cohort, table.codes["code"]
+        absent = sorted(table.copy.layout.absent) if table.copy else []
+        # A family is checked against the registry; a copy without its files fails at a step, with counts.
+        reads = [read for read in self.reads if not read.codes.patterns[0].startswith(FILE_PREFIX)]
+        for read in reads if AGE not in codes and BIRTH in codes else ():
+            if AGE in read.codes.patterns:
+                raise MedOmniError(
+                    f"{read.place}: {table.dataset} has births, and no {AGE} for a rule to read. "
+                    f"For 18 years or older, write `exists: {{codes: {BIRTH}, to: T - 18y}}`."
+                )
+        uses = [Use(read.place, read.codes, needs_a_match=True) for read in reads]
+        uses += [Use("`input`", part) for part in (*self.evidence.inputs, *cohort.ladder.values())]
+        uses += [Use("A guard", guard) for guard in self.evidence.guards]
+        require_matches(uses, with_age_code(table.codes)["code"], table.dataset, absent)
+        if table.copy and any(guard.mentions for guard in self.evidence.guards):
+            self._require_descriptions(table.copy)
+
+    def _require_descriptions(self, copy: Copy) -> None:
+        """Without its dictionary, a code such as LAB//220615 would pass a guard on the word creatinine."""
+        for name, table in copy.package.config.tables.items():
+            for rule in table.rules if name in copy.layout.files else ():
+                if rule.dictionary in copy.layout.absent and self.evidence.could_show(rule.code):
+                    raise MedOmniError(
+                        f"A guard looks for words in the descriptions of {rule.code}, and this copy lacks "
+                        f"{rule.dictionary}, which holds them. Add that table."
+                    )
+
+
+def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
+    if anchor := task.cohort.anchor:
+        plus = microseconds(anchor.plus)
+        name = f"{'every' if anchor.pick == 'all' else anchor.pick} {' or '.join(anchor.event)}"
+        plan = n.CohortPlan(
+            name, Match(pattern=as_regex(anchor.event)), n.Shift(n.Trigger(), plus), pick=anchor.pick
+        )
+        return plan, RuleCompiler(
+            task, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
+        )
+
+    from medomni.studio.build.cohorts.from_aces import read_aces
+
+    assert task.cohort.aces is not None
+    aces = read_aces(task.template_path.parent, task.cohort.aces)
+    used: dict[str, object] = {"aces": [aces.task_sha256, aces.predicates_sha256]}
+    return aces.plan, RuleCompiler(task, aces.plan.prediction_time, None, used=used)
+
+
+def compile_task(task: TaskDefinition) -> CompiledTask:
+    template, cohort = task.template, task.cohort
+    plan, compiler = _origin(task)
+    has_files = (Requirement(name=HAS_FILES, files=cohort.converts),) if cohort.converts else ()
+    steps = [*plan.steps, *compiler.steps(cohort.require + has_files)]
+    if (source := cohort.source).fraction < 1:
+        steps.insert(
+            0,
+            n.Step(
+                f"source population ({100 * source.fraction:g}%)", n.Sampled(source.salt, source.fraction)
+            ),
+        )
+
+    guards, targets, outputs = [template.exclude, cohort.guard], [], []
+    has_past_label = False
+    for wanted in template.targets:
+        classes: tuple[int, ...] | None
+        if cohort.aces and wanted.label_name == ACES_LABEL:
+            quantity, classes, question = dict(plan.outputs)["label"], (0, 1), template.agent.statement
+        else:
+            already = len(compiler.reads)
+            label, quantity = compiler.label(wanted.label_name)
+            sources = [read for read in compiler.reads[already:] if read.in_label]
+            has_past_label |= bool(sources) and not any(read.past_t for read in sources)
+            classes, question = classes_of(label), label.question
+            guards.append(label.guard)
+        targets.append(
+            Target(
+                name=wanted.name, metric=wanted.metric, question=wanted.question or question, classes=classes
+            )
+        )
+        _require_fitting_metric(targets[-1])
+        outputs.append((wanted.name, quantity))
+        steps.append(n.Step(f"{wanted.name} is observed", n.Defined(quantity)))
+    steps_by_t = tuple(compiler.steps_by_t)
+    if cohort.select.also_by:
+        outputs.append(
+            (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
+        )
+    # A label that reads nothing after T is a hidden fact, whether or not its template says so.
+    is_hidden = template.hidden_fact or has_past_label
+    if is_hidden:
+        guards += [Guard(if_present=read.codes.patterns) for read in compiler.reads if read.in_label]
+
+    free_text = not is_hidden if template.input.free_text is None else template.input.free_text
+    evidence = EvidenceRules((template.input, *filter(None, [cohort.input])), tuple(guards), free_text)
+    patterns = (pattern for read in compiler.reads for pattern in read.codes.patterns)
+    required = tuple(p.removeprefix(FILE_PREFIX) for p in patterns if p.startswith(FILE_PREFIX))
+    config = {
+        "builder": [BUILDER, BUILDER_VERSION],
+        "template": canonical(template.model_copy(update={"authors": (), "review": "signed off"})),
+        "cohort": canonical(cohort),
+        "library": compiler.used,
+        "families": _family_rules(
+            evidence, [*cohort.ladder.values(), Inputs(families=(*required, *template.input.last))]
+        ),
+    }
+    return CompiledTask(
+        task,
+        replace(plan, steps=tuple(steps), outputs=tuple(outputs)),
+        tuple(targets),
+        evidence,
+        tuple(compiler.reads),
+        steps_by_t,
+        config,
+    )
+
+
+def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
+    """How the task's files are converted. Looking each family up also catches a misspelt one."""
+    parts: list[Inputs | Guard] = [*evidence.inputs, *evidence.guards, *rungs]
+    named = {family for part in parts for family in part.families}
+    if not named:
+        return None
+    from medomni.core.families.registry import get_family
+    from medomni.core.families.staging import CONVERTER_VERSION
+
+    return [CONVERTER_VERSION, {family: canonical(get_family(family)) for family in named}]
+
+
+def _require_fitting_metric(target: Target) -> None:
+    if target.metric not in plugins.names("metrics"):
+        raise unknown("metric", target.metric, plugins.names("metrics"))
+    if (target.metric == "auc" and target.classes != (0, 1)) or (
+        target.metric == "qwk" and not target.classes
+    ):
+        fitting = "qwk" if target.classes else "mae"
+        raise MedOmniError(
+            f"{target.metric} cannot score the label of {target.name}. Set `metric: {fitting}`."
+        )

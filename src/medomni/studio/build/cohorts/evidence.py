@@ -1,0 +1,109 @@
+"""Evidence: a patient's events known by T, narrowed to the task's inputs, less its guards.
+
+Agents' files and models' training sets are both made by `cut`, and from nothing else.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.timeline.series import EARLIEST, Ints, Series
+from medomni.studio.build.cohorts.code_patterns import as_regex, could_match, mention_regex
+from medomni.studio.contracts.recipe import Guard, Inputs
+
+AGE, BIRTH = "AGE", "MEDS_BIRTH"
+NOTE_PREFIX, NOTES = "NOTE//", "clinical-free-text"  # Notes are shown only where this family is asked for.
+_CODE = pl.col("code")
+
+
+@dataclass(frozen=True)
+class EvidenceRules:
+    inputs: tuple[Inputs, ...]  # A code must be in every one.
+    guards: tuple[Guard, ...]
+    free_text: bool
+
+    def _mentioned(self, *columns: str) -> pl.Expr:
+        regexes = dict.fromkeys(mention_regex(guard.mentions) for guard in self.guards if guard.mentions)
+        found = [pl.col(column).str.contains(r).fill_null(False) for column in columns for r in regexes]
+        return pl.any_horizontal(found) if found else pl.lit(False)
+
+    def could_show(self, code: str) -> bool:
+        """For a package's code with its {columns} unfilled."""
+        return all(could_match(code, part.patterns) for part in self.inputs)
+
+    def visible(self, codes: pl.DataFrame) -> pl.DataFrame:
+        """The entries of a code dictionary that evidence may show."""
+        is_file, is_note = _CODE.str.starts_with(FILE_PREFIX), _CODE.str.starts_with(NOTE_PREFIX)
+        family = pl.when(is_note).then(pl.lit(NOTES)).when(is_file).then(_CODE.str.strip_prefix(FILE_PREFIX))
+        allowed = [
+            pl.when(is_file | is_note)
+            .then(family.is_in(part.families))
+            .otherwise(_CODE.str.contains(as_regex(part.patterns)))
+            for part in self.inputs
+        ]
+        guarded = [as_regex(guard.patterns) for guard in self.guards if guard.patterns]
+        guarded_families = [name for guard in self.guards for name in guard.families]
+        if any(pl.Series([BIRTH]).str.contains(regex).item() for regex in guarded):
+            guarded.append(as_regex([AGE]))
+        # A dictionary repeats a code that has no description, which would add nothing.
+        described = pl.when(pl.col("description") != _CODE).then("description")
+        return (
+            with_age_code(codes)
+            .with_columns(description=described)
+            .filter(
+                *allowed,
+                _CODE != BIRTH,
+                ~family.is_in(guarded_families).fill_null(False),
+                *(~_CODE.str.contains(regex) for regex in dict.fromkeys(guarded)),
+                is_file | ~self._mentioned("code", "description"),
+                ~pl.col("free_text").fill_null(False) | self.free_text,
+            )
+        )
+
+    def apply(self, events: pl.DataFrame, codes: pl.DataFrame) -> pl.DataFrame:
+        """Narrow what `cut` gave. The order is by content, so the source's row order tells nothing."""
+        shown = events.join(self.visible(codes), on="code").filter(
+            _CODE.str.starts_with(FILE_PREFIX) | ~self._mentioned("text")
+        )
+        if not self.free_text:
+            # Another ETL does not say which of its text is prose.
+            shown = shown.with_columns(text=pl.when(pl.col("free_text").is_not_null()).then("text"))
+        columns = ["anchor", "offset", "code", "value", "unit", "text"]
+        return shown.select(*columns, "description", "began").sort(columns)
+
+
+def with_age_code(codes: pl.DataFrame) -> pl.DataFrame:
+    if AGE in codes["code"] or BIRTH not in codes["code"]:
+        return codes
+    return codes.vstack(pl.DataFrame([(AGE, "Age", False)], codes.schema, orient="row"))
+
+
+def cut(events: pl.DataFrame, subjects: Ints, prediction_times: Ints) -> pl.DataFrame:
+    """For each anchor, by position, its subject's events known by then, with `offset` in microseconds from T.
+
+    A birth becomes the age at T, since its offset would tell T's day of the year.
+    """
+    times = events["time"].cast(pl.Int64).fill_null(EARLIEST).to_numpy()
+    rows = np.arange(len(events))
+    series = Series.sort(events["subject_id"].to_numpy(), times, np.zeros(len(rows), np.float32), rows)
+    anchor, position = series.window(subjects, end=prediction_times).members()
+    known = events[series.rows[position]].with_columns(
+        anchor=pl.Series(anchor), T=pl.Series(prediction_times[anchor]).cast(pl.Datetime("us"))
+    )
+    t, born = pl.col("T").dt, pl.col("time").dt
+    age = t.year() - born.year() - (t.to_string("%m%d") < born.to_string("%m%d"))
+    ages = known.filter(_CODE == BIRTH).unique("anchor", keep="first", maintain_order=True)
+    ages = ages.join(known.filter(_CODE == AGE), on="anchor", how="anti")
+    ages = ages.select("anchor", code=pl.lit(AGE), value=age.cast(pl.Float32), unit=pl.lit("years"))
+    timed = known.select(
+        "anchor",
+        "code",
+        "unit",
+        offset=(pl.col("time") - pl.col("T")).dt.total_microseconds(),
+        value=pl.col("numeric_value").fill_nan(None),
+        text="text_value",
+        began=(pl.col("occurred_at") - pl.col("T")).dt.total_microseconds(),
+    )
+    return pl.concat([timed, ages.drop_nulls("value")], how="diagonal")

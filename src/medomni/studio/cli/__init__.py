@@ -1,0 +1,1 @@
+"""The `medomni studio` commands."""

@@ -1,0 +1,1 @@
+"""Gets a dataset and looks into it: downloads, drafted packages and surveys."""

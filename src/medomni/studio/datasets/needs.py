@@ -1,0 +1,130 @@
+"""Which tables and files of a dataset some tasks need, before those are on disk."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from medomni.core.contracts.dataset import FILE_PREFIX, EventRule
+from medomni.core.files import stable_rank
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.package import Package
+from medomni.core.loading.rules import Extractor
+from medomni.core.loading.trees import HEADER_START, PATH, path_regex, tree_columns
+from medomni.core.loading.values import read_ids
+from medomni.studio.build.cohorts.code_patterns import could_match
+from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.build.cohorts.evidence import AGE, BIRTH, NOTE_PREFIX, NOTES
+from medomni.studio.contracts.recipe import Codes, SourcePopulation
+from medomni.studio.contracts.remote import RowFiles
+
+
+def _uses(task: CompiledTask, rule: EventRule) -> bool:
+    evidence, code = task.evidence, AGE if rule.code == BIRTH else rule.code
+    must_match: list[Codes] = [*evidence.inputs, *evidence.guards, *task.definition.cohort.ladder.values()]
+    read = ["MEDS_DEATH", *(pattern for read in task.reads for pattern in read.codes.patterns)]
+    if could_match(rule.code, read):
+        return True
+    if code.startswith((FILE_PREFIX, NOTE_PREFIX)):
+        family = rule.family if rule.file else NOTES
+        is_guarded = any(family in guard.families for guard in evidence.guards)
+        return all(family in part.families for part in evidence.inputs) and not is_guarded
+    named = (pattern for part in must_match for pattern in part.codes if pattern != "*")
+    return could_match(code, named) or evidence.could_show(code)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """With no task, everything is needed."""
+
+    package: Package
+    tasks: Sequence[CompiledTask]
+
+    def populations(self, rules: Iterable[EventRule]) -> set[SourcePopulation]:
+        if not self.tasks:
+            return {SourcePopulation()}
+        return {task.definition.cohort.source for rule in rules for task in self.tasks if _uses(task, rule)}
+
+    def of_tables(self) -> dict[str, set[SourcePopulation]]:
+        """Each needed table or dictionary, and for whom."""
+        config, needed = self.package.config, defaultdict[str, set[SourcePopulation]](set)
+        for name in reversed(self.package.table_order()):
+            table = config.tables[name]
+            needed[name] |= self.populations(table.rules)
+            if table.required or name == config.subjects:
+                needed[name].add(SourcePopulation())
+            for other in (
+                *(lookup.table for lookup in table.lookups),
+                *(rule.dictionary for rule in table.rules),
+            ):
+                if other:
+                    needed[other] |= needed[name]
+        return {name: populations for name, populations in needed.items() if populations}
+
+
+def _is_sampled(subject: int, populations: Iterable[SourcePopulation]) -> bool:
+    return any(stable_rank(source.salt, subject) < source.fraction * 2**64 for source in populations)
+
+
+def _rows(copy: Copy, name: str) -> pl.DataFrame:
+    source = copy.source(name)
+    return pl.concat([source.empty(), *source.batches()])
+
+
+def files_of_rows(
+    copy: Copy, files: RowFiles, populations: set[SourcePopulation]
+) -> Iterator[tuple[str, str]]:
+    """Each file's place at the publisher and in the copy."""
+    rows, subject = _rows(copy, files.rows), copy.source(files.rows).subject
+    rows = rows.drop_nulls([subject, *re.findall(r"\{(\w+)", files.source)])
+    if files.latest:
+        rows = (
+            rows.drop_nulls(files.latest).sort(files.latest, maintain_order=True).unique(subject, keep="last")
+        )
+    for row in rows.iter_rows(named=True):
+        if _is_sampled(row[subject], populations):
+            yield files.source.format(**row), (files.path or files.source).format(**row)
+
+
+def files_of_listing(copy: Copy, needs: Needs, name: str, listed: Sequence[str]) -> Iterator[str]:
+    """The listed paths that a tree's rules would load for the tasks, as if every header were sound."""
+    config, raw = copy.package.config, dict[str, pl.DataFrame]()
+
+    def gather(table_name: str) -> None:
+        table = config.tables[table_name]
+        for lookup in table.lookups:
+            gather(lookup.table)
+        if not table.tree:
+            raw[table_name] = _rows(copy, table_name)
+            return
+        patterns, subject = [path_regex(tree) for tree in table.tree], table.subject or config.subject
+        blank = dict.fromkeys(tree_columns(table), "0")
+        found = [
+            blank | match.groupdict() | {PATH: path}
+            for path in listed
+            for pattern in patterns
+            if (match := pattern.fullmatch(path))
+        ]
+        rows = pl.DataFrame(found, dict.fromkeys(blank, pl.String))
+        rows = rows.with_columns(read_ids(rows[subject]), pl.lit(datetime(2000, 1, 1)).alias(HEADER_START))
+        if visit := table.visit or config.visit:
+            rows = rows.with_columns((read_ids(rows[visit]) if visit in blank else pl.lit(None)).alias(visit))
+        raw[table_name] = rows
+
+    gather(name)
+    events, _ = Extractor(copy.package, copy.delays).extract(raw)
+    populations = {rule.code: needs.populations([rule]) for rule in config.tables[name].rules if rule.file}
+    subjects, in_folder = set(copy.subjects["subject_id"]), defaultdict[str, list[str]](list)
+    for path in listed:
+        in_folder[path.rpartition("/")[0]].append(path)
+    for subject, code, path in events.select("subject_id", "code", "text_value").iter_rows():
+        if subject in subjects and _is_sampled(subject, populations.get(code, ())):
+            yield path
+            if path.endswith(".hea"):  # A WFDB header is nothing without its samples.
+                stem = path.removesuffix(".hea")
+                yield from (
+                    p for p in in_folder[path.rpartition("/")[0]] if p.startswith((f"{stem}.", f"{stem}_"))
+                )

@@ -1,0 +1,161 @@
+"""What a dataset has: codes, families, time spans and counts."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from medomni.core.content import list_content
+from medomni.core.files import write_atomically
+from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
+from medomni.core.timeline.dataset import shard_paths
+from medomni.core.timeline.series import NO_TIME
+from medomni.core.timeline.shard import reading
+from medomni.core.workspace import Workspace
+from medomni.studio.datasets.tally import NEVER, Tally, tally_dataset
+from medomni.studio.tools import Findings, ToolKind
+
+Row = dict[str, Any]
+_MOST_GROUPS = 60  # Where codes have no parts, each is a group.
+
+
+def _root(workspace: Workspace, dataset: str) -> Path:
+    """A MEDS folder is read without the loader, whose import would take longer than the count."""
+    packages = list_content(workspace, "datasets/*/package.yaml", lambda path: path.parent.name)
+    if dataset in workspace.config.datasets and dataset not in packages:
+        return workspace.copy_of(dataset)
+    from medomni.studio.data import load_dataset
+
+    return load_dataset(workspace, dataset).root
+
+
+def _descriptions(root: Path, codes: list[str] | None) -> dict[str, str]:
+    """Of these codes, or of all."""
+    path = root / "metadata/codes.parquet"
+    if not path.exists():
+        return {}
+    with reading(path), pq.ParquetFile(path) as file:
+        if not {"code", "description"} <= set(file.schema_arrow.names):
+            return {}
+        table = file.read(["code", "description"])
+        if codes is not None:
+            table = table.filter(pc.is_in(table["code"].cast(pa.string()), strings(codes)))
+    listed = table.to_pydict()
+    return {code: text for code, text in zip(listed["code"], listed["description"], strict=True) if text}
+
+
+def _day(microseconds: int) -> str | None:
+    return (
+        None if microseconds in (NEVER, NO_TIME) else str(np.datetime64(microseconds, "us").astype("M8[D]"))
+    )
+
+
+def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
+    """A shard's dictionary can list a code that no event has."""
+    events = tally.measures["events"]
+    by_name = to_numpy(pc.array_sort_indices(tally.names), np.int64)
+    order = by_name[np.argsort(-events[by_name], kind="stable")][: np.count_nonzero(events)]
+    return list(zip(order.tolist(), tally.names.take(to_arrow(order)).to_pylist(), strict=True))
+
+
+def _counts(tally: Tally, place: int) -> Row:
+    of = {name: values[place].item() for name, values in tally.measures.items()}
+    spans = {"first": _day(of["first"]), "last": _day(of["last"])}
+    return {"events": of["events"], "subjects": of["subjects"], **spans}
+
+
+def _with_values(workspace: Workspace, dataset: str, rows: list[Row], *, median: bool) -> list[Row]:
+    """A second pass, which only a search or a file pays for. A median holds all of the values in memory."""
+    import polars as pl
+
+    from medomni.studio.data import load_dataset
+
+    codes = pl.Series([row["code"] for row in rows], dtype=pl.String).implode()
+    value = pl.when(pl.col("numeric_value").is_finite()).then("numeric_value")
+    middle = {"mean": value.cast(pl.Float64).mean()} | ({"median": value.median()} if median else {})
+    spread = {"lowest": value.min(), **middle, "highest": value.max()}
+    events = load_dataset(workspace, dataset).scan().filter(pl.col("code").is_in(codes))
+    units = events.select("code", "unit").drop_nulls().unique().group_by("code")
+    found = (
+        events.group_by("code")
+        .agg(values=value.count(), **spread)
+        .with_columns(pl.col(*spread).cast(pl.Float32).cast(pl.String).cast(pl.Float64))  # No false digits.
+        .join(units.agg(units=pl.col("unit").sort().str.join(", ")), on="code", how="left")
+        .collect(engine="streaming")
+        .rows_by_key("code", named=True, unique=True)
+    )
+    return [row | found[row["code"]] for row in rows]
+
+
+@dataclass(frozen=True)
+class DatasetSurvey:
+    """Show a dataset's codes, families, time spans and counts."""
+
+    kind: ClassVar[ToolKind] = "survey"
+    example: ClassVar[str] = "{dataset}"
+    search: str = ""
+    top: int = 25  # 0 shows all.
+
+    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+        root = _root(workspace, subject)
+        tally = tally_dataset(shard_paths(root))
+        codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []
+        described = _descriptions(root, None if words or out else [c for _, c in codes[: self.top or None]])
+
+        def row(place: int, code: str) -> Row:
+            return {"code": code, "description": described.get(code)} | _counts(tally.codes, place)
+
+        def matches(code: str) -> bool:
+            return all(word in f"{code} {described.get(code, '')}".casefold() for word in words)
+
+        found = [one for one in codes if matches(one[1])] if words else codes
+        shown = [row(*one) for one in found[: self.top or None]]
+        if len(shown) < len(found):
+            notes.append(
+                f"The commonest {len(shown)} of {len(found):,} codes. See --search, --top and --out."
+            )
+        if not found and words:
+            notes.append(f"No code or description of {subject} holds {self.search!r}. Try part of a word.")
+        if out:
+            from medomni.bench.scoring.pages import csv_text
+
+            every = _with_values(workspace, subject, [row(*one) for one in codes], median=False)
+            write_atomically(out / "codes.csv", csv_text(every))
+            notes.append(f"Wrote {out / 'codes.csv'}. A rare code's row can point to one patient.")
+        if words:
+            return Findings({"codes": shown and _with_values(workspace, subject, shown, median=True)}, notes)
+
+        measures, lived = tally.codes.measures, [place for place, code in codes if code != "MEDS_BIRTH"]
+        overview = {
+            "dataset": subject,
+            "subjects": tally.subjects,
+            "events": int(measures["events"].sum()),
+            "codes": len(codes),
+            "first": _day(int(measures["first"][lived].min(initial=NEVER))),
+            "last": _day(int(measures["last"][lived].max(initial=NO_TIME))),
+        }
+        sizes = Counter(code.partition("//")[0] for _, code in codes)
+        groups = [
+            {"group": name, "codes": sizes[name], **_counts(tally.groups, place)}
+            for place, name in _commonest_first(tally.groups)
+        ]
+        if self.top and len(groups) > _MOST_GROUPS:
+            notes.append(f"The commonest {_MOST_GROUPS} of {len(groups):,} groups.")
+        families = [
+            {"family": code.removeprefix("FILE//"), **_counts(tally.codes, place)}
+            for place, code in codes
+            if code.startswith("FILE//")
+        ]
+        if not families:
+            notes.append("This copy has no recordings or images.")
+        tables = {
+            "groups": groups[:_MOST_GROUPS] if self.top else groups,
+            "families": families,
+            "codes": shown,
+        }
+        return Findings({"dataset": [overview], **tables}, notes)

@@ -1,0 +1,1 @@
+"""A clinician's idea for a task, from intake to sign-off."""

@@ -1,0 +1,97 @@
+"""A proposal's first template. What only a data scientist can decide is marked, and never guessed."""
+
+import json
+from pathlib import Path
+
+from medomni.core.content import content_roots
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.files import write_atomically
+from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts.rules import classes_of
+from medomni.studio.contracts.proposal import TaskProposal
+from medomni.studio.contracts.recipe import Label, LabelLibrary
+from medomni.studio.proposals.intake import slug
+from medomni.studio.proposals.relevance import EVENT_FAMILIES
+from medomni.studio.proposals.streams import supplied_for
+
+BLANK = "FILL_IN"
+
+_TEMPLATE = """\
+template_id: {name}
+dataset: {dataset}
+authors: [{{name: {author}}}]
+hidden_fact: {hidden_fact}  # True if the answer can exist before the prediction time, as a diagnosis can.
+targets:
+{targets}
+input:
+  codes: "*"  # Narrow this if the proposal asks for less than the whole record.
+  families: [{families}]
+agent:
+  statement: {statement}
+"""
+_COHORT = """\
+version: "1.0"
+# The proposed prediction time: {note}
+anchor: {{event: {blank}, pick: first, plus: 0h}}
+require:
+  - {{name: alive at T, none: {{codes: MEDS_DEATH}}}}
+select: {{n: 20, seed: 7}}
+"""
+_OUTCOME = """\
+  {name}:
+    question: {question}
+    exists: {{codes: {blank}, from: T, to: T + 30d}}  # Set the window here and below.
+    follow_up: {{until: T + 30d, observed_by: {{codes: "*"}}, death: exclude}}
+"""
+_HIDDEN_FACT = """\
+  {name}:
+    question: {question}
+    exists: {{codes: {blank}, to: T}}
+    guard: {{mentions: []}}  # Words that would give the answer away, such as the drugs given only for it.
+"""
+
+
+def _quoted(text: str) -> str:
+    return json.dumps("".join(filter(str.isprintable, " ".join(text.split()))), ensure_ascii=False)
+
+
+def _dataset_labels(workspace: Workspace, dataset: str) -> dict[str, Label]:
+    paths = filter(
+        Path.exists, (root / "datasets" / dataset / "labels.yaml" for root in content_roots(workspace))
+    )
+    return {name: label for path in paths for name, label in read_yaml(path, LabelLibrary).labels.items()}
+
+
+def _metric(label: Label | None) -> str:
+    classes = classes_of(label) if label else (0, 1)
+    return "auc" if classes == (0, 1) else "qwk" if classes else "mae"
+
+
+def write_starter(workspace: Workspace, proposal: TaskProposal, folder: Path) -> None:
+    """A target that is named as one of the dataset's labels uses that label."""
+    draft, known = proposal.draft, _dataset_labels(workspace, proposal.dataset)
+    targets = {slug(words, "_"): words for words in draft.targets or ("outcome",)}
+    families = {one for stream in draft.streams for one in supplied_for(workspace, stream, proposal.dataset)}
+    is_diagnosis = "diagnos" in proposal.mode.casefold()
+    looks_back = any(known[name].follow_up is None for name in targets if name in known)
+    template = _TEMPLATE.format(
+        name=draft.template_id,
+        dataset=proposal.dataset,
+        author=_quoted(proposal.by),
+        targets="\n".join(f'  - {{name: "{name}", metric: {_metric(known.get(name))}}}' for name in targets),
+        families=", ".join(sorted(families.difference(EVENT_FAMILIES))),
+        hidden_fact=json.dumps(is_diagnosis or looks_back),
+        statement=_quoted(draft.statement or proposal.title),
+    )
+    write_atomically(folder / "template.yaml", template)
+    cohort = _COHORT.format(note=_quoted(draft.prediction_time_note), blank=BLANK)
+    write_atomically(folder / "cohorts/n20.yaml", cohort)
+    labels = [
+        (_HIDDEN_FACT if is_diagnosis else _OUTCOME).format(
+            name=f'"{name}"', question=_quoted(words), blank=BLANK
+        )
+        for name, words in targets.items()
+        if name not in known
+    ]
+    if labels:
+        write_atomically(folder / "labels.yaml", "labels:\n" + "".join(labels))

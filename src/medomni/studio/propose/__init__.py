@@ -1,1 +1,0 @@
-"""Tools that write the files which people then fill in."""

@@ -1,1 +1,0 @@
-"""Review forms, sign-off, status views and the audit."""

@@ -1,1 +1,0 @@
-"""Tools that report what a dataset or a build holds."""
