@@ -1,11 +1,11 @@
 """Which events a question is about."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from medomni.core.timeline.node import Node
 
-
-class Match(Node):
+@dataclass(frozen=True)
+class Match:
     """Rows whose code is listed or fits the pattern, and which pass every other test given."""
 
     codes: tuple[str, ...] = ()
@@ -20,23 +20,27 @@ class Match(Node):
     )
 
 
-class AllOf(Node):
+@dataclass(frozen=True)
+class AllOf:
     """One event at each timestamp where every part has one."""
 
     parts: tuple["Predicate", ...]
 
 
-class AnyOf(Node):
+@dataclass(frozen=True)
+class AnyOf:
     """One event at each timestamp where some part has one."""
 
     parts: tuple["Predicate", ...]
 
 
-class AnyEvent(Node):
+@dataclass(frozen=True)
+class AnyEvent:
     """One event at each distinct timestamp."""
 
 
-class RecordEdge(Node):
+@dataclass(frozen=True)
+class RecordEdge:
     """One event at a subject's first timestamp, or last."""
 
     last: bool

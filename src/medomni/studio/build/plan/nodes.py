@@ -4,74 +4,81 @@ A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, is_dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from medomni.core.timeline.node import Node
 from medomni.core.timeline.predicates import Match, Predicate
-
-if TYPE_CHECKING:  # A plan is compiled without NumPy and Arrow.
-    from medomni.core.timeline.series import Summary
-    from medomni.core.timeline.shard import Clock
+from medomni.core.timeline.series import Summary
+from medomni.core.timeline.shard import Clock
 
 
-class Trigger(Node):
+@dataclass(frozen=True)
+class Trigger:
     """The time of the event that made the anchor."""
 
 
-class Shift(Node):
+@dataclass(frozen=True)
+class Shift:
     origin: "Moment"
     microseconds: int
 
 
-class Seek(Node):
+@dataclass(frozen=True)
+class Seek:
     """The time of the next or previous matching event; missing if there is none."""
 
     origin: "Moment | None"  # None starts from the record's edge.
     predicate: Predicate
     forward: bool
     inclusive: bool
-    clock: "Clock" = "time"
+    clock: Clock = "time"
     same_visit: bool = False
 
 
 Moment = Trigger | Shift | Seek
 
 
-class Window(Node):
+@dataclass(frozen=True)
+class Window:
     start: Moment | None = None  # None is unbounded.
     end: Moment | None = None
     start_inclusive: bool = True
     end_inclusive: bool = True
-    clock: "Clock" = "time"
+    clock: Clock = "time"
     same_visit: bool = False  # Only events of the trigger's visit.
 
 
-class Constant(Node):
+@dataclass(frozen=True)
+class Constant:
     value: float
 
 
-class Count(Node):
+@dataclass(frozen=True)
+class Count:
     """Undefined where a bound of the window is missing."""
 
     predicate: Predicate
     window: Window
 
 
-class Value(Node):
+@dataclass(frozen=True)
+class Value:
     """Undefined where the window holds no value."""
 
     predicate: Predicate
     window: Window
-    summary: "Summary"
+    summary: Summary
 
 
-class Difference(Node):
+@dataclass(frozen=True)
+class Difference:
     left: "Quantity"
     right: "Quantity"
 
 
-class Compare(Node):
+@dataclass(frozen=True)
+class Compare:
     """In float32, as values are stored, so that a stored 1.3 equals 1.3."""
 
     quantity: "Quantity"
@@ -79,42 +86,50 @@ class Compare(Node):
     threshold: float
 
 
-class Bins(Node):
+@dataclass(frozen=True)
+class Bins:
     """How many of the rising edges the quantity has reached."""
 
     quantity: "Quantity"
     edges: tuple[float, ...]
 
 
-class All(Node):
+@dataclass(frozen=True)
+class All:
     parts: tuple["Quantity", ...]
 
 
-class Some(Node):
+@dataclass(frozen=True)
+class Some:
     parts: tuple["Quantity", ...]
 
 
-class Not(Node):
+@dataclass(frozen=True)
+class Not:
     part: "Quantity"
 
 
-class Defined(Node):
+@dataclass(frozen=True)
+class Defined:
     part: "Quantity"
 
 
-class Occurs(Node):
+@dataclass(frozen=True)
+class Occurs:
     moment: Moment
     by: Moment | None = None  # If given, it must also be there, and no earlier.
 
 
-class Cases(Node):
+@dataclass(frozen=True)
+class Cases:
     """The value of the first case that is true. An undefined test before it makes the whole undefined."""
 
     cases: tuple[tuple["Quantity", "Quantity"], ...]
     otherwise: "Quantity"
 
 
-class Sampled(Node):
+@dataclass(frozen=True)
+class Sampled:
     """True for a fixed share of subjects, chosen by hash."""
 
     salt: str
@@ -129,7 +144,8 @@ class Event(NamedTuple):
     value: float | None
 
 
-class Hook(Node):
+@dataclass(frozen=True)
+class Hook:
     """A dataset's own function of the matching static facts and window events, and of the moment `at`."""
 
     function: Callable[[Sequence[Event], datetime], float | None]
@@ -156,14 +172,16 @@ Quantity = (
 )
 
 
-class Step(Node):
+@dataclass(frozen=True)
+class Step:
     """Keeps the anchors for which the condition is true."""
 
     name: str
     condition: Quantity
 
 
-class CohortPlan(Node):
+@dataclass(frozen=True)
+class CohortPlan:
     trigger_name: str
     trigger: Predicate
     prediction_time: Moment
@@ -179,7 +197,7 @@ def walk(node: object) -> Iterator[object]:
         node = pending.pop()
         if isinstance(node, tuple):
             pending += reversed(node)
-        elif isinstance(node, Node) and id(node) not in seen:
+        elif is_dataclass(node) and id(node) not in seen:
             seen.add(id(node))
             yield node
             pending += reversed(vars(node).values())
