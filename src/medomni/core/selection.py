@@ -1,5 +1,6 @@
-"""What `--set` or `--task` stands for."""
+"""What `--set` and `--task` stand for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medomni.core.content import find_content
@@ -11,35 +12,64 @@ from medomni.core.workspace import Workspace
 
 @dataclass(frozen=True)
 class Selection:
+    """One set, some tasks that were named alone, or several of these joined."""
+
     tasks: tuple[str, ...]
     set_name: str | None = None
     task_set: TaskSet | None = None
     card: BenchmarkCard | None = None
+    joined: tuple["Selection", ...] = ()
+
+    @property
+    def parts(self) -> tuple["Selection", ...]:
+        """Each set, then the tasks named alone. A set has its own arms, builder and summary."""
+        return self.joined or (self,)
 
     @property
     def as_arguments(self) -> str:
         """How to name this selection in a suggested command."""
-        return f"--set {self.set_name}" if self.set_name else f"--task {self.tasks[0]}"
+        if self.joined:
+            return " ".join(part.as_arguments for part in self.joined)
+        return f"--set {self.set_name}" if self.set_name else " ".join(f"--task {t}" for t in self.tasks)
 
     def require_pinned_version(self, task: str, version: str) -> None:
-        for pinned in self.task_set.tasks if self.task_set else ():
-            if pinned.task == task and pinned.version != int(version.partition(".")[0]):
-                raise MedOmniError(
-                    f"{self.set_name} pins {task} at version {pinned.version}, but it is at {version}. "
-                    "Build the pinned version, or name the task alone with --task."
-                )
+        for part in self.parts:
+            for pinned in part.task_set.tasks if part.task_set else ():
+                if pinned.task == task and pinned.version != int(version.partition(".")[0]):
+                    raise MedOmniError(
+                        f"{part.set_name} pins {task} at version {pinned.version}, but it is at {version}. "
+                        "Build the pinned version, or name the task alone with --task."
+                    )
 
 
-def select(workspace: Workspace, set_name: str | None = None, task: str | None = None) -> Selection:
-    if (set_name is None) == (task is None):
-        raise UsageError(
-            "Name either a set (--set <benchmark>/<set>) or a task (--task <template>@<cohort>)."
-        )
-    if task is not None:
-        if task.count("@") != 1 or "/" in task or "" in task.split("@"):
-            raise UsageError(f"{task!r} is not a task. Write <template>@<cohort>, or use --set for a set.")
-        return Selection((task,))
-    assert set_name is not None
+def select(
+    workspace: Workspace,
+    set_name: str | Sequence[str] | None = None,
+    task: str | Sequence[str] | None = None,
+) -> Selection:
+    """All the sets and tasks that are named, each task once."""
+    parts = [_select_set(workspace, name) for name in each_once(set_name)]
+    if tasks := each_once(task):
+        parts.append(Selection(tuple(map(_checked, tasks))))
+    if not parts:
+        raise UsageError("Name a set (--set <benchmark>/<set>) or a task (--task <template>@<cohort>).")
+    if len(parts) == 1:
+        return parts[0]
+    return Selection(each_once([name for part in parts for name in part.tasks]), joined=tuple(parts))
+
+
+def each_once(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    """The values of an argument that takes none, one or several."""
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names or ()))
+
+
+def _checked(task: str) -> str:
+    if task.count("@") != 1 or "/" in task or "" in task.split("@"):
+        raise UsageError(f"{task!r} is not a task. Write <template>@<cohort>, or use --set for a set.")
+    return task
+
+
+def _select_set(workspace: Workspace, set_name: str) -> Selection:
     path = find_content(
         workspace, "task set", set_name, "benchmarks/*/sets/*.yaml", lambda p: f"{p.parts[-3]}/{p.stem}"
     )
