@@ -18,7 +18,7 @@ from medomni.core.progress import Progress
 from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.audit.items import item_hash, list_items
 from medomni.studio.audit.verdicts import list_verdicts
-from medomni.studio.contracts.recipe import DUMMY_SUFFIX
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.verdict import AuditVerdict
 from medomni.studio.proposals.form import TEMPLATES
 from medomni.studio.proposals.store import Filed, list_proposals, sign_off_of

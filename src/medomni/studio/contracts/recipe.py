@@ -1,18 +1,13 @@
-"""Recipes: a dataset's label library, and the cohorts of its tasks."""
+"""Recipes: the rules that pick anchors, evidence and labels, and the invented patients that test them."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
-from medomni.core.contracts.built_task import TaskVersion
-from medomni.core.contracts.reading import read_yaml
 from medomni.core.durations import microseconds
 from medomni.studio.build.cohorts.code_patterns import checked_cost, checked_pattern
-
-DUMMY_SUFFIX = "-dummy"  # <cohort>-dummy is that cohort on generated data.
 
 
 def split_moment(text: str) -> tuple[str, int]:
@@ -209,48 +204,8 @@ class Anchor(Contract):
     plus: Duration = Field("0", description="From the anchor event to the prediction time, T.")
 
 
-class AcesSource(Contract):
-    """Files beside the template, whose task gives the anchors and the label `aces`."""
-
-    task: Name
-    predicates: Name | None = None
-
-
-class SourcePopulation(Contract):
-    fraction: float = Field(1, gt=0, le=1)
-    salt: str = "medomni-v0.3"
-
-
-class Select(Contract):
-    n: int = Field(ge=2)
-    by: Name | None = Field(None, description="The target to balance on; by default the first.")
-    balance: bool = True
-    also_by: Requirement | None = Field(None, description="True for half of each class, so it tells nothing.")
-    seed: int = 7
-    one_per_person: bool = True
-
-
 class Inputs(Codes):
     families: OneOrMore[Name] = ()
-
-
-class Cohort(Contract):
-    version: TaskVersion
-    source: SourcePopulation = Field(default_factory=SourcePopulation)
-    anchor: Anchor | None = None
-    aces: AcesSource | None = None
-    require: tuple[Requirement, ...] = ()
-    converts: OneOrMore[Name] = Field((), description="Families that must each give a usable file by T.")
-    select: Select
-    input: Inputs | None = Field(None, description="Narrows the template's.")
-    guard: Guard = Field(default_factory=Guard, description="Beside the template's and the labels'.")
-    ladder: dict[Name, Inputs] = Field(default_factory=dict, description="What each rung adds to the last.")
-
-    @model_validator(mode="after")
-    def _has_one_origin(self) -> Self:
-        if (self.anchor is None) == (self.aces is None):
-            raise ValueError("give `anchor` or `aces`, and not both.")
-        return self
 
 
 def _is_length(text: str) -> str:
@@ -294,12 +249,7 @@ class TestPatients(Contract):
     patients: tuple[TestPatient, ...] = Field(min_length=1)
 
 
-def _check_cohort_file(path: Path) -> object:
-    return read_yaml(path, TestPatients if path.name.endswith(".tests.yaml") else Cohort)
-
-
 FORMATS = (
     Format("label-library", LabelLibrary, ("datasets/*/labels.yaml", "datasets/*/tasks/*/labels.yaml")),
-    Format("cohort", Cohort, ("datasets/*/tasks/*/cohorts/*.yaml",), _check_cohort_file),
     Format("test-patients", TestPatients),
 )

@@ -10,8 +10,8 @@ from medomni.core.contracts.dataset import Source
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import stable_rank
 from medomni.core.loading.expressions import sql
+from medomni.studio.contracts.cohort import SourcePopulation
 from medomni.studio.contracts.dummy import DummySpec, DummyTable
-from medomni.studio.contracts.recipe import SourcePopulation
 
 
 def _evaluate(rule: str | tuple[str, ...], rows: pl.DataFrame, rng: np.random.Generator) -> pl.Series:

@@ -15,8 +15,8 @@ from medomni.core.workspace import Workspace
 from medomni.core.yaml_editing import edited_yaml
 from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
 from medomni.studio.build.cohorts.releases import release_state
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.proposal import SignOff, TaskProposal
-from medomni.studio.contracts.recipe import DUMMY_SUFFIX
 
 _PATTERN = "proposals/*.yaml"
 

@@ -15,7 +15,7 @@ from medomni.core.loading.package import package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.build.aces import catalogue
 from medomni.studio.build.cohorts.from_aces import read_aces
-from medomni.studio.contracts.recipe import AcesSource
+from medomni.studio.contracts.cohort import AcesSource
 from medomni.studio.proposals.starter import write_starter
 from medomni.studio.proposals.store import list_proposals
 from medomni.studio.tools import Findings, ToolKind

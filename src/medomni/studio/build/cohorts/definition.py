@@ -9,13 +9,8 @@ from medomni.core.content import content_roots, find_content, list_content
 from medomni.core.contracts.reading import read_document, read_yaml
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
-from medomni.studio.contracts.recipe import (
-    DUMMY_SUFFIX,
-    Cohort,
-    LabelLibrary,
-    TestPatient,
-    TestPatients,
-)
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX, Cohort
+from medomni.studio.contracts.recipe import LabelLibrary, TestPatient, TestPatients
 from medomni.studio.contracts.template import TaskTemplate
 
 Item = TypeVar("Item")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from medomni.core.errors import MedOmniError
 from medomni.studio.build.aces.compiler import AcesTask, compile_task
-from medomni.studio.contracts.recipe import AcesSource
+from medomni.studio.contracts.cohort import AcesSource
 
 
 def read_aces(folder: Path, source: AcesSource) -> AcesTask:

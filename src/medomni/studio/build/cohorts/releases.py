@@ -11,7 +11,7 @@ from medomni.core.loading.package import find_package, package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
-from medomni.studio.contracts.recipe import DUMMY_SUFFIX
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.template import Releases
 
 
