@@ -6,10 +6,10 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from medomni.bench.scoring import probability
-from medomni.bench.scoring.estimate import Estimate, Mean, mean_interval, paired
 from medomni.bench.scoring.metrics import AUC, MAE, QWK
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats import probability
+from medomni.bench.stats.estimate import Mean, paired
 
 SIZES = (20, 50, 200)
 
@@ -131,7 +131,7 @@ def coverage(population, n, trials):
 
 
 def _mean(metric, samples):
-    return Mean.of([Estimate.of(metric, samples)])
+    return Mean.of([metric.estimate(samples)])
 
 
 def false_claims(population, n, trials, correlation=0.5, reps=1):
@@ -173,9 +173,7 @@ def drifting_false_claims(n, trials, reps=3):
 
 
 def _over_repetitions(metric, samples):
-    return mean_interval(
-        metric, samples[0], Estimate.of(metric, samples), list(map(metric.interval, samples))
-    )
+    return metric.interval_of_mean(samples[0], metric.estimate(samples), list(map(metric.interval, samples)))
 
 
 def drifting_coverage(n, trials, reps=3):
@@ -189,7 +187,7 @@ def repeated_coverage(n, trials, reps=3):
 
 
 def _set_mean(samples):
-    return Mean.of([Estimate.of(AUC, [sample]).as_skill(AUC, sample) for sample in samples])
+    return Mean.of([AUC.as_skill(AUC.estimate([sample]), sample) for sample in samples])
 
 
 def set_coverage(n, trials, auc=0.9):

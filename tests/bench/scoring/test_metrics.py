@@ -6,10 +6,10 @@ from scipy import stats
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from medomni.bench.scoring import probability
-from medomni.bench.scoring.estimate import holm
 from medomni.bench.scoring.metrics import AUC, MAE, QWK, Metric
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats import probability
+from medomni.bench.stats.estimate import holm
 
 NAN = float("nan")
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from medomni.bench.scoring import probability
 from medomni.bench.scoring.planning import plan_precision
+from medomni.bench.stats import probability
 from medomni.core.errors import UsageError
 from tests.bench.scoring import simulation
 from tests.bench.scoring.simulation import HARD_POPULATIONS, POPULATIONS, SIZES, Binary

@@ -16,9 +16,9 @@ from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.models import runner
 from medomni.bench.run import run
 from medomni.bench.scoring.frames import runs_frame
-from medomni.bench.scoring.intervals import newcombe
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
+from medomni.bench.stats.intervals import newcombe
 from medomni.core.built import open_built
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError, UsageError

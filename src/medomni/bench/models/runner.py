@@ -16,7 +16,7 @@ from medomni.bench.models.objectives import TooFewPatients, require_enough
 from medomni.bench.models.predicting import IF_BALANCED, leading_features
 from medomni.bench.models.samples import LABEL_COLUMNS, labelled, read_labels, with_splits
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
-from medomni.bench.scoring.probability import shift_odds
+from medomni.bench.stats.probability import shift_odds
 from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from medomni.bench.scoring.estimate import Mean, holm, paired
-from medomni.bench.scoring.intervals import ALPHA, format_p
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
+from medomni.bench.stats.estimate import Mean, holm, paired
+from medomni.bench.stats.intervals import ALPHA, format_p
 from medomni.core.built import open_built
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection

@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 
 from medomni import __version__
-from medomni.bench.scoring import probability
-from medomni.bench.scoring.intervals import Measure
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.prediction_files import (
     CLASS,
@@ -26,7 +24,10 @@ from medomni.bench.scoring.prediction_files import (
     read_predictions,
     require_truth_and_distinct_keys,
 )
-from medomni.bench.scoring.sample import Floats, Integers, Sample, ranks_in_order
+from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats import probability
+from medomni.bench.stats.intervals import Measure
+from medomni.bench.stats.rows import Floats, Integers, ranks_in_order
 from medomni.core.contracts.meds_results import (
     Counts,
     Evaluation,

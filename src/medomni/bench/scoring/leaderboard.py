@@ -10,8 +10,8 @@ from itertools import islice
 
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.pages import side_label
-from medomni.bench.scoring.ranks import ranks_of
 from medomni.bench.scoring.results import Aggregate, ResultRow
+from medomni.bench.stats.ranks import ranks_of
 from medomni.core.contracts.published import PublishedResults
 
 MEDS_TASKS, LONE_TASKS = "Tasks on MEDS labels", "Tasks outside a set"

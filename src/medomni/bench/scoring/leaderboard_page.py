@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from medomni.bench.scoring.intervals import format_interval
 from medomni.bench.scoring.leaderboard import Leaderboard
 from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.results import Aggregate
+from medomni.bench.stats.intervals import format_interval
 from medomni.core.files import write_atomically
 from medomni.core.storage.outputs import OutputFolder
 

@@ -2,11 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import (
+from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats.estimate import LOWEST_SKILL, Estimate, mean_interval
+from medomni.bench.stats.intervals import (
     Interval,
     Measure,
     allowing_for,
@@ -15,11 +18,9 @@ from medomni.bench.scoring.intervals import (
     t_quantile,
     unseen_share,
 )
-from medomni.bench.scoring.sample import Floats, Integers, Sample, effective_size
+from medomni.bench.stats.rows import Floats, Integers, effective_size
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError
-
-LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
 
 
 class Metric(ABC):
@@ -71,6 +72,33 @@ class Metric(ABC):
         share = unseen_share(self.size(sample))
         reach = [*interval, *(value + share * (end - value) for end in (self.chance(sample), self.perfect))]
         return max(min(reach), self.lowest), min(max(reach), self.highest)
+
+    def estimate(self, repetitions: Sequence[Sample]) -> Estimate:
+        """What means and comparisons need of one side's repetitions."""
+        return Estimate(
+            np.array([self.value(sample) for sample in repetitions]),
+            np.array([sample.by_person(self.shifts(sample)) for sample in repetitions]),
+            float(np.mean([self.worst(sample) for sample in repetitions])),
+            self.size(repetitions[0]),
+            self.perfect - self.chance(repetitions[0]),
+        )
+
+    def as_skill(self, estimate: Estimate, answers: Sample) -> Estimate:
+        """The same on the common scale, where 0 is chance and 1 is perfect. Chance is itself measured."""
+        chance = self.perfect - estimate.span
+        skills = np.array([self.skill(value, chance) for value in estimate.values])
+        of_chance = answers.by_person(self.shifts(answers.predicting(np.nan)))
+        shifts = (estimate.shifts + (skills[:, None] - 1) * of_chance) / estimate.span
+        shifts[skills == LOWEST_SKILL] = 0
+        return Estimate(skills, shifts, self.skill(estimate.worst, chance), estimate.size, 1)
+
+    def interval_of_mean(
+        self, answers: Sample, estimate: Estimate, intervals: Sequence[Interval]
+    ) -> Interval:
+        """For the mean over repetitions, from each one's own interval."""
+        unseen = self.allow_for_unseen(answers, estimate.value, (estimate.value, estimate.value))
+        low, high = mean_interval(estimate, intervals, unseen)
+        return max(low, self.lowest), min(high, self.highest)
 
 
 def _share_left(share: Floats) -> Floats:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from medomni.bench.scoring.intervals import Z, auc_variance, newcombe, t_quantile
 from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats.intervals import Z, auc_variance, newcombe, t_quantile
 from medomni.core.errors import UsageError
 
 POWER = 0.8
@@ -35,11 +36,17 @@ class Precision:
 
 
 def plan_precision(
-    metric: str, truth: Sequence[float], classes: tuple[int, ...] | None, difference: float | None = None
+    metric: str,
+    truth: Sequence[float],
+    classes: tuple[int, ...] | None,
+    difference: float | None = None,
+    *,
+    weight: ArrayLike | None = None,
+    person: ArrayLike | None = None,
 ) -> Precision | None:
     """None if these answers cannot be scored. `difference` is in the metric's units."""
     scorer, n = find_metric(metric), len(truth)
-    answers = Sample.of(truth, np.full(n, np.nan), classes=classes)
+    answers = Sample.of(truth, np.full(n, np.nan), weight=weight, person=person, classes=classes)
     if not n or scorer.undefined(answers):
         return None
     span = scorer.perfect - scorer.chance(answers)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from medomni.bench.scoring import probability
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.sides import Repetition, Side, config_hash
 from medomni.bench.scoring.targets import Question
+from medomni.bench.stats import probability
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import ContractError
 from medomni.core.files import atomic_file, json_sha256

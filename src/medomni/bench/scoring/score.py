@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from medomni.bench.scoring.estimate import Estimate, mean_interval
 from medomni.bench.scoring.records import save_records, score_record
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
 from medomni.bench.scoring.targets import Grouping, Question, mean_skill, questions_of
+from medomni.bench.stats.estimate import Estimate
 from medomni.core.built import BuiltTask, open_built
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
@@ -182,7 +182,7 @@ def _with_score(
     row: ScoreRow, question: Question, estimate: Estimate, records: Sequence[ScoreRecord]
 ) -> ScoreRow:
     intervals = [(r.ci_low, r.ci_high) for r in records if r.ci_low is not None and r.ci_high is not None]
-    low, high = mean_interval(question.metric, question.answers, estimate, intervals)
+    low, high = question.metric.interval_of_mean(question.answers, estimate, intervals)
     spread = statistics.stdev(estimate.values.tolist()) if row.reps > 1 else None
     return replace(
         row, value=estimate.value, ci_low=low, ci_high=high, value_worst=estimate.worst, rep_sd=spread

@@ -10,7 +10,7 @@ import polars as pl
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.checks import valid_range
 from medomni.bench.scoring.frames import predicted_values, runs_frame
-from medomni.bench.scoring.sample import Floats
+from medomni.bench.stats.rows import Floats
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderUse, Intelligence
 from medomni.core.errors import MedOmniError, did_you_mean

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from medomni.bench.scoring.intervals import format_interval, format_p
+from medomni.bench.stats.intervals import format_interval, format_p
 from medomni.core.built import arm_label
 from medomni.core.cli.output import note, print_json, print_table
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medomni.bench.scoring.checks import answers_of, person_of
-from medomni.bench.scoring.estimate import Estimate, Mean
 from medomni.bench.scoring.metrics import Metric, find_metric
-from medomni.bench.scoring.sample import Integers, Sample
+from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.sides import Repetition
+from medomni.bench.stats.estimate import Estimate, Mean
+from medomni.bench.stats.rows import Integers
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Atom, Target
 
@@ -41,7 +42,7 @@ class Question:
         return self.answers.predicting(repetition.predictions[self.target.name][self.included])
 
     def estimate(self, repetitions: Sequence[Repetition]) -> Estimate:
-        return Estimate.of(self.metric, [self.sample(repetition) for repetition in repetitions])
+        return self.metric.estimate([self.sample(repetition) for repetition in repetitions])
 
     def subgroups(self, by: Grouping) -> Iterator["Question"]:
         groups = np.array([_group(atom, by) for atom in self.task.content.atoms])
@@ -81,5 +82,5 @@ def questions_of(tasks: Sequence[BuiltTask]) -> list[Question]:
 
 def mean_skill(scored: Sequence[tuple[Question, Estimate]]) -> Mean:
     """Over targets, each counting the same, on the scale where 0 is chance and 1 is perfect."""
-    skills = [estimate.as_skill(question.metric, question.answers) for question, estimate in scored]
+    skills = [question.metric.as_skill(estimate, question.answers) for question, estimate in scored]
     return Mean.of(skills, [question.persons for question, _ in scored])

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from medomni.bench.scoring.probability import Bin, calibration_bins
 from medomni.bench.scoring.records import at_pool
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import ScoreRow
 from medomni.bench.scoring.tables import percent
 from medomni.bench.scoring.targets import Question
+from medomni.bench.stats.probability import Bin, calibration_bins
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import ScoreRecord
 from medomni.studio.report.analysis import Analysis

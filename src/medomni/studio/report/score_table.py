@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from medomni.bench.scoring.intervals import format_interval
 from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.pages import metric_name, side_label
 from medomni.bench.scoring.score import ScoreRow, SetSummary
 from medomni.bench.scoring.tables import dollars, percent
+from medomni.bench.stats.intervals import format_interval
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import PublishedScore, PublishedSummary
 from medomni.studio.report.analysis import Analysis

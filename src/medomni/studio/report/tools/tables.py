@@ -6,10 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
 
-from medomni.bench.scoring.intervals import format_interval
 from medomni.bench.scoring.pages import csv_text
 from medomni.bench.scoring.score import score
 from medomni.bench.scoring.tables import dollars, percent
+from medomni.bench.stats.intervals import format_interval
 from medomni.core.built import arm_label, content_folder
 from medomni.core.cli.output import print_table
 from medomni.core.contracts.records import ScoreRecord

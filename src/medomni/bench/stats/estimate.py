@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr
 
-from medomni.bench.scoring.intervals import Interval, bounded, t_quantile
-from medomni.bench.scoring.metrics import LOWEST_SKILL, Metric
-from medomni.bench.scoring.sample import Floats, Integers, Sample
+from medomni.bench.stats.intervals import Interval, bounded, t_quantile
+from medomni.bench.stats.rows import Floats, Integers
+
+LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
 
 
 @dataclass(frozen=True)
@@ -22,28 +23,9 @@ class Estimate:
     size: float  # The number of persons that limits its precision.
     span: float  # From chance to perfect.
 
-    @classmethod
-    def of(cls, metric: Metric, repetitions: Sequence[Sample]) -> "Estimate":
-        return cls(
-            np.array([metric.value(sample) for sample in repetitions]),
-            np.array([sample.by_person(metric.shifts(sample)) for sample in repetitions]),
-            float(np.mean([metric.worst(sample) for sample in repetitions])),
-            metric.size(repetitions[0]),
-            metric.perfect - metric.chance(repetitions[0]),
-        )
-
     @property
     def value(self) -> float:
         return float(np.mean(self.values))
-
-    def as_skill(self, metric: Metric, answers: Sample) -> "Estimate":
-        """The same on the common scale, where 0 is chance and 1 is perfect. Chance is itself measured."""
-        chance = metric.perfect - self.span
-        skills = np.array([metric.skill(value, chance) for value in self.values])
-        of_chance = answers.by_person(metric.shifts(answers.predicting(np.nan)))
-        shifts = (self.shifts + (skills[:, None] - 1) * of_chance) / self.span
-        shifts[skills == LOWEST_SKILL] = 0
-        return Estimate(skills, shifts, metric.skill(self.worst, chance), self.size, 1)
 
 
 @dataclass(frozen=True)
@@ -128,10 +110,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [min(float(p_value), 1) for p_value in corrected[np.argsort(order)]]
 
 
-def mean_interval(
-    metric: Metric, answers: Sample, estimate: Estimate, intervals: Sequence[Interval]
-) -> Interval:
-    """For the mean over repetitions, from each one's own interval."""
+def mean_interval(estimate: Estimate, intervals: Sequence[Interval], unseen: Interval) -> Interval:
+    """For the mean over repetitions, from each one's own interval. No averaging narrows it past `unseen`."""
     if len(intervals) == 1:
         return intervals[0]
     mean, (low, high) = Mean.of([estimate]), np.mean(intervals, axis=0).tolist()
@@ -141,6 +121,4 @@ def mean_interval(
     left = math.sqrt(float(np.sum(mean.shifts**2)) / single) if single > 1e-24 and mean.reps > 2 else 1
     extra = t_quantile(_uncertainty(mean.shifts, [mean])[1]) * math.sqrt(mean.between_reps)
     below, above = (math.hypot(left * (limit - mean.value), extra) for limit in (low, high))
-    unseen = metric.allow_for_unseen(answers, mean.value, (mean.value, mean.value))
-    low, high = min(mean.value - below, max(unseen[0], low)), max(mean.value + above, min(unseen[1], high))
-    return max(low, metric.lowest), min(high, metric.highest)
+    return min(mean.value - below, max(unseen[0], low)), max(mean.value + above, min(unseen[1], high))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medomni.bench.scoring.intervals import Measure, Z, allowing_for, bounded, unseen_share, wilson
-from medomni.bench.scoring.sample import Floats, Sample, effective_size
+from medomni.bench.stats.intervals import Measure, Z, allowing_for, bounded, unseen_share, wilson
+from medomni.bench.stats.rows import Floats, Rows, effective_size
 
 BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
 
 
-def prevalence(sample: Sample) -> float:
+def prevalence(sample: Rows) -> float:
     return float(np.sum(sample.class_weight[1]) / np.sum(sample.weight))
 
 
@@ -22,7 +22,7 @@ def shift_odds(probability: Floats, before: float, after: float) -> Floats:
     return positive / (positive + (1 - probability) * (1 - after) / (1 - before))
 
 
-def _ratio(sample: Sample, numerator: Floats, denominator: Floats, coin: float) -> Measure:
+def _ratio(sample: Rows, numerator: Floats, denominator: Floats, coin: float) -> Measure:
     """Of sums by person, from 0 to 1. Patients too rare to be seen may score `coin`, as guesses do."""
     total = np.sum(denominator)
     value = float(np.sum(numerator) / total)
@@ -34,25 +34,25 @@ def _ratio(sample: Sample, numerator: Floats, denominator: Floats, coin: float) 
     return Measure(value, (min(low, unseen), max(high, unseen)))
 
 
-def accuracy(sample: Sample) -> Measure:
+def accuracy(sample: Rows) -> Measure:
     """Of predictions that are 0 or 1."""
     right = sample.person_totals(sample.weight * (sample.prediction == sample.truth))
     return _ratio(sample, right, sample.person_weight, coin=0.5)
 
 
-def f1(sample: Sample) -> Measure:
+def f1(sample: Rows) -> Measure:
     """Of predictions that are 0 or 1. Some answer or prediction must be 1."""
     flagged = sample.weight * sample.prediction
     found = sample.person_totals(flagged * sample.truth)
     return _ratio(sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth), coin=0.5)
 
 
-def brier(sample: Sample) -> Measure:
+def brier(sample: Rows) -> Measure:
     errors = sample.person_totals(sample.weight * (sample.prediction - sample.truth) ** 2)
     return _ratio(sample, errors, sample.person_weight, coin=0.25)
 
 
-def average_precision(sample: Sample) -> Measure:
+def average_precision(sample: Rows) -> Measure:
     """The mean, over the positives, of the precision at their threshold. Both classes must be present."""
     negative, positive = sample.class_weight_by_rank
     is_threshold = positive > 0
@@ -86,7 +86,7 @@ def _mean(values: Floats, weight: Floats) -> float:
     return float((values * weight).sum() / weight.sum())
 
 
-def calibration_bins(sample: Sample, edges: Floats = BIN_EDGES) -> list[Bin]:
+def calibration_bins(sample: Rows, edges: Floats = BIN_EDGES) -> list[Bin]:
     """The non-empty bins of predicted risk, which are ten of equal width unless `edges` part them."""
     sample = sample if sample.in_order else sample.rows(np.argsort(sample.prediction, kind="stable"))
     # A bin may hold none of a class that weighs much. So its interval is for the mix of classes as sampled,
@@ -107,7 +107,7 @@ def calibration_bins(sample: Sample, edges: Floats = BIN_EDGES) -> list[Bin]:
     return bins
 
 
-def calibration_error(sample: Sample) -> Measure:
+def calibration_error(sample: Rows) -> Measure:
     """The mean gap between predicted and observed risk, over the bins."""
     predicted, observed, low, high = np.array(calibration_bins(sample)).T
     gaps = np.abs(observed - predicted)
