@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from medomni.core.built import BuiltTask, arm_label
 from medomni.core.contracts.built_task import Atom, BuiltArm
 from medomni.core.contracts.policy import Route
@@ -22,7 +25,7 @@ class TaskRefused(MedOmniError):
 
 @dataclass(frozen=True)
 class Batch:
-    """The atoms of one task, under one arm or variant, in one repetition."""
+    """One task, under one arm or variant, in one repetition."""
 
     task: BuiltTask
     arm: BuiltArm | None  # None for a model, which no arm changes.
@@ -93,14 +96,21 @@ class Outcome:
     cause: Cause | None = None  # Of an `agent` error. The report counts failures by it.
 
 
-class Runner(ABC):
-    """A `MedOmniError` from any method stops the run; `TaskRefused` from `prepare` skips one batch."""
+@dataclass(frozen=True)
+class Predictions:
+    """A model's answers to one batch."""
+
+    values: Mapping[str, NDArray[np.float64]]  # By target, in the order of the anchors; NaN for no answer.
+    flags: tuple[str, ...] = ()
+
+
+class BaseRunner(ABC):
+    """A `MedOmniError` from any method stops the run."""
 
     intelligence: Intelligence
     route: Route | None = None  # Where patient data is sent; None if it stays in this machine's processes.
     destination: str | None = None  # The server that gets it.
     priced: bool = True  # Whether the cost of an attempt is known.
-    worker_reference: str | None = None  # If set, a cluster's workers make this runner from it and run atoms.
 
     @abstractmethod
     def __init__(self, workspace: Workspace, reference: str) -> None:
@@ -110,13 +120,29 @@ class Runner(ABC):
         """Why a batch cannot be run, if that is plain before anything starts."""
         return None
 
+
+class TableRunner(BaseRunner):
+    """Answers a task's whole table of anchors at once, as a trained model does."""
+
+    unsandboxed: bool = False  # The user lets an outside recipe run where there is no sandbox.
+
+    @abstractmethod
+    def predict(self, batch: Batch) -> Predictions:
+        """Fit and predict. It may block, and `TaskRefused` skips the batch."""
+
+
+class Runner(BaseRunner):
+    """Answers one atom at a time, as an agent does."""
+
+    worker_reference: str | None = None  # If set, a cluster's workers make this runner from it and run atoms.
+
     @asynccontextmanager
     async def session(self, batches: Sequence[Batch], scratch: Path) -> AsyncIterator[None]:
         """Hold what the whole run shares. It is entered only if there is work left."""
         yield
 
     async def prepare(self, batch: Batch) -> None:  # noqa: B027
-        """Called once before a batch's first attempt; a model is fitted here. It may block."""
+        """Called once before a batch's first attempt. `TaskRefused` skips the batch."""
 
     @abstractmethod
     async def run(self, attempt: Attempt) -> Outcome:

@@ -54,6 +54,7 @@ class AgentBlock(Contract):
     arm: Name
     arm_variant: Name | None = None
     encoders_served: tuple[str, ...] = ()
+    encoder_set: str | None = Field(None, description="A hash of all that the run's gateway served.")
     encoder_calls: tuple[EncoderCall, ...] = ()
     encoder_use: EncoderUse | None = None
     files_opened: tuple[str, ...] | None = Field(None, description="Null where it cannot be observed.")
@@ -122,6 +123,7 @@ class ScoreRecord(Contract):
     rep: int = 1
     n_atoms: int
     n_failed: int
+    failure_causes: tuple[str, ...] = Field((), description="Each with its count, as in `no answer: 3`.")
     metric: Name
     value: float | None
     ci_low: float | None
@@ -137,6 +139,7 @@ class ScoreRecord(Contract):
     prevalence: float | None = None
     auprc: float | None = None
     auprc_ci: tuple[float, float] | None = None
+    auprc_reason: str | None = Field(None, description="Why `auprc` is null.")
     brier: float | None = None
     brier_ci: tuple[float, float] | None = None
     calibration_error: float | None = None
