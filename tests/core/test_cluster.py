@@ -12,7 +12,7 @@ from medomni.core import cluster
 from medomni.core.errors import MedOmniError
 from medomni.core.files import folder_sha256
 from medomni.core.loading import loader
-from medomni.core.timeline.dataset import shard_paths
+from medomni.core.meds.dataset import shard_paths
 from medomni.studio.data import load_dataset, open_copy
 
 SECRET = "patient 10004235"

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.gen_meds import generate
 from medomni.bench.meds_dev.run import run_model
-from medomni.bench.meds_dev.tables import read_rows
+from medomni.core.meds.labels import read_labels
 
 
 @pytest.mark.slow
@@ -20,7 +20,7 @@ def test_the_real_meds_tab_predicts_withheld_labels(tmp_path):
     hidden = labels.with_columns(pl.when(pl.col("split") != "held_out").then("boolean_value")).drop("split")
     hidden.write_parquet(tmp_path / "labels/0.parquet", mkdir=True)
     *_, folder = run_model("meds_tab/tiny", data, tmp_path / "my out", labels_dir=tmp_path / "labels")
-    predictions = read_rows(folder)
+    predictions = read_labels(folder)
     assert predictions.height == predictions["boolean_value"].null_count() == 20
     scored = predictions.drop("boolean_value").join(labels, on="subject_id")
     mean = dict(scored.group_by("boolean_value").agg(pl.col("predicted_boolean_probability").mean()).rows())

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from medomni.bench.meds_dev.run import run_model
-from medomni.bench.meds_dev.tables import read_rows
 from medomni.bench.scoring.evaluation import evaluate
 from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.meds.labels import read_labels
 from tests.bench.meds_dev.folders import SPLITS, TIME, write_labels, write_recipe
 
 PREDICT = "cp {labels_dir}/{split}/0.parquet {output_dir}/predictions.parquet"
@@ -58,7 +58,7 @@ def test_full_chains_every_stage_in_meds_devs_folders(chain, tmp_path):
     weights = [(folder / "w").read_text().strip() for folder in folders]
     assert weights == ["pretrained True"] * 2 + ["pretrained True tuned"] * 2
     assert all((folder / name).exists() for folder in folders for name in ("cmd.sh", ".done"))
-    assert read_rows(folders[-1])["subject_id"].to_list() == list(SPLITS["held_out"])
+    assert read_labels(folders[-1])["subject_id"].to_list() == list(SPLITS["held_out"])
     assert (tmp_path / "out").stat().st_mode & 0o077 == 0
 
 
@@ -67,7 +67,7 @@ def test_single_stages_write_straight_into_their_folder(chain, tmp_path):
     (second,) = chain("2", mode="train", dataset_type="supervised", model_initialization_dir=first)
     chain("3", mode="predict", dataset_type="supervised", model_initialization_dir=second, split="tuning")
     assert (tmp_path / "3/w").read_text() == "pretrained False tuned\n"
-    assert read_rows(tmp_path / "3")["subject_id"].to_list() == list(SPLITS["tuning"])
+    assert read_labels(tmp_path / "3")["subject_id"].to_list() == list(SPLITS["tuning"])
 
 
 def test_only_stages_whose_inputs_changed_run_again(chain, calls, workspace, data, labels):
@@ -155,8 +155,8 @@ def test_a_failed_stage_shows_its_log_and_cannot_be_built_on(workspace, data, la
     ("command", "message"),
     [
         ("true", "wrote no Parquet file"),
-        (PREDICT.replace("{split}", "train"), "12 of the 12 rows"),
-        (PREDICT.replace("{labels_dir}", "{labels_dir}/../other"), "3 of the 6 rows"),
+        (PREDICT.replace("{split}", "train"), "12 of 12 rows"),
+        (PREDICT.replace("{labels_dir}", "{labels_dir}/../other"), "3 of 6 rows"),
         ("python:no_such_module:predict", "cannot be loaded"),
     ],
 )
@@ -169,7 +169,7 @@ def test_wrong_predictions_are_not_marked_done(workspace, data, labels, tmp_path
 
 
 def test_times_rounded_to_float32_are_restored_and_other_times_refused(workspace, data, labels, tmp_path):
-    time, first = pl.col("prediction_time"), read_rows(labels / "held_out")
+    time, first = pl.col("prediction_time"), read_labels(labels / "held_out")
     truth = pl.concat(first.with_columns(time + timedelta(minutes=n)) for n in (31, 1, 2000))
     truth.write_parquet(labels / "held_out/0.parquet")
     rounded = truth.with_columns(pl.from_epoch(time.dt.epoch("s").cast(pl.Float32).cast(pl.Int64)))
@@ -179,16 +179,16 @@ def test_times_rounded_to_float32_are_restored_and_other_times_refused(workspace
         write_recipe(workspace.content, "model", "m", {"supervised": {"predict": command}}) / "made.parquet"
     )
     rounded.write_parquet(made)
-    assert read_rows(run_model("m", data, tmp_path / "out", labels_dir=labels)[-1]).equals(truth)
+    assert read_labels(run_model("m", data, tmp_path / "out", labels_dir=labels)[-1]).equals(truth)
     first.with_columns(prediction_time=TIME + timedelta(minutes=10)).write_parquet(made)
-    with pytest.raises(MedOmniError, match="6 of the 6 rows"):
+    with pytest.raises(MedOmniError, match="6 of 6 rows"):
         run_model("m", data, tmp_path / "out", labels_dir=labels)
 
 
 def test_skipped_labels_and_another_split_reach_the_evaluation(workspace, data, labels, tmp_path):
     command = "cp {model_dir}/made.parquet {output_dir}"
     folder = write_recipe(workspace.content, "model", "m", {"supervised": {"predict": command}})
-    rows = read_rows(labels / "tuning").head(3).with_columns(predicted_boolean_probability=0.5)
+    rows = read_labels(labels / "tuning").head(3).with_columns(predicted_boolean_probability=0.5)
     rows.write_parquet(folder / "made.parquet")
     (out,) = run_model("m", data, tmp_path / "out", labels_dir=labels, split="tuning")
     with pytest.raises(MedOmniError, match="1 of 4 rows has a label whose prediction is missing"):
@@ -206,18 +206,18 @@ def test_withheld_labels_get_stand_ins_that_never_come_back(workspace, data, tmp
     write_recipe(workspace.content, "model", "m", {"supervised": {"predict": command}})
     (folder,) = run_model("m", data, tmp_path / "out", labels_dir=labels)
     assert pl.read_parquet(folder / "seen")["boolean_value"].to_list() == [False, True] * 3
-    assert read_rows(folder)["boolean_value"].to_list() == [None] * 6
+    assert read_labels(folder)["boolean_value"].to_list() == [None] * 6
     write_labels(labels, withheld=["tuning"])
     with pytest.raises(MedOmniError, match="outside held_out"):
         run_model("m", data, tmp_path / "out", labels_dir=labels)
 
 
 def test_labels_in_one_file_reach_a_recipe_shard_by_shard(workspace, data, labels, tmp_path):
-    rows, flat = read_rows(labels), tmp_path / "flat"
+    rows, flat = read_labels(labels), tmp_path / "flat"
     rows.reverse().write_parquet(flat / "all.parquet", mkdir=True)
     write_recipe(workspace.content, "model", "m", {"supervised": {"predict": PREDICT}})
     (folder,) = run_model("m", data, tmp_path / "out", labels_dir=flat)
-    assert read_rows(folder).equals(read_rows(labels / "held_out"))
+    assert read_labels(folder).equals(read_labels(labels / "held_out"))
     rows.with_columns(pl.col("subject_id") + 1).write_parquet(flat / "all.parquet")
     with pytest.raises(MedOmniError, match="exactly one shard"):
         run_model("m", data, tmp_path / "out", labels_dir=flat)
@@ -225,14 +225,14 @@ def test_labels_in_one_file_reach_a_recipe_shard_by_shard(workspace, data, label
 
 def test_random_predictor_is_seeded_and_covers_the_split(data, labels, tmp_path):
     first, again, other = (
-        read_rows(run_model("random_predictor", data, tmp_path / name, labels_dir=labels, seed=seed)[-1])
+        read_labels(run_model("random_predictor", data, tmp_path / name, labels_dir=labels, seed=seed)[-1])
         for name, seed in (("a", 0), ("b", 0), ("c", 1))
     )
     assert first.equals(again) and not first.equals(other)
-    assert first[:, :3].equals(read_rows(labels / "held_out"))
+    assert first[:, :3].equals(read_labels(labels / "held_out"))
     assert first.schema["predicted_boolean_probability"] == pl.Float64
     assert (first["predicted_boolean_value"] == (first["predicted_boolean_probability"] > 0.5)).all()
-    with pytest.raises(MedOmniError, match=r"no split 'heldout'. Did you mean 'held_out'"):
+    with pytest.raises(MedOmniError, match=r"named 'heldout'. Did you mean 'held_out'"):
         run_model("random_predictor", data, tmp_path / "d", labels_dir=labels, split="heldout")
     with pytest.raises(UsageError, match="It has: dataset_type=supervised mode=predict"):
         run_model("random_predictor", data, tmp_path / "e", labels_dir=labels, mode="train")

@@ -8,8 +8,8 @@ from meds_evaluation.evaluate import _get_binary_classification_metrics, evaluat
 from sklearn import metrics as sk
 
 from medomni.bench.scoring.evaluation import evaluate
-from medomni.bench.scoring.prediction_files import CLASS, PROBABILITY, TRUTH
 from medomni.core.errors import MedOmniError
+from medomni.core.meds.predictions import CLASS, PROBABILITY, TRUTH
 from medomni.core.storage.outputs import RECEIPT
 
 PROVENANCE = {"task": "a/b", "etl": "etl 1", "task_sha256": "a" * 64, "predicates_sha256": "b" * 64}
@@ -141,7 +141,7 @@ def first_row(name, value):
         (lambda rows: pl.concat([rows, rows.head(2)]), "2 of 402 rows have a duplicate"),
         (lambda rows: rows.rename({"subject_id": "Subject_ID"}), "Did you mean 'Subject_ID'"),
         (lambda rows: rows.drop(CLASS, PROBABILITY), f"no column {CLASS} or"),
-        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "is large_string|is string"),
+        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "is String"),
         (lambda rows: rows.drop(TRUTH), "Add labels_dir="),
         (lambda rows: rows.clear(), "no rows"),
     ],

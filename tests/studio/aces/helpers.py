@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.aces_peer import aces_program
 from medomni.core.content import SHIPPED
-from medomni.core.timeline.dataset import shard_paths
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.timeline.series import HOUR
 from tests.core.timeline.oracle import Row, table
 

@@ -14,11 +14,11 @@ from medomni.bench.meds_dev.stage import DatasetType, Mode, Stage
 from medomni.core.contracts.meds_results import LabelProvenance
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import json_sha256
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.recipes.environments import Environment, environment_for
 from medomni.core.recipes.folders import Model, find_model
 from medomni.core.recipes.shell import kept_in, plain, run_template
 from medomni.core.storage.outputs import DONE, OutputFolder, read_receipt
-from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
 
 IN_PROCESS = "python:"

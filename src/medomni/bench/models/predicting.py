@@ -7,15 +7,17 @@ import numpy as np
 import polars as pl
 
 from medomni import __version__
-from medomni.bench.meds_dev.tables import KEY
 from medomni.bench.models import store
 from medomni.bench.models.features import describe, map_features, missing_codes
 from medomni.bench.models.objectives import calibrated
-from medomni.bench.models.samples import Samples, read_labels, rows_of_split, with_splits
+from medomni.bench.models.samples import Samples, with_splits
 from medomni.bench.models.training import find_learner
 from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
+from medomni.core.meds.labels import read_labels
+from medomni.core.meds.splits import rows_of_split
+from medomni.core.meds.tables import KEY
 from medomni.core.timeline.series import Floats
 
 EVERY_SPLIT = "all"

@@ -10,11 +10,10 @@ import polars as pl
 
 from medomni import __version__
 from medomni.bench.meds_dev.run import run_model
-from medomni.bench.meds_dev.tables import read_rows
 from medomni.bench.models import store
 from medomni.bench.models.objectives import TooFewPatients, require_enough
 from medomni.bench.models.predicting import IF_BALANCED, leading_features
-from medomni.bench.models.samples import LABEL_COLUMNS, labelled, read_labels, with_splits
+from medomni.bench.models.samples import LABEL_COLUMNS, labelled, with_splits
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
 from medomni.bench.stats.probability import shift_odds
 from medomni.core.built import BuiltTask
@@ -24,6 +23,8 @@ from medomni.core.contracts.records import Intelligence
 from medomni.core.contracts.saved_model import SavedModel, TargetKind
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, folder_sha256, json_sha256
+from medomni.core.meds.labels import read_labels
+from medomni.core.meds.tables import read_rows, table_files
 from medomni.core.recipes.folders import find_model, recipe_sha256
 from medomni.core.workspace import Workspace, private_folder
 
@@ -139,7 +140,7 @@ def _check_labels(training: Path, target: Target) -> float:
 
 
 def _read_predictions(folder: Path, kind: TargetKind, balanced: bool) -> dict[int, float]:
-    rows, wanted = read_rows(folder), PREDICTION_COLUMNS[kind]
+    rows, wanted = read_rows(table_files(folder)), PREDICTION_COLUMNS[kind]
     # Kappa depends on the mix of classes, and agents are told that a balanced cohort's is even.
     offered = (IF_BALANCED, *wanted) if balanced else wanted
     column = next((name for name in offered if name in rows and rows[name].count()), None)

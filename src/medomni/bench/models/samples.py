@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from medomni.bench.meds_dev.tables import read_rows
 from medomni.core.contracts.saved_model import TargetKind
-from medomni.core.errors import MedOmniError, unknown
-from medomni.core.timeline.dataset import shard_paths
+from medomni.core.errors import MedOmniError
+from medomni.core.meds.splits import read_splits, with_persons
 from medomni.core.timeline.series import Floats, Ints, Mask, Series
-from medomni.core.timeline.shard import Shard, distinct_ids
 
 LABEL_COLUMNS: dict[TargetKind, str] = {
     "binary": "boolean_value",
@@ -67,59 +65,16 @@ def read_subjects(dataset: Path) -> pl.DataFrame:
 
     A person whose subjects lie in several splits stays only in the last of train, tuning and held_out.
     """
-    listed = dataset / "metadata" / "subject_splits.parquet"
-    subjects = _read(listed, subject_id=pl.Int64, split=pl.String) if listed.exists() else _by_folder(dataset)
-    subjects = _with_persons(subjects, dataset)
+    subjects = with_persons(read_splits(dataset), dataset)
     rank = pl.col("split").replace_strict({"train": 0, "tuning": 1}, default=2)
     return subjects.with_columns(split=pl.when(rank == rank.max().over("person_id")).then("split"))
-
-
-def _with_persons(subjects: pl.DataFrame, dataset: Path) -> pl.DataFrame:
-    if (persons := dataset / "metadata" / "persons.parquet").exists():
-        known = _read(persons, subject_id=pl.Int64, person_id=pl.Int64)
-        subjects = subjects.join(known, on="subject_id", how="left")
-        subjects = subjects.with_columns(pl.col("person_id").fill_null(pl.col("subject_id")))
-    else:
-        subjects = subjects.with_columns(person_id="subject_id")
-    subjects = subjects.unique()
-    if subjects["subject_id"].is_duplicated().any():
-        raise MedOmniError(f"{dataset} gives a subject two splits or two persons. Mend its ETL.")
-    return subjects
-
-
-def _by_folder(dataset: Path) -> pl.DataFrame:
-    folders = {path: path.relative_to(dataset / "data").parts[0] for path in shard_paths(dataset)}
-    if "train" not in folders.values():
-        raise MedOmniError(
-            f"{dataset} has no splits. Write metadata/subject_splits.parquet, with subject_id and split."
-        )
-    return pl.concat(
-        pl.DataFrame({"subject_id": distinct_ids(Shard(path).subjects)}).with_columns(split=pl.lit(folder))
-        for path, folder in folders.items()
-    )
-
-
-def _read(path: Path, **columns: type[pl.DataType]) -> pl.DataFrame:
-    try:
-        table = pl.read_parquet(path, glob=False)
-        return table.select(pl.col(name).cast(kind) for name, kind in columns.items())
-    except pl.exceptions.PolarsError:
-        raise MedOmniError(f"{path} must be Parquet with {' and '.join(columns)}. Mend its ETL.") from None
-
-
-def read_labels(folder: Path) -> pl.DataFrame:
-    labels = read_rows(folder)
-    if labels["subject_id"].has_nulls() or labels["prediction_time"].has_nulls():
-        raise MedOmniError(f"Some labels in {folder} lack subject_id or prediction_time. Extract them again.")
-    return labels
 
 
 def with_splits(labels: pl.DataFrame, dataset: Path, held_out_from: date | None = None) -> pl.DataFrame:
     """The label rows with `person_id` and `split`, which is null for a row that no split may use."""
     labels = labels.drop("person_id", "split", strict=False)
     if held_out_from:
-        persons = _with_persons(labels.select("subject_id").unique(), dataset)
-        return _split_by_date(labels.join(persons, on="subject_id", maintain_order="left"), held_out_from)
+        return _split_by_date(with_persons(labels, dataset), held_out_from)
     rows = labels.join(read_subjects(dataset), on="subject_id", how="left", maintain_order="left")
     if strangers := rows.filter(pl.col("person_id").is_null())["subject_id"].n_unique():
         raise MedOmniError(
@@ -153,13 +108,6 @@ def _split_by_date(rows: pl.DataFrame, held_out_from: date) -> pl.DataFrame:
         .when(latest < start)
         .then(pl.lit("tuning"))
     )
-
-
-def rows_of_split(rows: pl.DataFrame, split: str) -> pl.DataFrame:
-    known = set(rows["split"].drop_nulls().unique())
-    if split not in known:
-        raise unknown("split with labels", split, known)
-    return rows.filter(pl.col("split") == split)
 
 
 def target_kind(rows: pl.DataFrame) -> TargetKind:

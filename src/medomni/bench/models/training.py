@@ -20,10 +20,11 @@ from medomni.bench.models.objectives import (
     has_enough,
     require_enough,
 )
-from medomni.bench.models.samples import Samples, labelled, read_labels, target_kind, with_splits
+from medomni.bench.models.samples import Samples, labelled, target_kind, with_splits
 from medomni.bench.models.screening import screen
 from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError, unknown
+from medomni.core.meds.labels import read_labels
 from medomni.core.timeline.series import Floats
 
 MAX_ENTRIES = 40_000_000  # Of the training matrix. Samples are drawn to fit, which bounds memory.

@@ -11,7 +11,7 @@ from medomni.bench.models.histories import Block, Histories
 from medomni.bench.models.samples import Samples
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
-from medomni.core.timeline.dataset import shard_paths
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.timeline.series import Ints
 from medomni.core.timeline.shard import Shard, distinct_ids
 from medomni.core.workspace import Workspace

@@ -11,19 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from medomni import __version__
 from medomni.bench.scoring.metrics import AUC
-from medomni.bench.scoring.prediction_files import (
-    CLASS,
-    PROBABILITY,
-    SUBJECT,
-    TRUTH,
-    Rows,
-    parquet_files,
-    read_predictions,
-    require_truth_and_distinct_keys,
-)
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import probability
 from medomni.bench.stats.intervals import Measure
@@ -39,9 +30,20 @@ from medomni.core.contracts.meds_results import (
 from medomni.core.contracts.reading import Document, read_json
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
+from medomni.core.meds.dataset import SPLITS_FILE
+from medomni.core.meds.predictions import (
+    CLASS,
+    PROBABILITY,
+    TRUTH,
+    read_predictions,
+    require_truth_and_distinct_keys,
+    with_labels,
+)
+from medomni.core.meds.tables import SUBJECT, table_files
 from medomni.core.storage.outputs import RECEIPT, OutputFolder, read_receipt
 
-RESULTS, SPLITS = "results.json", "metadata/subject_splits.parquet"
+Rows = dict[str, NDArray[Any]]
+RESULTS = "results.json"
 _IDENTITY = ("etl", "dataset_version", "task_sha256", "predicates_sha256")  # Of a set of labels.
 
 
@@ -66,14 +68,14 @@ def evaluate(
         raise UsageError("Name the predictions, with predictions_dir= or predictions_path=.")
     if labels_dir is None and (split or dataset_dir):
         raise UsageError("split= and dataset_dir= say which labels to check against. Add labels_dir=.")
-    files = parquet_files(place)
+    files = table_files(place)
     if labels_dir is None:
         labels_dir, dataset_dir, split = _asked_of_model(_receipts(files, predictions_dir, None).values())
-    splits_file = dataset_dir / SPLITS if dataset_dir else None
+    splits_file = dataset_dir / SPLITS_FILE if dataset_dir else None
     receipts = _receipts(files, predictions_dir, labels_dir)
     provenance = _provenance(receipts)
     label_files = [
-        *(parquet_files(labels_dir) if labels_dir else ()),
+        *(table_files(labels_dir) if labels_dir else ()),
         *([splits_file] if splits_file else ()),
     ]
     settings = {"predictions": Path(place).resolve()}
@@ -84,12 +86,11 @@ def evaluate(
             return evaluation
     rows, scored = read_predictions(files), None
     if labels_dir:
-        from medomni.bench.scoring.label_match import with_labels  # It alone needs polars.
-
-        rows, scored = with_labels(rows, labels_dir, splits_file, split)
+        rows, scored = with_labels(rows, labels_dir, dataset_dir, split)
     else:
         require_truth_and_distinct_keys(rows)
-    evaluation = _evaluate_rows(rows, provenance, _caveats(receipts.values(), scored))
+    columns = {column.name: column.to_numpy() for column in rows}
+    evaluation = _evaluate_rows(columns, provenance, _caveats(receipts.values(), scored))
     with output.writing() as folder:
         output.details = {"split": split}
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")
@@ -111,7 +112,7 @@ def _asked_of_model(receipts: Collection[Mapping[str, Any]]) -> tuple[Path | Non
         labels_dir, dataset_dir = Path(stages[0]["labels_dir"]), Path(stages[0]["dataset_dir"])
         now = read_receipt(labels_dir).get("details", {})
         is_same = all(now.get(field) == stages[0].get(field) for field in _IDENTITY)
-        if is_same and labels_dir.is_dir() and (dataset_dir / SPLITS).is_file():
+        if is_same and labels_dir.is_dir() and (dataset_dir / SPLITS_FILE).is_file():
             return labels_dir, dataset_dir, stages[0]["split"]
     return None, None, None
 

@@ -15,8 +15,8 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.editions import UNRECOGNISED
 from medomni.core.loading.readers import explained
 from medomni.core.loading.rules import EVENT_SCHEMA
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.storage.cache import Cache
-from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace
 
 

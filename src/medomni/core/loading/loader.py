@@ -27,7 +27,8 @@ from medomni.core.loading.codes import describe_codes
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.rules import Extracted, Extractor
 from medomni.core.loading.spill import SHARD, Span, Spill, read_spans
-from medomni.core.loading.writing import SPLITS, write_metadata, write_parquet
+from medomni.core.meds.splits import SPLITS
+from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.core.progress import Progress
 
 Part = TypeVar("Part")

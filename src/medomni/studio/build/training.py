@@ -12,7 +12,7 @@ from medomni.core.files import stable_rank
 from medomni.core.loading.codes import as_code_metadata
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.values import TIME
-from medomni.core.loading.writing import write_metadata, write_parquet
+from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
 from medomni.studio.build.cohorts.pool import answer

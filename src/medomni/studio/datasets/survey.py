@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from medomni.core.content import list_content
 from medomni.core.files import write_atomically
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
-from medomni.core.timeline.dataset import shard_paths
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import reading
 from medomni.core.workspace import Workspace

@@ -10,11 +10,11 @@ from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import json_sha256
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.recipes.environments import environment_for
 from medomni.core.recipes.folders import dataset_folder
 from medomni.core.recipes.shell import kept_in, run_template
 from medomni.core.storage.outputs import OutputFolder
-from medomni.core.timeline.dataset import shard_paths
 from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.contracts.download import Download
 from medomni.studio.data import open_copy

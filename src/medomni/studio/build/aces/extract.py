@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 from medomni import __version__
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
+from medomni.core.meds.dataset import shard_paths
 from medomni.core.storage.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.dataset import shard_paths
 from medomni.core.timeline.kernels import take
 from medomni.core.timeline.series import Ints
 from medomni.studio.build.aces import findings

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.core.timeline.dataset import dataset_codes
+from medomni.core.meds.dataset import dataset_codes
 from medomni.core.timeline.predicates import AllOf, AnyOf, Match, Predicate, leaves
 from medomni.studio.build.aces.task import AcesTask
 from medomni.studio.build.plan.execute import Outcome, Pool

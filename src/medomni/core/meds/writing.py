@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from medomni import __version__
+from medomni.core.meds.dataset import CODES_FILE, METADATA_FILE, PERSONS_FILE, SPLITS_FILE
 
 MEDS_VERSION = "0.4.1"
-SPLITS = ("train", "tuning", "held_out")
 _ROW_GROUP = 250_000  # Small enough that reading a few subjects skips most of a shard.
 
 
@@ -34,9 +34,9 @@ def write_parquet(frame: pl.DataFrame, path: Path) -> None:
 
 def write_metadata(root: Path, subjects: pl.DataFrame, codes: pl.DataFrame, **about: object) -> None:
     """`subjects` has subject_id, person_id and split; `about` goes in dataset.json."""
-    write_parquet(codes, root / "metadata/codes.parquet")
-    write_parquet(subjects.select("subject_id", "split"), root / "metadata/subject_splits.parquet")
+    write_parquet(codes, root / CODES_FILE)
+    write_parquet(subjects.select("subject_id", "split"), root / SPLITS_FILE)
     if (subjects["subject_id"] != subjects["person_id"]).any():
-        write_parquet(subjects.select("subject_id", "person_id"), root / "metadata/persons.parquet")
+        write_parquet(subjects.select("subject_id", "person_id"), root / PERSONS_FILE)
     about |= {"etl_name": "medomni", "etl_version": __version__, "meds_version": MEDS_VERSION}
-    (root / "metadata/dataset.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+    (root / METADATA_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
