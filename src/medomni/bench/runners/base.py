@@ -124,7 +124,7 @@ class BaseRunner(ABC):
 class TableRunner(BaseRunner):
     """Answers a task's whole table of anchors at once, as a trained model does."""
 
-    unsandboxed: bool = False  # The user lets an outside recipe run where there is no sandbox.
+    no_sandbox: bool = False  # The user lets an outside recipe run where there is no sandbox.
 
     @abstractmethod
     def predict(self, batch: Batch) -> Predictions:
@@ -141,7 +141,7 @@ class Runner(BaseRunner):
         """Hold what the whole run shares. It is entered only if there is work left."""
         yield
 
-    async def prepare(self, batch: Batch) -> None:  # noqa: B027
+    async def prepare(self, batch: Batch) -> None:
         """Called once before a batch's first attempt. `TaskRefused` skips the batch."""
 
     @abstractmethod

@@ -54,7 +54,6 @@ class AgentBlock(Contract):
     arm: Name
     arm_variant: Name | None = None
     encoders_served: tuple[str, ...] = ()
-    encoder_set: str | None = Field(None, description="A hash of all that the run's gateway served.")
     encoder_calls: tuple[EncoderCall, ...] = ()
     encoder_use: EncoderUse | None = None
     files_opened: tuple[str, ...] | None = Field(None, description="Null where it cannot be observed.")
@@ -64,6 +63,8 @@ Cause = Literal[
     "out of time",
     "out of turns",
     "out of tokens",
+    "token cap",
+    "content filter",
     "over a sandbox limit",
     "request rejected",
     "no encoder run",
