@@ -17,43 +17,71 @@ _USER = 1000
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
+def find_program() -> str:
+    if sys.platform != "linux":
+        raise NoSandbox("bubblewrap needs Linux.")
+    if not (program := shutil.which("bwrap")):
+        raise NoSandbox(
+            "The sandbox needs bubblewrap. Install it with `sudo apt-get install bubblewrap`, "
+            "`sudo dnf install bubblewrap` or `conda install -c conda-forge bubblewrap`."
+        )
+    return program
+
+
+def isolation(program: str, settings: Path) -> list[str]:
+    """The start of a command line: no network, and the system's programs alone. `settings` becomes /etc."""
+    view.write_settings(settings, _USER, _USER)
+    arguments = [program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
+    arguments += ["--uid", str(_USER), "--gid", str(_USER), "--hostname", "sandbox"]
+    arguments += ["--die-with-parent", "--new-session", "--ro-bind", str(settings), "/etc"]
+    for path in view.system_paths():
+        linked = path.is_symlink() and path.parts[1] != "etc"
+        arguments += ["--symlink", os.readlink(path)] if linked else ["--ro-bind", str(path)]
+        arguments.append(str(path))
+    arguments += ["--proc", "/proc", "--dev", "/dev"]
+    for control in view.kernel_controls():
+        arguments += ["--ro-bind", control, control]
+    return arguments
+
+
+def _is_restricted() -> bool:
+    return _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
+
+
+def namespace_advice(program: str) -> str:
+    if _is_restricted():
+        profile = f"profile bwrap {program} flags=(unconfined) {{ userns, }}"
+        return (
+            "Ubuntu restricts user namespaces. Allow them for bubblewrap alone with "
+            f"`printf 'abi <abi/4.0>,\\n{profile}\\n' | sudo tee /etc/apparmor.d/bwrap && "
+            "sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
+        )
+    return (
+        "bubblewrap needs user namespaces: `sysctl user.max_user_namespaces` must be above 0, and a "
+        "container around MedOmni must allow them."
+    )
+
+
 class Bubblewrap(NamespaceBackend):
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
-        if sys.platform != "linux":
-            raise NoSandbox("bubblewrap needs Linux. Set `environment: docker` in the agent's settings.")
-        if not (program := shutil.which("bwrap")):
+        try:
+            self._program = program = find_program()
+        except NoSandbox as error:
+            other = "apptainer" if sys.platform == "linux" else "docker"
             raise NoSandbox(
-                "The sandbox needs bubblewrap, and agents never run without one. Install it with "
-                "`sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or "
-                "`conda install -c conda-forge bubblewrap`, or set `environment: apptainer` in the settings."
-            )
+                f"{error} Or set `environment: {other}` in the settings: agents never run without a sandbox."
+            ) from None
         super().__init__(workspace, scratch, packages)
-        self._program = program
-        view.write_settings(scratch / "etc", _USER, _USER)
         offered = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
         setuid = os.stat(program).st_mode & 0o4000
-        self._fixed = self._fixed_arguments()
         self._sized = "--size" in offered and not setuid
+        self._fixed = [*isolation(program, scratch / "etc"), "--as-pid-1"]
+        for path in self.hidden:
+            self._fixed += ["--tmpfs", str(path), "--remount-ro", str(path)]
+        for link, target in view.LINKS.items():
+            self._fixed += ["--symlink", target, link]
         if "--disable-userns" in offered and not setuid:
             self._fixed.append("--disable-userns")
-
-    def _fixed_arguments(self) -> list[str]:
-        arguments = [self._program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
-        arguments += ["--uid", str(_USER), "--gid", str(_USER), "--hostname", "sandbox"]
-        arguments += ["--die-with-parent", "--new-session", "--as-pid-1"]
-        arguments += ["--ro-bind", str(self.scratch / "etc"), "/etc"]
-        for path in self.system:
-            linked = path.is_symlink() and path.parts[1] != "etc"
-            arguments += ["--symlink", os.readlink(path)] if linked else ["--ro-bind", str(path)]
-            arguments.append(str(path))
-        for path in self.hidden:
-            arguments += ["--tmpfs", str(path), "--remount-ro", str(path)]
-        for link, target in view.LINKS.items():
-            arguments += ["--symlink", target, link]
-        arguments += ["--proc", "/proc", "--dev", "/dev"]
-        for control in view.kernel_controls():
-            arguments += ["--ro-bind", control, control]
-        return arguments
 
     @contextmanager
     def launch(self, spec: Spec) -> Iterator[Launch]:
@@ -66,16 +94,6 @@ class Bubblewrap(NamespaceBackend):
         yield Launch(arguments, view.environment(spec.limits))
 
     def explain(self, failure: str) -> str:
-        if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
-            profile = f"profile bwrap {self._program} flags=(unconfined) {{ userns, }}"
-            return (
-                "Ubuntu restricts user namespaces. Allow them for bubblewrap alone with "
-                f"`printf 'abi <abi/4.0>,\\n{profile}\\n' | sudo tee /etc/apparmor.d/bwrap && "
-                "sudo apparmor_parser -r /etc/apparmor.d/bwrap`."
-            )
-        if "bwrap:" in failure:
-            return (
-                "bubblewrap needs user namespaces: `sysctl user.max_user_namespaces` must be above 0, and a "
-                "container around MedOmni must allow them. On a cluster, try `environment: apptainer`."
-            )
+        if _is_restricted() or "bwrap:" in failure:
+            return f"{namespace_advice(self._program)} On a cluster, try `environment: apptainer`."
         return "The sandbox's Python does not run. Run `medomni cache gc --idle-days 0` and try again."

@@ -17,13 +17,18 @@ PATH = f"{INSIDE}/bin:/agent/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 LINKS = {"/logs": "tmp/logs", "/installed-agent": "tmp/installed-agent"}
 
 
-def private_paths(workspace: Workspace) -> list[Path]:
-    """Places that hold answers, patient data, label rules or the user's own files."""
+def data_paths(workspace: Workspace) -> list[Path]:
+    """Places that hold answers, patient data or the user's own files."""
     config = workspace.config
     paths = [workspace.home, workspace.tasks, workspace.runs, workspace.scratch, workspace.results]
     paths += [copy.path for copy in config.datasets.values()]
-    paths += [Path.home(), Path(medomni.__file__).parent, *filter(None, [config.cache.path])]
+    paths += [Path.home(), *filter(None, [config.cache.path])]
     return [path.resolve() for path in paths]
+
+
+def private_paths(workspace: Workspace) -> list[Path]:
+    """What an agent must not see: the data, and the label rules that ship with MedOmni."""
+    return [*data_paths(workspace), Path(medomni.__file__).parent.resolve()]
 
 
 def system_paths() -> list[Path]:

@@ -11,8 +11,9 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from medomni import __version__
@@ -31,6 +32,27 @@ _NO_TELEMETRY = {
     "WANDB_ERROR_REPORTING": "false",
     "RAY_USAGE_STATS_ENABLED": "0",
 }
+
+
+@dataclass(frozen=True)
+class Script:
+    """What a filled template needs in order to run."""
+
+    environment: Environment
+    inherited: Mapping[str, str]  # This process's variables, with the environment active.
+    variables: Mapping[str, str]  # Those set for the script.
+    reads: tuple[Path, ...]
+    output_dir: Path
+    temp_dir: Path
+    cwd: Path
+
+
+# While a script runs, the command line that goes before it, and all its variables.
+Confine = Callable[[Script], AbstractContextManager[tuple[list[str], dict[str, str]]]]
+
+
+def _unconfined(script: Script) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
+    return nullcontext(([], {**script.inherited, **script.variables}))
 
 
 def _link_folder(workspace: Workspace) -> Path:
@@ -102,6 +124,7 @@ def run_template(
     cwd: Path,
     temp_dir: Path | None = None,
     downloads: bool = False,
+    confine: Confine | None = None,
 ) -> None:
     """Write the filled template to `output_dir`/cmd.sh and run it, with its output in .logs/cmd.log.
 
@@ -119,15 +142,21 @@ def run_template(
     with temporary_folder(temp_dir or output_dir) as scratch, log.open("wb") as output:
         scratch_link = _link(workspace, scratch.resolve())
         defaults = _NO_TELEMETRY | {"HF_DATASETS_CACHE": plain(workspace, output_dir / ".cache" / "datasets")}
+        own = {name: variables.get(name, value) for name, value in defaults.items()}
+        reads = (_link_folder(workspace), *(value for value in values.values() if isinstance(value, Path)))
+        needs = Script(
+            environment, variables, own | {"TMPDIR": str(scratch_link)}, reads, output_dir, scratch, cwd
+        )
         try:
-            code = subprocess.call(
-                ["bash", script],
-                cwd=cwd,
-                env=defaults | variables | {"TMPDIR": str(scratch_link)},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
+            with (confine or _unconfined)(needs) as (launcher, env):
+                code = subprocess.call(
+                    [*launcher, "bash", script.resolve()],
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                )
         finally:
             scratch_link.unlink(missing_ok=True)
     if code:

@@ -1,0 +1,192 @@
+"""Confines an outside model recipe: no network, and no file but its inputs, its environment and its output.
+
+Unlike an agent, a recipe sees its folders at their own paths, since one stage stores paths for the next. It
+keeps the machine's GPUs, and has no limit on time or memory.
+"""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from medomni.bench.sandbox import bubblewrap, view
+from medomni.bench.sandbox.base import NoSandbox
+from medomni.core.errors import MedOmniError
+from medomni.core.recipes.environments import Environment
+from medomni.core.recipes.shell import Confine, Script, run_template, temporary_folder
+from medomni.core.workspace import Workspace
+
+_GPU_DEVICES = ("nvidia*", "dri", "kfd", "dxg")
+_GPU_SOFTWARE = ("usr/local/cuda*", "usr/local/nvidia", "opt/rocm*", "usr/include", "sys")
+_PYTHON_PARTS = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
+_VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHASHSEED", "LD_LIBRARY_PATH", "LANG", "TZ")
+_VARIABLE_PREFIXES = ("LC_", "CUDA_", "NVIDIA_", "HIP_", "ROCR_", "NCCL_", "PYTORCH_", "XLA_", "OMP_")
+_CALL = """\
+python - {call} <<'END'
+import pickle, pkgutil, sys
+with open(sys.argv[1], "rb") as file:
+    sys.path += pickle.load(file)
+    function, argument = pickle.load(file)
+pkgutil.resolve_name(function)(argument)
+END"""
+
+
+class RecipeSandbox:
+    def __init__(self, workspace: Workspace) -> None:
+        """Raises `NoSandbox` unless a confined program runs on this machine."""
+        self._workspace = workspace
+        try:
+            self._program = bubblewrap.find_program()
+            with self._arguments([], []) as arguments:
+                tried = subprocess.run([*arguments, "/bin/sh", "-c", ":"], capture_output=True, text=True)
+            if tried.returncode:
+                raise NoSandbox(f"{tried.stderr.strip()}\n{bubblewrap.namespace_advice(self._program)}")
+        except NoSandbox as error:
+            raise NoSandbox(
+                f"An outside model recipe runs in a sandbox, and this machine has none. {error}\n"
+                "If you trust the recipe with the answers and the network, pass --no-sandbox."
+            ) from None
+
+    def showing(self, *folders: Path) -> Confine:
+        """For `run_template`: the script reads these folders too."""
+        return partial(self._confine, folders)
+
+    def call(self, function: str, argument: object, *, output_dir: Path, shown: Sequence[Path]) -> None:
+        """Call `module:function`, which is installed beside MedOmni, in a confined process."""
+        modules = [path for name in ("medomni", function) for path in _module_paths(name)]
+        with temporary_folder(self._workspace.scratch) as folder:
+            places = [str(path.parent) for path in modules]
+            (folder / "call").write_bytes(pickle.dumps(places) + pickle.dumps((function, argument)))
+            run_template(
+                self._workspace,
+                _CALL,
+                {"call": folder / "call"},
+                Environment(),
+                output_dir=output_dir,
+                cwd=output_dir,
+                confine=self.showing(*shown, *modules),
+            )
+
+    @contextmanager
+    def _confine(self, folders: Sequence[Path], script: Script) -> Iterator[tuple[list[str], dict[str, str]]]:
+        hub = _model_hub()
+        given = [path.resolve() for path in (*folders, *script.reads)]
+        output = script.output_dir.resolve()
+        read = [*given, *_python_paths(script.environment), *hub.glob("models--*")]
+        read += [path for pattern in _GPU_SOFTWARE for path in Path("/").glob(pattern)]
+        variables = _harmless(script.inherited) | dict(script.variables)
+        variables |= {"HOME": "/tmp", "USER": "agent", "HF_HUB_CACHE": str(hub), "HF_HUB_OFFLINE": "1"}
+        try:
+            with self._arguments(read, [output, script.temp_dir.resolve()]) as arguments:
+                yield [*arguments, "--chdir", str(script.cwd.resolve()), "--"], variables
+        finally:
+            shutil.rmtree(script.temp_dir, ignore_errors=True)  # Sockets and links are at home there.
+            strays = _remove_strays(output, partial(self._is_shown, [output, *read]))
+        if strays:
+            raise MedOmniError(
+                f"The recipe left {strays[0]}, which is no plain file or leads out of the sandbox. "
+                "Have it write plain files."
+            )
+
+    def _is_shown(self, mounts: Sequence[Path], path: Path) -> bool:
+        shown = [mount.resolve() for mount in (*mounts, *view.system_paths())]
+        hidden = view.data_paths(self._workspace)
+        return next((place in shown for place in (path, *path.parents) if place in shown + hidden), False)
+
+    @contextmanager
+    def _arguments(self, read: Sequence[Path], written: Sequence[Path]) -> Iterator[list[str]]:
+        system = view.system_paths()
+        private_paths = view.data_paths(self._workspace)
+        # What a shown folder holds needs no mount of its own, and a link there could not take one.
+        mounts = {
+            path: "--ro-bind"
+            for path in read
+            if path.exists()
+            and (not _inside(path.parent, [*system, *read]) or _inside(path.resolve(), private_paths))
+            and path not in system
+        }
+        mounts |= dict.fromkeys(written, "--bind")
+        hidden = []
+        for private in private_paths:
+            for path in [*mounts, *system]:
+                if private == path.resolve():
+                    raise MedOmniError(
+                        f"The recipe would see all of {private}. Put it in a folder of its own."
+                    )
+                if private.is_relative_to(path.resolve()) and private.is_dir():
+                    hidden.append(path / private.relative_to(path.resolve()))
+        with tempfile.TemporaryDirectory(dir=self._workspace.scratch) as settings:
+            arguments = bubblewrap.isolation(self._program, Path(settings))
+            arguments += ["--tmpfs", "/tmp", "--tmpfs", "/dev/shm"]
+            for device in (path for pattern in _GPU_DEVICES for path in Path("/dev").glob(pattern)):
+                arguments += ["--dev-bind", str(device), str(device)]
+            # Parents come first, so that the workspace can be hidden in a folder, and an input shown in it.
+            for path in sorted({*mounts, *hidden}):
+                arguments += (
+                    [mounts[path], str(path), str(path)] if path in mounts else ["--tmpfs", str(path)]
+                )
+            yield arguments
+
+
+def _inside(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def _harmless(variables: Mapping[str, str]) -> dict[str, str]:
+    """The user's shell can hold keys, so only what picks programs, devices and threads is passed on."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if name in _VARIABLES or name.startswith(_VARIABLE_PREFIXES) or name.endswith("_THREADS")
+    }
+
+
+def _model_hub() -> Path:
+    """Where Hugging Face keeps pretrained weights. Its token and data sets lie beside them, and stay out."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    home = Path(os.environ.get("HF_HOME") or cache / "huggingface")
+    return Path(os.environ.get("HF_HUB_CACHE") or home / "hub").expanduser().resolve()
+
+
+def _module_paths(name: str) -> list[Path]:
+    """The files of the top-level module in `name`, found without running any of it."""
+    top = name.partition(":")[0].partition(".")[0]
+    if not (found := top and find_spec(top)):
+        raise MedOmniError(f"{name} cannot be loaded. Install the module {top} beside MedOmni.")
+    return [Path(place) for place in found.submodule_search_locations or filter(None, [found.origin])]
+
+
+def _python_paths(environment: Environment) -> list[Path]:
+    """The environment, and each installation that its interpreter's links lead through."""
+    root = environment.root or Path(sys.prefix)
+    prefixes, program = {root}, root / "bin" / "python" if environment.root else Path(sys.executable)
+    while program.is_symlink():
+        program = Path(os.path.normpath(program.parent / program.readlink()))
+        prefixes.add(program.parent.parent)
+    prefixes |= {prefix.resolve() for prefix in prefixes}
+    paths = [prefix / part for prefix in prefixes for part in _PYTHON_PARTS]
+    paths += [] if environment.root else _module_paths("medomni")
+    return paths + ([environment.sources] if environment.sources else [])
+
+
+def _remove_strays(output: Path, is_shown: Callable[[Path], bool]) -> list[Path]:
+    """The host reads the output with no sandbox, so a link in it could lead the host to the answers."""
+    strays, pending = [], [output]
+    while pending:
+        if (path := pending.pop()).is_symlink():
+            strays += [] if is_shown(Path(os.path.realpath(path))) else [path]
+        elif path.is_dir():
+            path.chmod(path.stat().st_mode | 0o700)
+            pending += path.iterdir()
+        elif not path.is_file():
+            strays.append(path)
+    for path in strays:
+        path.unlink()
+    return strays
