@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Duration, Format, Name
 from medomni.core.contracts.built_task import ConfigHash, Limits
+from medomni.core.contracts.leak_checks import Departure
 from medomni.studio.contracts.recipe import Guard, Inputs
 
 SUBMISSION_PATH = "/workspace/submission/predictions.csv"
@@ -65,6 +66,11 @@ class TaskTemplate(Contract):
     targets: tuple[TemplateTarget, ...] = Field(min_length=1)
     input: TemplateInputs
     exclude: Guard = Field(default_factory=Guard)
+    departures: tuple[Departure, ...] = Field(
+        (),
+        description="Where a published protocol breaks a leak check on purpose. "
+        "The task then runs, and its scores say so.",
+    )
     agent: AgentBlock
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from medomni.core.age import age_in_years
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.timeline.series import EARLIEST, Ints, Series
 from medomni.studio.build.cohorts.code_patterns import as_regex, could_match, mention_regex
@@ -92,10 +93,9 @@ def cut(events: pl.DataFrame, subjects: Ints, prediction_times: Ints) -> pl.Data
     known = events[series.rows[position]].with_columns(
         anchor=pl.Series(anchor), T=pl.Series(prediction_times[anchor]).cast(pl.Datetime("us"))
     )
-    t, born = pl.col("T").dt, pl.col("time").dt
-    age = t.year() - born.year() - (t.to_string("%m%d") < born.to_string("%m%d"))
     ages = known.filter(_CODE == BIRTH).unique("anchor", keep="first", maintain_order=True)
     ages = ages.join(known.filter(_CODE == AGE), on="anchor", how="anti")
+    age = pl.Series(age_in_years(ages["time"].to_numpy(), ages["T"].to_numpy()), nan_to_null=True)
     ages = ages.select("anchor", code=pl.lit(AGE), value=age.cast(pl.Float32), unit=pl.lit("years"))
     timed = known.select(
         "anchor",

@@ -1,0 +1,16 @@
+"""A patient's age, as evidence, models and labels all count it."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def age_in_years(born: ArrayLike, at: ArrayLike) -> NDArray[np.float64]:
+    """How many birthdays have come by `at`. Both are datetimes, or microseconds; NaN where one is missing.
+
+    Whole years, since a fraction would tell the day of the year on which `at` falls.
+    """
+    birth, now = (np.asarray(times, "datetime64[us]").astype("datetime64[D]") for times in (born, at))
+    birth_month, month = birth.astype("datetime64[M]"), now.astype("datetime64[M]")
+    months = (month - birth_month) / np.timedelta64(1, "M") - (now - month < birth - birth_month)
+    years: NDArray[np.float64] = np.floor(months / 12)
+    return years
