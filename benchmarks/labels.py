@@ -25,8 +25,6 @@ EVENTS_PER_SUBJECT, EVENTS_PER_SHARD = 1_000, 2_500_000
 READ_ONLY = """
 import pathlib, sys
 from concurrent.futures import ThreadPoolExecutor
-from medomni.core.cli.startup import start_quickly
-start_quickly()
 import pyarrow.parquet as pq
 def read(path):
     columns = ["subject_id", "time", "code", "numeric_value"]

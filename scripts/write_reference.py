@@ -26,7 +26,7 @@ def _cell(text: str | None) -> str:
 
 
 def leaf_commands(command: Any = None, path: str = "medomni") -> Iterator[tuple[str, Any]]:
-    command = command or typer.main.get_command(build_app([]))
+    command = command or typer.main.get_command(build_app())
     if not hasattr(command, "commands"):
         yield path, command
     for name, child in sorted(getattr(command, "commands", {}).items()):

@@ -42,5 +42,5 @@ def capped(*command, code=1, megabytes=500, seconds=10, **options):
 
 def refusal_of(statements, **caps):
     """The message of the MedOmniError that these Python statements raise, under the same caps."""
-    guarded = "from medomni.core.cli.failures import exit_on_failure\nwith exit_on_failure(): exec(%r)"
+    guarded = "from medomni.core.cli.running import as_command\nwith as_command(): exec(%r)"
     return capped("python", "-c", guarded % statements, **caps)

@@ -13,6 +13,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import folder_sha256
 from medomni.core.loading import loader
 from medomni.core.meds.dataset import shard_paths
+from medomni.core.workers import ClusterError
 from medomni.studio.data import load_dataset, open_copy
 
 SECRET = "patient 10004235"
@@ -62,7 +63,7 @@ def test_results_and_errors_come_back_in_order_but_not_through_dask(dask_cluster
             with pytest.raises(RuntimeError, match=f"Panic.*{SECRET}"):
                 pool.submit(work, f"{SECRET}?").result()
             assert [folder.stat().st_mode & 0o077 for folder in shared.iterdir()] == [0]
-        with pytest.raises(cluster.ClusterError, match="Workers keep dying"):
+        with pytest.raises(ClusterError, match="Workers keep dying"):
             dask_cluster.client.run_on_scheduler(
                 lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 1)
             )

@@ -3,7 +3,7 @@ from typing import Literal
 
 import pytest
 
-from medomni.core.cli.key_value import run_key_value
+from medomni.meds_dev.scripts import run_key_value
 
 
 def command(
@@ -41,7 +41,7 @@ def test_values_arrive_typed(capsys, arguments, expected):
         (["name=a", "foldr=b"], "Did you mean 'folder'?"),
         (["name=a", "mode=prediction"], "Use train|full."),
         (["name=a", "demo=maybe"], "Use True|False."),
-        (["name=a", "seeds=x"], "valid INTEGER"),
+        (["name=a", "seeds=x"], "Use [INTEGER,...]."),
     ],
 )
 def test_wrong_usage_is_explained(capsys, arguments, message):

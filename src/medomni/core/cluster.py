@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
-from medomni.core.errors import MedOmniError
 from medomni.core.files import default_home
+from medomni.core.workers import is_worker
+from medomni.core.workspace import Workspace
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -18,11 +18,6 @@ LOCAL = "local"  # In place of an address: this machine, whatever the workspace 
 MAX_THREADS = 8  # Each holds a shard in memory.
 
 _chosen: str | None = None
-is_worker = ContextVar("is_worker", default=False)  # A worker must not hand its work back to the cluster.
-
-
-class ClusterError(MedOmniError):
-    """The cluster failed, and not the work: the same command can succeed later."""
 
 
 @contextmanager
@@ -43,13 +38,8 @@ def scheduler() -> str | None:
 
 
 def _workspace_scheduler() -> str | None:
-    # The meds-dev commands need no workspace, and must neither make one nor pay for reading one.
-    config = default_home() / "workspace.yaml"
-    if not config.is_file() or b"scheduler" not in config.read_bytes():
-        return None
-    from medomni.core.workspace import Workspace
-
-    return Workspace.open().config.scheduler
+    """The meds-dev commands need no workspace, so none is made here."""
+    return Workspace.open().config.scheduler if (default_home() / "workspace.yaml").is_file() else None
 
 
 def _threads() -> ThreadPoolExecutor:

@@ -1,18 +1,15 @@
 """Finds content, which has one layout in the package, in plug-ins and in the workspace."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from medomni.core import plugins
+from medomni.core.contracts.registry import file_faults, formats, is_stale
 from medomni.core.errors import unknown
 from medomni.core.files import default_home
-
-if TYPE_CHECKING:
-    from medomni.core.workspace import Workspace
+from medomni.core.workspace import Workspace
 
 SHIPPED = Path(__file__).parents[1] / "content"
 
@@ -67,8 +64,6 @@ def _clash(kind: str, name: str, first: Path, second: Path) -> plugins.NameClash
 
 @functools.cache
 def _contract_faults(root: Path) -> dict[Path, str]:
-    from medomni.core.contracts.registry import file_faults
-
     return {path: fault for path, fault in file_faults(root).items() if fault}
 
 
@@ -104,3 +99,26 @@ def find_content(
     if others:
         raise _clash(kind, name, first, others[0])
     return first
+
+
+@dataclass(frozen=True)
+class ContractsReport:
+    contracts: int
+    files: int
+    problems: tuple[str, ...]
+
+
+def check_contracts(workspace: Workspace) -> ContractsReport:
+    """A plug-in that is skipped is a problem here, since its files then go unchecked."""
+    problems: list[str] = []
+    known = list(formats(problems.append))
+    problems += [
+        f"{schema} is out of date. Run `medomni contracts schemas`."
+        for format_, schema in known
+        if is_stale(format_, schema)
+    ]
+    faults = [fault for root in content_roots(workspace) for fault in file_faults(root).values()]
+    outside = [point for point in plugins.registered() if not plugins.is_ours(point)]
+    found = [*faults, *map(plugins.problem, outside), *clashes(workspace).values()]
+    problems += map(str, filter(None, found))
+    return ContractsReport(len(known), len(faults), tuple(dict.fromkeys(problems)))

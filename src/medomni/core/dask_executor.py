@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from medomni import __version__
-from medomni.core.cluster import ClusterError, is_worker
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
+from medomni.core.workers import ClusterError, is_worker
 
 _log = logging.getLogger(__name__)
 

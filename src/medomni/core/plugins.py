@@ -1,14 +1,18 @@
 """Finds what the projects and outside packages register under the `medomni.*` entry points."""
 
 import functools
-import sys
+import logging
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any
 
 from medomni import __version__
 from medomni.core.errors import MedOmniError, unknown
 
+_log = logging.getLogger(__name__)
+
 PREFIX = "medomni."
+# A plug-in that was written for one of these works with this release, whatever upper bound it gives.
+_SERVED_RELEASES = ("0.3.0", __version__)
 
 # Each kind: what must be registered, and the attributes by which Core, which imports no project, knows one.
 KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -44,7 +48,7 @@ def registered() -> EntryPoints:
 @functools.cache
 def report_skipped(reason: str) -> None:
     """Once in a process, however often the plug-in is looked for."""
-    print(f"Skipped: {reason}", file=sys.stderr)
+    _log.warning(f"Skipped: {reason}")
 
 
 def is_ours(point: EntryPoint) -> bool:
@@ -67,7 +71,7 @@ def _other_release(point: EntryPoint) -> str | None:
         except InvalidRequirement:
             continue
         applies = needed.name.lower() == "medomni" and (not needed.marker or needed.marker.evaluate())
-        if applies and not needed.specifier.contains(__version__, prereleases=True):
+        if applies and not any(needed.specifier.filter(_SERVED_RELEASES, prereleases=True)):
             return (
                 f"{package_of(point)} is for medomni{needed.specifier}, and this is {__version__}. "
                 "Install a version of it for this release."
@@ -121,6 +125,10 @@ def load_point(point: EntryPoint) -> Any:
 
 def names(kind: str) -> list[str]:
     return sorted(registered().select(group=PREFIX + kind).names)
+
+
+def our_names(kind: str) -> list[str]:
+    return sorted(point.name for point in registered().select(group=PREFIX + kind) if is_ours(point))
 
 
 def load(kind: str, name: str) -> Any:

@@ -1,6 +1,16 @@
 """Text from files and agents, on its way to a reader."""
 
+import re
+
+# The C0 and C1 controls but for tab and line feed, and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
 
 def printable(text: str) -> str:
-    """With a space for each control character, which could drive a terminal or break a document."""
+    """The text on one line, with a space for each character that could drive a terminal or break a page."""
     return text if text.isprintable() else "".join(mark if mark.isprintable() else " " for mark in text)
+
+
+def escaped(text: str) -> str:
+    """The text with its lines kept, and each control character spelled out, as in `\\x1b`."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

@@ -3,16 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol, get_origin, get_type_hints
+from typing import Annotated, ClassVar, Literal, Protocol, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+import typer
 
-from medomni.core import plugins
-from medomni.core.errors import UsageError, did_you_mean
+from medomni.core import key_value, plugins
 from medomni.core.selection import Selection, select
 from medomni.core.workspace import Workspace
 
 ToolKind = Literal["survey", "propose", "review", "preview", "assets", "report"]
+
+# A tool's command is made from the annotations of its fields and of `run`. These are the common ones.
+Dataset = Annotated[
+    str, typer.Argument(metavar="DATASET", help="A dataset package, or a MEDS folder's name.")
+]
+Task = Annotated[str, typer.Argument(metavar="TASK", help="<template>@<cohort>")]
+SetOrTask = Annotated[str, typer.Argument(metavar="NAME", help="<benchmark>/<set>, or <template>@<cohort>.")]
+Run = Annotated[str, typer.Argument(metavar="RUN", help="Its folder, agent or model; by default the latest.")]
+Encoder = Annotated[str, typer.Argument(metavar="ENCODER", help="One of `medomni perception encoders`.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for what it writes; by default in the workspace.")]
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,7 @@ class Findings:
     tables: Mapping[str, Sequence[Mapping[str, object]]]
     notes: Sequence[str] = ()
     failure: str | None = None  # Said after the tables, and the command exits 1.
+    text: str | None = None  # If the tool lays its tables out itself, this is printed in their place.
 
 
 class Tool(Protocol):
@@ -43,23 +53,11 @@ def option_names(tool: type) -> list[str]:
 
 def make_tool(name: str, options: Sequence[str] = ()) -> Tool:
     """A registered tool, with options written NAME=VALUE. One that holds several values is repeated."""
-    tool, given = plugins.load("tools", name), dict[str, list[str]]()
-    known = option_names(tool)
-    for option in options:
-        key, equals, value = option.partition("=")
-        if not equals or (key := key.replace("-", "_")) not in known:
-            hint = did_you_mean(key, known) or f" Its options: {', '.join(known) or 'none'}."
-            raise UsageError(f"{option!r} is not NAME=VALUE for an option of {name}.{hint}")
-        given.setdefault(key, []).append(value)
-    arguments = {}
-    for key, values in given.items():
-        wanted = get_type_hints(tool)[key]
-        several = get_origin(wanted) in (tuple, list, Sequence)
-        try:
-            arguments[key] = TypeAdapter(wanted).validate_python(values if several else values[-1])
-        except ValidationError as error:
-            raise UsageError(f"The option {key}: {error.errors()[0]['msg']}.") from None
-    made: Tool = tool(**arguments)
+    tool = plugins.load("tools", name)
+    kinds = get_type_hints(tool) if options else {}
+    made: Tool = tool(
+        **key_value.parse(options, {key: kinds[key] for key in option_names(tool)} if kinds else {})
+    )
     return made
 
 

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline import excerpt
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
-from medomni.core.timeline.codes import fewest_searches, match_codes
-from medomni.core.timeline.kernels import look_up
+from medomni.core.timeline.codes import fewest_searches, match_codes, rows_with
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, RecordEdge
 from medomni.core.timeline.series import NO_TIME
@@ -155,6 +154,12 @@ def test_conversions_respect_slices_chunks_and_nulls(values, cut, dtype):
     assert to_arrow(np.array(filled, dtype)[::2]).to_pylist() == filled[::2]
 
 
+@pytest.mark.parametrize("kind", [pa.int32(), pa.float64(), pa.string()])
+def test_an_array_of_another_type_is_never_reinterpreted(kind):
+    with pytest.raises(TypeError, match="cannot be read as int64"):
+        to_numpy(pa.array([1, 2]).cast(kind), np.int64)
+
+
 @given(st.lists(st.sampled_from(["^A/", "B$", "^A|C$", "A.*C", "(?i)^b", "A.B", "^$", "[BC]{2}", "é"])))
 def test_joined_searches_find_the_codes_that_each_pattern_finds(patterns):
     codes = ["".join(letters) for size in range(4) for letters in itertools.product("AaBbC/é", repeat=size)]
@@ -172,7 +177,7 @@ def test_patterns_that_are_wrong_alone_are_not_mended_by_joining():
 @pytest.mark.parametrize("position", [-1, 2])
 def test_a_code_index_outside_its_dictionary_is_refused(position):
     with pytest.raises(pa.ArrowIndexError):
-        look_up(np.array([True, False]), np.array([0, position], np.int32))
+        rows_with(np.array([True, False]), np.array([0, position], np.int32))
 
 
 @pytest.mark.parametrize("form", ["^L{}/", ".*L{}/...................."])

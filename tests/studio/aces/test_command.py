@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import meds
@@ -58,7 +56,7 @@ def retyped(name, *kinds):
 
 def test_the_command_writes_valid_labels_and_shows_the_attrition(cli, dataset, out):
     keys = [f"task={MORTALITY}", "dataset=MIMIC-IV", f"dataset_dir={dataset}", f"output_dir={out}"]
-    done = cli(*keys, program="meds-dev-task", env={"PYTHONPROFILEIMPORTTIME": 1})
+    done = cli(*keys, program="meds-dev-task")
     lines = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert {"trigger: icu_admission 5 5", "first_48h: no end_of_icu_stay 2 2"} <= set(lines)
     assert read_labels(out, HOUR) == LABELS
@@ -66,9 +64,6 @@ def test_the_command_writes_valid_labels_and_shows_the_attrition(cli, dataset, o
     assert (out / ".done").exists()
     for shard in ("train/site a/0", "tuning/0", "held_out/0"):
         meds.LabelSchema.validate(pq.read_table(out / f"{shard}.parquet"))
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "pyarrow" in imported
-    assert not imported & {"pandas", "polars", "typer", "distributed", "pyarrow.compute"}
 
     options = [
         part for key in keys for part in ("--" + key.split("=")[0].replace("_", "-"), key.split("=", 1)[1])
@@ -268,8 +263,3 @@ def test_hospital_labs_and_their_thresholds(tmp_path, out, spelling, task, item,
     rows += [(3, 24, lab, abnormal), (4, -17 * 365 * 24, "MEDS_BIRTH"), (5, 47, "HOSPITAL_DISCHARGE//HOME")]
     extract(write_dataset(tmp_path / "meds", {"0": rows}), out, f"abnormal_lab/{task}/first_24h")
     assert read_labels(out, HOUR) == [(0, 24, False), (1, 24, True)]
-
-
-def test_the_extractor_leaves_contracts_to_the_process_beside_it():
-    program = "import sys, medomni.studio.build.aces.extract; sys.exit('pydantic' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

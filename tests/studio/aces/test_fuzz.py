@@ -13,8 +13,8 @@ from pytimeparse import parse
 from medomni.core.contracts.reading import Document
 from medomni.core.errors import MedOmniError
 from medomni.studio.build.aces.compiler import compile_documents
+from medomni.studio.build.aces.files import PredicatesFile
 from medomni.studio.build.plan.execute import run_plans
-from medomni.studio.contracts.aces import PredicatesFile
 from tests.capped import capped
 from tests.studio.aces.helpers import write_dataset
 from tests.studio.aces.random_tasks import RandomTask, random_shards

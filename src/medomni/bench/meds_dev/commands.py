@@ -1,22 +1,14 @@
-"""The commands for model recipes. `meds-dev-model` calls the same function with key=value arguments."""
+"""The command that lists model recipes."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from medomni.bench.meds_dev import scripts
 from medomni.core.cli.output import print_table
-from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.cli.registry import AsJson, Commands, RegistryOption
 
 commands = Commands({"bench recipe": "Run model recipes in MEDS-DEV's format."})
-
-commands.add("bench recipe run")(scripts.run_recipe)
 
 
 @commands.add("bench recipe list")
 def list_recipes(
-    registry: Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout.")] = None,
+    registry: RegistryOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List the models, with their stages."""

@@ -6,15 +6,20 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from medomni.core.text import printable
+from medomni.core.text import escaped, printable
 
 _LONGEST_LAST_RULE = 40  # The last column often holds one long sentence, and its rule would wrap.
+
+
+def say(text: object = "") -> None:
+    """Print a command's own output. Control characters in it, which users' text can hold, are escaped."""
+    print(escaped(str(text)))
 
 
 def note(message: str) -> None:
     """A remark for the person at the terminal, kept out of the output that a program reads."""
     sys.stdout.flush()  # Where both go to one file, they stay in order.
-    print(message, file=sys.stderr, flush=True)
+    print(escaped(message), file=sys.stderr, flush=True)
 
 
 class _Notes(logging.Handler):
@@ -56,14 +61,14 @@ def print_table(rows: Sequence[Mapping[str, object]], *, as_json: bool = False, 
         print_json(rows)
         return
     if title:
-        print(title)
+        say(title)
     if not rows:
         print("(none)")
         return
     columns = []
     for name in rows[0]:
         values = [row.get(name) for row in rows]
-        cells = [name.replace("_", " "), *map(_cell, values)]
+        cells = [printable(name.replace("_", " ")), *map(_cell, values)]
         width = max(map(len, cells))
         align = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
         columns.append([align(cells[0], width), "-" * width, *(align(cell, width) for cell in cells[1:])])

@@ -1,6 +1,7 @@
 """How a project declares its commands, and the options that many of them share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 import typer
@@ -10,6 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., None])
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 SetOption = Annotated[str | None, typer.Option("--set", help="A task set: <benchmark>/<set>.")]
 TaskOption = Annotated[str | None, typer.Option("--task", help="One task: <template>@<cohort>.")]
+RegistryOption = Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout to take recipes from.")]
 SchedulerOption = Annotated[
     str | None,
     typer.Option(
@@ -24,9 +26,14 @@ class Commands:
     Every command's module is imported at each start, so it imports what does the work inside its functions.
     """
 
-    def __init__(self, groups: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, groups: dict[str, str] | None = None, *, sections: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
         self.groups = groups or {}  # Help text by path, such as "studio data".
+        self.sections = sections or {}  # Headings for the help, each with the paths that stand under it.
         self.functions: dict[str, Callable[..., None]] = {}
+        # For commands whose signature comes from a module that is slow to import.
+        self.factories: dict[str, Callable[[], Callable[..., None]]] = {}
 
     def add(self, path: str) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:

@@ -2,17 +2,22 @@
 
 import os
 import sys
-from typing import Annotated
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 import medomni
 from medomni.core import plugins
-from medomni.core.cli.failures import exit_on_failure
 from medomni.core.cli.registry import Commands
-from medomni.core.errors import MedOmniError
+from medomni.core.cli.running import as_command
+from medomni.core.errors import MedOmniError, UsageError
 
 _ABOUT = "Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."
+_SUMMARY = 120  # Characters: enough for a whole first sentence, which is then wrapped.
+_COMPLETING = "_MEDOMNI_COMPLETE"  # Set by the shell when it asks for completions.
 
 
 def _print_version(asked: bool) -> None:
@@ -29,46 +34,89 @@ def _root(
     pass
 
 
-def _group(help_text: str | None = None) -> typer.Typer:
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given twice, where Typer would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise UsageError(f"{option.opts[0]} takes one value. Run the command once for each.")
+        return super().parse_args(ctx, args)
+
+
+def _group(help_text: str | None, sections: Mapping[str, Sequence[str]]) -> typer.Typer:
+    """A group whose help lists its commands under these headings, and any others last."""
+
+    class Group(TyperGroup):
+        def format_commands(self, ctx: Any, formatter: Any) -> None:
+            rest = sorted(set(self.commands).difference(*sections.values()))
+            for heading, names in {**sections, "More" if sections else "Commands": rest}.items():
+                shown = [name for name in names if name in self.commands]
+                if shown:
+                    with formatter.section(heading):
+                        formatter.write_dl(
+                            [(n, self.commands[n].get_short_help_str(_SUMMARY)) for n in shown]
+                        )
+
     # Rich tracebacks print local variables, which here are patient data.
     return typer.Typer(
-        help=help_text, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+        cls=Group, help=help_text, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
     )
 
 
-def build_app(arguments: list[str]) -> typer.Typer:
-    """The whole tree, or only the branch that `arguments` name, which is quicker to build."""
+def _parent(path: str) -> str:
+    return path.rpartition(" ")[0]
+
+
+def _name(path: str) -> str:
+    return path.rpartition(" ")[2]
+
+
+def _function(path: str, owners: Mapping[str, Commands]) -> Callable[..., None]:
+    (_, project), *others = owners.items()
+    if others:
+        raise MedOmniError(
+            f"Both {' and '.join(owners)} define `medomni {path}`. "
+            "`medomni plugins` names their packages: uninstall one."
+        )
+    return project.functions.get(path) or project.factories[path]()
+
+
+def build_app(arguments: list[str] | None = None) -> typer.Typer:
+    """The tree of commands. Given `arguments`, it holds only those that they can run or list."""
     projects: dict[str, Commands] = plugins.load_all("commands")
-    helps = {path: text for project in projects.values() for path, text in project.groups.items()}
-    groups = {"": _group(_ABOUT)}
-    groups[""].callback()(_root)
+    helps = {"": _ABOUT} | {path: text for one in projects.values() for path, text in one.groups.items()}
+    sections: dict[str, dict[str, list[str]]] = {}
+    owners: dict[str, dict[str, Commands]] = {}
+    for owner, project in projects.items():
+        for path in (*project.functions, *project.factories):
+            owners.setdefault(path, {})[owner] = project
+        for heading, paths in project.sections.items():
+            for path in paths:
+                sections.setdefault(_parent(path), {}).setdefault(heading, []).append(_name(path))
+    groups: dict[str, typer.Typer] = {}
 
     def group(path: str) -> typer.Typer:
         if path not in groups:
-            parent, _, name = path.rpartition(" ")
-            groups[path] = _group(helps.get(path))
-            group(parent).add_typer(groups[path], name=name)
+            groups[path] = _group(helps.get(path), sections.get(path, {}))
+            if path:
+                group(_parent(path)).add_typer(groups[path], name=_name(path))
         return groups[path]
 
-    owners: dict[str, list[str]] = {}
-    for owner, project in projects.items():
-        for path in project.functions:
-            owners.setdefault(path, []).append(owner)
-    named = [path for path in owners if arguments[: len(path.split())] == path.split()]
-    for path in named or sorted(owners):
-        if len(owners[path]) > 1:
-            raise MedOmniError(
-                f"Both {' and '.join(owners[path])} define `medomni {path}`. "
-                "`medomni plugins` names their packages: uninstall one."
-            )
-        parent, _, name = path.rpartition(" ")
-        group(parent).command(name)(projects[owners[path][0]].functions[path])
+    group("").callback()(_root)
+    for path in owners:
+        group(_parent(path))
+    wanted = list(owners)
+    if arguments is not None:
+        named = max((p for p in (*groups, *owners) if arguments[: len(p.split())] == p.split()), key=len)
+        wanted = [path for path in owners if named in (path, _parent(path))]
+    for path in wanted:
+        group(_parent(path)).command(_name(path), cls=_Command)(_function(path, owners[path]))
     return groups[""]
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if arguments is None:
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # They would see every value that is checked.
-        arguments = sys.argv[1:]
-    with exit_on_failure():
-        build_app(arguments)(arguments, prog_name="medomni")
+    arguments = sys.argv[1:] if arguments is None else arguments
+    with as_command():
+        build_app(None if _COMPLETING in os.environ else arguments)(arguments, prog_name="medomni")

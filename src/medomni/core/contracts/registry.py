@@ -4,25 +4,15 @@ import importlib
 import json
 import pkgutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from medomni.core import plugins
-from medomni.core.content import clashes, content_roots
 from medomni.core.contracts.base import Format
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
-from medomni.core.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class ContractsReport:
-    contracts: int
-    files: int
-    problems: tuple[str, ...]
 
 
 def _formats_in(module: str) -> tuple[Format, ...]:
@@ -61,13 +51,13 @@ def _schema(format_: Format) -> object:
 
 def write_schemas() -> list[Path]:
     """Rewrite the schemas that are out of date, and return their paths."""
-    stale = [(format_, path) for format_, path in formats() if _is_stale(format_, path)]
+    stale = [(format_, path) for format_, path in formats() if is_stale(format_, path)]
     for format_, path in stale:
         write_atomically(path, json.dumps(_schema(format_), indent=2) + "\n")
     return [path for _, path in stale]
 
 
-def _is_stale(format_: Format, path: Path) -> bool:
+def is_stale(format_: Format, path: Path) -> bool:
     return not path.exists() or json.loads(path.read_bytes()) != json.loads(json.dumps(_schema(format_)))
 
 
@@ -87,19 +77,3 @@ def file_faults(root: Path) -> dict[Path, str | None]:
         for pattern in format_.files
         for path in sorted(root.glob(pattern))
     }
-
-
-def check_contracts(workspace: Workspace) -> ContractsReport:
-    """A plug-in that is skipped is a problem here, since its files then go unchecked."""
-    problems: list[str] = []
-    known = list(formats(problems.append))
-    problems += [
-        f"{schema} is out of date. Run `medomni contracts schemas`."
-        for format_, schema in known
-        if _is_stale(format_, schema)
-    ]
-    faults = [fault for root in content_roots(workspace) for fault in file_faults(root).values()]
-    outside = [point for point in plugins.registered() if not plugins.is_ours(point)]
-    found = [*faults, *map(plugins.problem, outside), *clashes(workspace).values()]
-    problems += map(str, filter(None, found))
-    return ContractsReport(len(known), len(faults), tuple(dict.fromkeys(problems)))

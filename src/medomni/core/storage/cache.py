@@ -13,11 +13,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from medomni import __version__
-from medomni.core.cluster import ClusterError
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
 from medomni.core.files import file_identity, folder_sha256, json_sha256, write_atomically
+from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
 _KEY, _DISCARDED = "[0-9a-f]" * 32, ".discarded"

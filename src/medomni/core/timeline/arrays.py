@@ -1,7 +1,7 @@
 """Arrays between Arrow and NumPy, by their buffers.
 
-Arrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`) import pandas, which takes longer than reading
-ten million events.
+Arrow's own conversions (`pa.array`, `pa.scalar`, `to_numpy`) import pandas, which would add over a tenth to
+the time of extracting labels from a hundred million events.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,10 @@ def _bits(array: pa.Array, buffer: int) -> NDArray[np.bool_]:
 
 
 def to_numpy(array: pa.Array | pa.ChunkedArray, dtype: DTypeLike, null: float = 0) -> NDArray[Any]:
-    """An array whose values are stored as `dtype`, with `null` for each null."""
+    """The values of an array of `dtype`, with `null` for each null. Timestamps count as int64."""
+    stored = pa.int64() if pa.types.is_timestamp(array.type) else array.type
+    if stored != pa.from_numpy_dtype(np.dtype(dtype)):
+        raise TypeError(f"An array of {array.type} cannot be read as {np.dtype(dtype)}.")
     if not len(array):
         return np.empty(0, dtype)
     array = _single(array)
@@ -43,6 +46,11 @@ def to_arrow(values: NDArray[Any]) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
     buffers = [None, pa.py_buffer(data.view(np.uint8))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def take(values: Any, rows: NDArray[np.integer]) -> Any:
+    """Those rows of an Arrow array, batch or table."""
+    return values.take(to_arrow(rows))
 
 
 def strings(texts: Sequence[str]) -> pa.Array:

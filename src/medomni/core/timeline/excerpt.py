@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.codes import fewest_searches, match_codes
-from medomni.core.timeline.kernels import look_up, take
+from medomni.core.timeline.arrays import take, to_arrow
+from medomni.core.timeline.codes import fewest_searches, match_codes, rows_with
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
 from medomni.core.timeline.series import NO_TIME, Ints, Mask
@@ -52,7 +51,6 @@ class ExcerptReader:
 
     def read(self, span: Span, *, threads: bool = False) -> Excerpt:
         """With `threads`, columns are decoded side by side: for when there is nothing else to read."""
-        _ask_for_huge_pages()
         path = span.path
         with reading(path), open_parquet(path) as file:
             header = Shard(pa.Table.from_batches([], file.schema_arrow), path)
@@ -82,7 +80,7 @@ class ExcerptReader:
         return Excerpt(pa.concat_tables(tables), distinct_ids(np.concatenate(subjects)), at_cuts)
 
     def _kept_rows(self, shard: Shard, wanted_codes: Mask) -> Ints:
-        keep = look_up(wanted_codes, shard.code_indices)
+        keep = rows_with(wanted_codes, shard.code_indices)
         if self._every_timestamp or self._edges:
             keep = keep.copy()
             keep[self._timestamp_rows(shard)] = True
@@ -104,14 +102,6 @@ class ExcerptReader:
             times = clock[rows]
             is_inner &= (times[:-2] != NO_TIME) & (times[:-2] < times[1:-1]) & (times[1:-1] < times[2:])
         return np.delete(rows, np.flatnonzero(is_inner) + 1)
-
-
-def _ask_for_huge_pages() -> None:
-    """NumPy asks Linux for them under a large array, whose place in this thread's heap is then free again.
-
-    After `start_quickly`, Arrow's batches land there, which saves nine page faults in ten.
-    """
-    np.empty(28 << 20, np.uint8)  # Smaller than the block that `start_quickly` frees, to lie in the heap.
 
 
 def _batch_rows(file: pq.ParquetFile) -> int:

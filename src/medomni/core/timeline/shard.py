@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.core.timeline.arrays import strings, to_numpy
-from medomni.core.timeline.codes import match_codes
-from medomni.core.timeline.kernels import as_type, encoded, equals, look_up, take
+from medomni.core.timeline.arrays import strings, take, to_numpy
+from medomni.core.timeline.codes import match_codes, rows_with
 from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
 from medomni.core.timeline.series import NO_TIME, Ints, Mask, Series
@@ -149,25 +149,25 @@ class Shard:
     def _encoded(self) -> pa.DictionaryArray:
         column = self._without_nulls("code", self.column("code"))
         if not len(column):
-            return encoded(strings([]))
-        column = column if pa.types.is_dictionary(column.type) else encoded(column)
+            return strings([]).dictionary_encode()
+        column = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
     @lazy
     def codes(self) -> pa.Array:
         """The code dictionary. It can hold codes that no row has."""
-        return as_type(self._encoded.dictionary, pa.string())
+        return self._encoded.dictionary.cast(pa.string())
 
     @lazy
     def code_indices(self) -> NDArray[np.int32]:
-        return to_numpy(as_type(self._encoded.indices, pa.int32()), np.int32)
+        return to_numpy(self._encoded.indices.cast(pa.int32()), np.int32)
 
     def rows_by_code(self, match: Match) -> Ints:
         """The rows whose code matches, whatever their other columns hold."""
         key = Match(match.codes, match.pattern)
         if key not in self._rows:
             matches = match_codes(self.codes, key)
-            self._rows[key] = np.flatnonzero(look_up(matches, self.code_indices))
+            self._rows[key] = np.flatnonzero(rows_with(matches, self.code_indices))
         return self._rows[key]
 
     def rows(self, match: Match) -> Ints:
@@ -193,7 +193,7 @@ class Shard:
         if pa.types.is_null(kind):
             return np.zeros(len(rows), bool)
         try:
-            return equals(column, as_type(strings([wanted]), kind)[0])
+            return to_numpy(pc.equal(column, strings([wanted]).cast(kind)[0]), bool)
         except pa.ArrowException:
             raise MedOmniError(
                 f"The column {name!r} holds {kind}, so it cannot equal {wanted!r}. Correct the predicate."

@@ -5,7 +5,7 @@ import sys
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from medomni.core.cli.failures import exit_on_failure
+from medomni.core.cli.running import as_command
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue
 from medomni.perception.runtime.server import handler_for
@@ -22,5 +22,5 @@ def main(name: str, root: str, host: str, port: str) -> None:
 
 
 if __name__ == "__main__":
-    with exit_on_failure():
+    with as_command():
         main(*sys.argv[1:])

@@ -3,7 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.families.reading import read
 from medomni.core.families.registry import get_family
@@ -14,20 +16,20 @@ from medomni.perception.api import encode
 from medomni.perception.catalogue import Catalogue
 from medomni.studio.assets.encoders import cards_of, generated_input
 from medomni.studio.assets.picture import draw_sample
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Encoder, Findings, Out, ToolKind
 
 _EVERY_EVENT = "all_events"  # The option that makes an encoder list each beat or breath.
 
 
 @dataclass(frozen=True)
 class EncoderDemo:
-    """Run an encoder on one sample, and draw both."""
+    """Run an encoder on one sample, and draw the sample with what was found."""
 
     kind: ClassVar[ToolKind] = "assets"
     example: ClassVar[str] = "pressure"
-    file: Path | None = None  # By default a generated sample.
+    file: Annotated[Path | None, typer.Option(help="Your own sample; by default a generated one.")] = None
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: Encoder, out: Out = None) -> Findings:
         card = cards_of(workspace, subject)[0]
         Catalogue(workspace).encoder(subject).runtime()
         options = {_EVERY_EVENT: True} if _EVERY_EVENT in card.options else {}

@@ -5,10 +5,11 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import polars as pl
+import typer
 
 from medomni import __version__
 from medomni.core.contracts.dataset import FILE_PREFIX
@@ -26,7 +27,7 @@ from medomni.core.storage.outputs import OutputFolder
 from medomni.core.workspace import Workspace
 from medomni.studio.data import open_copy
 from medomni.studio.preview.dummy_files import Patient, write_family
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Out, ToolKind
 
 _SEARCH_SECONDS = 4 * 3600
 Source = tuple[int, Path]  # A person, and one of their files.
@@ -66,14 +67,16 @@ def _excerpt(family: Family, path: Path, seconds: float, copy: Copy | None) -> P
 
 @dataclass(frozen=True)
 class FamilySamples:
-    """Write samples of a family, with PROVENANCE.json."""
+    """Write conforming excerpts of a family, where the dataset's policy allows samples."""
 
     kind: ClassVar[ToolKind] = "assets"
     example: ClassVar[str] = "abp-waveform-125hz-mmhg"
-    dataset: str | None = None  # Without one, the samples are generated.
-    count: int = 5
-    seconds: float | None = None
-    accept_conditions: bool = False
+    dataset: Annotated[str | None, typer.Option(help="Your copy to take them from; else generated.")] = None
+    count: Annotated[int, typer.Option(min=1, help="One for each patient.")] = 5
+    seconds: Annotated[float | None, typer.Option(min=1, help="By default 300, or a day of a series.")] = None
+    accept_conditions: Annotated[
+        bool, typer.Option("--accept-conditions", help="You meet the licence's conditions for samples.")
+    ] = False
 
     def _allowed_copy(self, workspace: Workspace, dataset: str) -> Copy:
         copy = open_copy(workspace, dataset, None)
@@ -97,7 +100,14 @@ class FamilySamples:
         for seed in range(1, self.count + 1):
             yield seed, write_family(family, scratch / str(seed), Patient(seed), seconds)
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="FAMILY", help="An id from `medomni studio encoder-status`.")
+        ],
+        out: Out = None,
+    ) -> Findings:
         family = get_family(subject, workspace)
         if family.kind == "table":
             raise MedOmniError(f"{subject} is part of the event table. Use `medomni studio dummy` for that.")

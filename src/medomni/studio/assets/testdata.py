@@ -13,7 +13,7 @@ from medomni.perception.api import encode
 from medomni.perception.refusals import NotRunnable
 from medomni.studio.assets.encoders import cards_of, generated_input
 from medomni.studio.report.tools.formats import as_markdown
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Encoder, Findings, Out, ToolKind
 
 _NOT_RUN = "not run: the encoder needs set-up"
 _PROVENANCE = """\
@@ -37,13 +37,13 @@ def _outcome(workspace: Workspace, encoder_id: str, path: Path) -> str:
 
 @dataclass(frozen=True)
 class EncoderTestData:
-    """Write an encoder's test inputs and PROVENANCE.md."""
+    """Write a generated and an empty input for an encoder, with PROVENANCE.md."""
 
     kind: ClassVar[ToolKind] = "assets"
     example: ClassVar[str] = "pressure"
     seed: int = 1
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: Encoder, out: Out = None) -> Findings:
         cards, inputs, files = cards_of(workspace, subject), [], []
         output = OutputFolder(out or workspace.home / "testdata" / subject, "testdata", {}, ())
         with output.writing() as folder:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import ClassVar, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
+
+import typer
 
 from medomni import __version__
 from medomni.bench.scoring.pages import csv_text, render
@@ -22,7 +23,7 @@ from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.verdict import AuditVerdict
 from medomni.studio.proposals.form import TEMPLATES
 from medomni.studio.proposals.store import Filed, list_proposals, sign_off_of
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Out, ToolKind
 
 Result = Literal["FAIL", "accepted", "no fault found", "unassessed", "lapsed"]
 ASSETS: tuple[Asset, ...] = get_args(Asset)
@@ -191,15 +192,24 @@ def audit(
 
 @dataclass(frozen=True)
 class Audit:
-    """Audit data, families, encoders, tasks and runs, and write a report and a list of findings."""
+    """Audit data, families, encoders, tasks and runs. It exits 1 if anything fails."""
 
     kind: ClassVar[ToolKind] = "review"
     example: ClassVar[str] = "cgm-5min-mgdl"
-    assets: tuple[Asset, ...] = ()
-    quick: bool = False
+    assets: Annotated[
+        tuple[str, ...], typer.Option("--asset", help="Only data, families, encoders, tasks or runs.")
+    ] = ()
+    quick: Annotated[bool, typer.Option("--quick", help="Leave the slow checks unassessed.")] = False
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
-        report = audit(workspace, self.assets, subject, quick=self.quick)
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="ITEM", help="Only the items of this name; * stands for any text.")
+        ] = "",
+        out: Out = None,
+    ) -> Findings:
+        report = audit(workspace, tuple(map(asset_named, self.assets)), subject, quick=self.quick)
         folder = private_folder(out or workspace.home / "audit")
         page = render(
             TEMPLATES / "audit.html",

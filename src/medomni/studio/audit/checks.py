@@ -14,6 +14,8 @@ from medomni.core.families.conformance import problems
 from medomni.core.families.registry import get_family
 from medomni.core.families.staging import Staged, stage
 from medomni.core.loading.event_table import EventTable
+from medomni.core.meds.dataset import SPLITS_FILE
+from medomni.core.meds.splits import read_splits, with_persons
 from medomni.core.selection import Selection
 from medomni.studio.audit.items import has_recipe
 from medomni.studio.build.cohorts.compiled import BUILDER
@@ -76,12 +78,11 @@ def _events(item: Item) -> Iterator[str]:
 @CHECKS.add("data", "isolation", "one split a person", slow=True)
 def _splits(item: Item) -> Iterator[str]:
     table = item.once(_event_table)
-    path = table.root / "metadata/subject_splits.parquet"
-    if not path.exists():
+    if not (table.root / SPLITS_FILE).exists():
         raise DoesNotApply
-    splits = pl.read_parquet(path, glob=False).with_columns(pl.col("subject_id").replace(table.persons))
+    splits = with_persons(read_splits(table.root), table.root)
     if (
-        torn := splits.group_by("subject_id")
+        torn := splits.group_by("person_id")
         .agg(pl.col("split").n_unique())
         .filter(pl.col("split") > 1)
         .height

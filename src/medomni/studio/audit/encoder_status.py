@@ -2,7 +2,9 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.errors import unknown
 from medomni.core.workspace import Workspace
@@ -13,12 +15,19 @@ from medomni.studio.tools import Findings, ToolKind
 
 
 class EncoderStatus:
-    """Show which encoders are built and which are planned."""
+    """Show which families have a working encoder, which need set-up, and which are planned."""
 
     kind: ClassVar[ToolKind] = "review"
     example: ClassVar[str] = ""
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="DATASET", help="Only the families of this dataset's tasks.")
+        ] = "",
+        out: Path | None = None,
+    ) -> Findings:
         templates = {task.template.template_id: task.template for task in list_tasks(workspace)}.values()
         if subject and subject not in (datasets := {template.dataset for template in templates}):
             raise unknown("dataset with tasks", subject, datasets)

@@ -1,4 +1,4 @@
-"""Studio's commands for proposals, review forms and the audit."""
+"""Studio's commands for proposals and verdicts."""
 
 from datetime import datetime
 from pathlib import Path
@@ -7,38 +7,14 @@ from typing import Annotated, Literal
 import typer
 
 from medomni.core.cli.registry import AsJson, Commands
-from medomni.studio.cli.tasks import show
-from medomni.studio.cli.tools import Out, run_tool
+from medomni.studio.cli.findings import show
 
 commands = Commands({"studio proposal": "Take a proposed task through review, sign-off and freezing."})
 
 Proposal = Annotated[str, typer.Argument(help="A proposal's name or file.")]
 Day = Annotated[datetime, typer.Option("--date", formats=["%Y-%m-%d"], help="The day of the decision.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for the frozen task; by default in the workspace.")]
 Dummy = Annotated[bool, typer.Option("--dummy", help="Use generated data, though a copy is connected.")]
-
-
-@commands.add("studio intake")
-def intake(
-    file: Annotated[str, typer.Argument(help="The form as .xlsx or CSV, or a signed-off proposal.")] = "",
-    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 01/02/2026.")] = None,
-    out: Annotated[Path | None, typer.Option(help="For a frozen task, or the blank form.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Turn intake rows into drafts, or freeze a signed-off proposal. With no file, write a blank form."""
-    from medomni.studio.proposals.intake import Intake
-
-    run_tool(Intake(date_order), file, out, as_json)
-
-
-@commands.add("studio catalogue")
-def catalogue(
-    words: Annotated[list[str] | None, typer.Argument(help="Only what holds all of these.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the templates and the proposals, with the state of their review."""
-    from medomni.studio.proposals.catalogue import TaskCatalogue
-
-    run_tool(TaskCatalogue(), " ".join(words or ()), None, as_json)
 
 
 @commands.add("studio proposal submit")
@@ -87,35 +63,6 @@ def proposal_change(
     from medomni.studio.proposals.states import propose_change
 
     show(propose_change(Workspace.open(), template, by=by, why=why), as_json=False)
-
-
-@commands.add("studio review-form")
-def review_form(
-    task: Annotated[str, typer.Argument(help="<template>@<cohort>")],
-    out: Annotated[
-        Path | None, typer.Option(help="A folder for the form. Records stay in the workspace.")
-    ] = None,
-) -> None:
-    """Write a task's clinical review form, and a sheet of sample records."""
-    from medomni.studio.proposals.form import ReviewForm
-
-    run_tool(ReviewForm(), task, out, as_json=False)
-
-
-@commands.add("studio audit")
-def audit(
-    item: Annotated[str, typer.Argument(help="Only the items of this name; * stands for any text.")] = "",
-    assets: Annotated[
-        list[str] | None, typer.Option("--asset", help="Only data, families, encoders, tasks or runs.")
-    ] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Leave the slow checks unassessed.")] = False,
-    out: Out = None,
-    as_json: AsJson = False,
-) -> None:
-    """Audit data, families, encoders, tasks and runs. It exits 1 if anything fails."""
-    from medomni.studio.audit.audit import Audit, asset_named
-
-    run_tool(Audit(tuple(map(asset_named, assets or ())), quick), item, out, as_json)
 
 
 @commands.add("studio verdict")

@@ -13,7 +13,7 @@ from medomni.core.built import BuiltTask, arm_label, content_folder, open_built,
 from medomni.core.contracts.built_task import BuiltArm, Target
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
-from medomni.studio.tools import Findings, ToolKind, set_or_task
+from medomni.studio.tools import Findings, SetOrTask, ToolKind, set_or_task
 
 EVENTS = "events.csv"
 
@@ -70,7 +70,7 @@ class Census:
     kind: ClassVar[ToolKind] = "survey"
     example: ClassVar[str] = "{set}"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: SetOrTask, out: Path | None = None) -> Findings:
         tasks, notes = built_so_far(workspace, set_or_task(workspace, subject))
         families = [
             {

@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import typer
 
 from medomni.core.content import list_content
 from medomni.core.files import write_atomically
@@ -18,7 +19,7 @@ from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import reading
 from medomni.core.workspace import Workspace
 from medomni.studio.datasets.tally import NEVER, Tally, tally_dataset
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Dataset, Findings, ToolKind
 
 Row = dict[str, Any]
 _MOST_GROUPS = 60  # Where codes have no parts, each is a group.
@@ -98,10 +99,15 @@ class DatasetSurvey:
 
     kind: ClassVar[ToolKind] = "survey"
     example: ClassVar[str] = "{dataset}"
-    search: str = ""
-    top: int = 25  # 0 shows all.
+    search: Annotated[str, typer.Option(help="Words that must all be in a code or its description.")] = ""
+    top: Annotated[int, typer.Option(min=0, help="How many codes to show; 0 shows all.")] = 25
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Dataset,
+        out: Annotated[Path | None, typer.Option(help="Also write codes.csv, with every code, here.")] = None,
+    ) -> Findings:
         root = _root(workspace, subject)
         tally = tally_dataset(shard_paths(root))
         codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []

@@ -6,16 +6,25 @@ from typing import Annotated, Literal
 import typer
 
 from medomni.core.cli.output import note, print_table
-from medomni.core.cli.registry import AsJson, Commands
+from medomni.core.cli.registry import AsJson, Commands, RegistryOption
 from medomni.core.errors import MedOmniError, UsageError
-from medomni.studio.meds_dev import scripts
 
-Registry = Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout.")]
 Names = Annotated[list[str] | None, typer.Option(help="Only this one; repeat for more.")]
 
 commands = Commands({"studio meds": "Build, start and test folders in MEDS-DEV's format."})
 
-commands.add("studio meds build")(scripts.build)
+
+@commands.add("studio labels list")
+def list_tasks(registry: RegistryOption = None, as_json: AsJson = False) -> None:
+    """List the ACES tasks, with the datasets that each supports."""
+    from medomni.core.workspace import Workspace
+    from medomni.studio.build.aces import catalogue
+
+    rows = [
+        {"task": name, "supported_datasets": ", ".join(catalogue.supported_datasets(path))}
+        for name, path in catalogue.list_tasks(Workspace.open(), registry).items()
+    ]
+    print_table(rows, as_json=as_json)
 
 
 @commands.add("studio data fetch")
@@ -50,7 +59,7 @@ def new(
     kind: Literal["dataset", "task", "model"],
     name: str,
     dataset: Annotated[list[str] | None, typer.Option(help="A dataset that the task supports.")] = None,
-    registry: Registry = None,
+    registry: RegistryOption = None,
 ) -> None:
     """Write a starter that already runs, into the workspace's content or a registry."""
     from medomni.core.workspace import Workspace
@@ -73,7 +82,7 @@ def trial(
     ] = None,
     cache_dir: Annotated[Path | None, typer.Option(help="Keep the work here, and reuse it.")] = None,
     keep_envs: Annotated[bool, typer.Option("--keep-envs", help="Also keep the environments there.")] = False,
-    registry: Registry = None,
+    registry: RegistryOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Run demo datasets, the tasks that support them, and models, through to a validated result."""

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.definition import find_task
@@ -12,12 +14,19 @@ from medomni.studio.tools import Findings, ToolKind
 
 @dataclass(frozen=True)
 class TaskCatalogue:
-    """List the templates and the proposals, or those that hold all of the given words."""
+    """List the templates and the proposals, with the state of their review."""
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "vitaldb"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="WORDS...", help="Only what holds all of these.")
+        ] = "",
+        out: Path | None = None,
+    ) -> Findings:
         def is_wanted(*texts: str) -> bool:
             return all(word in " ".join(texts).casefold() for word in subject.casefold().split())
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import polars as pl
+import typer
 
 from medomni.bench.scoring.pages import band_text, render
 from medomni.core.durations import microseconds
@@ -25,7 +26,7 @@ from medomni.studio.proposals.relevance import shown_files
 from medomni.studio.proposals.store import list_proposals, sign_off_of, task_hash
 from medomni.studio.proposals.words import Line, Wording
 from medomni.studio.report.disclosure import MIN_COUNT, band
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Task, ToolKind
 
 TEMPLATES = Path(__file__).parent / "templates"
 _MEANINGS_SHOWN = 5
@@ -188,5 +189,12 @@ class ReviewForm:
     kind: ClassVar[ToolKind] = "review"
     example: ClassVar[str] = "vitaldb_icu-stay@n20-dummy"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Task,
+        out: Annotated[
+            Path | None, typer.Option(help="A folder for the form. Records stay in the workspace.")
+        ] = None,
+    ) -> Findings:
         return write_form(workspace, subject, out)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.contracts.reading import Document
 from medomni.core.errors import ContractError, did_you_mean
@@ -156,9 +158,16 @@ class Intake:
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = ""
-    date_order: DateOrder | None = None
+    date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2026.")] = None
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="FILE", help="The form as .xlsx or CSV, or a signed-off proposal.")
+        ] = "",
+        out: Annotated[Path | None, typer.Option(help="For a frozen task, or the blank form.")] = None,
+    ) -> Findings:
         if not subject:
             path = (out or workspace.home) / "intake-form.csv"
             if not path.exists():  # It may have been filled in.

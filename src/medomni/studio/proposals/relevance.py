@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.contracts.reading import read_document
 from medomni.core.contracts.relevance import RelevanceTable
@@ -15,7 +17,7 @@ from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
 from medomni.studio.build.cohorts.evidence import NOTES
 from medomni.studio.proposals.store import template_cohorts, write_yaml
 from medomni.studio.proposals.streams import families_for, words_of
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Out, ToolKind
 
 FILE_NAME = "relevance.yaml"
 EVENT_FAMILIES = ("clinical-measurement-irregular", "clinical-record-table")
@@ -113,13 +115,20 @@ def write_relevance(
 
 @dataclass(frozen=True)
 class Relevance:
-    """Write which families bear on a template."""
+    """Write which families bear on a template. Scoring splits encoder use by this table."""
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "{template}"
-    streams: tuple[str, ...] = ()
+    streams: Annotated[
+        tuple[str, ...], typer.Option("--stream", help="Data that bears on the question, such as ECG.")
+    ] = ()
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[str, typer.Argument(metavar="TEMPLATE", help="A task template.")],
+        out: Out = None,
+    ) -> Findings:
         streams = [one.strip() for text in self.streams for one in text.split("|") if one.strip()]
         table, path = write_relevance(workspace, subject.partition("@")[0], streams, out=out)
         lists = table.model_dump(exclude={"release", "template", "source"})

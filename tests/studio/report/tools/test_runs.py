@@ -9,7 +9,7 @@ from medomni.core.contracts.records import EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.studio.report.tools import progress
 from medomni.studio.report.tools.bench_health import BenchHealth
-from medomni.studio.report.tools.progress import Progress, follow, seconds_per_atom
+from medomni.studio.report.tools.progress import Progress, seconds_per_atom
 from tests.bench.built import write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 
@@ -22,7 +22,7 @@ def test_progress_follows_a_run_until_it_lets_go_of_its_folder(workspace, monkey
     folder = write_run(workspace, task, "my-agent", [0.1, FAILED, INFRA, NOT_RUN], api_cost=1, seconds=60)
     with (folder / "runs.jsonl").open("a") as file:
         file.write('{"half a line')
-    views = follow(workspace, "my-agent")
+    views = Progress().follow(workspace, "my-agent")
 
     def overall(findings):
         return list(findings.tables["run"][0].values())[1:]

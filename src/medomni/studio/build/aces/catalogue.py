@@ -2,18 +2,26 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 from medomni.core.content import content_roots
-from medomni.core.contracts.reading import read_document, read_json_document
+from medomni.core.contracts.reading import read_document
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.recipes.folders import dataset_folder, registry_root
-from medomni.studio.build.aces.compiler import compile_documents, listed_datasets
+from medomni.core.workspace import Workspace
+from medomni.studio.build.aces.compiler import AcesTask, compile_documents, listed_datasets
 from medomni.studio.build.aces.definitions import read_predicates
-from medomni.studio.build.aces.task import Chosen
 
-if TYPE_CHECKING:
-    from medomni.core.workspace import Workspace
+
+class Chosen(NamedTuple):
+    """A task that the user asked for."""
+
+    name: str
+    task: AcesTask
+    dataset: str | None
+    subfolder: str  # Of the output folder; empty if the task is the only one asked for.
+    files: tuple[Path, ...]  # Those that it was compiled from.
+    notes: tuple[str, ...]
 
 
 def _tasks_in(root: Path) -> dict[str, Path]:
@@ -21,7 +29,7 @@ def _tasks_in(root: Path) -> dict[str, Path]:
     return {path.relative_to(folder).with_suffix("").as_posix(): path for path in folder.rglob("*.yaml")}
 
 
-def list_tasks(workspace: "Workspace | None", registry: Path | None = None) -> dict[str, Path]:
+def list_tasks(workspace: Workspace | None, registry: Path | None = None) -> dict[str, Path]:
     """Each task's file by name. A registry was asked for by name, so its tasks replace ours."""
     tasks: dict[str, Path] = {}
     for root in content_roots(workspace):
@@ -88,11 +96,3 @@ def _task_files(asked: list[str], dataset: str | None, registry: Path | None) ->
 
 def _lists(supported: Sequence[str], dataset: str | None) -> bool:
     return dataset is None or dataset.casefold() in map(str.casefold, supported)
-
-
-def read_metadata(dataset_dir: Path) -> dict[str, Any]:
-    path = dataset_dir / "metadata/dataset.json"
-    metadata = read_json_document(path).data if path.exists() else {}
-    if not isinstance(metadata, dict):
-        raise MedOmniError(f"{path} is not a JSON object. Mend it or remove it.")
-    return metadata

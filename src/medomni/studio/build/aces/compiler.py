@@ -1,16 +1,38 @@
 """Compiles an ACES task file, with a dataset's predicates, to a cohort plan."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
+from medomni.core.contracts.base import Format
+from medomni.core.contracts.meds_dev import TaskMetadata
 from medomni.core.contracts.reading import Document, read_document
 from medomni.core.files import json_sha256
-from medomni.studio.build.aces.definitions import SPECIAL, Definitions, Place, read_predicates
-from medomni.studio.build.aces.task import AcesTask
+from medomni.core.timeline.predicates import Predicate
+from medomni.studio.build.aces.definitions import (
+    SPECIAL,
+    Definitions,
+    Place,
+    check_predicates,
+    read_predicates,
+)
+from medomni.studio.build.aces.files import PredicatesFile, TaskFile
 from medomni.studio.build.aces.windows import WindowTree
 from medomni.studio.build.plan import nodes as n
-from medomni.studio.contracts.aces import TaskFile
 
-__all__ = ["AcesTask", "check_task", "compile_documents", "compile_task", "listed_datasets"]
+
+@dataclass(frozen=True)
+class AcesTask:
+    plan: n.CohortPlan  # Its output `label`, if it has one, is 0 or 1.
+    predicates: Mapping[str, Predicate]  # Those that the task uses, by name.
+    trigger: str
+    label: str | None
+    has_index_timestamp: bool  # Without one, the plan's prediction time is the trigger's.
+    description: str
+    supported_datasets: tuple[str, ...]
+    task_sha256: str  # Of what the files mean: comments, prose and key order do not change the hashes.
+    predicates_sha256: str | None
+    notes: tuple[str, ...]
 
 
 def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:
@@ -19,8 +41,6 @@ def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:
 
 def check_task(path: Path) -> None:
     """Check all that can be checked without a dataset."""
-    from medomni.core.contracts.meds_dev import TaskMetadata
-
     document = read_document(path)
     compile_documents(document, None, portable=True)
     if document.data.get("metadata") is not None:
@@ -82,3 +102,9 @@ def _only_window_with(field: str, file: TaskFile, document: Document) -> tuple[s
 def _meaning_sha256(document: Document) -> str:
     items = (document.data or {}).items()
     return json_sha256({key: value for key, value in items if key not in ("description", "metadata")})
+
+
+FORMATS = (
+    Format("aces-task", TaskFile, ("tasks/**/*.yaml",), check_task),
+    Format("aces-predicates", PredicatesFile, ("datasets/**/predicates.yaml",), check_predicates),
+)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from medomni.core.contracts.reading import Document, Location, read_document
 from medomni.core.errors import ContractError, did_you_mean
 from medomni.core.timeline.predicates import AllOf, AnyEvent, AnyOf, Match, Predicate, RecordEdge
-from medomni.studio.contracts.aces import DerivedPredicate, PlainPredicate, PredicatesFile
+from medomni.studio.build.aces.files import DerivedPredicate, PlainPredicate, PredicatesFile
 
 SPECIAL: dict[str, Predicate] = {
     "_ANY_EVENT": AnyEvent(),

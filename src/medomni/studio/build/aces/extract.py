@@ -12,13 +12,13 @@ import pyarrow.parquet as pq
 from medomni import __version__
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
-from medomni.core.meds.dataset import shard_paths
+from medomni.core.meds.dataset import METADATA_FILE, read_metadata, shard_paths
 from medomni.core.storage.outputs import OutputFolder, read_receipt
-from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.kernels import take
+from medomni.core.timeline.arrays import take, to_arrow
 from medomni.core.timeline.series import Ints
 from medomni.studio.build.aces import findings
-from medomni.studio.build.aces.task import AcesTask, Chosen
+from medomni.studio.build.aces.catalogue import Chosen, choose_tasks
+from medomni.studio.build.aces.compiler import AcesTask
 from medomni.studio.build.plan.execute import Left, Outcome, Pool, merge, run_plans
 
 _VALUE_COLUMNS = {
@@ -61,29 +61,13 @@ def extract_labels(
     A task is a name or an ACES file. Several, or "all", share one reading of the data, and each is written
     to `output_dir/<its name>`. `scheduler` is a Dask address, or "local"; the default is the workspace's.
     """
-    from medomni.studio.build.aces.catalogue import choose_tasks, read_metadata
-
     tasks = choose_tasks(task, dataset, dataset_predicates_path, registry)
     metadata = read_metadata(dataset_dir)
-    return write_labels(
-        tasks, metadata, dataset_dir, output_dir, do_overwrite=do_overwrite, scheduler=scheduler
-    )
-
-
-def write_labels(
-    tasks: Sequence[Chosen],
-    metadata: dict[str, Any],
-    dataset_dir: Path,
-    output_dir: Path,
-    *,
-    do_overwrite: bool,
-    scheduler: str | None,
-) -> list[Extraction]:
     dataset_dir = dataset_dir.absolute()  # For workers, which start elsewhere.
     data, shards = dataset_dir / "data", shard_paths(dataset_dir)
     if output_dir.resolve().is_relative_to(data.resolve()):
         raise MedOmniError(f"Labels in {output_dir} would be read as events. Name a folder outside {data}.")
-    metadata_file = dataset_dir / "metadata" / "dataset.json"
+    metadata_file = dataset_dir / METADATA_FILE
     jobs = [
         _Job(
             chosen,

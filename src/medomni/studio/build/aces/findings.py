@@ -7,7 +7,7 @@ from pathlib import Path
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.meds.dataset import dataset_codes
 from medomni.core.timeline.predicates import AllOf, AnyOf, Match, Predicate, leaves
-from medomni.studio.build.aces.task import AcesTask
+from medomni.studio.build.aces.compiler import AcesTask
 from medomni.studio.build.plan.execute import Outcome, Pool
 
 _SPLITS = {"train", "tuning", "held_out"}

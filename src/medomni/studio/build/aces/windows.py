@@ -10,8 +10,8 @@ from medomni.core.contracts.reading import Document
 from medomni.core.errors import did_you_mean
 from medomni.core.timeline.predicates import RecordEdge
 from medomni.studio.build.aces.definitions import Definitions, Place
+from medomni.studio.build.aces.files import Counts, WindowSpec
 from medomni.studio.build.plan import nodes as n
-from medomni.studio.contracts.aces import Counts, WindowSpec
 
 MAX_YEARS = 1_000
 _BOUNDARY = re.compile(r"(\w+(?:\.\w+)?)\s*(?:(->|<-|\+|-)\s*(\S.*))?")

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
+from medomni.core.timeline.arrays import take
 from medomni.core.timeline.excerpt import ExcerptReader
-from medomni.core.timeline.kernels import take
 from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Floats, Ints, Mask

@@ -11,7 +11,7 @@ from medomni.core.workspace import Workspace
 from medomni.perception.api import list_encoders
 from medomni.studio.datasets.census import staged_files
 from medomni.studio.report.tools.runs import attempts, find_run
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Run, ToolKind
 
 _GRADES = {
     "FAIL": "it crashed or timed out; see perception.log in the workspace",
@@ -39,12 +39,12 @@ def _grade(counts: Counter[str]) -> str:
 
 
 class BenchHealth:
-    """Grade each encoder by its calls in a run."""
+    """Grade each encoder by its calls in a run. Exit 1 if one crashed."""
 
     kind: ClassVar[ToolKind] = "report"
     example: ClassVar[str] = "{run}"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: Run = "", out: Path | None = None) -> Findings:
         folder = find_run(workspace, subject)
         counts, invented = defaultdict[str, Counter[str]](Counter), 0
         families_of = {encoder.id: encoder.family for encoder in list_encoders(workspace=workspace).encoders}

@@ -1,6 +1,5 @@
 """What a set's build made, as a sheet to keep beside its results."""
 
-from pathlib import Path
 from typing import ClassVar
 
 from medomni import __version__
@@ -10,7 +9,7 @@ from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
 from medomni.studio.datasets.census import EVENTS, built_so_far, spread, staged
 from medomni.studio.report.tools.formats import as_markdown, markdown_text
-from medomni.studio.tools import Findings, ToolKind, set_or_task
+from medomni.studio.tools import Findings, Out, SetOrTask, ToolKind, set_or_task
 
 
 def _overview(task: BuiltTask) -> dict[str, object]:
@@ -49,12 +48,12 @@ def _coverage(task: BuiltTask) -> list[dict[str, object]]:
 
 
 class BuildSheet:
-    """Show what a set's build made, for each task."""
+    """Show what a set's build made, for each task, and write it as Markdown."""
 
     kind: ClassVar[ToolKind] = "report"
     example: ClassVar[str] = "{set}"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: SetOrTask, out: Out = None) -> Findings:
         tasks, notes = built_so_far(workspace, set_or_task(workspace, subject))
         tables: dict[str, list[dict[str, object]]] = {
             "tasks": list(map(_overview, tasks)),

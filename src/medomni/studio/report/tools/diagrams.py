@@ -5,14 +5,16 @@ import textwrap
 from dataclasses import asdict, dataclass
 from html import escape
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import typer
 
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace
 from medomni.studio.contracts import diagrams as described
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Out, ToolKind
 
 _BOX_WIDTH, _BOX_HEIGHT, _ACROSS, _DOWN, _MARGIN = 156, 72, 64, 56, 34
 _LINE, _LETTER, _INK = 15, 6.5, "#333333"
@@ -142,13 +144,20 @@ def draw(diagram: described.Diagram) -> str:
 
 @dataclass(frozen=True)
 class Diagrams:
-    """Draw the diagrams that a YAML file describes."""
+    """Draw diagrams as SVG files that also open in draw.io."""
 
     kind: ClassVar[ToolKind] = "report"
     example: ClassVar[None] = None
-    check: bool = False  # Write nothing, and fail if a file is not what would be drawn.
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if one is stale.")] = False
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="DESCRIPTION", help="A YAML file that describes the diagrams.")
+        ],
+        out: Out = None,
+    ) -> Findings:
         rows = []
         for name, diagram in read_yaml(Path(subject).expanduser(), described.Diagrams).diagrams.items():
             path, svg = (out or workspace.home / "diagrams") / f"{name}.svg", draw(diagram)

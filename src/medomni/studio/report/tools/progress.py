@@ -3,10 +3,12 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
+import typer
 from filelock import FileLock, Timeout
 
 from medomni.bench.ledger import Key, Ledger, read_goal, record_key
@@ -15,7 +17,7 @@ from medomni.core.built import arm_label
 from medomni.core.contracts.records import RunRecord
 from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.runs import attempts, find_run
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Run, ToolKind
 
 _RECENT, _LONGEST_PAUSE = 200, timedelta(minutes=2)
 
@@ -43,13 +45,15 @@ def seconds_per_atom(records: Sequence[RunRecord]) -> float | None:
     return (end - begin).total_seconds() / finished if finished else None
 
 
+@dataclass(frozen=True)
 class Progress:
-    """Show a run's atoms done and failed, its cost and the time left."""
+    """Follow a run: atoms done and failed, cost, and time left."""
 
     kind: ClassVar[ToolKind] = "report"
     example: ClassVar[str] = "{run}"
+    once: Annotated[bool, typer.Option("--once", help="Do not follow the run, even on a terminal.")] = False
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: Run = "", out: Path | None = None) -> Findings:
         folder = find_run(workspace, subject)
         running = _is_running(workspace, folder)
         records, goal = attempts(folder), read_goal(folder)
@@ -90,14 +94,13 @@ class Progress:
         commonest = [{"times": n, "fault": kind, "error": text} for (kind, text), n in errors.most_common(3)]
         return Findings({"tasks": rows, "errors": commonest, "run": [overall]})
 
-
-def follow(workspace: Workspace, name: str) -> Iterator[Findings]:
-    """A new view every second or so, until the run stops."""
-    folder = find_run(workspace, name)
-    while True:
-        began = time.process_time()
-        findings = Progress().run(workspace, folder.name)
-        yield findings
-        if findings.tables["run"][0]["state"] != "running":
-            return
-        time.sleep(max(1, 20 * (time.process_time() - began)))  # It leaves the processor to the run.
+    def follow(self, workspace: Workspace, name: str) -> Iterator[Findings]:
+        """A new view every second or so, until the run stops."""
+        folder = find_run(workspace, name)
+        while True:
+            began = time.process_time()
+            findings = self.run(workspace, folder.name)
+            yield findings
+            if self.once or findings.tables["run"][0]["state"] != "running":
+                return
+            time.sleep(max(1, 20 * (time.process_time() - began)))  # It leaves the processor to the run.

@@ -2,9 +2,11 @@
 
 import io
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
+
+import typer
 
 from medomni.bench.scoring.pages import csv_text
 from medomni.bench.scoring.score import score
@@ -61,13 +63,22 @@ def as_text(results: Rows, form: str) -> str:
     return text.getvalue()
 
 
+@dataclass(frozen=True)
 class ResultTables:
     """Show the results table of the scored runs."""
 
     kind: ClassVar[ToolKind] = "report"
     example: ClassVar[str] = "{scored_set}"
+    format: Literal["terminal", "csv", "markdown", "latex"] = "terminal"
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="NAME", help="A set or task; by default all that has been scored.")
+        ] = "",
+        out: Annotated[Path | None, typer.Option(help="Also write results.csv, .md and .tex here.")] = None,
+    ) -> Findings:
         selection = set_or_task(workspace, subject) if subject else _scored_tasks(workspace)
         report = score(workspace, selection, save=False)
         builds = {r.task: {"edition": r.edition, "content_hash": r.content_hash} for r in report.records}
@@ -85,4 +96,4 @@ class ResultTables:
             for form, name in _FILES.items():
                 write_atomically(out / name, as_text(rows, form))
             notes.append(f"Wrote {', '.join(_FILES.values())} in {out}")
-        return Findings({"results": rows}, notes)
+        return Findings({"results": rows}, notes, text=as_text(rows, self.format))

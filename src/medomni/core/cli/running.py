@@ -1,4 +1,4 @@
-"""Turns the errors that a user can act on into a message and an exit code."""
+"""What every command runs inside: notes are shown, and errors become a message and an exit code."""
 
 import errno
 import os
@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from medomni.core.cli.output import log_as_notes
 from medomni.core.errors import MedOmniError
+from medomni.core.text import escaped
 
 _ELSEWHERE = "name another place: MEDOMNI_HOME moves the workspace"
 _FOLDER_NEEDED = "A file is where a folder is needed. Name a folder, or move the file."
@@ -28,7 +29,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # As a shell reports these signals.
 
 
 def _fail(message: object, code: int = 1) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    print(escaped(f"Error: {message}"), file=sys.stderr)
     sys.exit(code)
 
 
@@ -44,7 +45,8 @@ def _system_failure(error: Exception) -> str | None:
 
 
 @contextmanager
-def exit_on_failure() -> Iterator[None]:
+def as_command() -> Iterator[None]:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # They would see every value that is checked.
     try:
         try:
             with log_as_notes():

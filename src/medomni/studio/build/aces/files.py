@@ -1,12 +1,11 @@
 """ACES task files, and the predicates files that fit them to a dataset."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from medomni.core.contracts.base import Contract, Format
+from medomni.core.contracts.base import Contract
 
 Word = Annotated[str, Field(pattern=r"^\w+$")]
 Code = Annotated[str, Field(min_length=1)]
@@ -104,21 +103,3 @@ class PredicatesFile(Contract):
 class TaskFile(PredicatesFile):
     trigger: str
     windows: Annotated[dict[Word, WindowSpec], Field(max_length=60)] | None = None
-
-
-def _check_task(path: Path) -> None:
-    from medomni.studio.build.aces.compiler import check_task
-
-    check_task(path)
-
-
-def _check_predicates(path: Path) -> None:
-    from medomni.studio.build.aces.definitions import check_predicates
-
-    check_predicates(path)
-
-
-FORMATS = (
-    Format("aces-task", TaskFile, ("tasks/**/*.yaml",), _check_task),
-    Format("aces-predicates", PredicatesFile, ("datasets/**/predicates.yaml",), _check_predicates),
-)

@@ -1,0 +1,1 @@
+"""The six `meds-dev-*` commands."""
