@@ -12,6 +12,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a ta
 SetOption = Annotated[str | None, typer.Option("--set", help="A task set: <benchmark>/<set>.")]
 TaskOption = Annotated[str | None, typer.Option("--task", help="One task: <template>@<cohort>.")]
 RegistryOption = Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout to take recipes from.")]
+SetsOption = Annotated[list[str] | None, typer.Option("--set", help="<benchmark>/<set>; repeat for more.")]
+TasksOption = Annotated[
+    list[str] | None, typer.Option("--task", help="<template>@<cohort>; repeat for more.")
+]
 SchedulerOption = Annotated[
     str | None,
     typer.Option(
