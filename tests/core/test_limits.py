@@ -56,7 +56,7 @@ def test_a_source_table(tmp_path, limit):
     head, unit, message = TABLES[limit]
     (tmp_path / "t.csv.gz").write_bytes(head + repeated(unit))
     reading = (
-        "from medomni.core.loading.readers import *; path = Path('t.csv.gz')\n"
+        "from medomni.core.storage.readers import *; path = Path('t.csv.gz')\n"
         "for _ in read_batches(path, read_header(path, ['id']), ['id', 'name']): pass"
     )
     assert message in refusal_of(reading, cwd=tmp_path)

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from medomni.core.contracts.event_table import report_lines
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.reading import Document
 from medomni.core.contracts.workspace import DatasetCopy, WorkspaceConfig
@@ -13,7 +14,7 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.editions import UNRECOGNISED
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import find_package, package_names
-from medomni.core.loading.readers import explained
+from medomni.core.storage.readers import explained
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.preview.dummy import cached_dummy
@@ -30,6 +31,7 @@ class CopyCheck:
     subjects: int
     subjects_sha256: str | None
     tables: dict[str, str]  # `found` or why not, and how the files differ from the package's layout.
+    rows: tuple[str, ...] = ()  # What became of the rows, if they were read.
 
 
 def _is_meds(path: Path) -> bool:
@@ -65,8 +67,10 @@ def open_copy(workspace: Workspace, dataset: str, path: Path | None) -> Copy | E
     return EventTable(dataset, settings.path)
 
 
-def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> CopyCheck:
-    """Check the package, and that the copy has its tables and columns. Reads headers and subjects."""
+def check_copy(
+    workspace: Workspace, dataset: str, path: Path | None = None, *, every_row: bool = False
+) -> CopyCheck:
+    """Check the package, and that the copy has its tables and columns. `every_row` also loads it."""
     copy = open_copy(workspace, dataset, path)
     if isinstance(copy, EventTable):
         with explained(copy.root):
@@ -75,6 +79,7 @@ def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> 
         return CopyCheck(dataset, copy.root, UNRECOGNISED, DatasetPolicy(), subjects, None, tables)
     copy.check()
     edition, policy = copy.edition_and_policy
+    report = EventTable.load(workspace, copy).report if every_row else None
     return CopyCheck(
         dataset,
         copy.settings.path,
@@ -83,6 +88,7 @@ def check_copy(workspace: Workspace, dataset: str, path: Path | None = None) -> 
         len(copy.subjects),
         copy.subjects_sha256,
         copy.table_states(),
+        tuple(report_lines(report) if report else ()),
     )
 
 

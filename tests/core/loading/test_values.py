@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medomni.core.errors import MedOmniError
-from medomni.core.loading.values import FIRST_HASHED_ID, TimeReader, plain_numbers, read_ids, read_numbers
+from medomni.core.loading.values import FIRST_HASHED_ID, TimeReader, read_ids
+from medomni.core.storage.cells import plain_numbers, read_numbers
 
 TIMES = TimeReader("clinic", "dmy", "Europe/Paris")
 

@@ -8,6 +8,8 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
+from medomni.core.contracts.event_table import Cause
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import did_you_mean
 
 Column = Annotated[str, AfterValidator(str.lower)]  # Headers are matched in any letter case.
@@ -55,6 +57,11 @@ class EventRule(Contract):
     value: Sql | None = Field(
         None, description="Where this is text that is not a number, it becomes the text."
     )
+    operator: Sql | None = Field(
+        None,
+        description="Gives <, <=, > or >= where `value` is only a bound; = or nothing where it is exact.",
+    )
+    no_answer: OneOrMore[float] = Field((), description="Values, such as 999, that give no event.")
     unit: Pattern | None = None
     text: Sql | None = None
     free_text: bool = Field(False, description="The text is prose, which could state an answer.")
@@ -70,6 +77,8 @@ class EventRule(Contract):
     def _is_consistent(self) -> Self:
         if STATIC in self.known and (len(self.known) > 1 or self.occurred or self.delay):
             raise ValueError("a static fact has no other time; remove it, or `static`.")
+        if (self.operator or self.no_answer) and not self.value:
+            raise ValueError("`operator` and `no_answer` need a `value`.")
         if self.code.startswith(FILE_PREFIX) != (self.file is not None):
             raise ValueError(f"a code {FILE_PREFIX}<family> and `file` go together.")
         return self
@@ -80,12 +89,38 @@ class EventRule(Contract):
 
     def expanded(self) -> list["EventRule"]:
         def for_column(column: str, described: Described) -> EventRule:
-            fields = {"code": self.code, "value": self.value, "text": self.text, "where": self.where}
+            fields = {name: getattr(self, name) for name in ("code", "value", "operator", "text", "where")}
             filled = {k: Template(v).safe_substitute(column=column) for k, v in fields.items() if v}
             extra = {"needs": (*self.needs, column), "for_each": {}, **described.model_dump()}
             return self.model_copy(update=filled | extra)
 
         return [for_column(*item) for item in sorted(self.for_each.items())] or [self]
+
+
+class Range(Contract):
+    """The values that some codes can have. An event with any other is set aside and counted."""
+
+    codes: OneOrMore[str] = Field(min_length=1, description="Whole codes, in which * stands for any text.")
+    unit: OneOrMore[str] = Field(
+        (),
+        description="Spellings of the range's unit, in any letter case. An event with no unit is taken to "
+        "be in it. One in a unit that none of its code's ranges names is set aside.",
+    )
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`.")
+        return self
+
+
+class Ongoing(Contract):
+    """Marks the stays that have not ended, where the source fills in an end all the same."""
+
+    where: Sql = Field(description="On the table's own columns.")
+    columns: OneOrMore[Column] = Field(min_length=1, description="These are read as empty in such rows.")
 
 
 class Lookup(Contract):
@@ -115,9 +150,9 @@ class Tally(Contract):
     )
 
 
-class Source(Contract):
+class Source(Spelling):
     file: OneOrMore[str] = Field(
-        (), description="Paths or globs without .csv, .csv.gz or .parquet; the first found."
+        (), description="Paths or globs without .csv, .csv.gz, .parquet or .xlsx; the first found."
     )
     module: Name = "core"
     subject: Column | None = Field(None, description="If this table names the subject column differently.")
@@ -125,7 +160,14 @@ class Source(Contract):
         (), description="A value with no time of day means the end of that day."
     )
     dates: tuple[Column, ...] = Field((), description="Always the end of that day, even if written as 00:00.")
+    exact_times: tuple[Column, ...] = Field(
+        (), description="Of `times` and `dates`: no midnight here is only a day, and no date a placeholder."
+    )
     numbers: tuple[Column, ...] = ()
+    empty: dict[Column, OneOrMore[str]] = Field(
+        default_factory=dict,
+        description="For a column, what is written for no value: unknown, -1, 1900-01-01.",
+    )
     optional: tuple[Column, ...] = Field((), description="Columns that a copy may lack.")
     derived: dict[Column, Sql] = Field(
         default_factory=dict, description="From the table's and lookups' columns."
@@ -159,7 +201,16 @@ class Table(Source):
     misleading_names: tuple[Column, ...] = Field(
         (), description="Named like a store time or an outcome, but not one: `task check` would doubt them."
     )
+    vouched: dict[Column, Annotated[str, Field(min_length=10)]] = Field(
+        default_factory=dict,
+        description="Columns that the leak checks would doubt, each with your reason for trusting it. "
+        "The report shows the reason.",
+    )
     lookups: tuple[Lookup, ...] = ()
+    ongoing: Ongoing | None = None
+    expect: OneOrMore[Cause] = Field(
+        (), description="Causes of doubt that are normal here. They are counted, and never stop a load."
+    )
     tally: Tally | None = None
     events: tuple[EventRule, ...] = ()
 
@@ -199,7 +250,7 @@ class Edition(Contract):
     modules: tuple[Name, ...] | None = Field(None, description="The only modules that this edition has.")
 
 
-class DatasetPackage(Contract):
+class DatasetPackage(Spelling):
     """package.yaml"""
 
     description: str
@@ -218,6 +269,7 @@ class DatasetPackage(Contract):
     origin: datetime | None = Field(None, description="A time that is a number counts seconds from here.")
     real_dates: bool = Field(False, description="Dates are not shifted, so a split by date means something.")
     delays: dict[Name, Duration] = Field(default_factory=dict)
+    ranges: tuple[Range, ...] = Field((), description="The first that fits an event's code and unit counts.")
     dictionaries: dict[Name, Dictionary] = Field(default_factory=dict)
     tables: dict[Name, Table]
 

@@ -1,11 +1,53 @@
 """The event table: a MEDS 0.4 dataset whose `time` is when each fact became known."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
+
+# A value that is only a bound has no number, and a text that starts like `<0.01`. Groups: operator, number.
+BOUND = r"^(<=|>=|<|>) ?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:$|[^\d,.]|\.(?:\D|$))"
+
+Cause = Literal[
+    "blank",
+    "no_rule",
+    "no_answer",
+    "not_yet",
+    "after_death",
+    "no_subject",
+    "unlisted_subject",
+    "misspelt_subject",
+    "unreadable_file",
+    "unreadable_time",
+    "unreadable_value",
+    "placeholder_time",
+    "no_time",
+    "impossible_birth",
+    "impossible_value",
+    "other_unit",
+]
+CAUSES: dict[Cause, str] = {
+    "blank": "an empty row",
+    "no_rule": "no rule that applies",
+    "no_answer": "a code for no answer",
+    "not_yet": "no time, as it has not happened or ended",
+    "after_death": "a visit that began after the death",
+    "no_subject": "no readable subject",
+    "unlisted_subject": "a subject that is not listed",
+    "misspelt_subject": "a listed subject's id in another spelling",
+    "unreadable_file": "an unreadable header",
+    "unreadable_time": "an unreadable time",
+    "unreadable_value": "an unreadable value",
+    "placeholder_time": "a placeholder for a date",
+    "no_time": "no time",
+    "impossible_birth": "a birth that the subject's other times rule out",
+    "impossible_value": "a value outside its possible range",
+    "other_unit": "a value in another unit",
+}
+HARMLESS: tuple[Cause, ...] = ("blank", "no_rule", "no_answer", "not_yet", "after_death")  # Stop no load.
 
 
 class EventRow(Contract):
@@ -22,11 +64,24 @@ class EventRow(Contract):
 
 
 class TableReport(Contract):
+    """`rows` is `loaded` plus all that are `dropped`. It holds no patient's values."""
+
     table: str
     files: tuple[str, ...] = Field((), description="None, if the copy lacks this optional table.")
     rows: int = 0
+    loaded: int | None = Field(
+        None, description="Rows that gave an event or serve a lookup; null before 0.4."
+    )
+    dropped: dict[Cause, int] = Field(default_factory=dict, description="The other rows, by cause.")
+    in_doubt: dict[Cause, int] = Field(
+        default_factory=dict, description="Rows, loaded or dropped, of which a fact may be missing or wrong."
+    )
+    expected: tuple[Cause, ...] = Field((), description="The causes that the package or the copy expects.")
+    duplicates: int = Field(0, description="Rows equal to an earlier one in all that is read. They are kept.")
     events: int = 0
-    problems: dict[str, int] = Field(default_factory=dict, description="How often each thing went wrong.")
+    problems: dict[str, int] = Field(
+        default_factory=dict, description="How often each value or event was set aside or changed."
+    )
 
 
 class LoadReport(Contract):
@@ -37,6 +92,32 @@ class LoadReport(Contract):
     edition: str
     subjects: int
     tables: tuple[TableReport, ...]
+
+
+def report_lines(report: LoadReport) -> list[str]:
+    """What became of a copy's rows, for people: the totals, then each table that has something to tell."""
+    read = [table for table in report.tables if table.files]
+    lines = [f"{report.dataset}: {sum(table.rows for table in read):,} rows read"]
+    if all(table.loaded is not None for table in read):
+        loaded, dropped = sum(t.loaded or 0 for t in read), sum(sum(t.dropped.values()) for t in read)
+        duplicates = sum(table.duplicates for table in read)
+        lines[0] += f", {loaded:,} loaded, {dropped:,} dropped, {duplicates:,} exact duplicates"
+    lines[0] += "."
+    for table in read:
+        for cause, count in table.dropped.items():
+            note = ", as expected" if cause in table.expected else ""
+            lines.append(
+                f"{table.table}: {count:,} of {table.rows:,} rows dropped for {CAUSES[cause]}{note}."
+            )
+        if table.duplicates:
+            lines.append(
+                f"{table.table}: {table.duplicates:,} of {table.rows:,} rows are exact duplicates "
+                "in the columns that are read, and are kept."
+            )
+        lines += [f"{table.table}: {problem} ({count:,})." for problem, count in table.problems.items()]
+    if absent := [table.table for table in report.tables if not table.files]:
+        lines.append(f"Optional tables not loaded: {', '.join(absent)}.")
+    return lines
 
 
 FORMATS = (Format("event-table", EventRow), Format("load-report", LoadReport))

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, field_validator
 
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
+from medomni.core.contracts.event_table import Cause
+from medomni.core.contracts.spelling import Spelling
 
 
 def _absolute(path: Path) -> Path:
@@ -19,7 +21,7 @@ def _absolute(path: Path) -> Path:
 AbsolutePath = Annotated[Path, AfterValidator(_absolute)]
 
 
-class DatasetCopy(Contract):
+class DatasetCopy(Spelling):
     path: AbsolutePath
     date_order: Literal["dmy", "mdy"] | None = Field(
         None, description="How to read a date such as 01/02/2024."
@@ -30,6 +32,9 @@ class DatasetCopy(Contract):
     delays: dict[Name, Duration] = Field(default_factory=dict, description="Replace the package's own.")
     classes: dict[Name, OneOrMore[str]] = Field(
         default_factory=dict, description="More labels for each class of the package's tallies."
+    )
+    expect: dict[Name, OneOrMore[Cause]] = Field(
+        default_factory=dict, description="By table, more causes of doubt that are normal in this copy."
     )
 
 

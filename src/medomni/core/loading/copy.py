@@ -16,10 +16,11 @@ from medomni.core.loading.differences import table_states
 from medomni.core.loading.editions import recognise
 from medomni.core.loading.layout import Layout, locate
 from medomni.core.loading.package import Package
-from medomni.core.loading.readers import read_batches, read_header
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
-from medomni.core.loading.values import FIRST_HASHED_ID, read_ids, trimmed
+from medomni.core.loading.values import FIRST_HASHED_ID, read_ids
+from medomni.core.storage.cells import trimmed
+from medomni.core.storage.readers import read_batches, read_header
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,9 @@ class Copy:
     @property
     def rules(self) -> Mapping[str, object]:
         """All but the data that decides the event table."""
+        for_checks = {"tables": {"__all__": {"misleading_names", "vouched"}}}
         return {
-            "package": self.package.config.model_dump(mode="json", exclude_defaults=True),
+            "package": self.package.config.model_dump(mode="json", exclude_defaults=True, exclude=for_checks),
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}),
         }
 

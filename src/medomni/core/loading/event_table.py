@@ -12,11 +12,12 @@ from medomni.core.contracts.reading import read_json, read_json_document
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
+from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE
 from medomni.core.loading.editions import UNRECOGNISED
-from medomni.core.loading.readers import explained
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.meds.dataset import shard_paths
 from medomni.core.storage.cache import Cache
+from medomni.core.storage.readers import explained
 from medomni.core.workspace import Workspace
 
 
@@ -54,6 +55,12 @@ class EventTable:
     @property
     def report(self) -> LoadReport | None:
         return read_json(self.root / "metadata/load.json", LoadReport) if self.copy else None
+
+    @cached_property
+    def doubts(self) -> pl.DataFrame:
+        """Each event that may be missing or wrong, as DOUBT_SCHEMA describes. A MEDS folder has none."""
+        path = self.root / DOUBTS_FILE
+        return pl.read_parquet(path) if self.copy and path.exists() else DOUBT_SCHEMA.to_frame()
 
     @property
     def etl(self) -> str:

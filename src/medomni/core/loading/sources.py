@@ -15,9 +15,10 @@ from medomni.core.loading import values
 from medomni.core.loading.expressions import dictionary_columns, raw_columns
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
-from medomni.core.loading.readers import Header, header_problems, read_batches, read_header
 from medomni.core.loading.tallies import Tallier
 from medomni.core.loading.trees import HEADER_START, read_tree, tree_columns
+from medomni.core.storage import cells
+from medomni.core.storage.readers import Header, header_problems, read_batches, read_header
 
 # Past this share a column is in another format, and is not merely dirty.
 _MOST_UNREAD = 0.05
@@ -153,7 +154,7 @@ class TableSource:
                 kind, column = _TIME, self.times.read(raw, place)
                 column = values.end_of_day(column) if raw.name in self.source.dates else column
             elif raw.name in self._numbers:
-                kind, column = _NUMBER, values.read_numbers(raw, decimal_comma=decimal_comma)
+                kind, column = _NUMBER, cells.read_numbers(raw, decimal_comma=decimal_comma)
             elif raw.name in self.ids:
                 kind, column = _ID, values.read_ids(raw)
             else:
@@ -162,7 +163,7 @@ class TableSource:
             columns.append(column)
             count = self._counts.setdefault(raw.name, _Count(kind))
             count.read += column.count()
-            if column.null_count() > raw.null_count() and (unread := values.unread(raw, column)).any():
+            if column.null_count() > raw.null_count() and (unread := cells.unread(raw, column)).any():
                 self._count_unread(count, raw.filter(unread).cast(pl.String), place)
                 untimed += [unread] if kind == _TIME else []
         # An unreadable time must not pass for an empty one, which a rule may replace by an earlier time.
@@ -172,10 +173,10 @@ class TableSource:
         if raw.dtype.is_float():
             # An id column with gaps is stored as floats by pandas; `50912.0` would make another code.
             return raw.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        text = values.trimmed(raw.cast(pl.String))
+        text = cells.trimmed(raw.cast(pl.String))
         if raw.name not in self._readings:
             return text.str.replace(r"^(-?\d+),(\d+)$", "$1.$2") if decimal_comma else text
-        plain = values.plain_numbers(text, decimal_comma=decimal_comma)
+        plain = cells.plain_numbers(text, decimal_comma=decimal_comma)
         if plain.null_count() == text.null_count():
             return plain
         unclear = text.filter(plain.is_null()).drop_nulls()
@@ -188,7 +189,7 @@ class TableSource:
     def _count_unread(self, count: _Count, unread: pl.Series, place: str) -> None:
         if count.kind == _NUMBER:
             # To leave these empty would drop just the large values.
-            for text in unread.filter(values.trimmed(unread).str.contains(values.THOUSANDS_OR_DECIMALS)):
+            for text in unread.filter(cells.trimmed(unread).str.contains(cells.THOUSANDS_OR_DECIMALS)):
                 raise _unclear_mark(place, text)
         count.unread += len(unread)
         count.example = count.example or f"{place} holds {unread[0][:60]!r}"

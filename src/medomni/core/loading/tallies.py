@@ -10,7 +10,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import Tally
 from medomni.core.errors import ContractError, MedOmniError
-from medomni.core.loading.readers import header_problems, read_batches, read_header
+from medomni.core.storage.readers import header_problems, read_batches, read_header
 
 _LABELS_SHOWN = 100
 

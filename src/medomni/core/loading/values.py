@@ -1,4 +1,4 @@
-"""Reads times, numbers and ids as people write them. What cannot be read is counted, never guessed."""
+"""Reads times and ids as people write them. What cannot be read is counted, never guessed."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,20 +7,13 @@ import polars as pl
 
 from medomni.core.errors import MedOmniError
 from medomni.core.files import stable_rank
+from medomni.core.storage.cells import GAPS, filled, without
 
 TIME = pl.Datetime("us")
-_BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "#n/a", "<na>", "-", ".", "\\n"]
-
-_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-_WIDE = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,:/+-"} | {"\N{MINUS SIGN}": "-"}
-_NUMBER = r"^[-+]?([1-9]\d{0,2}([%s]\d{3})+|\d*)([%s]\d+)?([eE][-+]?\d+)?$"
-_WITH_POINT, _WITH_COMMA = _NUMBER % (f",{_GAPS}", "."), _NUMBER % (f".{_GAPS}", ",")
-THOUSANDS_OR_DECIMALS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-
 FIRST_HASHED_ID = 2**62
 # A spreadsheet rounds a long id to 1.23457E+11, which many patients then share. 1.000 is one or a thousand.
 _SPOILED_ID = r"^-?\d+([.,]\d+([eE][-+]?\d+)?|[eE]\+\d+)$"
-_GROUPED_ID = rf"^[1-9]\d{{0,2}}([.,{_GAPS}]\d{{3}})+$"
+_GROUPED_ID = rf"^[1-9]\d{{0,2}}([.,{GAPS}]\d{{3}})+$"
 
 _FIRST_TIME = datetime(1000, 1, 1)
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p")
@@ -37,84 +30,26 @@ _RESPELLINGS = {
 }
 
 
-def _without(column: pl.Series, unwanted: pl.Series) -> pl.Series:
-    return column.set(unwanted.fill_null(False), None) if unwanted.any() else column
-
-
-def trimmed(text: pl.Series) -> pl.Series:
-    """Without the spaces around each value, and null where nothing else is there."""
-    bare = text.str.strip_chars()
-    if bare.str.starts_with('"').any():
-        # After `, ` a CSV parser leaves the quotes on.
-        bare = bare.zip_with(bare == text, bare.str.replace(r'^"([^"]*)"$', "$1"))
-    return _without(bare, bare == "")
-
-
-def _filled(column: pl.Series) -> pl.Series:
-    """As text, and null where a word stands for no value."""
-    text = trimmed(column.cast(pl.String)).str.replace_many(_WIDE)
-    return _without(text, text.str.to_lowercase().is_in(_BLANKS))
-
-
-def unread(raw: pl.Series, parsed: pl.Series) -> pl.Series:
-    """Which values were there but could not be read."""
-    if parsed.null_count() == raw.null_count():
-        return pl.zeros(len(raw), pl.Boolean, eager=True)
-    return parsed.is_null() & _filled(raw).is_not_null()
-
-
 def end_of_day(times: pl.Series) -> pl.Series:
     return times.dt.truncate("1d").dt.offset_by("23h59m59s")
-
-
-def plain_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
-    """The text with each number written as -1234.5, or null where its one mark could be for thousands.
-
-    `1,234` and `1.234` are read only if their mark is the column's decimal mark: the one that most of
-    its other numbers have, or else the file's.
-    """
-    if not decimal_comma and not text.str.contains(f"\\d[,{_GAPS}]\\d|[{''.join(_WIDE)}]").any():
-        return text
-    written, text = text, text.str.replace_many(_WIDE)
-    either = text.str.contains(THOUSANDS_OR_DECIMALS)
-    points, commas = (text.str.contains(form) & ~either for form in (_WITH_POINT, _WITH_COMMA))
-    mark = "," if (commas.sum(), decimal_comma) > (points.sum(), False) else "."
-    decimals = text.str.replace(",", ".", literal=True)
-    return pl.select(
-        pl.when(either)
-        .then(pl.when(text.str.contains(mark, literal=True)).then(decimals))
-        .when(points)
-        .then(text.str.replace_all(f"[,{_GAPS}]", ""))
-        .when(commas)
-        .then(text.str.replace_all(f"[.{_GAPS}]", "").str.replace(",", ".", literal=True))
-        .otherwise(written)
-        .alias(text.name)
-    ).to_series()
-
-
-def read_numbers(raw: pl.Series, *, decimal_comma: bool) -> pl.Series:
-    numbers = raw.cast(pl.Float64, strict=False)
-    if raw.dtype == pl.String and (decimal_comma or numbers.null_count() > raw.null_count()):
-        numbers = plain_numbers(trimmed(raw), decimal_comma=decimal_comma).cast(pl.Float64, strict=False)
-    return _without(numbers, ~numbers.is_finite())
 
 
 def read_ids(raw: pl.Series) -> pl.Series:
     """Whole numbers, also as a spreadsheet or pandas leaves them: `17.0`. Text such as `P-17` is hashed."""
     if raw.dtype.is_float():
         exact = (raw == raw.round()) & (raw.abs() < 2 ** (53 if raw.dtype == pl.Float64 else 24))
-        return _without(raw, ~exact).cast(pl.Int64)
+        return without(raw, ~exact).cast(pl.Int64)
     raw = raw if raw.dtype.is_numeric() else raw.cast(pl.String)
     ids = raw.cast(pl.Int64, strict=False)
     if ids.null_count() == raw.null_count():
         return ids
     written = raw.filter(ids.is_null()).drop_nulls().unique()
-    text = _filled(written)
+    text = filled(written)
     digits = text.str.replace(r"[.,]0+$", "").zip_with(
         ~text.str.contains(_GROUPED_ID), text.str.replace_all(r"\D", "")
     )
-    whole = _without(digits.cast(pl.Int64, strict=False), text.str.contains(r"^\d{1,3}[.,]000$"))
-    words = _without(text, text.str.contains(_SPOILED_ID) | whole.is_not_null())
+    whole = without(digits.cast(pl.Int64, strict=False), text.str.contains(r"^\d{1,3}[.,]000$"))
+    words = without(text, text.str.contains(_SPOILED_ID) | whole.is_not_null())
     hashed = pl.Series([word and FIRST_HASHED_ID + stable_rank(word) // 4 for word in words], dtype=pl.Int64)
     return ids.fill_null(raw.replace_strict(written, whole.fill_null(hashed), default=None))
 
@@ -146,10 +81,10 @@ class TimeReader:
         if times.null_count() > raw.null_count():
             rest = text.filter(times.is_null()).drop_nulls().unique(maintain_order=True)
             times = times.fill_null(
-                text.replace_strict(rest, self._other_spellings(_filled(rest), place), default=None)
+                text.replace_strict(rest, self._other_spellings(filled(rest), place), default=None)
             )
         # A two-digit year is read as the first century, and its real century cannot be known.
-        return _without(times, times < _FIRST_TIME)
+        return without(times, times < _FIRST_TIME)
 
     def _other_spellings(self, text: pl.Series, place: str) -> pl.Series:
         for pattern, plain in _RESPELLINGS.items():

@@ -43,6 +43,8 @@ def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
         print_json(asdict(checked))
         return
     print_table([{"table": name, "state": state} for name, state in checked.tables.items()])
+    if checked.rows:
+        print("", *checked.rows, sep="\n")
     routes = checked.policy.routes
     print(f"\n{checked.dataset} at {checked.path}: edition {checked.edition}, {checked.subjects:,} subjects.")
     said = {"allow": "allowed", "deny": "denied", "conditional": "allowed on conditions"}
@@ -64,11 +66,11 @@ def data_connect(
 
 @commands.add("studio data check")
 def data_check(dataset: Dataset, as_json: AsJson = False) -> None:
-    """Check a dataset's package, and your copy's tables, columns and edition."""
+    """Check a dataset's package, and your copy's tables, columns, rows and edition."""
     from medomni.core.workspace import Workspace
     from medomni.studio.data import check_copy
 
-    _show_copy(check_copy(Workspace.open(), dataset), as_json)
+    _show_copy(check_copy(Workspace.open(), dataset, every_row=True), as_json)
 
 
 @commands.add("studio data load")
@@ -80,6 +82,7 @@ def data_load(
 ) -> None:
     """Turn your copy into the event table. A build does this itself when it is needed."""
     from medomni.core import cluster
+    from medomni.core.contracts.event_table import report_lines
     from medomni.core.workspace import Workspace
     from medomni.studio.data import load_dataset
 
@@ -93,11 +96,7 @@ def data_load(
         print_table(
             [{"table": t.table, "rows": t.rows, "events": t.events} for t in report.tables if t.files]
         )
-        for loaded in report.tables:
-            for problem, count in loaded.problems.items():
-                print(f"{loaded.table}: {problem} ({count:,})")
-        if absent := [loaded.table for loaded in report.tables if not loaded.files]:
-            print(f"Optional tables not loaded: {', '.join(absent)}.")
+        print(*report_lines(report), sep="\n")
     print(f"The event table is at {table.root}")
 
 

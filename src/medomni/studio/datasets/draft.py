@@ -15,8 +15,9 @@ from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
 from medomni.core.loading.layout import SUFFIXES
 from medomni.core.loading.package import package_names
-from medomni.core.loading.readers import read_batches, read_header
-from medomni.core.loading.values import TimeReader, read_numbers, unread
+from medomni.core.loading.values import TimeReader
+from medomni.core.storage.cells import read_numbers, unread
+from medomni.core.storage.readers import read_batches, read_header
 from medomni.core.workspace import Workspace
 from medomni.studio.tools import Findings, ToolKind
 

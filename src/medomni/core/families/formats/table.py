@@ -22,8 +22,8 @@ from medomni.core.families.data import (
 from medomni.core.families.formats.wfdb_header import parse_header
 from medomni.core.families.limits import check_unpacked
 from medomni.core.families.names import plain, unit_factor
-from medomni.core.loading import readers
-from medomni.core.loading.values import THOUSANDS_OR_DECIMALS, read_numbers, trimmed, unread
+from medomni.core.storage import readers
+from medomni.core.storage.cells import THOUSANDS_OR_DECIMALS, read_numbers, trimmed, unread
 
 _SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "time-[s]": 1, "time-(s)": 1}
 _CLOCKS = (*_SECONDS_IN, "time", "timestamp", "datetime", "date-time")

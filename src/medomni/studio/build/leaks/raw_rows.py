@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.loading.copy import Copy
-from medomni.core.loading.readers import RowFilter, read_batches, read_header
 from medomni.core.loading.sources import TableSource
 from medomni.core.loading.trees import columns_of_paths
 from medomni.core.loading.values import read_ids
+from medomni.core.storage.readers import RowFilter, read_batches, read_header
 
 
 @dataclass(frozen=True)

@@ -238,6 +238,16 @@ def _without_repeated_header(batch: pl.DataFrame, header: Header) -> pl.DataFram
     )
 
 
+def read_table(path: Path, wanted: Collection[str] = ()) -> pl.DataFrame:
+    """The whole of a small table. `wanted` helps to find its header."""
+    header = read_header(path, wanted)
+    names = [name for name in header.columns if name]
+    for problem in header_problems(path, header, names):
+        raise MedOmniError(problem)
+    batches = list(read_batches(path, header, names))
+    return pl.concat(batches)[names] if batches else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+
+
 def read_batches(
     path: Path,
     header: Header,

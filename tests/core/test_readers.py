@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medomni.core.errors import MedOmniError
-from medomni.core.loading import readers
+from medomni.core.storage import readers
 
 WANTED = ["a", "b"]
 ROWS = b"a,b,unused\n" + b"".join(b"%d,x,y\n" % number for number in range(5000))
