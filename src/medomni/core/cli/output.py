@@ -3,12 +3,11 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from medomni.core.text import escaped, printable
-
-_LONGEST_LAST_RULE = 40  # The last column often holds one long sentence, and its rule would wrap.
+from medomni.core.display import Row, text_table
+from medomni.core.text import escaped
 
 
 def say(text: object = "") -> None:
@@ -47,31 +46,10 @@ def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value, inf_nan_mode="null"), indent=2))
 
 
-def _cell(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    return printable(f"{value:,}" if type(value) is int else str(value))
-
-
-def print_table(rows: Sequence[Mapping[str, object]], *, as_json: bool = False, title: str = "") -> None:
-    """Rows keep their full width, so that no figure is ever cut short in a narrow terminal."""
+def print_table(rows: Sequence[Row], *, as_json: bool = False, title: str = "") -> None:
     if as_json:
         print_json(rows)
         return
     if title:
         say(title)
-    if not rows:
-        print("(none)")
-        return
-    columns = []
-    for name in rows[0]:
-        values = [row.get(name) for row in rows]
-        cells = [printable(name.replace("_", " ")), *map(_cell, values)]
-        width = max(map(len, cells))
-        align = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
-        columns.append([align(cells[0], width), "-" * width, *(align(cell, width) for cell in cells[1:])])
-    columns[-1][1] = columns[-1][1][:_LONGEST_LAST_RULE]
-    for line in zip(*columns, strict=True):
-        print("  ".join(line).rstrip())
+    say(text_table(rows))

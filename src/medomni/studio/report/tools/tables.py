@@ -1,7 +1,5 @@
 """The results table, for the terminal, a spreadsheet, a README or a paper."""
 
-import io
-from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -13,8 +11,8 @@ from medomni.bench.scoring.score import score
 from medomni.bench.scoring.tables import dollars, percent
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.built import arm_label, content_folder
-from medomni.core.cli.output import print_table
 from medomni.core.contracts.records import ScoreRecord
+from medomni.core.display import text_table
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
 from medomni.core.selection import Selection
@@ -58,9 +56,7 @@ def as_text(results: Rows, form: str) -> str:
     rows = [{name: row[name] for name in used} for row in full]
     if form != "terminal":
         return as_latex(rows) if form == "latex" else as_markdown(rows)
-    with redirect_stdout(io.StringIO()) as text:
-        print_table(rows)
-    return text.getvalue()
+    return text_table(rows)
 
 
 @dataclass(frozen=True)
