@@ -2,21 +2,48 @@
 
 import csv
 import json
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from medomni.core.contracts.built_task import BuiltArm, Manifest, TaskContent
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
-from medomni.core.files import file_sha256, folder_sha256
+from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
+
+ANCHORS_FILE, ANSWERS_FILE = "anchors.parquet", "answers.parquet"
+# Any further column of the anchors is an attribute.
+ANCHOR_COLUMNS = pl.Schema(
+    {
+        "anchor": pl.Int64(),
+        "subject": pl.Int64(),
+        "person": pl.Int64(),
+        "prediction_time": pl.Datetime("us"),
+        "fold": pl.Int32(),
+        "weight": pl.Float64(),
+        "atom": pl.String(),
+        "atom_weight": pl.Float64(),
+    }
+)
+STANDARD_ATTRIBUTES = pl.Schema({"site": pl.String(), "sex": pl.String(), "age": pl.Float64()})
 
 
 def content_folder(tasks: Path, task: str) -> Path:
     return tasks / "_content" / task
+
+
+def _earlier_folder(tasks: Path, task: str, content_hash: str) -> Path:
+    return tasks / "_earlier" / task / json_sha256(content_hash)[:32]
 
 
 def atom_folder(tasks: Path, arm: str, variant: str | None, atom: str) -> Path:
@@ -36,20 +63,36 @@ def read_references(data: Path) -> list[dict[str, Any]]:
 
 @dataclass(frozen=True)
 class BuiltTask:
+    """A table of anchors with their answers. All of them, or a sample, are staged as atoms for agents."""
+
     tasks: Path
     content: TaskContent
     manifest: Manifest
+    replaced: bool = False  # By a later build. It can be scored, but has no atoms or training set.
 
     @classmethod
     def open(cls, workspace: Workspace, task: str) -> "BuiltTask":
         folder = content_folder(workspace.tasks, task)
         if not (folder / "manifest.json").exists():
             raise MedOmniError(f"{task} is not built. Run `medomni studio task build {task}`.")
+        return cls._read(workspace.tasks, folder, task)
+
+    @classmethod
+    def find(cls, workspace: Workspace, task: str, content_hash: str) -> "BuiltTask | None":
+        """The build that a stored run was made on, whether it is the present one or was replaced."""
+        present = read_manifest(content_folder(workspace.tasks, task))
+        if present and present.content_hash == content_hash:
+            return cls.open(workspace, task)
+        folder = _earlier_folder(workspace.tasks, task, content_hash)
+        return cls._read(workspace.tasks, folder, task, replaced=True) if folder.exists() else None
+
+    @classmethod
+    def _read(cls, tasks: Path, folder: Path, task: str, *, replaced: bool = False) -> "BuiltTask":
         manifest = read_json(folder / "manifest.json", Manifest)
         for name, digest in manifest.files.items():
             if not (folder / name).is_file() or file_sha256(folder / name) != digest:
                 raise _changed(folder / name, task)
-        return cls(workspace.tasks, read_json(folder / "content.json", TaskContent), manifest)
+        return cls(tasks, read_json(folder / "content.json", TaskContent), manifest, replaced)
 
     @property
     def name(self) -> str:
@@ -57,7 +100,44 @@ class BuiltTask:
 
     @property
     def folder(self) -> Path:
+        if self.replaced:
+            return _earlier_folder(self.tasks, self.name, self.manifest.content_hash)
         return content_folder(self.tasks, self.name)
+
+    @cached_property
+    def anchors(self) -> pl.DataFrame:
+        """Everyone who is scored: `ANCHOR_COLUMNS`, then the attributes. It holds no answer.
+
+        `anchor` is the row's number, and `weight` how many eligible patients it stands for. A model that
+        predicts one `fold` may learn from the others. `atom` and `atom_weight` are null outside the agents'
+        sample. Where a builder wrote no such table, the atoms are everyone, in one fold.
+        """
+        if ANCHORS_FILE in self.manifest.files:
+            return pl.read_parquet(self.folder / ANCHORS_FILE, glob=False)
+        rows = [
+            dict(atom, anchor=number, fold=0, atom_weight=atom.weight)
+            for number, atom in enumerate(self.content.atoms)
+        ]
+        anchors = pl.DataFrame(rows, {**ANCHOR_COLUMNS, **STANDARD_ATTRIBUTES})
+        return anchors.with_columns(person=pl.coalesce("person", "subject"))
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns of `anchors` that patients can be grouped by."""
+        return [name for name in self.anchors.columns if name not in ANCHOR_COLUMNS]
+
+    @cached_property
+    def sample(self) -> NDArray[np.int64]:
+        """The anchor of each atom, in the order of `content.atoms`."""
+        anchors = dict(self.anchors.select("atom", "anchor").drop_nulls().iter_rows())
+        return np.array([anchors[atom.atom] for atom in self.content.atoms], np.int64)
+
+    @cached_property
+    def anchor_answers(self) -> pl.DataFrame:
+        """The truth for each row of `anchors`, in the `answer_columns` of each target's kind."""
+        if ANSWERS_FILE in self.manifest.files:
+            return pl.read_parquet(self.folder / ANSWERS_FILE, glob=False)
+        return pl.DataFrame({target.name: self.answers(target.name) for target in self.content.targets})
 
     def arm(self, name: str) -> list[BuiltArm]:
         """The arm as built: one entry, or one for each of its variants."""
@@ -82,7 +162,7 @@ class BuiltTask:
     def training(self) -> Path:
         """The verified training set: a MEDS dataset, with MEDS labels in `labels/<target>/<split>/`.
 
-        Its `held_out` subject i is `content.atoms[i]`, and has null labels.
+        Its `held_out` subject i is row i of `anchors`, and has null labels.
         """
         if self.manifest.training_hash is None:
             raise MedOmniError(
@@ -93,7 +173,7 @@ class BuiltTask:
         return self.folder / "training"
 
     def answers(self, target: str) -> list[float]:
-        """The truth, in the order of `content.atoms`, which is also the order of a target's rows."""
+        """The atoms' truth, in the order of `content.atoms`, which is also the order of a target's rows."""
         with (self.folder / "answers.csv").open(encoding="utf-8", newline="") as file:
             rows = [row for row in csv.DictReader(file) if row["target"] == target]
         if [int(row["subject_id"]) for row in rows] != [atom.subject for atom in self.content.atoms]:
@@ -110,13 +190,43 @@ def _changed(path: Path, task: str) -> MedOmniError:
     )
 
 
+def read_manifest(folder: Path) -> Manifest | None:
+    """None if it is missing or damaged: building again is how a task is mended."""
+    try:
+        return read_json(folder / "manifest.json", Manifest)
+    except (FileNotFoundError, MedOmniError):
+        return None
+
+
+@contextmanager
+def keeping_for_scoring(workspace: Workspace, task: str) -> Iterator[None]:
+    """If the block replaces the task's build with another, keep what its stored runs need to be scored."""
+    present = content_folder(workspace.tasks, task)
+    try:
+        before = BuiltTask.open(workspace, task).manifest
+    except MedOmniError:  # What is missing or damaged cannot be scored.
+        yield
+        return
+    kept = _earlier_folder(workspace.tasks, task, before.content_hash)
+    with atomic_folder(kept) as folder:
+        for name in {*before.files, *(path.name for path in present.iterdir() if path.is_file())}:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(present / name, folder / name)
+    try:
+        yield
+    finally:
+        if after := read_manifest(present):
+            shutil.rmtree(_earlier_folder(workspace.tasks, task, after.content_hash), ignore_errors=True)
+            for folder in (kept.parent, kept.parent.parent):
+                with suppress(OSError):  # It holds other builds.
+                    folder.rmdir()
+
+
 def open_built(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
+    """The tasks as they were last built. A new run needs `standing.open_current`."""
     missing = [task for task in selection.tasks if not content_folder(workspace.tasks, task).exists()]
     if missing:
         raise MedOmniError(
             f"Not built: {', '.join(missing)}. Run `medomni studio task build {selection.as_arguments}`."
         )
-    tasks = [BuiltTask.open(workspace, task) for task in selection.tasks]
-    for task in tasks:
-        selection.require_pinned_version(task.name, task.content.version)
-    return tasks
+    return [BuiltTask.open(workspace, task) for task in selection.tasks]

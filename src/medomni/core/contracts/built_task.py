@@ -1,33 +1,61 @@
 """The built task: all that Bench knows of a task, whichever builder wrote it."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.benchmark import TaskId
+from medomni.core.contracts.event_table import LoadReport
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.relevance import RelevanceTable
 
 ConfigHash = Annotated[str, Field(pattern=r"^cfg1:[0-9a-f]{64}$")]
 TaskVersion = Annotated[str, Field(pattern=r"^[1-9]\d*\.\d+$", description="N.X")]
+KindName = Literal["binary", "ordinal", "number"]
 
 # Every prediction time in a training set. Records are shifted to it, so no real date reaches a model.
 TRAINING_PREDICTION_TIME = datetime(2200, 1, 1)
 
 
+def kind_of_classes(classes: Sequence[int] | None) -> KindName:
+    return "number" if not classes else "binary" if tuple(classes) == (0, 1) else "ordinal"
+
+
 class Target(Contract):
     name: Name
     metric: Name
+    kind: KindName = Field("number", description="If it is left out, `classes` decides.")
     question: str = ""
     classes: tuple[int, ...] | None = Field(None, description="In order; null for a numeric target.")
     pool_counts: tuple[int, ...] | None = Field(None, description="Eligible patients in each class.")
     unscorable: str | None = Field(None, description="Why this cohort cannot score the target, if it cannot.")
+    sample_unscorable: str | None = Field(None, description="The same, where the atoms are only a sample.")
+    constant: float | None = Field(None, description="Of a number: the median answer outside the cohort.")
+    pool_answers: tuple[float, ...] | None = Field(
+        None, description="Of a number: the pool's sorted answers, or the means of 1,000 equal slices."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_kind(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "kind" not in data and isinstance(data.get("classes"), list | tuple):
+            return data | {"kind": kind_of_classes(data["classes"])}
+        return data
+
+    @model_validator(mode="after")
+    def _has_classes_of_its_kind(self) -> Self:
+        if self.kind != kind_of_classes(self.classes):
+            raise ValueError(f"a {self.kind} target cannot have the classes {self.classes}.")
+        return self
 
 
 class Atom(Contract):
+    """An anchor that is staged for agents."""
+
     atom: Name
     subject: int
     prediction_time: datetime
@@ -53,6 +81,12 @@ class TaskContent(Contract):
     dataset: Name
     targets: tuple[Target, ...] = Field(min_length=1)
     balanced_on: Name | None = None
+    probabilities_for: Literal["cohort", "pool"] = Field(
+        "cohort",
+        description="Whose rate of yes the instruction gives: the cohort's, or all eligible patients'.",
+    )
+    split: str | None = Field(None, description="The cohort's split in words, if it has one.")
+    cross_validated: bool = Field(False, description="Every model must learn from the cohort's other folds.")
     limits: Limits = Field(default_factory=Limits)
     policy: DatasetPolicy
     atoms: tuple[Atom, ...] = Field(min_length=1)
@@ -74,6 +108,14 @@ class BuiltArm(Contract):
     atom_hashes: dict[Name, str] = Field(description="Each atom folder's `folder_sha256`.")
 
 
+class Origin(Contract):
+    """Hashes of what a build was made from, which tell whether it is current."""
+
+    definition: str = Field(description="Of the template, cohort, labels and hooks.")
+    package: str | None = Field(description="Of the dataset's package; null for a MEDS folder.")
+    loading: str = Field(description="Of the package, the copy's settings and the loader's version.")
+
+
 class Manifest(Contract):
     """manifest.json"""
 
@@ -85,9 +127,12 @@ class Manifest(Contract):
     steps: tuple[StepCount, ...]
     arms: tuple[BuiltArm, ...]
     content_hash: str = Field(description="Covers patients, answers and evidence; not arms or training set.")
-    files: dict[str, str] = Field(description="SHA-256 of content.json and answers.csv.")
+    files: dict[str, str] = Field(description="SHA-256 of content.json, answers.csv and the two tables.")
     files_withheld: dict[Name, int] = Field(default_factory=dict, description="Stamped by T, but not staged.")
     training_hash: str | None = Field(None, description="`folder_sha256` of training/, if it was built.")
+    training_left_out: int = Field(0, description="Eligible anchors beyond the training set's limit.")
+    origin: Origin | None = None
+    load: LoadReport | None = Field(None, description="What the load read, dropped and found twice.")
     relevance: RelevanceTable | None = Field(None, description="Scoring splits encoder use by it.")
 
 

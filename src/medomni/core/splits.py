@@ -1,0 +1,167 @@
+"""Divides persons into those that a model learns from and those that it is scored on."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Annotated, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BeforeValidator, Field, model_validator
+
+from medomni.core.contracts.base import Contract, Name, OneOrMore
+from medomni.core.errors import MedOmniError, unknown
+
+TRAIN, TUNING, HELD_OUT = "train", "tuning", "held_out"
+_LATEST_TUNED = 0.15  # Of the rows before the date, in a split by date.
+_HASHED_AT_ONCE = 100_000
+_MOST_FOLDS = 1000
+
+_Value = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+
+def stable_ranks(*parts: object) -> pl.Series:
+    """`stable_rank` of each row. A part is a column of integers or text, or one value for all rows."""
+    columns = [pl.lit(part if isinstance(part, pl.Series) else str(part)) for part in parts]
+    texts = pl.select(pl.concat_str(columns, separator="|").cast(pl.Binary))
+    digests = b"".join(
+        b"".join([hashlib.sha256(text).digest()[:8] for text in some.to_series().to_list()])
+        for some in texts.iter_slices(_HASHED_AT_ONCE)
+    )
+    return pl.Series("rank", np.frombuffer(digests, ">u8").astype(np.uint64))
+
+
+def _places(persons: pl.Series, *salt: object) -> pl.Series:
+    """For each row, a number from 0 to 1 that depends on its person alone."""
+    distinct = persons.unique()
+    places = stable_ranks(*salt, distinct).cast(pl.Float64) / 2.0**64
+    return persons.replace_strict(distinct, places, return_dtype=pl.Float64).cast(pl.Float64)
+
+
+def by_hash(persons: pl.Series, ends: Mapping[str, float], *salt: object) -> pl.Series:
+    """Each person's part, where `ends` gives the share at which each part ends: {"a": 0.8, "b": 1}."""
+    part = np.searchsorted(list(ends.values())[:-1], _places(persons, *salt).to_numpy(), side="right")
+    return pl.Series("split", list(ends)).gather(part)
+
+
+class Split(Contract):
+    """Give one of `held_out`, `folds`, `by` and `from`. No fold learns from a person that it scores."""
+
+    held_out: float | None = Field(None, gt=0, le=1, description="The share of persons scored; 1 for all.")
+    folds: int | None = Field(None, ge=2, le=_MOST_FOLDS, description="Each is scored in turn.")
+    by: Name | None = Field(None, description="An attribute. Without `test`, each value is scored in turn.")
+    test: OneOrMore[_Value] = Field((), description="The values of `by` that are scored.")
+    train: OneOrMore[_Value] = Field((), description="Those that are learned from; by default all others.")
+    tuning: OneOrMore[_Value] = Field((), description="Those that are tuned on; by default some of `train`.")
+    since: date | None = Field(None, alias="from", description="Prediction times from this day are scored.")
+    seed: int = 7
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        if sum(form is not None for form in (self.held_out, self.folds, self.by, self.since)) != 1:
+            raise ValueError("give exactly one of `held_out`, `folds`, `by` and `from`.")
+        named = [*self.test, *self.train, *self.tuning]
+        if named and not (self.by and self.test):
+            raise ValueError("to name values, give the attribute as `by`, and the scored values as `test`.")
+        if len(set(named)) < len(named):
+            raise ValueError("a value can be in only one of `test`, `train` and `tuning`.")
+        return self
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether each fold is scored by a model that learned from the others."""
+        return bool(self.folds or (self.by and not self.test))
+
+    def __str__(self) -> str:
+        if self.by:
+            return f"{self.by} {', '.join(self.test)} held out" if self.test else f"each {self.by} in turn"
+        if self.held_out:
+            return f"{100 * self.held_out:g}% of persons held out"
+        return f"{self.folds} folds" if self.folds else f"held out from {self.since}"
+
+    def assign(self, rows: pl.DataFrame, person: str = "person", time: str = "time") -> pl.DataFrame:
+        """The rows with `split` and `fold`.
+
+        `split` is held_out for a scored row, train or tuning, or null for a row that cannot be used, since
+        its person is on another side. A scored row has a `fold`, counted from 0; no other row does.
+        """
+        fold = pl.lit(0)
+        if self.held_out:
+            split = pl.lit(by_hash(rows[person], {HELD_OUT: self.held_out, TRAIN: 1}, "held out", self.seed))
+        elif self.folds:
+            split = pl.lit(HELD_OUT)
+            fold = pl.lit(_places(rows[person], "fold", self.seed) * self.folds).clip(0, self.folds - 1)
+        elif self.since:
+            split = _by_date(rows, self.since, person, time)
+        elif self.test:
+            split = self._by_values(rows, person)
+        else:
+            split, fold = self._each_value(rows, person, time)
+        rows = rows.with_columns(split=split, fold=fold.cast(pl.Int32))
+        return rows.with_columns(fold=pl.when(pl.col("split") == HELD_OUT).then("fold"))
+
+    def _values(self, rows: pl.DataFrame) -> pl.Series:
+        """The attribute as a person writes it: 10, not 10.0."""
+        values = rows[str(self.by)]
+        texts = values.cast(pl.String)
+        return texts.str.strip_suffix(".0") if values.dtype.is_float() else texts
+
+    def _by_values(self, rows: pl.DataFrame, person: str) -> pl.Expr:
+        values = self._values(rows)
+        present = set(values.drop_nulls().unique())
+        # A part of a dataset can lack some of the values that are listed, but a side cannot be empty.
+        for named in (self.test, self.train, self.tuning):
+            if named and present.isdisjoint(named):
+                raise unknown(f"{self.by} among the eligible patients", named[0], present)
+        value = pl.lit(values)
+        side = (
+            pl.when(value.is_in(self.test))
+            .then(2)
+            .when(value.is_in(self.tuning))
+            .then(1)
+            .when(value.is_in(self.train) if self.train else value.is_not_null())
+            .then(0)
+        )
+        sides = rows.select(person, side=side)
+        last = sides.select(pl.when(pl.col("side") == pl.col("side").max().over(person)).then("side"))
+        return pl.lit(pl.Series([TRAIN, TUNING, HELD_OUT]).gather(last.to_series()))
+
+    def _each_value(self, rows: pl.DataFrame, person: str, time: str) -> tuple[pl.Expr, pl.Expr]:
+        """A person belongs to the value of their first row."""
+        value = pl.col("value")
+        values = rows.select(person=person, time=time, value=self._values(rows))
+        if not 2 <= (count := values["value"].drop_nulls().n_unique()) <= _MOST_FOLDS:
+            raise MedOmniError(
+                f"The eligible patients have {count:,} values of {self.by}, and scoring each in turn takes "
+                f"2 to {_MOST_FOLDS:,}. Split by another attribute, or into `folds`."
+            )
+        first = value.sort_by("time", "value").drop_nulls().first().over("person")
+        own = values.select(pl.when(value == first).then(value)).to_series()
+        return pl.when(pl.lit(own).is_not_null()).then(pl.lit(HELD_OUT)), pl.lit(own.rank("dense")) - 1
+
+
+def _by_date(rows: pl.DataFrame, since: date, person: str, time_column: str) -> pl.Expr:
+    """The latest persons before the date are tuned on, as they are the most like those after it."""
+    time, start = pl.col(time_column), datetime.combine(since, datetime.min.time())
+    if rows.select((time > datetime.now()).any()).item():
+        raise MedOmniError(
+            "Some prediction times lie in the future, so this dataset's dates are shifted and their order "
+            "means nothing. Leave out the date, to split by person."
+        )
+    latest = time.max().over(person)
+    earlier = rows.filter(latest < start)
+    if earlier.is_empty() or earlier.height == rows.height:
+        raise MedOmniError(
+            f"A split at {since} leaves one side empty: prediction times run from "
+            f"{rows[time_column].min()!s:.10} to {rows[time_column].max()!s:.10}. "
+            "Choose a date between them, or leave it out if the dates are not real."
+        )
+    last_trained = earlier.select(latest.sort().get(int((1 - _LATEST_TUNED) * earlier.height))).item()
+    return (
+        pl.when(time >= start)
+        .then(pl.lit(HELD_OUT))
+        .when(latest <= last_trained)
+        .then(pl.lit(TRAIN))
+        .when(latest < start)
+        .then(pl.lit(TUNING))
+    )
