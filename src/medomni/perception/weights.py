@@ -12,6 +12,7 @@ from medomni.core.contracts.model_card import Weights
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import atomic_folder, file_sha256, folder_sha256
+from medomni.core.storage.download import open_client, resume
 from medomni.core.workspace import Workspace
 
 
@@ -95,14 +96,12 @@ def _copy(source: Path, patterns: tuple[str, ...], folder: Path) -> None:
 
 
 def _download(url: str, target: Path) -> None:
-    import httpx
-
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply, target.open("wb") as file:
-            file.writelines(reply.raise_for_status().iter_bytes())
-    except httpx.HTTPError as error:
+        with open_client() as client:
+            resume(client, url, target)
+    except MedOmniError as error:
         raise MedOmniError(
-            f"Could not download {url}: {error}. Get it on another machine, and give the file as --model."
+            f"{error} Or get the weights on another machine, and give the file as --model."
         ) from None
 
 

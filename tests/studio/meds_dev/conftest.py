@@ -12,5 +12,5 @@ def publisher(monkeypatch):
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.delenv(download.USERNAME, raising=False)
         monkeypatch.delenv(download.PASSWORD, raising=False)
-        monkeypatch.setattr(download, "FIRST_PAUSE_SECONDS", 0)
+        monkeypatch.setattr("medomni.core.storage.download.FIRST_PAUSE_SECONDS", 0)
         yield server

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from medomni.core.errors import MedOmniError
+from medomni.core.storage.download import ATTEMPTS
 from medomni.core.workspace import Workspace
 from medomni.studio.datasets import download
 from medomni.studio.datasets.fetch import fetch_dataset
@@ -46,7 +47,7 @@ def test_files_arrive_byte_for_byte_and_only_once(fetch, publisher):
 
 
 def test_a_later_run_resumes_where_the_last_one_stopped(fetch, publisher, tmp_path):
-    publisher.faults[DEMO + BIG] = ["cut", *[503] * download.ATTEMPTS]
+    publisher.faults[DEMO + BIG] = ["cut", *[503] * ATTEMPTS]
     with pytest.raises(MedOmniError, match=r"503. Run the command again"):
         fetch()
     assert not (tmp_path / "raw" / BIG).exists()

@@ -5,10 +5,7 @@ import logging
 import os
 import re
 import shutil
-import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -21,6 +18,7 @@ from filelock import FileLock
 from medomni import __version__
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file, file_identity, file_sha256, json_sha256, write_atomically
+from medomni.core.storage.download import Refused, open_client, resume
 from medomni.core.workspace import private_folder
 from medomni.studio.contracts.download import Release
 
@@ -29,8 +27,6 @@ _log = logging.getLogger(__name__)
 CHECKSUMS = "SHA256SUMS.txt"
 USERNAME, PASSWORD, MIRROR = "DATASET_DOWNLOAD_USERNAME", "DATASET_DOWNLOAD_PASSWORD", "MEDOMNI_MIRROR"
 CONNECTIONS = 4
-ATTEMPTS = 4  # In a row without a new byte.
-FIRST_PAUSE_SECONDS = 0.5
 MAX_CHECKSUM_BYTES = 200_000_000
 _STATE = ".download"  # Unfinished files, and a note of each finished one.
 
@@ -40,10 +36,6 @@ class Downloaded:
     folder: Path
     files: int
     fetched: int  # The others were there already.
-
-
-class _Interrupted(Exception):
-    """Trying again may help."""
 
 
 def _address(release: Release) -> httpx.URL:
@@ -73,54 +65,17 @@ def _credentials(url: httpx.URL) -> tuple[str, str]:
     return os.environ[USERNAME], os.environ[PASSWORD]
 
 
-@contextmanager
-def _get(client: httpx.Client, name: str, start: int = 0) -> Iterator[httpx.Response]:
-    url = client.base_url.join(f"./{quote(name)}")
-    try:
-        with client.stream("GET", url, headers={"Range": f"bytes={start}-"} if start else {}) as response:
-            status = response.status_code
-            if status in (401, 403):
-                raise MedOmniError(
-                    f"{url} refused the request ({status}). Check {USERNAME} and {PASSWORD}, "
-                    "and that the account has signed this dataset's agreement."
-                )
-            if status == 429 or status >= 500:
-                raise _Interrupted(f"the server answered {status}")
-            if status not in (200, 206) and not (start and status == 416):
-                raise MedOmniError(f"{url} answered {status}. Check the address in download.yaml.")
-            yield response
-    except httpx.RequestError as error:
-        raise _Interrupted(str(error) or type(error).__name__) from None
-
-
 def _resume(client: httpx.Client, name: str, partial: Path, stop: Event, limit: int | None = None) -> None:
-    """Bring `partial` to the file's full length."""
-    partial.parent.mkdir(parents=True, exist_ok=True)
-    partial.touch()
-    failures, furthest = 0, partial.stat().st_size
-    while True:
-        try:
-            with _get(client, name, partial.stat().st_size) as response:
-                if response.status_code == 416:  # Nothing is left to send.
-                    return
-                with partial.open("ab" if response.status_code == 206 else "wb") as file:
-                    # Raw, since some servers call a .gz file an encoding and the checksum is of the file.
-                    for chunk in response.iter_raw():
-                        if stop.is_set():
-                            raise MedOmniError("The download was stopped.")
-                        if limit and file.tell() + len(chunk) > limit:
-                            raise MedOmniError(f"{name} is over {limit:,} bytes. Check the address.")
-                        file.write(chunk)
-            return
-        except _Interrupted as error:
-            size = partial.stat().st_size
-            failures, furthest = (0, size) if size > furthest else (failures + 1, furthest)
-            if failures == ATTEMPTS:
-                raise MedOmniError(
-                    f"{name} could not be fetched from {client.base_url}: {error}. "
-                    "Run the command again: it goes on where it stopped."
-                ) from None
-            time.sleep(FIRST_PAUSE_SECONDS * (2**failures - 1))
+    url = str(client.base_url.join(f"./{quote(name)}"))
+    try:
+        resume(client, url, partial, stop=stop, limit=limit)
+    except Refused as refusal:
+        if refusal.status not in (401, 403):
+            raise
+        raise MedOmniError(
+            f"{url} refused the request ({refusal.status}). Check {USERNAME} and {PASSWORD}, "
+            "and that the account has signed this dataset's agreement."
+        ) from None
 
 
 def _parse_checksums(text: str, url: httpx.URL) -> dict[str, str]:
@@ -187,15 +142,8 @@ def download(release: Release, folder: Path, *, recordings: bool = False) -> Dow
     def sign(request: httpx.Request) -> httpx.Request:
         return next(httpx.BasicAuth(*_credentials(url)).auth_flow(request))
 
-    # httpx drops the credentials when a redirect leaves their host and port.
-    # PhysioNet accepts a password in the request only from clients that start their name with Wget.
-    client = httpx.Client(
-        base_url=url,
-        auth=sign if release.credentialed else None,
-        headers={"User-Agent": f"Wget/1.21 medomni/{__version__}", "Accept-Encoding": "identity"},
-        follow_redirects=True,
-        timeout=60,
-    )
+    client = open_client(sign if release.credentialed else None)
+    client.base_url = url
     state = private_folder(private_folder(folder) / _STATE)
     listing = state / f"checksums-{json_sha256(release.url)[:16]}.txt"
     with client, FileLock(state / "lock"), ThreadPoolExecutor(CONNECTIONS) as pool:
