@@ -1,4 +1,4 @@
-"""Runs the manual's `sh` and `python` blocks, page after page in one workspace, as a reader would."""
+"""Runs the manual's `sh` and `python` blocks, as a reader would."""
 
 import os
 import re
@@ -14,13 +14,23 @@ from pathlib import Path
 import pytest
 
 from benchmarks.gen_meds import generate
+from medomni.core.workspace import Workspace
 from scripts import write_reference
+from tests.clinic import Clinic
+from tests.dask_cluster import running_cluster
 from tests.in_process import medomni
 from tests.studio.proposals.forms import HEADER, ROWS, write_xlsx
 from tests.studio.proposals.test_proposals import NAME, fill_in
 
 ROOT = Path(__file__).parents[1]
-FIRST = ["index.md", "meds-dev.md", "aces.md", "models.md"]  # Later pages use what these make.
+# Pages whose examples use what other pages make.
+FOLLOWS = {
+    "results.md": ("index.md", "meds-dev.md"),
+    **dict.fromkeys(
+        ("audit.md", "cluster.md", "models.md", "proposals.md", "report.md", "studio.md", "tasks.md"),
+        ("index.md",),
+    ),
+}
 SERVERS = ("medomni bench mock-model", "medomni perception up", "medomni studio view")
 # Only their arguments are checked here.
 NOT_RUN = {
@@ -43,8 +53,44 @@ def blocks(page):
 
 
 class Reader:
-    def __init__(self, words):
+    def __init__(self, folder, words, clinic):
+        self.folder, self.clinic = folder, clinic
         self.words = words  # What stands for each placeholder.
+        self.failures = {}  # Of each page read so far.
+
+    def read(self, name):
+        """Run a page's examples, once, after those of the pages that it follows. Returns what failed."""
+        if name not in self.failures:
+            for earlier in FOLLOWS.get(name, ()):
+                self.read(earlier)
+            self.failures[name] = list(self.run_page(ROOT / "docs" / name))
+        return self.failures[name]
+
+    def run_page(self, page):
+        for language, items in blocks(page):
+            with ExitStack() as servers:
+                for item in items:
+                    try:
+                        self.prepare(item, servers)
+                        if language == "sh":
+                            self.run(self.filled(item, page), servers)
+                        elif not item.startswith(tuple(NOT_RUN)):
+                            exec(self.filled(item, page), {})
+                    except Exception as error:
+                        yield f"{item[:200]}\n{str(error)[-800:]}"
+
+    def prepare(self, item, servers):
+        """Do what the manual leaves to the reader."""
+        if item.startswith("medomni studio preview PROPOSAL"):
+            fill_in(self.clinic)
+        if "--scheduler ADDRESS" in item and "ADDRESS" not in self.words:
+            self.words["ADDRESS"] = servers.enter_context(running_cluster(self.folder / "dask")).address
+            servers.callback(self.words.pop, "ADDRESS")
+        if "--dataset-dir MEDS " in item and not Path("site").exists():
+            for seed, name in enumerate(("site", "other")):
+                generate(self.folder / name, 400, seed, 1)
+                options = f"--dataset MIMIC-IV --dataset-dir {name} --output-dir {name}-labels"
+                medomni(f"studio labels extract --task mortality/in_icu/first_24h {options}")
 
     def filled(self, line, page):
         words = self.words | self.words.get(page.name, {})
@@ -83,21 +129,18 @@ class Reader:
             time.sleep(0.05)
 
 
-@pytest.fixture
-def reader(real_data, clinic, dask_cluster, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    shutil.copytree(ROOT / "docs/assets", "docs/assets")
-    write_xlsx(tmp_path / "form.xlsx", [HEADER, *ROWS])
-    Path("events.csv").write_text(
+@pytest.fixture(scope="module")
+def reader(real_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("reader")
+    shutil.copytree(ROOT / "docs/assets", folder / "docs/assets")
+    write_xlsx(folder / "form.xlsx", [HEADER, *ROWS])
+    (folder / "events.csv").write_text(
         "hours,code,description,value,unit,text\n-9,LAB//1,Creatinine,1,,\n-1,LAB//1,Creatinine,2,,\n"
     )
-    for seed, name in enumerate(("site", "other")):
-        generate(tmp_path / name, 400, seed, 1)
-        options = f"--dataset MIMIC-IV --dataset-dir {name} --output-dir {name}-labels"
-        medomni(f"studio labels extract --task mortality/in_icu/first_24h {options}")
+    clinic = Clinic(Workspace.open(folder / "home"), folder / "clinic copy")
     mimic = real_data / "mimic-iv-demo"
     return Reader(
+        folder,
         dict.fromkeys(("DIR", "MIMIC_DIR", "RAW_DIR"), mimic)
         | {"VITALDB_DIR": real_data / "vitaldb", "RECORD.hea": real_data / "mitdb/100.hea"}
         | {
@@ -106,7 +149,7 @@ def reader(real_data, clinic, dask_cluster, tmp_path, monkeypatch):
             "FORM.xlsx": "form.xlsx",
             "PORT": 0,
         }
-        | {"PREDICTIONS": "predictions", "LABELS": "labels", "ADDRESS": dask_cluster.address}
+        | {"PREDICTIONS": "predictions", "LABELS": "labels"}
         | {"TASK": "mimic-iv_hf@n20", "TEMPLATE@COHORT": "mimic-iv_my-task@n20", "DATASET": "clinic"}
         | {"PROPOSAL": NAME, "TEMPLATE": NAME, "WORD": "038", "YYYY-MM-DD": date.today()}
         | {"aces.md": {"output_dir=labels": "output_dir=rebuilt-labels"}}
@@ -118,29 +161,25 @@ def reader(real_data, clinic, dask_cluster, tmp_path, monkeypatch):
                 "OTHER": "other",
                 "OTHER_LABELS": "other-labels",
             }
-        }
+        },
+        clinic,
     )
 
 
-def test_every_example_runs(reader, clinic):
-    pages = [ROOT / "docs" / name for name in FIRST]
-    pages += sorted(
-        set(ROOT.glob("docs/*.md")) - set(pages), key=lambda page: (page.name == "audit.md", page)
-    )
-    failures = []
-    for page in pages:
-        for language, items in blocks(page):
-            with ExitStack() as servers:
-                for item in items:
-                    if item.startswith("medomni studio preview PROPOSAL"):
-                        fill_in(clinic)
-                    try:
-                        if language == "sh":
-                            reader.run(reader.filled(item, page), servers)
-                        elif not item.startswith(tuple(NOT_RUN)):
-                            exec(reader.filled(item, page), {})
-                    except Exception as error:
-                        failures.append(f"{page.name}: {item[:200]}\n{str(error)[-800:]}")
+def _in_one_workspace(page):
+    """Pages that build on each other go to one worker, so that each is run once."""
+    linked = page.name in FOLLOWS or any(page.name in earlier for earlier in FOLLOWS.values())
+    return pytest.param(page.name, marks=[pytest.mark.xdist_group("manual")] * linked)
+
+
+@pytest.mark.parametrize(
+    "page", [_in_one_workspace(p) for p in sorted(ROOT.glob("docs/*.md")) if any(blocks(p))]
+)
+def test_every_example_runs(page, reader, monkeypatch):
+    monkeypatch.chdir(reader.folder)
+    monkeypatch.setenv("MEDOMNI_HOME", str(reader.folder / "home"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    failures = reader.read(page)
     assert not failures, "\n\n".join(failures)
 
 
