@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from medomni.bench.arms import find_arm
 from medomni.bench.ledger import Key, record_key
-from medomni.bench.scoring.checks import check_scoring, prediction_problem
+from medomni.bench.scoring.checks import check_scoring
 from medomni.core.auditing import Checks, Item, NotAssessed
 from medomni.core.built import BuiltTask
 from medomni.core.checks import built_task
 from medomni.core.contracts.records import PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.storage.jsonl import read_records
+from medomni.core.targets import kind_of
 
 CHECKS = Checks()
 
@@ -73,7 +74,7 @@ def _valid_predictions(item: Item) -> Iterator[str]:
             value = predictions[record.run_id].get(target.name)
             if value is None:
                 yield f"{task.name}: a finished attempt has no prediction of {target.name}."
-            elif problem := prediction_problem(target, value):
+            elif problem := kind_of(target).prediction_problem(target, value):
                 yield f"{task.name}: {problem}."
 
 

@@ -17,7 +17,7 @@ _LONGEST_LAST_RULE = 40  # The last column often holds one long sentence, and it
 _MOST_SHOWN = 500  # Rows of a result that is only being looked at.
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -32,7 +32,7 @@ def text_table(rows: Sequence[Row]) -> str:
     columns = []
     for name in rows[0]:
         values = [row.get(name) for row in rows]
-        cells = [_cell(name.replace("_", " ")), *map(_cell, values)]
+        cells = [cell_text(name.replace("_", " ")), *map(cell_text, values)]
         width = max(map(len, cells))
         align = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
         columns.append([align(cells[0], width), "-" * width, *(align(cell, width) for cell in cells[1:])])
@@ -42,7 +42,9 @@ def text_table(rows: Sequence[Row]) -> str:
 
 def html_table(rows: Sequence[Row]) -> str:
     def line(tag: str, values: Iterable[object]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(_cell(value))}</{tag}>" for value in values) + "</tr>"
+        return (
+            "<tr>" + "".join(f"<{tag}>{html.escape(cell_text(value))}</{tag}>" for value in values) + "</tr>"
+        )
 
     names = list(rows[0]) if rows else []
     head = line("th", (name.replace("_", " ") for name in names))

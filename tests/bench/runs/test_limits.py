@@ -10,9 +10,9 @@ from aiohttp import web
 from medomni.bench.agents.scaffolds import shell
 from medomni.bench.mock_model import MockModel, Turn
 from medomni.bench.sandbox.http import serve
-from medomni.bench.scoring.checks import prediction_problem
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import UsageError
+from medomni.core.targets import kind_of
 from tests.bench.runs.rig import ANSWER, SUBMISSION, say_one
 
 
@@ -34,8 +34,8 @@ def test_a_failed_answer_is_recorded_with_its_cause(rig, script, cause):
 
 def test_a_number_past_any_measurement_is_no_prediction():
     target = Target.model_construct(name="days", classes=None)
-    assert [prediction_problem(target, value) for value in (1e30, -1e30)] == [None, None]
-    assert all("outside" in prediction_problem(target, value) for value in (1.1e30, -1.1e30))
+    assert [kind_of(target).prediction_problem(target, value) for value in (1e30, -1e30)] == [None, None]
+    assert all("outside" in kind_of(target).prediction_problem(target, value) for value in (1.1e30, -1.1e30))
 
 
 def test_concurrency_is_bounded(rig):

@@ -32,7 +32,7 @@ def test_binary_scores_equal_scikit_learn(sample):
     expected = sk.average_precision_score(*arguments, **weight)
     assert probability.average_precision(sample).value == pytest.approx(expected, abs=1e-12)
     observed, predicted = calibration_curve(*arguments, n_bins=10)
-    unweighted = probability.calibration_error(Sample.of(*arguments))
+    unweighted = probability.calibration_error(Sample.of(*arguments), bins_equal=True)
     assert unweighted.value == pytest.approx(np.mean(np.abs(observed - predicted)), abs=1e-12)
 
 

@@ -13,6 +13,7 @@ from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.storage.jsonl import read_records
+from medomni.core.targets import kind_of
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 
@@ -138,7 +139,8 @@ def test_weights_restore_the_pool_for_other_targets_and_for_calibration(workspac
     assert on_other.value == pytest.approx(sk.roc_auc_score(other, SAID, sample_weight=weight))
     assert on_other.value != pytest.approx(sk.roc_auc_score(other, SAID))
     assert model.prevalence == pytest.approx(0.1)
-    assert model.auprc == pytest.approx(sk.average_precision_score(TRUTH, SAID, sample_weight=weight))
+    assert (model.auprc, model.auprc_ci) == (None, None)
+    assert "too small" in model.auprc_reason
     assert model.brier == pytest.approx(sk.brier_score_loss(TRUTH, SAID, sample_weight=weight))
     at_one_in_ten = [p / (p + 9 * (1 - p)) for p in SAID]
     assert agent.brier == pytest.approx(sk.brier_score_loss(TRUTH, at_one_in_ten, sample_weight=weight))
@@ -254,7 +256,7 @@ def test_the_check_before_a_run_catches_wrong_answers_and_broken_metrics(workspa
 
 def test_a_submitted_value_must_be_finite_and_in_range(task):
     target = task.content.targets[0]
-    assert [checks.prediction_problem(target, value) for value in (0, 1, 1.2, float("nan"))] == [
+    assert [kind_of(target).prediction_problem(target, value) for value in (0, 1, 1.2, float("nan"))] == [
         None,
         None,
         "death is 1.2, outside 0 to 1",

@@ -11,9 +11,9 @@ from pathlib import Path
 from medomni.bench.ledger import note_unfinished
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, Spend
 from medomni.bench.runs.budget import Budget
-from medomni.bench.scoring.checks import prediction_problem
 from medomni.core.contracts.records import AgentBlock, PredictionRecord, RunRecord
 from medomni.core.errors import MedOmniError
+from medomni.core.targets import kind_of
 
 _INTERRUPTED = Outcome(error_kind="infra", error="The run stopped before this attempt finished.")
 
@@ -61,7 +61,11 @@ def _checked(outcome: Outcome, batch: Batch) -> Outcome:
         return replace(outcome, predictions={})
     for target in batch.task.content.targets:
         value = outcome.predictions.get(target.name)
-        if problem := f"{target.name} is missing" if value is None else prediction_problem(target, value):
+        if (
+            problem := f"{target.name} is missing"
+            if value is None
+            else kind_of(target).prediction_problem(target, value)
+        ):
             error = f"Its answer is not valid: {problem}."
             return replace(outcome, predictions={}, error_kind="agent", error=error, cause="invalid answer")
     return outcome

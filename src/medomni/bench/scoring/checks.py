@@ -1,56 +1,64 @@
-"""What a run asks of scoring before it spends anything, and of each prediction."""
+"""A target's answers as a metric takes them, and the proof before a run that they can be scored."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats.rows import Floats
 from medomni.core.built import BuiltTask
-from medomni.core.contracts.built_task import Atom, Target
+from medomni.core.contracts.built_task import Target
 from medomni.core.errors import MedOmniError
-
-LARGEST_PREDICTION = 1e30  # Far past any measurement; sums of higher powers of it are still finite.
-
-
-def prediction_problem(target: Target, value: float) -> str | None:
-    """Why a submitted value cannot be scored, if it cannot."""
-    low, high = valid_range(target)
-    if not math.isfinite(value):
-        return f"{target.name} is {value}, not a finite number"
-    return None if low <= value <= high else f"{target.name} is {value:g}, outside {low:g} to {high:g}"
+from medomni.core.targets import kind_of
 
 
-def valid_range(target: Target) -> tuple[float, float]:
-    if target.classes:
-        return min(target.classes), max(target.classes)
-    return -LARGEST_PREDICTION, LARGEST_PREDICTION
-
-
-def person_of(atom: Atom) -> int:
-    return atom.subject if atom.person is None else atom.person
-
-
-def answers_of(task: BuiltTask, target: Target) -> Sample:
-    """The target's answers with no prediction yet. Weights undo a balance made for another target."""
-    atoms, truth = task.content.atoms, task.answers(target.name)
-    allowed = (0, 1) if target.metric == "auc" else target.classes
-    for answer in truth:
-        if not math.isfinite(answer) or (allowed and answer not in allowed):
+def answers_of(task: BuiltTask, target: Target, weight: pl.Series) -> Sample:
+    """The answers of the anchors whose `weight` is not null, with no prediction yet."""
+    included = weight.is_not_null()
+    truth = task.anchor_answers[target.name].filter(included).cast(pl.Float64).to_numpy()
+    for answer in np.unique(truth).tolist():
+        if not kind_of(target).is_answer(target, answer):
             raise _broken(task, target, f"{answer:g} is not an answer that {target.metric} can score")
+    is_balanced = target.name == task.content.balanced_on and len(truth) == len(task.content.atoms)
+    weights = weight.drop_nulls().to_numpy()
     return Sample.of(
         truth,
         np.full(len(truth), np.nan),
-        weight=None if target.name == task.content.balanced_on else [atom.weight for atom in atoms],
-        person=[person_of(atom) for atom in atoms],
+        weight=_balanced_weight(task, target, truth, weights) if is_balanced else weights,
+        person=task.anchors["person"].filter(included).to_numpy(),
         classes=target.classes,
+        constant=_constant(target, is_balanced),
+        pool=target.pool_answers,
     )
+
+
+def _balanced_weight(task: BuiltTask, target: Target, truth: Floats, weight: Floats) -> Floats | None:
+    """For the target that the cohort was balanced on: the population that an agent was told of."""
+    if target.kind != "binary" or task.content.probabilities_for == "cohort":
+        return None
+    # The pool's rate of yes. Within each class, a balance on a second condition stays.
+    answer = truth.astype(np.int64)
+    return np.bincount(answer, weight)[answer] / np.bincount(answer)[answer]
+
+
+def _constant(target: Target, is_balanced: bool) -> float | None:
+    """What one would answer for everyone, without having seen the cohort."""
+    if not (target.classes and target.pool_counts):
+        return target.constant
+    if target.kind == "binary":
+        return target.pool_counts[1] / sum(target.pool_counts)
+    counts = None if is_balanced else target.pool_counts
+    return target.classes[math.floor(np.average(range(len(target.classes)), weights=counts) + 0.5)]
 
 
 def check_scoring(task: BuiltTask) -> None:
     """Refuse a task unless the true answers score perfectly, and the best constant scores at chance."""
     for target in task.content.targets:
-        metric, answers = find_metric(target.metric), answers_of(task, target)
+        metric = find_metric(target.metric)
+        answers = replace(answers_of(task, target, task.anchors["weight"]), constant=None)
         if target.unscorable or metric.undefined(answers):
             continue
         if not math.isclose(oracle := metric.value(answers.predicting(answers.truth)), metric.perfect):

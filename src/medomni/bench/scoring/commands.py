@@ -1,12 +1,12 @@
 """The commands that score, compare and evaluate."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from medomni.core.cli.output import note
-from medomni.core.cli.registry import AsJson, Commands, SetOption, TaskOption
+from medomni.core.cli.output import note, print_json, say
+from medomni.core.cli.registry import AsJson, Commands, SetsOption, TasksOption
 from medomni.core.errors import MedOmniError
 
 commands = Commands({"bench results": "Pack, validate and gather results on MEDS labels."})
@@ -17,23 +17,31 @@ Overwrite = Annotated[bool, typer.Option("--do-overwrite", help="Replace other w
 
 @commands.add("bench score")
 def bench_score(
-    set_name: SetOption = None,
-    task: TaskOption = None,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
     agent: Annotated[
-        str | None, typer.Option("--agent", "--model", help="Only this one: <intelligence>[:<arm>].")
+        list[str] | None,
+        typer.Option("--agent", "--model", help="Only this one: <intelligence>[:<arm>]. Repeat for several."),
     ] = None,
-    by: Annotated[Literal["sex", "age"] | None, typer.Option(help="Also score these subgroups.")] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(help="Also score the subgroups of sex, age or another attribute. Repeat for several."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score what has run, with 95% intervals, and keep the records in the workspace."""
     from medomni.bench.scoring.score import score
-    from medomni.bench.scoring.tables import print_scores
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
 
     workspace = Workspace.open()
     report = score(workspace, select(workspace, set_name, task), intelligence=agent, by=by)
-    print_scores(report, as_json=as_json)
+    if as_json:
+        print_json(report)
+    else:
+        say(report.text())
+    for remark in report.notes:
+        note(remark)
     if report.refusals:
         raise MedOmniError("\n".join(report.refusals))
 
@@ -42,25 +50,30 @@ def bench_score(
 def bench_compare(
     a: SideArgument,
     b: SideArgument,
-    set_name: SetOption = None,
-    task: TaskOption = None,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether A does better than B on the same patients."""
+    """Say whether A does better than B on the same patients. Each set gets a verdict of its own."""
     from medomni.bench.scoring.compare import compare
-    from medomni.bench.scoring.tables import print_comparison
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
 
     workspace = Workspace.open()
-    print_comparison(compare(workspace, select(workspace, set_name, task), a, b), as_json=as_json)
+    comparisons = [compare(workspace, part, a, b) for part in select(workspace, set_name, task).parts]
+    if as_json:
+        print_json(comparisons if len(comparisons) > 1 else comparisons[0])
+    else:
+        say("\n\n".join(one.text() for one in comparisons))
 
 
 @commands.add("bench evaluate")
 def bench_evaluate(
     *,
     output_dir: Annotated[Path, typer.Option(help="Where results.json is written.")],
-    predictions_dir: Annotated[Path | None, typer.Option(help="Every parquet file beneath it.")] = None,
+    predictions_dir: Annotated[
+        Path | None, typer.Option(help="Every parquet or CSV file beneath it.")
+    ] = None,
     predictions_path: Annotated[str | None, typer.Option(help="A file or a glob pattern.")] = None,
     labels_dir: Annotated[Path | None, typer.Option(help="Check coverage and truth against these.")] = None,
     dataset_dir: Annotated[
@@ -72,7 +85,7 @@ def bench_evaluate(
 ) -> None:
     """Score MEDS prediction files, with 95% intervals."""
     from medomni.bench.scoring.evaluation import evaluate
-    from medomni.bench.scoring.tables import print_evaluation
+    from medomni.bench.scoring.tables import evaluation_text
 
     evaluation = evaluate(
         output_dir,
@@ -83,7 +96,10 @@ def bench_evaluate(
         split=split,
         do_overwrite=do_overwrite,
     )
-    print_evaluation(evaluation, as_json=as_json)
+    if as_json:
+        print_json(evaluation)
+    else:
+        say(evaluation_text(evaluation))
 
 
 @commands.add("bench results pack")
@@ -100,7 +116,7 @@ def results_pack(
     from medomni.bench.scoring.results import pack_result
 
     packed = pack_result(dataset, task, model, evaluation_fp, result_fp, do_overwrite=do_overwrite)
-    print(f"Wrote {result_fp}")
+    say(f"Wrote {result_fp}")
     if not packed.result.provenance:
         note("It names no ETL or task hash, so it cannot be ranked. To add them, evaluate with labels_dir=.")
 
@@ -111,7 +127,7 @@ def results_validate(result_fp: Annotated[Path, typer.Argument(help="A packed re
     from medomni.bench.scoring.results import validate_result
 
     validate_result(result_fp)
-    print(f"{result_fp} is valid.")
+    say(f"{result_fp} is valid.")
 
 
 @commands.add("bench results aggregate")
@@ -124,12 +140,15 @@ def results_aggregate(
 ) -> None:
     """Gather the results of many sites, MEDS-DEV's included, into one leaderboard."""
     from medomni.bench.scoring.leaderboard import Leaderboard
+    from medomni.bench.scoring.leaderboard_text import leaderboard_text
     from medomni.bench.scoring.results import aggregate_results
-    from medomni.bench.scoring.tables import print_leaderboard
 
     aggregate = aggregate_results(places)
     leaderboard = Leaderboard(aggregate)
-    print_leaderboard(leaderboard, as_json=as_json)
+    if as_json:
+        print_json([*aggregate.rows, *leaderboard.published])
+    else:
+        say(leaderboard_text(leaderboard))
     if out and (aggregate.rows or aggregate.bundles):
         from medomni.bench.scoring.leaderboard_page import write_page
 

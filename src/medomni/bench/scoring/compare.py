@@ -1,14 +1,20 @@
 """Whether one side does better than another on the same patients."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
+import polars as pl
+
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
+from medomni.bench.scoring.tables import typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
 from medomni.bench.stats.estimate import Mean, holm, paired
-from medomni.bench.stats.intervals import ALPHA, format_p
+from medomni.bench.stats.intervals import ALPHA, format_interval, format_p
+from medomni.bench.stats.power import POWER
 from medomni.core.built import open_built
+from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -33,10 +39,40 @@ class Difference:
     p_value: float
     p_adjusted: float  # For the number of targets.
     verdict: Verdict
+    worth_detecting: float  # A fifth of the way from chance to perfect.
+    n_needed: int | None  # The persons that would detect that much. None if repetitions differ too much.
+
+    @property
+    def is_too_small(self) -> bool:
+        """No difference was found, and a cohort of this size would often miss one that matters."""
+        return self.verdict == "not distinguishable" and (self.n_needed or math.inf) > self.n_persons
+
+    def cells(self) -> dict[str, object]:
+        shortage = (
+            f"cohort too small: needs about {_rounded(self.n_needed)}"
+            if self.n_needed
+            else "too few repetitions"
+        )
+        return {
+            "task": self.task or "all",
+            "target": self.target,
+            "metric": self.metric,
+            "n": self.n_persons,
+            "A": self.value_a,
+            "B": self.value_b,
+            "A - B": self.difference,
+            "95% interval": format_interval(self.ci_low, self.ci_high),
+            "p": format_p(self.p_value),
+            "p corrected": format_p(self.p_adjusted),
+            "A is": self.verdict,
+            "why": shortage if self.is_too_small else "",
+        }
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular):
+    """Two sides on the same patients. It prints as a table, and shows as one in a notebook."""
+
     a: str
     b: str
     targets: tuple[Difference, ...]
@@ -44,9 +80,47 @@ class Comparison:
     sentence: str
     notes: tuple[str, ...]
 
+    @property
+    def _differences(self) -> list[Difference]:
+        return [*self.targets, *([self.overall] if len(self.targets) > 1 else [])]
+
+    def data_rows(self) -> Sequence[Row]:
+        return [asdict(one) for one in self._differences]
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each target. Where there are several, the last row is over all, and has no task."""
+        return typed_frame(Difference, self.data_rows())
+
+    def shown_rows(self) -> Sequence[Row]:
+        return without_empty([one.cells() for one in self._differences], ("why",))
+
+    def remarks(self) -> Sequence[str]:
+        return [*self.notes, self.sentence]
+
+    def text(self) -> str:
+        """The two sides' names, all the differences, and the verdict."""
+        lines = [f"A: {self.a}", f"B: {self.b}", "", text_table(self.shown_rows()), "", *self.remarks()]
+        return "\n".join(lines)
+
 
 def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Comparison:
-    """Each side is `<intelligence>[:<arm>[/<variant>]]`."""
+    """Test whether A does better than B, on the patients and targets that both were asked about.
+
+    Args:
+        workspace: Where the builds and runs are.
+        selection: The tasks, from `medomni.core.selection.select`.
+        a: The side that the verdict is about, as `<intelligence>[:<arm>[/<variant>]]`.
+        b: The other side, in the same form.
+
+    Returns:
+        The paired difference on each target and over all tasks, with a verdict and one `sentence`.
+
+    Raises:
+        MedOmniError: If a side is unknown or unfinished, or the two share no patients.
+
+    Example:
+        `compare(workspace, select(workspace, "medomni-bench/demo"), "gbm", "logistic").sentence`
+    """
     tasks = open_built(workspace, selection)
     sides = read_sides(workspace, tasks)
     first, second = _one_side(sides, a, selection), _one_side(sides, b, selection)
@@ -90,7 +164,7 @@ def _shared(
 ) -> tuple[list[Question], list[str]]:
     """The targets that both sides answered for every patient, and a note on each that is left out."""
     shared, notes = [], []
-    for question in questions:
+    for question in (one.as_asked_of(a, b) for one in questions):
         task = question.task.name
         if absent := [side.label for side in (a, b) if task not in {*side.repetitions, *side.outdated}]:
             notes.append(f"Left out {task}: {' and '.join(absent)} did not run it.")
@@ -134,6 +208,8 @@ def _difference(a: Mean, b: Mean, question: Question | None) -> Difference:
         p_value=test.p_value,
         p_adjusted=test.p_value,
         verdict="not distinguishable",
+        worth_detecting=test.worth_detecting,
+        n_needed=test.n_needed,
     )
 
 
@@ -159,5 +235,20 @@ def _sentence(a: str, b: str, overall: Difference, compared: int, everything: in
     return (
         f"{claim}: {overall.metric} {overall.value_a:.3f} against {overall.value_b:.3f}, a difference of "
         f"{overall.difference:+.3f} (95% interval {overall.ci_low:+.3f} to {overall.ci_high:+.3f}, "
-        f"{p_value}, {overall.n_persons:,} patients)."
+        f"{p_value}, {overall.n_persons:,} patients).{_shortage(overall)}"
     )
+
+
+def _shortage(result: Difference) -> str:
+    if not result.is_too_small:
+        return ""
+    aim = f"to detect a difference of {result.worth_detecting:.2g} with {POWER:.0%} power"
+    if result.n_needed is None:
+        return f" The repetitions differ too much {aim}. Run more of them."
+    return f" The cohort is too small to tell: it takes about {_rounded(result.n_needed)} patients {aim}."
+
+
+def _rounded(persons: int) -> str:
+    """Up to two figures, which is more than is known of it."""
+    step = 10 ** max(len(str(persons)) - 2, 0)
+    return f"{math.ceil(persons / step) * step:,}"

@@ -219,6 +219,6 @@ def _measures(classes: Sample, risks: Sample | None, weight: Floats) -> dict[Sco
         if risks.truth.any() and not risks.truth.all():
             measures["roc_auc_score"] = AUC.measure(risks)
             measures["average_precision_score"] = probability.average_precision(risks)
-        measures["calibration_error"] = probability.calibration_error(risks)
+        measures["calibration_error"] = probability.calibration_error(risks, bins_equal=True)
         measures["brier_score"] = probability.brier(risks)
     return measures

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,8 +18,11 @@ from medomni.bench.stats.intervals import (
     unseen_share,
 )
 from medomni.bench.stats.rows import Floats, Integers, effective_size
+from medomni.bench.stats.tails import missed_tail
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError
+
+_MOST_LEFT_OUT = 500
 
 
 class Metric(ABC):
@@ -54,9 +56,15 @@ class Metric(ABC):
 
     def shifts(self, sample: Sample) -> Floats:
         """How far the score falls when each row is left out. Override this with a closed form for speed."""
-        value, rows = self.value(sample), np.arange(len(sample))
-        others = (sample.rows(rows != row) for row in rows)
-        return np.array([0 if self.undefined(rest) else value - self.value(rest) for rest in others])
+        value, shifts = self.value(sample), np.zeros(len(sample))
+        # In a large sample whole groups of persons are left out, and a group's first row takes its shift.
+        groups = (
+            np.arange(len(sample)) if sample.n_persons <= _MOST_LEFT_OUT else sample.person % _MOST_LEFT_OUT
+        )
+        for group, row in zip(*np.unique(groups, return_index=True), strict=True):
+            rest = sample.rows(groups != group)
+            shifts[row] = 0 if self.undefined(rest) else value - self.value(rest)
+        return shifts
 
     def size(self, sample: Sample) -> float:
         """The number of persons that limits the score's precision."""
@@ -67,11 +75,36 @@ class Metric(ABC):
         half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
         return self.allow_for_unseen(sample, value, (value - half, value + half))
 
+    def hidden(self, answers: Sample) -> float:
+        """How much worse a score may be on the pool than here, because the sample lacks its far answers."""
+        if answers.pool is None:
+            return 0
+        pool = Sample.of(answers.pool, np.full(len(answers.pool), np.nan), constant=answers.constant)
+        return max(abs(self.perfect - self.chance(pool)) - abs(self.perfect - self.chance(answers)), 0)
+
     def allow_for_unseen(self, sample: Sample, value: float, interval: Interval) -> Interval:
         """Widen for patients too rare to be in the sample, on whom the score may be chance, or perfect."""
-        share = unseen_share(self.size(sample))
-        reach = [*interval, *(value + share * (end - value) for end in (self.chance(sample), self.perfect))]
+        share, (low, high) = unseen_share(self.size(sample)), interval
+        hidden = self.hidden(sample)
+        reach = [low - hidden, high] if self.higher_is_better else [low, high + hidden]
+        reach += [value + share * (end - value) for end in (self.chance(sample), self.perfect)]
         return max(min(reach), self.lowest), min(max(reach), self.highest)
+
+    def planned_variance(self, answers: Sample, value: float) -> float:
+        """The variance to expect of a score of `value` on these patients, before anything has run."""
+        if self.higher_is_better:  # As for a correlation.
+            return (1 - value**2) ** 2 / self.size(answers)
+        # Errors are exponential, or as skewed as those of a constant answer if that is more.
+        constant = answers.predicting(np.nan)
+        scale = (value - self.perfect) / (self.chance(answers) - self.perfect)
+        return max(
+            (value - self.perfect) ** 2 / self.size(answers),
+            scale**2 * constant.variance(self.shifts(constant)),
+        )
+
+    def planned_width(self, answers: Sample, value: float) -> float:
+        """The width to expect of that score's interval."""
+        return 2 * t_quantile(self.size(answers) - 1) * math.sqrt(self.planned_variance(answers, value))
 
     def estimate(self, repetitions: Sequence[Sample]) -> Estimate:
         """What means and comparisons need of one side's repetitions."""
@@ -81,6 +114,7 @@ class Metric(ABC):
             float(np.mean([self.worst(sample) for sample in repetitions])),
             self.size(repetitions[0]),
             self.perfect - self.chance(repetitions[0]),
+            self.hidden(repetitions[0]),
         )
 
     def as_skill(self, estimate: Estimate, answers: Sample) -> Estimate:
@@ -90,7 +124,8 @@ class Metric(ABC):
         of_chance = answers.by_person(self.shifts(answers.predicting(np.nan)))
         shifts = (estimate.shifts + (skills[:, None] - 1) * of_chance) / estimate.span
         shifts[skills == LOWEST_SKILL] = 0
-        return Estimate(skills, shifts, self.skill(estimate.worst, chance), estimate.size, 1)
+        worst, hidden = self.skill(estimate.worst, chance), estimate.hidden / abs(estimate.span)
+        return Estimate(skills, shifts, worst, estimate.size, 1, min(hidden, 1 - LOWEST_SKILL))
 
     def interval_of_mean(
         self, answers: Sample, estimate: Estimate, intervals: Sequence[Interval]
@@ -132,6 +167,13 @@ class Auc(Metric):
 
     def interval(self, sample: Sample) -> Interval:
         return self.measure(sample).interval
+
+    def planned_variance(self, answers: Sample, value: float) -> float:
+        return auc_variance(value, *answers.class_size)
+
+    def planned_width(self, answers: Sample, value: float) -> float:
+        low, high = newcombe(value, *answers.class_size)
+        return high - low
 
     def measure(self, sample: Sample) -> Measure:
         """With Newcombe's interval, whose variance gives way where the sample's own speaks against it."""
@@ -220,8 +262,8 @@ class Qwk(Metric):
 
     def _moments(self, sample: Sample) -> Floats:
         truth = self._place(sample, sample.truth)
-        best_constant = math.floor(np.average(truth, weights=sample.weight) + 0.5)
-        said = np.where(sample.failed, best_constant, self._place(sample, sample.prediction))
+        middle = self._classes(sample)[math.floor(np.average(truth, weights=sample.weight) + 0.5)]
+        said = self._place(sample, sample.filled(middle if sample.constant is None else sample.constant))
         return sample.share * np.array([truth, said, truth**2 + said**2, (truth - said) ** 2])
 
     @staticmethod
@@ -232,7 +274,7 @@ class Qwk(Metric):
 
 
 class Mae(Metric):
-    """Mean absolute error. The best constant, and so the answer given for a failure, is the median."""
+    """Mean absolute error. A failure gets the best constant, which is the pool's median."""
 
     perfect, lowest, higher_is_better = 0, 0, False
 
@@ -255,12 +297,21 @@ class Mae(Metric):
         limits = value * math.exp(-relative), value + half / (1 - min(relative, 0.5))
         return self.allow_for_unseen(sample, value, limits)
 
+    def hidden(self, answers: Sample) -> float:
+        if answers.pool is None:
+            return 0
+        median = self._median(answers)
+        return missed_tail(np.abs(answers.truth - median), answers.weight, np.abs(answers.pool - median))
+
     @staticmethod
-    def _errors(sample: Sample) -> Floats:
-        if sample.failed.any():
-            median = np.quantile(sample.truth, 0.5, weights=sample.weight, method="inverted_cdf")
-            sample = replace(sample, prediction=sample.filled(median))
-        return np.abs(sample.prediction - sample.truth)
+    def _median(sample: Sample) -> float:
+        if sample.constant is not None:
+            return sample.constant
+        return float(np.quantile(sample.truth, 0.5, weights=sample.weight, method="inverted_cdf"))
+
+    def _errors(self, sample: Sample) -> Floats:
+        said = sample.filled(self._median(sample)) if sample.failed.any() else sample.prediction
+        return np.abs(said - sample.truth)
 
 
 AUC, QWK, MAE = Auc(), Qwk(), Mae()

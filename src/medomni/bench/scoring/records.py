@@ -1,6 +1,7 @@
 """Makes the score record of one repetition, and keeps each once in the workspace's results."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,13 +12,13 @@ from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.sides import Repetition, Side, config_hash
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats import probability
+from medomni.bench.stats.rows import FEWEST_PERSONS, class_sizes
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import ContractError
 from medomni.core.files import atomic_file, json_sha256
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
-FEWEST_IN_A_CLASS = 5
 _NO_SCORE = dict.fromkeys(("value", "ci_low", "ci_high", "value_worst"))
 
 
@@ -46,9 +47,9 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         flags.append("unscorable")
     else:
         outcome = _scores(question, sample)
-        if question.target.metric == "auc":
-            outcome |= _probability_scores(at_pool(side, question, sample))
-        flags += _cautions(sample)
+        if question.target.kind == "binary":
+            outcome |= _probability_scores(question, at_pool(side, question, sample))
+        flags += _cautions(side, question, sample)
     if side.name != side.intelligence.name:
         flags.append("configured differently")
     return ScoreRecord(
@@ -60,6 +61,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         n_atoms=len(sample),
         n_persons=sample.n_persons,
         n_failed=failed,
+        failure_causes=failure_causes(question, [repetition]),
         metric=question.target.metric,
         flags=tuple(flags),
         api_cost=None if question.subgroup else repetition.api_cost,
@@ -82,32 +84,59 @@ def _scores(question: Question, sample: Sample) -> dict[str, Any]:
     }
 
 
+def failure_causes(question: Question, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
+    """Each cause with its count, the commonest first. They are not counted by subgroup."""
+    counts = sum(
+        (Counter(getattr(one, "failures", {})) for one in repetitions if not question.subgroup),
+        Counter[str](),
+    )
+    return tuple(
+        f"{cause}: {count}" for cause, count in sorted(counts.items(), key=lambda one: (-one[1], one[0]))
+    )
+
+
+def _was_told_the_cohorts_rate(side: Side, question: Question) -> bool:
+    return side.intelligence.kind == "agent" and question.task.content.probabilities_for == "cohort"
+
+
+def _pool_prevalence(pool: Sample) -> float:
+    return probability.prevalence(pool) if pool.constant is None else pool.constant
+
+
 def at_pool(side: Side, question: Question, sample: Sample) -> Sample:
     """A binary target's sample at the prevalence of the pool that the cohort was drawn from."""
-    content = question.task.content
-    weight, said = np.array([atom.weight for atom in content.atoms]), sample.prediction
-    if side.intelligence.kind == "agent" and content.balanced_on:
-        # An agent is told the balanced cohort's prevalence. A model has learned the pool's.
-        truth = question.cohort.truth
+    content, said = question.task.content, sample.prediction
+    if _was_told_the_cohorts_rate(side, question) and question.target.name == content.balanced_on:
+        # The cohort was drawn by this answer alone, so Bayes' rule gives the pool's probabilities.
+        truth, weight = question.task.answers(question.target.name), [atom.weight for atom in content.atoms]
         said = probability.shift_odds(said, float(np.mean(truth)), float(np.average(truth, weights=weight)))
-    pool = sample.predicting(said).weighted(weight[question.included])
-    return pool.predicting(pool.filled(probability.prevalence(pool)))
+    pool = sample.predicting(said).weighted(question.pool_weight)
+    return pool.predicting(pool.filled(_pool_prevalence(pool)))
 
 
-def _probability_scores(pool: Sample) -> dict[str, Any]:
+def _probability_scores(question: Question, pool: Sample) -> dict[str, Any]:
     scores: dict[str, Any] = {"prevalence": probability.prevalence(pool)}
-    scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
+    share = scores["prevalence"] if question.subgroup else _pool_prevalence(pool)
+    if probability.precision_bias(pool, share) > probability.TOLERATED_BIAS:
+        scores["auprc_reason"] = "the cohort is too small for so rare an outcome: AUPRC would be too high"
+    else:
+        scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
     scores["brier"], scores["brier_ci"] = probability.brier(pool)
     scores["calibration_error"], scores["calibration_error_ci"] = probability.calibration_error(pool)
     return scores
 
 
-def _cautions(sample: Sample) -> list[str]:
-    answered = sample.prediction[~sample.failed]
-    smallest = np.min(np.unique(sample.truth, return_counts=True)[1])
+def _cautions(side: Side, question: Question, sample: Sample) -> list[str]:
+    answered, target = sample.prediction[~sample.failed], question.target
+    sizes = class_sizes(sample.truth, sample.weight, sample.person) if sample.classes else {}
+    is_reweighted = target.kind == "binary" and target.name != question.task.content.balanced_on
     cautions = {
         "constant predictions": len(answered) > 1 and np.ptp(answered) == 0,
-        "too few in a class": sample.classes and smallest < FEWEST_IN_A_CLASS,
+        "too few in a class": any(size < FEWEST_PERSONS for size in sizes.values()),
+        "told another prevalence": is_reweighted
+        and np.ptp(sample.weight) > 0
+        and _was_told_the_cohorts_rate(side, question),
+        "rare answers unknown": target.kind == "number" and sample.pool is None,
     }
     return [flag for flag, applies in cautions.items() if applies]
 

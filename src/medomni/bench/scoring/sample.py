@@ -14,6 +14,8 @@ class Sample(Rows):
     """`truth`, `prediction`, `weight` and `person`, row by row. A prediction is NaN where it failed."""
 
     classes: tuple[int, ...] | None = None
+    constant: float | None = None  # The best answer for anyone, as known from outside these rows.
+    pool: Floats | None = None  # For a number, the answers of the pool that the rows were drawn from.
 
     @classmethod
     def of(
@@ -24,6 +26,8 @@ class Sample(Rows):
         weight: ArrayLike | None = None,
         person: ArrayLike | None = None,
         classes: tuple[int, ...] | None = None,
+        constant: float | None = None,
+        pool: ArrayLike | None = None,
     ) -> "Sample":
         """Unless told otherwise, rows weigh the same and each is a person of its own."""
         answers = np.asarray(truth, dtype=np.float64)
@@ -33,6 +37,8 @@ class Sample(Rows):
             np.ones(len(answers)) if weight is None else np.asarray(weight, dtype=np.float64),
             np.arange(len(answers)) if person is None else np.unique(person, return_inverse=True)[1],
             classes,
+            constant,
+            None if pool is None else np.asarray(pool, dtype=np.float64),
         )
 
     def filled(self, answer: ArrayLike) -> Floats:

@@ -2,17 +2,35 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
-from medomni.bench.scoring.records import save_records, score_record
+import polars as pl
+
+from medomni.bench.scoring.records import failure_causes, save_records, score_record
 from medomni.bench.scoring.sides import Side, read_sides, sides_named
-from medomni.bench.scoring.targets import Grouping, Question, mean_skill, questions_of
+from medomni.bench.scoring.subgroups import require_attributes
+from medomni.bench.scoring.tables import dollars, percent, typed_frame, without_empty
+from medomni.bench.scoring.targets import Question, mean_skill, questions_of
 from medomni.bench.stats.estimate import Estimate
-from medomni.core.built import BuiltTask, open_built
+from medomni.bench.stats.intervals import format_interval
+from medomni.core.built import BuiltTask, arm_label, open_built
 from medomni.core.contracts.records import ScoreRecord
+from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError
-from medomni.core.selection import Selection
+from medomni.core.selection import Selection, each_once
 from medomni.core.workspace import Workspace
+
+OPTIONAL_CELLS = (
+    "subgroup",
+    "reps",
+    "sd",
+    "worst",
+    "causes",
+    "encoder_use",
+    "relevant",
+    "not_relevant",
+    "notes",
+)
 
 
 @dataclass(frozen=True)
@@ -41,11 +59,36 @@ class ScoreRow:
     not_relevant_use: float | None = None  # One of any other family. An atom can count in both.
     flags: tuple[str, ...] = ()
     reason: str | None = None  # Why the value is null.
+    failure_causes: tuple[str, ...] = ()  # Such as "token cap: 3", over all repetitions.
+
+    def cells(self) -> dict[str, object]:
+        """The row as every table shows it, by heading."""
+        return {
+            "task": self.task,
+            "target": self.target,
+            "subgroup": self.subgroup,
+            "intelligence": self.intelligence,
+            "arm": arm_label(self.arm, self.arm_variant),
+            "metric": self.metric,
+            "score": self.value,
+            "95% interval": format_interval(self.ci_low, self.ci_high),
+            "reps": self.reps if self.reps > 1 else None,
+            "sd": self.rep_sd,
+            "worst": self.value_worst if self.failure_rate else None,
+            "n": self.n_atoms,
+            "failed": percent(self.failure_rate),
+            "causes": ", ".join(self.failure_causes) or None,
+            "cost": dollars(self.api_cost),
+            "encoder_use": percent(self.encoder_use),
+            "relevant": percent(self.relevant_use) if self.not_relevant_use else None,
+            "not_relevant": percent(self.not_relevant_use or None),
+            "notes": "; ".join(filter(None, [*self.flags, self.reason])),
+        }
 
 
 @dataclass(frozen=True)
 class SetSummary:
-    """One side's mean over its scored targets, where 0 is chance and 1 is perfect."""
+    """One side's mean over its scored tasks, where 0 is chance and 1 is perfect."""
 
     intelligence: str
     arm: str | None
@@ -58,65 +101,153 @@ class SetSummary:
     ci_high: float
     skill_worst: float
     api_cost: float | None
+    task_set: str | None = None
+
+    @property
+    def sentence(self) -> str:
+        about = [self.task_set, self.subgroup, self.intelligence, arm_label(self.arm, self.arm_variant)]
+        return (
+            f"{', '.join(filter(None, about))}: mean skill {self.skill:.3f} "
+            f"({format_interval(self.ci_low, self.ci_high)}) "
+            f"over {self.targets_scored} of {self.targets} targets."
+        )
+
+    def cells(self) -> dict[str, object]:
+        return {
+            "subgroup": self.subgroup,
+            "intelligence": self.intelligence,
+            "arm": arm_label(self.arm, self.arm_variant),
+            "targets": f"{self.targets_scored} of {self.targets}",
+            "skill": self.skill,
+            "95% interval": format_interval(self.ci_low, self.ci_high),
+            "worst": None if self.skill_worst == self.skill else self.skill_worst,
+            "cost": dollars(self.api_cost),
+        }
 
 
-@dataclass(frozen=True)
-class ScoreReport:
+@dataclass(frozen=True, repr=False)
+class ScoreReport(Tabular):
+    """The scores of a selection. It prints as a table, and shows as one in a notebook."""
+
     rows: tuple[ScoreRow, ...]
     summaries: tuple[SetSummary, ...]
     records: tuple[ScoreRecord, ...]
     refusals: tuple[str, ...]  # What was run and could not be scored, with the next step.
     notes: tuple[str, ...]
 
+    def data_rows(self) -> Sequence[Row]:
+        return [asdict(row) for row in self.rows]
+
+    def to_polars(self) -> pl.DataFrame:
+        """`rows` as a data frame, at full precision."""
+        return typed_frame(ScoreRow, self.data_rows())
+
+    def shown_rows(self) -> Sequence[Row]:
+        return without_empty([row.cells() for row in self.rows], OPTIONAL_CELLS)
+
+    def remarks(self) -> Sequence[str]:
+        return [*(one.sentence for one in self.summaries if one.targets > 1), *self.notes, *self.refusals]
+
+    def text(self) -> str:
+        """All the scores, then the summaries of each set that has several targets."""
+        parts = [text_table(self.shown_rows())]
+        for task_set in dict.fromkeys(one.task_set for one in self.summaries if one.targets > 1):
+            rows = [one.cells() for one in self.summaries if one.task_set == task_set]
+            title = f"Over all tasks{f' of {task_set}' if task_set else ''} (0 is chance, 1 is perfect):"
+            parts += ["", title, text_table(without_empty(rows, ("subgroup", "worst")))]
+        return "\n".join(parts)
+
 
 def score(
     workspace: Workspace,
     selection: Selection,
     *,
-    intelligence: str | None = None,
-    by: Grouping | None = None,
+    intelligence: str | Sequence[str] | None = None,
+    by: str | Sequence[str] | None = None,
     save: bool = True,
 ) -> ScoreReport:
-    """Score every side, or those that `intelligence` names, and keep the records in the results file."""
+    """Score the agents and models that have run some tasks, each with its 95% interval.
+
+    Args:
+        workspace: Where the builds and runs are.
+        selection: The tasks, from `medomni.core.selection.select`. Each set gets a summary of its own.
+        intelligence: Score only these, each as `<name>[:<arm>]`. By default, all that have run.
+        by: Also score the subgroups of these attributes of the anchors, such as `"sex"` or `["age", "site"]`.
+        save: Keep the records in the workspace's results file.
+
+    Returns:
+        A row for each target and side. An unfinished run has a null score, and a line in `refusals`.
+
+    Raises:
+        MedOmniError: If nothing has run, or a name or an attribute is unknown.
+
+    Example:
+        `score(workspace, select(workspace, "medomni-bench/demo"), by="sex").to_polars()`
+    """
     tasks = open_built(workspace, selection)
     if not (sides := read_sides(workspace, tasks)):
         raise MedOmniError(
             f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}` with --agent or --model."
         )
-    report = score_sides(selection, tasks, sides_named(sides, intelligence) if intelligence else sides, by)
+    if named := {side.label for name in each_once(intelligence) for side in sides_named(sides, name)}:
+        sides = [side for side in sides if side.label in named]
+    report = score_sides(selection, tasks, sides, by)
     if save:
         save_records(workspace, report.records)
     return report
 
 
 def score_sides(
-    selection: Selection, tasks: Sequence[BuiltTask], sides: list[Side], by: Grouping | None = None
+    selection: Selection, tasks: Sequence[BuiltTask], sides: list[Side], by: str | Sequence[str] | None = None
 ) -> ScoreReport:
+    """As `score`, on builds and runs that are already read."""
     sides, notes = _current(sides, selection)
-    whole = questions_of(tasks)
-    questions = [part for question in whole for part in (question, *(question.subgroups(by) if by else ()))]
-    rows, records = [], []
+    groupings = each_once(by)
+    require_attributes(tasks, groupings)
+    questions = questions_of(tasks)
+    reports = [
+        _score_part(part, [one for one in questions if one.task.name in part.tasks], sides, groupings)
+        for part in selection.parts
+    ]
+    return ScoreReport(
+        rows=tuple(dict.fromkeys(row for report in reports for row in report.rows)),
+        summaries=tuple(summary for report in reports for summary in report.summaries),
+        records=tuple(record for report in reports for record in report.records),
+        refusals=tuple(refusal for side in sides for refusal in side.refusals(selection)),
+        notes=tuple(dict.fromkeys([*notes, *(note for report in reports for note in report.notes)])),
+    )
+
+
+def _score_part(
+    selection: Selection, whole: Sequence[Question], sides: Sequence[Side], groupings: Sequence[str]
+) -> ScoreReport:
+    """One set, or the tasks that were named alone."""
+    rows: list[ScoreRow] = []
+    records: list[ScoreRecord] = []
     scored: dict[tuple[int, str | None], list[tuple[Question, Estimate]]] = {}
-    for question in questions:
+    for target in whole:
+        by_subgroup: dict[str | None, list[ScoreRow]] = {}
         for number, side in enumerate(sides):
-            repetitions = side.repetitions.get(question.task.name, ())
-            own = [score_record(selection, side, question, repetition) for repetition in repetitions]
-            row = _row(side, question, own)
-            if (finished := side.finished(question.task.name)) and not question.undefined:
-                estimate = question.estimate(finished)
-                row = _with_score(row, question, estimate, own)
-                scored.setdefault((number, question.subgroup), []).append((question, estimate))
-            rows.append(row)
-            records += own
-    scorable = sum(not question.undefined for question in whole)
+            asked = target.as_asked_of(side)
+            for question in (asked, *(part for by in groupings for part in asked.subgroups(by))):
+                repetitions = side.repetitions.get(question.task.name, ())
+                own = [score_record(selection, side, question, repetition) for repetition in repetitions]
+                row = _row(side, question, own)
+                if (finished := side.finished(question.task.name)) and not question.undefined:
+                    estimate = question.estimate(finished)
+                    row = _with_score(row, question, estimate, own)
+                    scored.setdefault((number, question.subgroup), []).append((question, estimate))
+                by_subgroup.setdefault(question.subgroup, []).append(row)
+                records += own
+        rows += [row for own_rows in by_subgroup.values() for row in own_rows]
+    scorable = len({(one.task.name, one.target.name) for one in whole if not one.undefined})
     summaries = [
-        _summary(sides[number], subgroup, own, scorable)
+        _summary(selection, sides[number], subgroup, own, scorable)
         for (number, subgroup), own in sorted(scored.items(), key=lambda item: item[0][0])
     ]
-    if len({tuple(id(q) for q, _ in own) for (_, subgroup), own in scored.items() if subgroup is None}) > 1:
-        notes.append("The summaries cover different targets. `medomni bench compare` uses those in common.")
-    refusals = [refusal for side in sides for refusal in side.refusals(selection)]
-    return ScoreReport(tuple(rows), tuple(summaries), tuple(records), tuple(refusals), tuple(notes))
+    covered = {tuple(one for one, _ in own) for (_, subgroup), own in scored.items() if subgroup is None}
+    note = "The scores cover different targets or patients. `medomni bench compare` uses those in common."
+    return ScoreReport(tuple(rows), tuple(summaries), tuple(records), (), (note,) * (len(covered) > 1))
 
 
 def _current(sides: list[Side], selection: Selection) -> tuple[list[Side], list[str]]:
@@ -175,6 +306,7 @@ def _row(side: Side, question: Question, records: Sequence[ScoreRecord]) -> Scor
         not_relevant_use=_mean([use.not_relevant for use in uses]),
         flags=tuple(dict.fromkeys(flags)),
         reason=(finished or records)[0].reason,
+        failure_causes=failure_causes(question, side.finished(question.task.name)),
     )
 
 
@@ -190,11 +322,15 @@ def _with_score(
 
 
 def _summary(
-    side: Side, subgroup: str | None, scored: Sequence[tuple[Question, Estimate]], targets: int
+    selection: Selection,
+    side: Side,
+    subgroup: str | None,
+    scored: Sequence[tuple[Question, Estimate]],
+    targets: int,
 ) -> SetSummary:
     mean = mean_skill(scored)
     low, high = mean.skill_interval()
-    costs = [repetition.api_cost for repetitions in side.repetitions.values() for repetition in repetitions]
+    costs = [one.api_cost for task in selection.tasks for one in side.repetitions.get(task, ())]
     cost = None if subgroup else _total(costs)
     return SetSummary(
         side.name,
@@ -208,4 +344,5 @@ def _summary(
         high,
         mean.worst,
         cost,
+        selection.set_name,
     )

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from medomni.bench.runners.base import Batch
-from medomni.bench.scoring.checks import valid_range
 from medomni.bench.scoring.frames import predicted_values, runs_frame
 from medomni.bench.stats.rows import Floats
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderUse, Intelligence
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.selection import Selection
+from medomni.core.targets import kind_of
 from medomni.core.workspace import Workspace
 
 RUN_FIELDS = (
@@ -198,7 +198,7 @@ def _repetition(task: BuiltTask, row: Mapping[str, Any]) -> Repetition:
     given = {answers["target"]: answers for answers in row["answers"] or ()}
     predictions = {}
     for target in task.content.targets:
-        values, (low, high) = np.full(atoms, np.nan), valid_range(target)
+        values, (low, high) = np.full(atoms, np.nan), kind_of(target).valid_range(target)
         if target.name in given:
             values[given[target.name]["place"]] = given[target.name]["value"]
         predictions[target.name] = np.where((low <= values) & (values <= high), values, np.nan)

@@ -1,42 +1,46 @@
 """The targets of a selection, each with its metric, answers and patients."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from medomni.bench.scoring.checks import answers_of, person_of
+from medomni.bench.scoring.checks import answers_of
 from medomni.bench.scoring.metrics import Metric, find_metric
 from medomni.bench.scoring.sample import Sample
-from medomni.bench.scoring.sides import Repetition
+from medomni.bench.scoring.sides import Repetition, Side
+from medomni.bench.scoring.subgroups import divide
 from medomni.bench.stats.estimate import Estimate, Mean
-from medomni.bench.stats.rows import Integers
+from medomni.bench.stats.rows import Floats, Integers
 from medomni.core.built import BuiltTask
-from medomni.core.contracts.built_task import Atom, Target
-
-Grouping = Literal["sex", "age"]
-
-AGE_BANDS = {18: "under 18", 45: "18-44", 65: "45-64", 80: "65-79", np.inf: "80+"}
+from medomni.core.contracts.built_task import Target
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
-    """One target of one task, for the whole cohort or for a subgroup."""
+    """One target of one task: for all its anchors, for the agents' sample, or for a subgroup of either."""
 
     task: BuiltTask
     target: Target
     metric: Metric
-    cohort: Sample  # The answers of the whole cohort.
     answers: Sample
+    pool_weight: Floats  # How many eligible patients each row of `answers` stands for.
     persons: Integers  # For each person of `answers`, a number that is the same in all tasks.
-    included: NDArray[np.bool_]
+    included: NDArray[np.bool_]  # By anchor.
+    unscorable: str | None
     subgroup: str | None = None
+    of_sample: "Question | None" = None  # Where agents are asked about only some of these anchors.
 
     @property
     def undefined(self) -> str | None:
-        return self.target.unscorable or self.metric.undefined(self.answers)
+        return self.unscorable or self.metric.undefined(self.answers)
+
+    def as_asked_of(self, *sides: Side) -> "Question":
+        """On the patients that all of these sides are asked about."""
+        by_atom = any(side.intelligence.kind == "agent" for side in sides)
+        return self.of_sample if self.of_sample and by_atom else self
 
     def sample(self, repetition: Repetition) -> Sample:
         return self.answers.predicting(repetition.predictions[self.target.name][self.included])
@@ -44,43 +48,72 @@ class Question:
     def estimate(self, repetitions: Sequence[Repetition]) -> Estimate:
         return self.metric.estimate([self.sample(repetition) for repetition in repetitions])
 
-    def subgroups(self, by: Grouping) -> Iterator["Question"]:
-        groups = np.array([_group(atom, by) for atom in self.task.content.atoms])
-        order = [*AGE_BANDS.values(), "unknown"] if by == "age" else sorted(set(groups.tolist()))
-        for group in order:
-            if (included := groups == group).any():
-                own, person = np.unique(self.answers.person[included], return_inverse=True)
-                answers = replace(self.answers.rows(included), person=person)
+    def subgroups(self, by: str) -> Iterator["Question"]:
+        groups, names = divide(self.task, by)
+        own_groups = groups[self.included]
+        for number, name in enumerate(names):
+            if (rows := own_groups == number).any():
+                own, person = np.unique(self.answers.person[rows], return_inverse=True)
                 yield replace(
                     self,
-                    answers=answers,
+                    answers=replace(self.answers.rows(rows), person=person),
+                    pool_weight=self.pool_weight[rows],
                     persons=self.persons[own],
-                    included=included,
-                    subgroup=f"{by}={group}",
+                    included=self.included & (groups == number),
+                    subgroup=f"{by}={name}",
+                    of_sample=None,
                 )
 
 
-def _group(atom: Atom, by: Grouping) -> str:
-    if by == "sex":
-        return atom.sex or "unknown"
-    return "unknown" if atom.age is None else next(band for end, band in AGE_BANDS.items() if atom.age < end)
-
-
 def questions_of(tasks: Sequence[BuiltTask]) -> list[Question]:
-    numbers: dict[tuple[str, str, int], int] = {}
+    """For all anchors. `Question.as_asked_of` narrows one to a side's patients."""
     questions = []
-    for task in tasks:
-        source = task.content.dataset, task.manifest.edition
-        own = sorted({person_of(atom) for atom in task.content.atoms})
-        persons = np.array([numbers.setdefault((*source, person), len(numbers)) for person in own])
-        everyone = np.ones(len(task.content.atoms), dtype=np.bool_)
+    for task, numbers in zip(tasks, _person_numbers(tasks), strict=True):
         for target in task.content.targets:
-            metric, answers = find_metric(target.metric), answers_of(task, target)
-            questions.append(Question(task, target, metric, answers, answers, persons, everyone))
+            whole = _question(task, target, numbers, "weight", target.unscorable)
+            if task.anchors["atom"].has_nulls():
+                reason = target.sample_unscorable or target.unscorable
+                whole = replace(whole, of_sample=_question(task, target, numbers, "atom_weight", reason))
+            questions.append(whole)
     return questions
 
 
+def _question(
+    task: BuiltTask, target: Target, numbers: Integers, weights: str, unscorable: str | None
+) -> Question:
+    """On the anchors that have a value in the column `weights`."""
+    weight = task.anchors[weights]
+    included = weight.is_not_null().to_numpy()
+    return Question(
+        task,
+        target,
+        find_metric(target.metric),
+        answers_of(task, target, weight),
+        weight.drop_nulls().to_numpy(),
+        np.unique(numbers[included]),
+        included,
+        unscorable,
+    )
+
+
+def _person_numbers(tasks: Sequence[BuiltTask]) -> list[Integers]:
+    """For each task's anchors, in the order of their ids. Tasks on one edition of a dataset share them."""
+    sources = [(task.content.dataset, task.manifest.edition) for task in tasks]
+    ids = [task.anchors["person"].to_numpy() for task in tasks]
+    numbers, first = {}, 0
+    for source in dict.fromkeys(sources):
+        places = [place for place, own in enumerate(sources) if own == source]
+        everyone = np.unique(np.concatenate([ids[place] for place in places]))
+        numbers |= {place: first + np.searchsorted(everyone, ids[place]) for place in places}
+        first += len(everyone)
+    return [numbers[place] for place in range(len(tasks))]
+
+
 def mean_skill(scored: Sequence[tuple[Question, Estimate]]) -> Mean:
-    """Over targets, each counting the same, on the scale where 0 is chance and 1 is perfect."""
-    skills = [question.metric.as_skill(estimate, question.answers) for question, estimate in scored]
-    return Mean.of(skills, [question.persons for question, _ in scored])
+    """Over tasks, each counting once, on the scale where 0 is chance and 1 is perfect."""
+    targets = Counter(question.task.name for question, _ in scored)
+    return Mean.of(
+        [question.metric.as_skill(estimate, question.answers) for question, estimate in scored],
+        [question.persons for question, _ in scored],
+        [1 / targets[question.task.name] for question, _ in scored],
+    )

@@ -1,13 +1,14 @@
 """Means and differences of scores, with a jackknife over persons and over repetitions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtr
 
 from medomni.bench.stats.intervals import Interval, bounded, t_quantile
+from medomni.bench.stats.power import DETECTABLE, WORTH_DETECTING, persons_needed
 from medomni.bench.stats.rows import Floats, Integers
 
 LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
@@ -22,6 +23,7 @@ class Estimate:
     worst: float
     size: float  # The number of persons that limits its precision.
     span: float  # From chance to perfect.
+    hidden: float  # How much worse it may be on answers that the pool has and the sample lacks.
 
     @property
     def value(self) -> float:
@@ -41,37 +43,55 @@ class Mean:
     between_reps: float  # The variance that whole repetitions add to what the persons already show.
     over_reps: float  # The variance over repetitions as measured, with the persons' part still in it.
     reps: int
+    span: float
+    hidden: float
 
     @classmethod
-    def of(cls, estimates: Sequence[Estimate], persons: Sequence[Integers] | None = None) -> "Mean":
+    def of(
+        cls,
+        estimates: Sequence[Estimate],
+        persons: Sequence[Integers] | None = None,
+        weights: Sequence[float] | None = None,
+    ) -> "Mean":
         """`persons` numbers each estimate's persons, so that one person has one number in all of them."""
         persons = persons or [np.arange(estimate.shifts.shape[1]) for estimate in estimates]
-        count, reps = len(estimates), max(len(estimate.values) for estimate in estimates)
+        weights = weights or [1] * len(estimates)
+        total, reps = math.fsum(weights), max(len(estimate.values) for estimate in estimates)
+        weighted = list(zip(weights, estimates, strict=True))
         everyone = np.unique(np.concatenate(persons))
         shifts, by_rep, by_both = np.zeros(len(everyone)), np.zeros(reps), np.zeros((reps, len(everyone)))
-        for estimate, own in zip(estimates, persons, strict=True):
+        for (weight, estimate), own in zip(weighted, persons, strict=True):
             columns, own_reps = np.searchsorted(everyone, own), len(estimate.values)
             averaged = np.mean(estimate.shifts, axis=0)
-            shifts[columns] += averaged / count
+            shifts[columns] += averaged * weight / total
             if own_reps > 1:
-                scale = count * math.sqrt(own_reps * (own_reps - 1))
+                scale = total / weight * math.sqrt(own_reps * (own_reps - 1))
                 by_rep[:own_reps] += (estimate.values - estimate.value) / scale
                 by_both[:own_reps, columns] += (estimate.shifts - averaged) / scale
+
+        def mean(part: Callable[[Estimate], float]) -> float:
+            return math.fsum(weight * part(estimate) for weight, estimate in weighted) / total
+
         return cls(
-            value=math.fsum(estimate.value for estimate in estimates) / count,
-            worst=math.fsum(estimate.worst for estimate in estimates) / count,
+            value=mean(lambda one: one.value),
+            worst=mean(lambda one: one.worst),
             shifts=shifts,
             n_persons=len(everyone),
             size=min(sum(estimate.size for estimate in estimates), len(everyone)),
-            step=math.hypot(*(estimate.span / estimate.size for estimate in estimates)) / count,
+            step=math.hypot(*(weight * one.span / one.size for weight, one in weighted)) / total,
             between_reps=max(float(np.sum(by_rep**2) - np.sum(by_both**2)), 0),
             over_reps=float(np.sum(by_rep**2)),
             reps=reps,
+            span=mean(lambda one: abs(one.span)),
+            hidden=mean(lambda one: one.hidden),
         )
 
     def skill_interval(self) -> Interval:
         variance, freedom = _uncertainty(self.shifts, [self])
-        return bounded(self.value, variance, self.size, LOWEST_SKILL, t_quantile(freedom))
+        low, high = bounded(self.value, variance, self.size, LOWEST_SKILL, t_quantile(freedom))
+        # On the answers that the sample lacks, a side may do anything from chance to perfect.
+        missed = self.hidden / (1 + self.hidden)
+        return min(low, low * (1 - missed)), high + missed * (1 - high)
 
 
 @dataclass(frozen=True)
@@ -79,15 +99,25 @@ class Paired:
     difference: float
     interval: Interval
     p_value: float
+    worth_detecting: float
+    n_needed: int | None  # The persons that would detect that much. None if repetitions differ too much.
 
 
 def paired(a: Mean, b: Mean) -> Paired:
-    """A minus B, which must have the same persons."""
+    """A minus B, which must have the same persons.
+
+    What the sample hides may count against either side, so only the difference beyond it is tested.
+    """
     variance, freedom = _uncertainty(a.shifts - b.shifts, [a, b])
-    difference, error = a.value - b.value, math.sqrt(variance)
-    half = t_quantile(freedom) * error
-    p_value = 2 * float(stdtr(freedom, -abs(difference) / error))
-    return Paired(difference, (difference - half, difference + half), p_value)
+    difference, error, hidden = a.value - b.value, math.sqrt(variance), max(a.hidden, b.hidden)
+    half = t_quantile(freedom) * error + hidden
+    p_value = 2 * float(stdtr(freedom, -max(abs(difference) - hidden, 0) / error))
+    worth, of_reps = WORTH_DETECTING * a.span, a.between_reps + b.between_reps
+    needed = None
+    if (left := worth**2 - DETECTABLE**2 * of_reps) > 0:
+        of_persons = math.sqrt(variance - of_reps) + hidden / DETECTABLE
+        needed = persons_needed(math.sqrt(left), of_persons, a.n_persons, a.size)
+    return Paired(difference, (difference - half, difference + half), p_value, worth, needed)
 
 
 def _uncertainty(shifts: Floats, sides: Sequence[Mean]) -> tuple[float, float]:

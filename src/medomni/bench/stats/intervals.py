@@ -4,6 +4,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from medomni.bench.stats.rows import Floats, effective_size
+
 Interval = tuple[float, float]
 
 ALPHA = 0.05
@@ -17,8 +22,6 @@ class Measure(NamedTuple):
 
 
 def t_quantile(freedom: float) -> float:
-    from scipy.special import stdtrit  # Slow to import, and evaluating a file never needs it.
-
     return float(stdtrit(max(freedom, 1), 1 - ALPHA / 2))
 
 
@@ -42,6 +45,28 @@ def bounded(value: float, variance: float, size: float, lowest: float = 0, quant
         size = share * (1 - share) * span**2 / variance
     low, high = wilson(share, size, quantile)
     return min(lowest + span * low, value), max(lowest + span * high, value)
+
+
+def bounded_mean(values: Floats, weight: Floats) -> Measure:
+    """A weighted mean of values from 0 to 1, however skewed.
+
+    Each limit is that of a sample with one more value, of the largest weight, at that end of the scale. This
+    is Fay and Feuer's device. On equal weights and values of 0 and 1 it gives Clopper and Pearson's interval.
+    """
+    weights = np.append(weight, np.max(weight))
+    shares, size = weights / np.sum(weights), effective_size(weights)
+
+    def limit(end: float, level: float) -> float:
+        extended = np.append(values, end)
+        mean = float(np.sum(shares * extended))
+        variance = float(np.sum((shares * (extended - mean)) ** 2)) * size / (size + 1)
+        if variance < 1e-24:
+            return end
+        count = max(mean * (1 - mean) / variance - 1, 1)
+        return float(betaincinv(count * mean, count * (1 - mean), level))
+
+    value = float(np.average(values, weights=weight))
+    return Measure(value, (min(limit(0, ALPHA / 2), value), max(limit(1, 1 - ALPHA / 2), value)))
 
 
 def allowing_for(

@@ -6,10 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from medomni.bench.stats.intervals import Measure, Z, allowing_for, bounded, unseen_share, wilson
+from medomni.bench.stats.intervals import (
+    Interval,
+    Measure,
+    Z,
+    allowing_for,
+    bounded,
+    bounded_mean,
+    unseen_share,
+    wilson,
+)
 from medomni.bench.stats.rows import Floats, Rows, effective_size
 
 BIN_EDGES = np.linspace(0, 1, 11)[1:-1]
+TOLERATED_BIAS = 0.2  # The largest `precision_bias` at which average precision is worth giving.
 
 
 def prevalence(sample: Rows) -> float:
@@ -22,34 +32,52 @@ def shift_odds(probability: Floats, before: float, after: float) -> Floats:
     return positive / (positive + (1 - probability) * (1 - after) / (1 - before))
 
 
-def _ratio(sample: Rows, numerator: Floats, denominator: Floats, coin: float) -> Measure:
-    """Of sums by person, from 0 to 1. Patients too rare to be seen may score `coin`, as guesses do."""
+def _ratio(sample: Rows, numerator: Floats, denominator: Floats) -> Measure:
+    """Of sums by person, from 0 to 1. Patients too rare to be seen may score one half, as guesses do."""
     total = np.sum(denominator)
     value = float(np.sum(numerator) / total)
     gaps = numerator - value * denominator
     variance = float(np.einsum("i,i", gaps, gaps) / total**2) / max(1 - 1 / sample.n_persons, 0.5)
     size = effective_size(denominator)
     low, high = bounded(value, variance, size)
-    unseen = value + unseen_share(size) * (coin - value)
+    unseen = value + unseen_share(size) * (0.5 - value)
     return Measure(value, (min(low, unseen), max(high, unseen)))
 
 
 def accuracy(sample: Rows) -> Measure:
     """Of predictions that are 0 or 1."""
     right = sample.person_totals(sample.weight * (sample.prediction == sample.truth))
-    return _ratio(sample, right, sample.person_weight, coin=0.5)
+    return _ratio(sample, right, sample.person_weight)
 
 
 def f1(sample: Rows) -> Measure:
     """Of predictions that are 0 or 1. Some answer or prediction must be 1."""
     flagged = sample.weight * sample.prediction
     found = sample.person_totals(flagged * sample.truth)
-    return _ratio(sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth), coin=0.5)
+    return _ratio(sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth))
+
+
+def _person_mean(sample: Rows, values: Floats) -> Measure:
+    """Of each row's value, from 0 to 1."""
+    present = sample.person_weight > 0
+    weight = sample.person_weight[present]
+    return bounded_mean(sample.person_totals(sample.weight * values)[present] / weight, weight)
 
 
 def brier(sample: Rows) -> Measure:
-    errors = sample.person_totals(sample.weight * (sample.prediction - sample.truth) ** 2)
-    return _ratio(sample, errors, sample.person_weight, coin=0.25)
+    return _person_mean(sample, (sample.prediction - sample.truth) ** 2)
+
+
+def precision_bias(answers: Rows, share: float) -> float:
+    """How far average precision overstates the pool's, as a share of it, for a ranking by chance.
+
+    A positive that outranks every sampled negative gets a precision of 1, though in the pool it would not.
+    This is the known excess of n equal rows, at the effective n. `share` is the pool's prevalence. No
+    prediction enters the figure, so going by it favours no side. It is zero on the whole pool.
+    """
+    size = effective_size(answers.person_weight)
+    excess = (1 - share) * (math.log(size) + np.euler_gamma) / size
+    return float(excess / share * max(1 - len(answers) / np.sum(answers.weight), 0))
 
 
 def average_precision(sample: Rows) -> Measure:
@@ -80,6 +108,7 @@ class Bin(NamedTuple):
     observed: float
     low: float  # Of the observed risk's interval.
     high: float
+    share: float  # Of the sample's weight.
 
 
 def _mean(values: Floats, weight: Floats) -> float:
@@ -94,27 +123,43 @@ def calibration_bins(sample: Rows, edges: Floats = BIN_EDGES) -> list[Bin]:
     sampled, pooled = float(np.mean(sample.truth)), prevalence(sample)
     odds = pooled * (1 - sampled) / (sampled * (1 - pooled)) if 0 < sampled < 1 else 1
     even = sample.weighted(sample.weight * (odds + (1 - odds) * sample.truth))
+    # That is enough where the classes alone were sampled at their own rates.
+    by_class = all(np.ptp(weight[weight > 0]) == 0 for weight in sample.class_weight if weight.any())
     alone = sample.n_persons == len(sample)
+
+    def risk_interval(rows: Rows) -> Interval:
+        size = effective_size(rows.weight if alone else rows.person_weight)
+        return wilson(_mean(rows.truth, rows.weight), size)
+
     ends = {0, *np.searchsorted(sample.prediction, edges, side="right").tolist(), len(sample)}
     bins = []
     for start, end in pairwise(sorted(ends)):
-        own, weight = even.rows(slice(start, end)), sample.weight[start:end]
-        predicted, observed = (_mean(part, weight) for part in (own.prediction, own.truth))
-        size = effective_size(own.weight if alone else own.person_weight)
-        limits = np.array(wilson(_mean(own.truth, own.weight), size))
-        low, high = shift_odds(limits, 0.5, odds / (1 + odds)).tolist()
-        bins.append(Bin(predicted, observed, min(low, observed), max(high, observed)))
+        own, as_sampled = sample.rows(slice(start, end)), even.rows(slice(start, end))
+        predicted, observed = (_mean(part, own.weight) for part in (own.prediction, own.truth))
+        reach = [observed, *shift_odds(np.array(risk_interval(as_sampled)), 0.5, odds / (1 + odds)).tolist()]
+        if not by_class:
+            reach += risk_interval(own)
+        bins.append(Bin(predicted, observed, min(reach), max(reach), float(np.sum(sample.share[start:end]))))
     return bins
 
 
-def calibration_error(sample: Rows) -> Measure:
-    """The mean gap between predicted and observed risk, over the bins."""
-    predicted, observed, low, high = np.array(calibration_bins(sample)).T
+def calibration_error(sample: Rows, *, bins_equal: bool = False) -> Measure:
+    """The mean gap between predicted and observed risk, each bin counting for the patients in it.
+
+    With `bins_equal` every non-empty bin counts the same, which is MEDS-DEV's definition.
+    """
+    predicted, observed, low, high, share = np.array(calibration_bins(sample)).T
+    if bins_equal:
+        share = np.full(len(share), 1 / len(share))
     gaps = np.abs(observed - predicted)
     inwards = np.where(observed > predicted, observed - low, high - observed)
     outwards = np.maximum(high - predicted, predicted - low) - gaps
     # Noise alone makes a gap, of 0.8 standard errors on average, in a bin that may have none.
     noise = np.minimum(gaps, 0.8 * inwards / Z) * (gaps <= inwards)
-    value = float(np.mean(gaps))
-    below = (float(np.sum(noise)) + math.hypot(*inwards)) / len(gaps)
-    return Measure(value, (max(value - below, 0), min(value + math.hypot(*outwards) / len(gaps), 1)))
+    value = float(np.sum(share * gaps))
+    below, above = float(np.sum(share * noise)) + math.hypot(*share * inwards), math.hypot(*share * outwards)
+    if not bins_equal:  # The bins' shares are measured too, and a bin that looks empty may not be.
+        bin_of = np.unique(np.searchsorted(BIN_EDGES, sample.prediction), return_inverse=True)[1]
+        least, most = _person_mean(sample, gaps[bin_of]).interval
+        below, above = math.hypot(below, value - least), math.hypot(above, most - value)
+    return Measure(value, (max(value - below, 0), min(value + above, 1)))

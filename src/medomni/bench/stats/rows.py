@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+FEWEST_PERSONS = 5  # Fewer say too little of a class.
+
 
 @dataclass(frozen=True)
 class Rows:

@@ -256,16 +256,15 @@ def dummy(
 @commands.add("demo")
 def demo() -> None:
     """Build, run and score tasks on generated data. It needs no key and no download."""
-    from medomni.bench.scoring.tables import print_comparison, print_scores
     from medomni.core.workspace import Workspace
     from medomni.studio.demo import run_demo
 
     result = run_demo(Workspace.open())
     print()
-    print_scores(result.scores)
+    print(result.scores.text())
     for comparison in result.comparisons:
         print()
-        print_comparison(comparison)
+        print(comparison.text())
     if result.no_sandbox:
         print(f"\nNo agent was run. {result.no_sandbox}")
     print(

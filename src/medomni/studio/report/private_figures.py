@@ -59,7 +59,8 @@ def curves(
     rocs, calibrations = [], []
     for number, row in enumerate(shown):
         side, look = analysis.sides[label_of(row)], figures.look(row.intelligence, row.arm)
-        sample = question.sample(side.finished(task)[0])
+        asked = question.as_asked_of(side)
+        sample = asked.sample(side.finished(task)[0])
         if (points := roc_points(sample)) and (ends := measured(row)):
             x, y = np.transpose(points)
             # Each curve is marked at its own places.
@@ -74,7 +75,7 @@ def curves(
                     text=estimate_text(*ends),
                 )
             )
-        bins = calibration_points(at_pool(side, question, sample))
+        bins = calibration_points(at_pool(side, asked, sample))
         means = [(one.predicted, one.observed) for one in bins]
         whiskers = [(one.predicted, one.low, one.high) for one in bins]
         calibrations.append(Curve(side.label, look, means, means, whiskers))

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from medomni.bench.scoring.checks import person_of
 from medomni.bench.scoring.pages import band_text
 from medomni.bench.scoring.records import save_records
 from medomni.bench.scoring.sides import config_hash
@@ -144,7 +143,7 @@ def _task(task: BuiltTask, min_count: int) -> PublishedTask:
         builder=f"{manifest.builder} {manifest.builder_version}",
         content_hash=manifest.content_hash,
         attribution=task.content.policy.attribution,
-        patients=band(len(set(map(person_of, task.content.atoms))), min_count),
+        patients=band(task.anchors["person"].n_unique(), min_count),
         rungs=tuple(rungs_of(task).items()),
         steps=tuple(
             PublishedStep(step=one.step, subjects=band(one.subjects, min_count)) for one in manifest.steps

@@ -7,15 +7,23 @@ from typing import TypeVar
 from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.pages import metric_name, side_label
 from medomni.bench.scoring.score import ScoreRow, SetSummary
-from medomni.bench.scoring.tables import dollars, percent
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import PublishedScore, PublishedSummary
+from medomni.core.display import cell_text
 from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.drawing import Scale, ticks_around
 
 DUMMY = "dummy"
 CHANCE = {"auc": 0.5, "qwk": 0.0, "skill": 0.0}  # That of an error depends on the cohort.
+_HEADINGS = {
+    "reps": "Reps",
+    "failed": "Failed",
+    "causes": "Causes",
+    "worst": "Worst case",
+    "encoder_use": "Encoder use",
+    "cost": "Cost",
+}
 
 Score = ScoreRow | PublishedScore
 Summary = SetSummary | PublishedSummary
@@ -104,7 +112,7 @@ def score_table(
         lines = [
             Line(
                 label_of(row),
-                "-" if row.value is None else f"{row.value:.3f}",
+                cell_text(row.value),
                 format_interval(row.ci_low, row.ci_high),
                 tuple(round(place(end), 1) for end in measured(row) or ()),
                 cells_of(row),
@@ -134,12 +142,10 @@ def cohorts_of(analysis: Analysis) -> dict[str, Cohort]:
 
 def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:
     def cells(row: ScoreRow) -> dict[str, str | None]:
+        own = row.cells()
         return {
-            "Reps": str(row.reps) if row.reps > 1 else None,
-            "Failed": percent(row.failure_rate),
-            "Worst case": f"{row.value_worst:.3f}" if row.failure_rate and row.value is not None else None,
-            "Encoder use": percent(row.encoder_use),
-            "Cost": dollars(row.api_cost),
+            heading: None if own[name] is None else cell_text(own[name])
+            for name, heading in _HEADINGS.items()
         }
 
     return score_table(rows, cells, cohorts_of(analysis))

@@ -2,15 +2,14 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import typer
 
 from medomni.bench.scoring.pages import csv_text
-from medomni.bench.scoring.score import score
-from medomni.bench.scoring.tables import dollars, percent
-from medomni.bench.stats.intervals import format_interval
-from medomni.core.built import arm_label, content_folder
+from medomni.bench.scoring.score import ScoreRow, score
+from medomni.bench.scoring.tables import without_empty
+from medomni.core.built import content_folder
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.display import text_table
 from medomni.core.errors import MedOmniError
@@ -21,6 +20,10 @@ from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.formats import Rows, as_latex, as_markdown
 from medomni.studio.tools import Findings, ToolKind, set_or_task
 
+_SHOWN = (
+    *("task", "target", "edition", "intelligence", "arm", "metric", "score", "95% interval"),
+    *("worst", "n", "reps", "failed", "causes", "cost", "notes"),
+)
 _FILES = {"csv": "results.csv", "markdown": "results.md", "latex": "results.tex"}
 
 
@@ -31,29 +34,16 @@ def _scored_tasks(workspace: Workspace) -> Selection:
     raise MedOmniError("No built task has been scored. Run `medomni bench score`, or `medomni demo`.")
 
 
-def _for_reading(row: Any) -> dict[str, object]:
-    return {
-        **{name: row[name] for name in ("task", "target", "edition", "intelligence")},
-        "arm": arm_label(row["arm"], row["arm_variant"]),
-        "metric": row["metric"],
-        "score": row["value"],
-        "95% interval": format_interval(row["ci_low"], row["ci_high"]),
-        "worst": row["value_worst"] if row["failure_rate"] else None,
-        "n": row["n_atoms"],
-        "reps": row["reps"],
-        "failed": percent(row["failure_rate"]),
-        "cost": dollars(row["api_cost"]),
-        "notes": "; ".join(filter(None, (row["flags"], row["reason"]))) or None,
-    }
+def _for_reading(row: ScoreRow, edition: str | None) -> dict[str, object]:
+    cells = row.cells() | {"edition": edition, "reps": row.reps}
+    return {name: cells[name] for name in _SHOWN} | {"notes": cells["notes"] or None}
 
 
-def as_text(results: Rows, form: str) -> str:
-    """CSV has every column at full precision. The other forms are rounded, and drop empty columns."""
+def as_text(results: Rows, shown: Rows, form: str) -> str:
+    """CSV has every column of `results` at full precision. The rest have the filled ones of `shown`."""
     if form == "csv":
         return csv_text(results)
-    full = list(map(_for_reading, results))
-    used = [name for name in full[0] if any(row[name] is not None for row in full)]
-    rows = [{name: row[name] for name in used} for row in full]
+    rows = without_empty(shown, _SHOWN)
     if form != "terminal":
         return as_latex(rows) if form == "latex" else as_markdown(rows)
     return text_table(rows)
@@ -78,18 +68,19 @@ class ResultTables:
         selection = set_or_task(workspace, subject) if subject else _scored_tasks(workspace)
         report = score(workspace, selection, save=False)
         builds = {r.task: {"edition": r.edition, "content_hash": r.content_hash} for r in report.records}
+        scores = [row for row in report.rows if subject or row.reason != "not run"]
         rows = [
             asdict(row)
-            | {"flags": "; ".join(row.flags)}
+            | {"flags": "; ".join(row.flags), "failure_causes": "; ".join(row.failure_causes)}
             | builds.get(row.task, {"edition": None, "content_hash": None})
-            for row in report.rows
-            if subject or row.reason != "not run"
+            for row in scores
         ]
+        shown = [_for_reading(row, full["edition"]) for row, full in zip(scores, rows, strict=True)]
         if not rows:
             raise MedOmniError("No run is of the tasks as they are built now. Run `medomni bench run` again.")
         notes = [*report.notes, *report.refusals] if subject else []
         if out:
             for form, name in _FILES.items():
-                write_atomically(out / name, as_text(rows, form))
+                write_atomically(out / name, as_text(rows, shown, form))
             notes.append(f"Wrote {', '.join(_FILES.values())} in {out}")
-        return Findings({"results": rows}, notes, text=as_text(rows, self.format))
+        return Findings({"results": rows}, notes, text=as_text(rows, shown, self.format))
