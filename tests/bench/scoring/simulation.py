@@ -1,17 +1,22 @@
 """Seeded populations whose true scores are known. As a program, it prints docs/statistics.md's tables."""
 
+import os
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from medomni.bench.scoring.metrics import AUC, MAE, QWK
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import probability
 from medomni.bench.stats.estimate import Mean, paired
 
+from tests.bench.scoring.pools import SHAPES, Measurement, Outcome, creatinine, shaped
+
 SIZES = (20, 50, 200)
+SEED = 0  # The tests'. The tables take another, on which no method was chosen.
 
 
 @dataclass(frozen=True)
@@ -115,9 +120,36 @@ HARD_POPULATIONS = {
 }
 
 
+OUTCOMES = {
+    "0.9% positive": Outcome(0.009),
+    "3% positive, an overconfident side": Outcome(0.03, boldness=3, offset=1),
+    "10% positive": Outcome(0.1),
+    "10% positive, AUC 0.6": Outcome(0.1, auc=0.6),
+    "30% positive": Outcome(0.3),
+    "50% positive, AUC 0.6": Outcome(0.5, auc=0.6),
+    "10% positive, not balanced": Outcome(0.1, balanced_on=None),
+    "14% positive, balanced on another target": Outcome(0.137, balanced_on=0.009),
+    "40% positive, balanced on another target": Outcome(0.4, balanced_on=0.05),
+}
+MEASUREMENTS = {f"MAE, {name} answers, tail missed": Measurement(shaped(name)) for name in SHAPES} | {
+    "MAE, normal answers, log-normal errors": Measurement(shaped("normal"), "log-normal"),
+}
+
+
+def creatinine_pools(data):
+    answers = creatinine(data)
+    return {
+        "MAE, creatinine, tail missed": Measurement(answers),
+        "MAE, creatinine, tail missed, weights of 1 and 10": Measurement(answers, heavy=10),
+        "MAE, creatinine, answers shrunk by half": Measurement(answers, "shrinks"),
+    }
+
+
 def share(trial, trials):
-    rng = np.random.default_rng(0)
-    return float(np.mean([trial(rng) for _ in range(trials)]))
+    """The mean over the trials that give a number. None if none does."""
+    rng = np.random.default_rng(SEED)
+    given = [result for result in (trial(rng) for _ in range(trials)) if result is not None]
+    return float(np.mean(given)) if given else None
 
 
 def _inside(truth, interval):
@@ -125,9 +157,11 @@ def _inside(truth, interval):
 
 
 def coverage(population, n, trials):
-    return share(
-        lambda rng: _inside(population.truth, population.metric.interval(*population.draw(rng, n))), trials
-    )
+    def trial(rng):
+        (sample,), metric = population.draw(rng, n), population.metric
+        return None if metric.undefined(sample) else _inside(population.truth, metric.interval(sample))
+
+    return share(trial, trials)
 
 
 def _mean(metric, samples):
@@ -137,6 +171,8 @@ def _mean(metric, samples):
 def false_claims(population, n, trials, correlation=0.5, reps=1):
     def trial(rng):
         samples = population.draw(rng, n, correlation, sides=2 * reps)
+        if population.metric.undefined(samples[0]):
+            return None
         sides = _mean(population.metric, samples[:reps]), _mean(population.metric, samples[reps:])
         return paired(*sides).p_value < 0.05
 
@@ -204,20 +240,54 @@ def set_false_claims(n, trials):
     return share(trial, trials)
 
 
-def _risks(rng, n, balanced):
-    """A model that overstates risk, in a pool with one positive in ten."""
-    answer = np.arange(n) % 2 == 0 if balanced else rng.permutation(np.arange(n) < n // 10)
-    weight = np.where(answer, 1, 9) if balanced else None
-    return Sample.of(answer, expit(1.5 * rng.normal(1.5 * answer) - 2.5), weight=weight)
+def skewed_set_false_claims(n, trials):
+    """Three numeric targets, on each of which the first side misses the tail."""
+    pool = MEASUREMENTS["MAE, two humps answers, tail missed"]
+
+    def trial(rng):
+        targets = [pool.draw(rng, n, sides=2) for _ in range(3)]
+        sides = [Mean.of([MAE.as_skill(MAE.estimate([one]), one) for one in side]) for side in zip(*targets, strict=True)]
+        return paired(*sides).p_value < 0.05
+
+    return share(trial, trials)
+
+
+def loses_to_a_crash(pool, n, trials):
+    def trial(rng):
+        (sample,) = pool.draw(rng, n)
+        return MAE.value(sample) > MAE.value(sample.predicting(np.nan))
+
+    return share(trial, trials)
 
 
 @cache
-def _pool_truth(measure):
-    return measure(_risks(np.random.default_rng(1), 400_000, balanced=False)).value
+def _pool_truth(measure, pool):
+    return measure(pool.whole[0]).value
 
 
-def probability_coverage(measure, n, trials):
-    return share(lambda rng: _inside(_pool_truth(measure), measure(_risks(rng, n, True)).interval), trials)
+def _measured(measure, pool, rng, n):
+    """None where a score record would hold null."""
+    (sample,) = pool.draw(rng, n)
+    if AUC.undefined(sample):
+        return None
+    is_inflated = probability.precision_bias(sample, pool.prevalence) > probability.TOLERATED_BIAS
+    return None if measure is probability.average_precision and is_inflated else measure(sample)
+
+
+def probability_coverage(measure, pool, n, trials):
+    def trial(rng):
+        measured = _measured(measure, pool, rng, n)
+        return measured and _inside(_pool_truth(measure, pool), measured.interval)
+
+    return share(trial, trials)
+
+
+def precision_excess(pool, n, trials):
+    def trial(rng):
+        measured = _measured(probability.average_precision, pool, rng, n)
+        return measured and measured.value / _pool_truth(probability.average_precision, pool) - 1
+
+    return share(trial, trials)
 
 
 def calibrated_coverage(n, trials):
@@ -228,34 +298,42 @@ def calibrated_coverage(n, trials):
     return share(trial, trials)
 
 
-def _print_table(title, rows, trials):
-    print(f"\n| {title} | {' | '.join(f'n = {n}' for n in SIZES)} |\n|{'---|' * 4}")
+def _print_table(title, rows, trials, sizes=SIZES):
+    print(f"\n| {title} | {' | '.join(f'n = {n:,}' for n in sizes)} |\n|{'---|' * (len(sizes) + 1)}")
     for name, measure in rows.items():
-        print(f"| {name} | {' | '.join(f'{measure(n, trials):.1%}' for n in SIZES)} |", flush=True)
+        shares = (measure(n, trials) for n in sizes)
+        print(f"| {name} | {' | '.join('null' if one is None else f'{one:.1%}' for one in shares)} |", flush=True)
 
 
-def main(trials=2000):
-    everyone = POPULATIONS | HARD_POPULATIONS
+def main(data, trials=2000):
+    everyone = POPULATIONS | HARD_POPULATIONS | MEASUREMENTS | creatinine_pools(data)
+    everyone |= {f"AUC 0.8, {name}": pool for name, pool in OUTCOMES.items() if pool.balanced_on != "itself"}
     covered = {name: partial(coverage, population) for name, population in everyone.items()} | {
         "Mean of three repetitions at AUC 0.9": repeated_coverage,
         "Mean of two repetitions that differ in quality": partial(drifting_coverage, reps=2),
         "Mean of three repetitions that differ in quality": drifting_coverage,
         "Set of five correlated targets at AUC 0.9": set_coverage,
         "Difference, AUC 0.9 against 0.75": partial(difference_coverage, Binary(0.9), Binary(0.75)),
-        "AUPRC, reweighted to 10%": partial(probability_coverage, probability.average_precision),
-        "Brier score, reweighted to 10%": partial(probability_coverage, probability.brier),
-        "Calibration error, reweighted to 10%": partial(probability_coverage, probability.calibration_error),
-        "Calibration error of a calibrated model": calibrated_coverage,
+        "Calibration error, exactly right risks from 0 to 1": calibrated_coverage,
     }
+    for score, measure in (("Brier", probability.brier), ("Calibration error", probability.calibration_error)):
+        covered |= {f"{score}, {name}": partial(probability_coverage, measure, pool) for name, pool in OUTCOMES.items()}
     claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
         "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),
         "Three repetitions that differ in quality": drifting_false_claims,
         "Two repetitions that differ in quality": partial(drifting_false_claims, reps=2),
         "Set of five correlated targets": set_false_claims,
+        "Set of three numbers, tails missed": skewed_set_false_claims,
     }
     _print_table("Interval holds the truth", covered, trials)
     _print_table("Difference claimed where there is none", claimed, trials)
+    for title, measure in (
+        ("AUPRC's interval holds the truth", partial(probability_coverage, probability.average_precision)),
+        ("AUPRC above the truth, on average", precision_excess),
+    ):
+        _print_table(title, {name: partial(measure, pool) for name, pool in OUTCOMES.items()}, trials, (*SIZES, 2000))
 
 
 if __name__ == "__main__":
-    main()
+    SEED = 2027
+    main(Path(os.environ["MEDOMNI_TEST_DATA"]))

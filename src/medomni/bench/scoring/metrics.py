@@ -75,12 +75,20 @@ class Metric(ABC):
         half = t_quantile(self.size(sample) - 1) * math.sqrt(sample.variance(self.shifts(sample)))
         return self.allow_for_unseen(sample, value, (value - half, value + half))
 
-    def hidden(self, answers: Sample) -> float:
-        """How much worse a score may be on the pool than here, because the sample lacks its far answers."""
-        if answers.pool is None:
+    def hidden(self, sample: Sample) -> float:
+        """How much worse the score is if it is at chance on the pool's answers beyond the sample's range."""
+        if sample.pool is None:
             return 0
-        pool = Sample.of(answers.pool, np.full(len(answers.pool), np.nan), constant=answers.constant)
-        return max(abs(self.perfect - self.chance(pool)) - abs(self.perfect - self.chance(answers)), 0)
+        far = sample.pool[(sample.pool < np.min(sample.truth)) | (sample.pool > np.max(sample.truth))]
+        unseen = len(far) / len(sample.pool)
+        completed = Sample.of(
+            np.r_[sample.truth, far],
+            np.r_[sample.prediction, np.full(len(far), np.nan)],
+            weight=np.r_[sample.share * (1 - unseen), np.full(len(far), 1 / len(sample.pool))],
+            constant=sample.constant,
+        )
+        change = self.value(completed) - self.value(sample)
+        return max(-change if self.higher_is_better else change, 0)
 
     def allow_for_unseen(self, sample: Sample, value: float, interval: Interval) -> Interval:
         """Widen for patients too rare to be in the sample, on whom the score may be chance, or perfect."""
@@ -114,7 +122,7 @@ class Metric(ABC):
             float(np.mean([self.worst(sample) for sample in repetitions])),
             self.size(repetitions[0]),
             self.perfect - self.chance(repetitions[0]),
-            self.hidden(repetitions[0]),
+            max(map(self.hidden, repetitions)),
         )
 
     def as_skill(self, estimate: Estimate, answers: Sample) -> Estimate:
@@ -297,11 +305,12 @@ class Mae(Metric):
         limits = value * math.exp(-relative), value + half / (1 - min(relative, 0.5))
         return self.allow_for_unseen(sample, value, limits)
 
-    def hidden(self, answers: Sample) -> float:
-        if answers.pool is None:
+    def hidden(self, sample: Sample) -> float:
+        """Also allows for far answers that the sample holds too few of."""
+        if sample.pool is None:
             return 0
-        median = self._median(answers)
-        return missed_tail(np.abs(answers.truth - median), answers.weight, np.abs(answers.pool - median))
+        median = self._median(sample)
+        return missed_tail(np.abs(sample.truth - median), sample.weight, np.abs(sample.pool - median))
 
     @staticmethod
     def _median(sample: Sample) -> float:
