@@ -12,7 +12,6 @@ from medomni.bench.scoring.metrics import AUC, MAE, QWK
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import probability
 from medomni.bench.stats.estimate import Mean, paired
-
 from tests.bench.scoring.pools import SHAPES, Measurement, Outcome, creatinine, shaped
 
 SIZES = (20, 50, 200)
@@ -246,7 +245,10 @@ def skewed_set_false_claims(n, trials):
 
     def trial(rng):
         targets = [pool.draw(rng, n, sides=2) for _ in range(3)]
-        sides = [Mean.of([MAE.as_skill(MAE.estimate([one]), one) for one in side]) for side in zip(*targets, strict=True)]
+        sides = [
+            Mean.of([MAE.as_skill(MAE.estimate([one]), one) for one in side])
+            for side in zip(*targets, strict=True)
+        ]
         return paired(*sides).p_value < 0.05
 
     return share(trial, trials)
@@ -302,7 +304,10 @@ def _print_table(title, rows, trials, sizes=SIZES):
     print(f"\n| {title} | {' | '.join(f'n = {n:,}' for n in sizes)} |\n|{'---|' * (len(sizes) + 1)}")
     for name, measure in rows.items():
         shares = (measure(n, trials) for n in sizes)
-        print(f"| {name} | {' | '.join('null' if one is None else f'{one:.1%}' for one in shares)} |", flush=True)
+        print(
+            f"| {name} | {' | '.join('null' if one is None else f'{one:.1%}' for one in shares)} |",
+            flush=True,
+        )
 
 
 def main(data, trials=2000):
@@ -316,8 +321,14 @@ def main(data, trials=2000):
         "Difference, AUC 0.9 against 0.75": partial(difference_coverage, Binary(0.9), Binary(0.75)),
         "Calibration error, exactly right risks from 0 to 1": calibrated_coverage,
     }
-    for score, measure in (("Brier", probability.brier), ("Calibration error", probability.calibration_error)):
-        covered |= {f"{score}, {name}": partial(probability_coverage, measure, pool) for name, pool in OUTCOMES.items()}
+    for score, measure in (
+        ("Brier", probability.brier),
+        ("Calibration error", probability.calibration_error),
+    ):
+        covered |= {
+            f"{score}, {name}": partial(probability_coverage, measure, pool)
+            for name, pool in OUTCOMES.items()
+        }
     claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
         "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),
         "Three repetitions that differ in quality": drifting_false_claims,
@@ -331,7 +342,9 @@ def main(data, trials=2000):
         ("AUPRC's interval holds the truth", partial(probability_coverage, probability.average_precision)),
         ("AUPRC above the truth, on average", precision_excess),
     ):
-        _print_table(title, {name: partial(measure, pool) for name, pool in OUTCOMES.items()}, trials, (*SIZES, 2000))
+        _print_table(
+            title, {name: partial(measure, pool) for name, pool in OUTCOMES.items()}, trials, (*SIZES, 2000)
+        )
 
 
 if __name__ == "__main__":

@@ -76,10 +76,11 @@ class Metric(ABC):
         return self.allow_for_unseen(sample, value, (value - half, value + half))
 
     def hidden(self, sample: Sample) -> float:
-        """How much worse the score is if it is at chance on the pool's answers beyond the sample's range."""
-        if sample.pool is None:
+        """How much worse the score is if it is at chance on the pool's far answers, which the sample lacks."""
+        if sample.pool is None or len(sample) < 4:
             return 0
-        far = sample.pool[(sample.pool < np.min(sample.truth)) | (sample.pool > np.max(sample.truth))]
+        low, high = np.sort(sample.truth)[[1, -2]]  # One far answer alone says too little of a tail.
+        far = sample.pool[(sample.pool < low) | (sample.pool > high)]
         unseen = len(far) / len(sample.pool)
         completed = Sample.of(
             np.r_[sample.truth, far],
