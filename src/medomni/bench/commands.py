@@ -1,18 +1,19 @@
 """Commands that run agents and models."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption, TaskOption
+from medomni.core.cli.output import note, print_json, print_table, say
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetsOption, TasksOption
 from medomni.core.errors import MedOmniError
 from medomni.core.text import printable
 
 if TYPE_CHECKING:
     from medomni.bench.run import Forecast
-    from medomni.bench.runs.orchestrator import RunSummary
+    from medomni.bench.runs.summary import RunSummary
 
 commands = Commands(
     {"bench": "Run agents and models on built tasks, and score them.", "bench agent": "Agent configs."}
@@ -29,30 +30,39 @@ def agent_new(
     from medomni.core.workspace import Workspace
 
     path = new_agent(Workspace.open(), name, out)
-    print(
+    say(
         f"Wrote {path}\nFill it in, then run `medomni bench run --agent {out or name} --set SET --dry-run`."
     )
 
 
 @commands.add("bench run")
 def bench_run(
-    agent: Annotated[str | None, typer.Option(help="An agent config: its file or its name.")] = None,
-    model: Annotated[str | None, typer.Option(help="A trained model's name.")] = None,
-    set_name: SetOption = None,
-    task: TaskOption = None,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="An agent config: its file or its name. Repeat for several.")
+    ] = None,
+    model: Annotated[list[str] | None, typer.Option(help="A model's name. Repeat for several.")] = None,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
     arm: Annotated[
         list[str] | None, typer.Option(help="Repeat for several. By default, all of the set's.")
     ] = None,
     reps: Annotated[int, typer.Option(help="How often to run each atom.")] = 1,
     concurrency: Annotated[int | None, typer.Option(help="Atoms at once; 8 by default.")] = None,
     max_cost: Annotated[
-        float | None, typer.Option(help="US dollars for these tasks, earlier runs on them included.")
+        float | None, typer.Option(help="US dollars for each agent on these tasks, earlier runs included.")
     ] = None,
     limit: Annotated[
-        int | None, typer.Option(help="Run only the first N atoms of each task and arm.")
+        int | None, typer.Option(help="Run an agent on only the first N atoms of each task and arm.")
     ] = None,
     accept_conditions: Annotated[
         bool, typer.Option("--accept-conditions", help="State that you meet the route's conditions.")
+    ] = False,
+    allow_failed_checks: Annotated[
+        bool,
+        typer.Option("--allow-failed-checks", help="Run a task that failed its leak checks. Scores say so."),
+    ] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Let an outside model recipe run unconfined. Scores say so.")
     ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show atoms, conditions and cost; run nothing.")
@@ -60,67 +70,79 @@ def bench_run(
     scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run an agent or a model on built tasks. The same command again resumes."""
-    from medomni.bench import run
+    """Run agents and models on built tasks. The same command again resumes."""
+    from medomni.bench.run import forecast, run_all
+    from medomni.bench.runs.plan import RunOptions, make_plans
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
 
     workspace = Workspace.open()
     selection = select(workspace, set_name, task)
-    if dry_run:
-        forecast = run.dry_run(
-            workspace, selection, agent=agent, model=model, arms=arm or (), reps=reps, limit=limit
-        )
-        print_json(forecast) if as_json else _print_forecast(forecast)
-        return
-    summary = run.run(
-        workspace,
-        selection,
-        agent=agent,
-        model=model,
+    options = RunOptions(
         arms=arm or (),
         reps=reps,
         concurrency=concurrency,
         max_cost=max_cost,
         limit=limit,
         accept_conditions=accept_conditions,
+        allow_failed_checks=allow_failed_checks,
+        no_sandbox=no_sandbox,
         scheduler=scheduler,
     )
+    if dry_run:
+        plans = make_plans(workspace, selection, agent or (), model or (), options)
+        forecasts = [forecast(plan) for plan in plans]
+        if as_json:
+            print_json(forecasts if len(forecasts) > 1 else forecasts[0])
+        for one in () if as_json else forecasts:
+            _print_forecast(one, named=len(forecasts) > 1)
+        return
+    summaries = run_all(workspace, selection, agent or (), model or (), options)
     if as_json:
-        print_json(summary)
-    _conclude(summary)
+        print_json(summaries if len(summaries) > 1 else summaries[0])
+    _conclude(summaries)
     if not as_json:
         step = f"medomni bench score {selection.as_arguments}"
-        if summary.failed == summary.planned:
-            step = "mend the cause, since every atom failed. A changed config or program starts a new run."
-        print(f"Records are in {summary.folder}\nNext: {step}")
+        for summary in summaries:
+            say(f"Records are in {summary.folder}")
+            if summary.failed == summary.planned:
+                step = "mend the cause, since every atom failed. A changed config or program starts a new run."
+        say(f"Next: {step}")
 
 
-def _print_forecast(forecast: "Forecast") -> None:
+def _print_forecast(forecast: "Forecast", *, named: bool) -> None:
+    if named:
+        say(f"{forecast.intelligence}:")
     print_table(forecast.rows)
     for label, reason in forecast.refused.items():
-        print(f"Skipped {label}: {reason}")
+        say(f"Skipped {label}: {reason}")
     if forecast.destination:
-        print(f"Evidence would go to {forecast.destination} (route {forecast.route}).")
+        say(f"Evidence would go to {forecast.destination} (route {forecast.route}).")
     for condition in forecast.conditions:
-        print(f"Condition, for --accept-conditions: {condition}")
+        say(f"Condition, for --accept-conditions: {condition}")
     cost = "unknown" if forecast.cost is None else f"${forecast.cost:.4f}"
-    print(f"{forecast.atoms_left:,} atoms to run. Estimated cost: {cost} ({forecast.basis}).")
+    say(f"{forecast.atoms_left:,} atoms to run. Estimated cost: {cost} ({forecast.basis}).")
 
 
-def _conclude(summary: "RunSummary") -> None:
-    for label, reason in summary.refused.items():
-        note(f"Skipped {label}: {reason}")
-    for error, count in summary.errors.items():
-        note(f"{count:,} x {printable(error)}")
-    if not summary.planned:
-        raise MedOmniError("Nothing could be run.")
-    if not summary.complete:
-        left = summary.planned - summary.finished
-        raise MedOmniError(
-            f"{printable(summary.stopped or 'Some attempts failed through no fault of the agent.')}\n"
-            f"Atoms left: {left:,}. The same command resumes, and repeats none that finished."
-        )
+def _conclude(summaries: "Sequence[RunSummary]") -> None:
+    """Say what went wrong, and fail unless every run is complete."""
+    problems = []
+    for summary in summaries:
+        who = f"{summary.intelligence.name}: " if len(summaries) > 1 else ""
+        for label, reason in summary.refused.items():
+            note(f"{who}Skipped {label}: {reason}")
+        for error, count in summary.errors.items():
+            note(f"{who}{count:,} x {printable(error)}")
+        if not summary.planned:
+            problems.append(f"{who}Nothing could be run.")
+        elif not summary.complete:
+            left = summary.planned - summary.finished
+            why = printable(summary.stopped or "Some attempts failed through no fault of the agent.")
+            problems.append(
+                f"{who}{why}\nAtoms left: {left:,}. The same command resumes, and repeats none that finished."
+            )
+    if problems:
+        raise MedOmniError("\n".join(problems))
 
 
 @commands.add("bench mock-model")
@@ -145,8 +167,8 @@ def doctor(as_json: AsJson = False) -> None:
         print_json(report.findings)
     else:
         for finding in report.findings:
-            print(f"{'yes' if finding.works else 'no':4}{finding.part:12}{printable(finding.detail)}")
+            say(f"{'yes' if finding.works else 'no':4}{finding.part:12}{printable(finding.detail)}")
         if report.can_run_agents:
-            print("\nAgents can run here: try `medomni demo`. Apptainer, Docker and Harbor are optional.")
+            say("\nAgents can run here: try `medomni demo`. Apptainer, Docker and Harbor are optional.")
     if not report.can_run_agents:
         raise MedOmniError("No sandbox works, so only trained models and the scaffold `prompt` can run.")

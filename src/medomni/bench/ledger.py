@@ -1,35 +1,37 @@
 """A run's folder: what is done, what it cost, and the one process that may add to it."""
 
+import logging
 import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import polars as pl
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
 
+from medomni.bench.prediction_table import add_batch
 from medomni.bench.runners.base import Batch, plus
-from medomni.core.contracts.reading import read_json
-from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
+from medomni.bench.stored import BATCHES, GOAL, KEY, PREDICTIONS, RUNS, TALLY, Goal, StoredRuns, Tally
+from medomni.core.contracts.records import (
+    BatchRecord,
+    Intelligence,
+    Key,
+    PredictionRecord,
+    RunRecord,
+    record_key,
+)
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
-from medomni.core.storage.jsonl import append_records, read_records
+from medomni.core.storage.jsonl import append_records, drop_damaged_lines, read_records
 from medomni.core.workspace import Workspace, private_folder
 
-# Task, content hash, config hash, arm, variant and repetition: a result counts only where all of these agree.
-Key = tuple[str, str, str, str | None, str | None, int]
-_GOAL = "goal.json"
+_log = logging.getLogger(__name__)
 
 
 def batch_key(batch: Batch) -> Key:
     arm, variant = (batch.arm.arm, batch.arm.variant) if batch.arm else (None, None)
     return batch.task.name, batch.task.manifest.content_hash, batch.config_hash, arm, variant, batch.rep
-
-
-def record_key(record: RunRecord) -> Key:
-    arm, variant = (record.agent.arm, record.agent.arm_variant) if record.agent else (None, None)
-    return record.task, record.content_hash, record.config_hash, arm, variant, record.rep
 
 
 def run_folder(workspace: Workspace, intelligence: Intelligence) -> Path:
@@ -47,34 +49,30 @@ def note_unfinished(folder: Path, record: RunRecord) -> None:
     append_records(_journal(folder, record.run_id), [record])
 
 
-class Goal(BaseModel):
-    """What the latest start of a run set out to do."""
-
-    batches: list[Key]
-    atoms: dict[str, list[str]]  # By task.
-
-
-def read_goal(folder: Path) -> Goal | None:
-    path = folder / _GOAL
-    return read_json(path, Goal) if path.exists() else None
-
-
 class Ledger:
-    """Knows the results and the spending of the given tasks."""
+    """Knows the results and the spending of the given tasks. What is damaged counts as not done."""
 
     def __init__(self, folder: Path, tasks: Collection[str]) -> None:
         self.folder, self._tasks = folder, tasks
+        stored = StoredRuns.of([folder])
+        attempts = stored.attempts.filter(pl.col("task").is_in(list(tasks)))
         self.results: dict[Key, dict[str, bool]] = defaultdict(dict)  # Whether each atom's agent failed.
-        self.cost: float | None = 0.0
-        self._charged: set[str] = set()
+        for row in attempts.filter("is_result").select("atom", "error_kind", *KEY).iter_rows():
+            self.results[row[2:]][row[0]] = row[1] == "agent"
+        self.batches = {record_key(batch): batch for batch, _ in stored.whole_batches(tasks)}  # A model's.
+        costs = attempts["api_cost"]
+        self.cost: float | None = None if costs.has_nulls() else float(costs.sum())
+        self._written = {key: batch for (_, key), batch in stored.batches.items()}
+        self._tally = {key: count for (_, key), count in stored.tallies.items()}
+        self._restorable = stored.restorable.join(stored.attempts.select("run_id", "atom"), on="run_id")
+        self._charged = set(stored.attempts.filter(pl.col("turns") > 0)["run_id"])
         self._unentered: list[RunRecord] = []
-        for record in read_records(folder / "runs.jsonl", RunRecord):
-            self._count(record)
         self._count_unfinished()
 
     @classmethod
     @contextmanager
-    def writing(cls, folder: Path, tasks: Collection[str]) -> Iterator["Ledger"]:
+    def writing(cls, folder: Path, intelligence: Intelligence, tasks: Collection[str]) -> Iterator["Ledger"]:
+        """Hold the folder, and first mend what can be mended without running anything."""
         lock = FileLock(private_folder(folder) / "lock")
         try:
             lock.acquire(blocking=False)
@@ -83,11 +81,44 @@ class Ledger:
                 f"Another run is using {folder}. Wait for it, or stop it and run again."
             ) from None
         try:
+            for name in (RUNS, PREDICTIONS, BATCHES):
+                drop_damaged_lines(folder / name)
             ledger = cls(folder, tasks)
-            ledger.enter_abandoned()
-            yield ledger
+            if ledger._restore_predictions(intelligence):
+                ledger = cls(folder, tasks)
+            ledger._enter_abandoned()
+            ledger._write_tally(intelligence)
+            try:
+                yield ledger
+            finally:
+                with suppress(OSError):  # Then the next run does it.
+                    ledger._enter_abandoned()
+                    ledger._write_tally(intelligence)
         finally:
             lock.release()
+
+    @contextmanager
+    def scratch(self, workspace: Workspace) -> Iterator[Path]:
+        """An empty folder, which exists only while the run goes on."""
+        path = workspace.scratch / self.folder.name
+        shutil.rmtree(path, ignore_errors=True)  # A killed run's.
+        try:
+            yield private_folder(path)
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+
+    def _restore_predictions(self, intelligence: Intelligence) -> bool:
+        rows = self._restorable.iter_rows(named=True)
+        if lost := [PredictionRecord(**row, intelligence=intelligence) for row in rows]:
+            append_records(self.folder / PREDICTIONS, lost)
+            _log.info(f"Restored {len(lost):,} lost predictions in {self.folder} from their run records.")
+        return bool(lost)
+
+    def _write_tally(self, intelligence: Intelligence) -> None:
+        counts = {key: len(atoms) for key, atoms in self.results.items()} | dict.fromkeys(self._written, 1)
+        self._tally |= {key: count for key, count in counts.items() if count > self._tally.get(key, 0)}
+        tally = Tally(intelligence=intelligence, results=list(self._tally.items()))
+        write_atomically(self.folder / TALLY, tally.model_dump_json())
 
     def _count(self, record: RunRecord) -> None:
         if record.turns:
@@ -103,11 +134,11 @@ class Ledger:
                 self._count(record)
                 self._unentered.append(record)
 
-    def enter_abandoned(self) -> None:
+    def _enter_abandoned(self) -> None:
         """Enter the attempts that a killed run or worker had paid for. None may be under way."""
         self._count_unfinished()
         if self._unentered:
-            append_records(self.folder / "runs.jsonl", self._unentered)
+            append_records(self.folder / RUNS, self._unentered)
             self._unentered.clear()
         shutil.rmtree(self.folder / "unfinished", ignore_errors=True)
 
@@ -115,12 +146,21 @@ class Ledger:
         tasks = {batch.task.name: batch.task for batch in batches}
         atoms = {name: [atom.atom for atom in task.content.atoms[:limit]] for name, task in tasks.items()}
         goal = Goal(batches=list(map(batch_key, batches)), atoms=atoms)
-        write_atomically(self.folder / _GOAL, goal.model_dump_json())
+        write_atomically(self.folder / GOAL, goal.model_dump_json())
 
-    def commit(self, record: RunRecord, predictions: Sequence[PredictionRecord]) -> None:
-        if predictions:
-            append_records(self.folder / "predictions.jsonl", predictions)
-        append_records(self.folder / "runs.jsonl", [record])
+    def commit(self, record: RunRecord) -> None:
+        """Enter an attempt at one atom."""
+        shared = record.model_dump(include={"run_id", "atom", "intelligence"})
+        if predictions := [PredictionRecord(**shared, **dict(one)) for one in record.predictions]:
+            append_records(self.folder / PREDICTIONS, predictions)
+        append_records(self.folder / RUNS, [record])
         self._count(record)
         if record.turns:
             _journal(self.folder, record.run_id).unlink(missing_ok=True)
+
+    def commit_batch(self, record: BatchRecord, rows: pl.DataFrame) -> None:
+        """Enter a model's predictions of a whole task."""
+        key = record_key(record)
+        add_batch(self.folder, rows, [batch for other, batch in self._written.items() if other != key])
+        append_records(self.folder / BATCHES, [record])
+        self.batches[key] = self._written[key] = record

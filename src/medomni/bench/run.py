@@ -1,28 +1,22 @@
-"""Runs an agent or a model on built tasks, from where the last run left off."""
+"""Runs agents and models on built tasks, from where the last run left off."""
 
-import asyncio
 import logging
-import shutil
-import signal
-import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from medomni.bench.ledger import Ledger, run_folder
-from medomni.bench.runs.orchestrator import Orchestrator, RunSummary, pending
-from medomni.bench.runs.plan import Plan, make_plan
+from medomni.bench.ledger import Ledger, batch_key, run_folder
+from medomni.bench.runners.base import Batch, Runner, TableRunner
+from medomni.bench.runs.orchestrator import Orchestrator, pending
+from medomni.bench.runs.plan import Plan, RunOptions, make_plans
+from medomni.bench.runs.summary import RunSummary
+from medomni.bench.runs.tables import TableRun
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
-from medomni.core.workspace import Workspace, private_folder
+from medomni.core.workspace import Workspace
 
 _log = logging.getLogger(__name__)
-
-DEFAULT_CONCURRENCY = 8
-MAX_CONCURRENCY = 256
 
 
 def run(
@@ -37,71 +31,115 @@ def run(
     max_cost: float | None = None,
     limit: int | None = None,
     accept_conditions: bool = False,
+    allow_failed_checks: bool = False,
+    no_sandbox: bool = False,
     scheduler: str | None = None,
 ) -> RunSummary:
-    """Raises before any atom if the run is refused. A run that stops midway says why in `stopped`."""
-    if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
-        raise UsageError(f"--concurrency must be from 1 to {MAX_CONCURRENCY}.")
-    if max_cost is not None and not max_cost > 0:
-        raise UsageError("--max-cost must be above 0.")
-    plan = make_plan(workspace, selection, agent, model, arms, reps, limit)
+    """Get one agent's or model's predictions for built tasks, and keep them in the workspace for scoring.
+
+    The same call again resumes: it repeats nothing that finished, and makes good any record that was lost.
+
+    Args:
+        workspace: Holds the built tasks, and gets the records.
+        selection: The sets and tasks to run.
+        agent: An agent config, by its file or its name. Give this or `model`.
+        model: A model's name. It is fitted on each task's training set, and predicts every anchor.
+        arms: An agent's arms. By default a set's own, or all that a task was built for.
+        reps: How often to run each atom, or to fit the model, each time with another seed.
+        concurrency: How many atoms an agent works on at once; 8 by default.
+        max_cost: US dollars for these tasks, earlier runs on them included.
+        limit: Run an agent on only the first so many atoms of each task and arm.
+        accept_conditions: State that you meet the conditions of the dataset's licence for the agent's route.
+        allow_failed_checks: Run a task that failed its leak checks. Every score then says so.
+        no_sandbox: Let an outside model recipe run unconfined. Every score then says so.
+        scheduler: The address of a Dask scheduler, or `local`. By default the workspace's.
+
+    Returns:
+        What is finished and what it cost. A run that stops midway says why in `stopped`.
+
+    Raises:
+        MedOmniError: Before anything is sent or fitted, if the run is refused.
+        KeyboardInterrupt: On Ctrl-C, once every attempt is recorded.
+
+    Example:
+        >>> workspace = Workspace.open()
+        >>> run(workspace, select(workspace, "medomni-bench/demo"), model="gbm").complete
+        True
+    """
+    options = RunOptions(
+        arms=arms,
+        reps=reps,
+        concurrency=concurrency,
+        max_cost=max_cost,
+        limit=limit,
+        accept_conditions=accept_conditions,
+        allow_failed_checks=allow_failed_checks,
+        no_sandbox=no_sandbox,
+        scheduler=scheduler,
+    )
+    return run_all(workspace, selection, *_only_one(agent, model), options)[0]
+
+
+def run_all(
+    workspace: Workspace,
+    selection: Selection,
+    agents: Sequence[str | Path],
+    models: Sequence[str],
+    options: RunOptions,
+) -> list[RunSummary]:
+    """As `run`, for each agent and then each model. None starts if any is refused."""
+    plans = make_plans(workspace, selection, agents, models, options)
+    for plan in plans:
+        _require_consent(plan)
+    with cluster.on(options.scheduler):
+        return [_carry_out(plan) for plan in plans]
+
+
+def _only_one(agent: str | Path | None, model: str | None) -> tuple[list[str | Path], list[str]]:
+    if agent is not None and model is not None:
+        raise UsageError("Name either an agent or a model, or give both to `run_all`.")
+    return [] if agent is None else [agent], [] if model is None else [model]
+
+
+def _require_consent(plan: Plan) -> None:
     runner = plan.runner
-    if max_cost is not None and not runner.priced:
+    if plan.options.max_cost is not None and not runner.priced:
         raise MedOmniError(
             f"The price of {runner.intelligence.name}'s model is unknown, so --max-cost cannot be held. Add "
             "`price: {input: X, output: Y}`, in US dollars for a million tokens, to its settings."
         )
-    if plan.conditions:
+    if plan.all_conditions:
         listed = "".join(f"\n  - {line}" for line in plan.all_conditions)
         conditions = f"The route {runner.route} is allowed only on these conditions:{listed}"
-        if not accept_conditions:
+        if not plan.options.accept_conditions:
             raise MedOmniError(
                 f"{conditions}\nIf you meet them, pass --accept-conditions. The run records that."
             )
         _log.info(conditions)
-    folder = run_folder(workspace, runner.intelligence)
+
+
+def _carry_out(plan: Plan) -> RunSummary:
+    runner = plan.runner
+    folder = run_folder(plan.workspace, runner.intelligence)
     if not folder.exists() and any(folder.parent.glob(folder.name[:-12] + "?" * 12)):
         _log.info(f"The config of {runner.intelligence.name} has changed: a new run starts beside the old.")
     if runner.destination:
         _log.info(f"Evidence goes to {runner.destination}.")
-    scratch = workspace.scratch / folder.name
-    with cluster.on(scheduler), Ledger.writing(folder, selection.tasks) as ledger:
-        orchestrator = Orchestrator(plan, ledger, concurrency or DEFAULT_CONCURRENCY, max_cost)
-        shutil.rmtree(scratch, ignore_errors=True)  # A killed run's.
+    with Ledger.writing(folder, runner.intelligence, plan.terms) as ledger, ledger.scratch(plan.workspace) as scratch:
+        work: TableRun | Orchestrator
+        if isinstance(runner, TableRunner):
+            work = TableRun(plan, runner, ledger)
+        else:
+            assert isinstance(runner, Runner)
+            work = Orchestrator(plan, runner, ledger, scratch)
         try:
-            _drive(orchestrator, private_folder(scratch))
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-        return orchestrator.finish()
-
-
-def _drive(orchestrator: Orchestrator, scratch: Path) -> None:
-    """Ctrl-C, and the SIGTERM that a cluster sends first, stop the run with every attempt recorded."""
-    started: list[asyncio.Task[None]] = []
-
-    async def main() -> None:
-        started.append(work := asyncio.create_task(orchestrator.run(scratch)))
-        if threading.current_thread() is threading.main_thread():
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
-        try:
-            await work
-        except asyncio.CancelledError:
-            orchestrator.stop("Interrupted.")
-
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # A notebook, whose own loop holds this thread.
-        with ThreadPoolExecutor(1) as pool, suppress(KeyboardInterrupt):
-            try:
-                return pool.submit(asyncio.run, main()).result()
-            finally:
-                for work in started:
-                    if not work.done():
-                        work.get_loop().call_soon_threadsafe(work.cancel)
-        return None
-    return asyncio.run(main())
+            work.drive()
+        except KeyboardInterrupt:
+            work.progress.show(work.summary().describe(), last=True)
+            _log.warning("Interrupted. The same command resumes, and repeats nothing that finished.")
+            raise
+    work.progress.show((summary := work.summary()).describe(), last=True)
+    return summary
 
 
 @dataclass(frozen=True)
@@ -113,9 +151,10 @@ class Forecast:
     destination: str | None
     conditions: tuple[str, ...]
     refused: dict[str, str]
-    atoms_left: int
+    atoms_left: int  # Or a model's anchors.
     cost: float | None  # Of the atoms left, in US dollars; None when the price is unknown.
     basis: str
+    intelligence: str
 
 
 def dry_run(
@@ -128,36 +167,49 @@ def dry_run(
     reps: int = 1,
     limit: int | None = None,
 ) -> Forecast:
-    """Makes every check that needs no sandbox and no model, and writes nothing."""
-    plan = make_plan(workspace, selection, agent, model, arms, reps, limit)
-    ledger = Ledger(run_folder(workspace, plan.runner.intelligence), selection.tasks)
-    counts: dict[str, list[int]] = {}
-    for batch in plan.batches:
-        atoms, left = counts.get(batch.label, (0, 0))
-        counts[batch.label] = [atoms + len(plan.indices(batch)), left + len(pending(plan, ledger, batch))]
-    rows: list[dict[str, object]] = [
-        {"task": label, "atoms": n[0], "left": n[1]} for label, n in counts.items()
-    ]
-    left = sum(n[1] for n in counts.values())
+    """Say what `run` would do and cost. It makes every check that needs no sandbox and no model."""
+    options = RunOptions(arms=arms, reps=reps, limit=limit)
+    return forecast(make_plans(workspace, selection, *_only_one(agent, model), options)[0])
+
+
+def forecast(plan: Plan) -> Forecast:
+    """Writes nothing."""
     runner = plan.runner
+    ledger = Ledger(run_folder(plan.workspace, runner.intelligence), plan.terms)
+    counts: dict[str, tuple[int, int]] = {}
+    for batch in plan.batches:
+        (atoms, left), (more, more_left) = counts.get(batch.label, (0, 0)), _work_in(plan, ledger, batch)
+        counts[batch.label] = atoms + more, left + more_left
+    left = sum(left for _, left in counts.values())
     return Forecast(
-        rows,
+        [{"task": label, "atoms": atoms, "left": left} for label, (atoms, left) in counts.items()],
         runner.route,
         runner.destination,
         plan.all_conditions,
         plan.refused,
         left,
         *_estimate(plan, ledger, left),
+        runner.intelligence.name,
     )
 
 
+def _work_in(plan: Plan, ledger: Ledger, batch: Batch) -> tuple[int, int]:
+    """How many answers the batch asks for, and how many of them are left."""
+    if isinstance(plan.runner, TableRunner):
+        anchors = len(batch.task.anchors)
+        return anchors, 0 if batch_key(batch) in ledger.batches else anchors
+    return len(plan.indices(batch)), len(pending(plan, ledger, batch))
+
+
 def _estimate(plan: Plan, ledger: Ledger, left: int) -> tuple[float | None, str]:
-    if not plan.runner.priced:
+    if not isinstance(runner := plan.runner, Runner):
+        return 0.0, "a trained model calls no provider"
+    if not runner.priced:
         return None, "the model's price is unknown; set `price` in the agent's settings"
     if (done := sum(map(len, ledger.results.values()))) and ledger.cost is not None:
         return ledger.cost / done * left, f"from the mean of {done:,} finished atoms"
     least = sum(
-        plan.runner.least_cost(batch, index) or 0
+        runner.least_cost(batch, index) or 0
         for batch in plan.batches
         for index in pending(plan, ledger, batch)
     )

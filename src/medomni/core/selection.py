@@ -32,14 +32,20 @@ class Selection:
             return " ".join(part.as_arguments for part in self.joined)
         return f"--set {self.set_name}" if self.set_name else " ".join(f"--task {t}" for t in self.tasks)
 
-    def require_pinned_version(self, task: str, version: str) -> None:
+    def pins_another(self, task: str, version: str) -> tuple[str | None, int] | None:
+        """A set that pins the task at another version, with that version."""
         for part in self.parts:
             for pinned in part.task_set.tasks if part.task_set else ():
                 if pinned.task == task and pinned.version != int(version.partition(".")[0]):
-                    raise MedOmniError(
-                        f"{part.set_name} pins {task} at version {pinned.version}, but it is at {version}. "
-                        "Build the pinned version, or name the task alone with --task."
-                    )
+                    return part.set_name, pinned.version
+        return None
+
+    def require_pinned_version(self, task: str, version: str) -> None:
+        if pin := self.pins_another(task, version):
+            raise MedOmniError(
+                f"{pin[0]} pins {task} at version {pin[1]}, but it is at {version}. "
+                "Build the pinned version, or name the task alone with --task."
+            )
 
 
 def select(

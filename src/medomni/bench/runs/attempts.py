@@ -11,7 +11,8 @@ from pathlib import Path
 from medomni.bench.ledger import note_unfinished
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, Spend
 from medomni.bench.runs.budget import Budget
-from medomni.core.contracts.records import AgentBlock, PredictionRecord, RunRecord
+from medomni.bench.runs.gates import TaskTerms
+from medomni.core.contracts.records import AgentBlock, Predicted, RunRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.targets import kind_of
 
@@ -23,15 +24,13 @@ class Terms:
     """What all attempts of a run have in common."""
 
     folder: Path
-    set_name: str | None
-    conditions: Mapping[str, tuple[str, ...]]  # Those accepted, by task.
+    tasks: Mapping[str, TaskTerms]
     budget: Budget
 
 
 @dataclass(frozen=True)
 class Result:
     record: RunRecord
-    predictions: tuple[PredictionRecord, ...]
     stops_run: bool
 
 
@@ -72,26 +71,27 @@ def _checked(outcome: Outcome, batch: Batch) -> Outcome:
 
 
 def _result(runner: Runner, terms: Terms, attempt: Attempt, outcome: Outcome, seconds: float) -> Result:
-    batch, spend = attempt.batch, attempt.spend
-    run_id, atom, intelligence = attempt.run_id, attempt.atom.atom, runner.intelligence
+    batch, spend, of_task = attempt.batch, attempt.spend, terms.tasks[attempt.batch.task.name]
     record = RunRecord(
-        run_id=run_id,
-        task_set=terms.set_name,
+        run_id=attempt.run_id,
+        task_set=of_task.set_name,
         task=batch.task.name,
         task_version=batch.task.content.version,
         config_hash=batch.config_hash,
         content_hash=batch.task.manifest.content_hash,
-        atom=atom,
+        atom=attempt.atom.atom,
         rep=batch.rep,
-        intelligence=intelligence,
+        intelligence=runner.intelligence,
         agent=outcome.agent or (batch.arm and AgentBlock(arm=batch.arm.arm, arm_variant=batch.arm.variant)),
         route=runner.route,
-        accepted_conditions=terms.conditions.get(batch.task.name, ()),
+        accepted_conditions=of_task.conditions,
         model_served=outcome.model_served,
         error_kind=outcome.error_kind,
         error=outcome.error and outcome.error.encode(errors="replace").decode(),
         cause=outcome.cause,
         flags=outcome.flags,
+        leak_flags=of_task.leak_flags,
+        predictions=tuple(Predicted(target=name, value=value) for name, value in outcome.predictions.items()),
         api_cost=spend.api_cost,
         input_tokens=spend.input_tokens,
         output_tokens=spend.output_tokens,
@@ -99,8 +99,4 @@ def _result(runner: Runner, terms: Terms, attempt: Attempt, outcome: Outcome, se
         seconds=round(seconds, 3),
         finished_at=datetime.now(UTC),
     )
-    predictions = tuple(
-        PredictionRecord(run_id=run_id, atom=atom, target=target, value=value, intelligence=intelligence)
-        for target, value in outcome.predictions.items()
-    )
-    return Result(record, predictions, outcome.stops_run)
+    return Result(record, outcome.stops_run)

@@ -1,6 +1,9 @@
 """Takes a plan's unfinished atoms through a runner, here or on a cluster, and enters what comes back."""
 
 import asyncio
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
@@ -9,35 +12,16 @@ from functools import partial
 from pathlib import Path
 
 from medomni.bench.ledger import Ledger, batch_key
-from medomni.bench.runners.base import Batch, TaskRefused
+from medomni.bench.runners.base import Batch, Runner, TaskRefused
 from medomni.bench.runs.attempts import Result, Terms, make_attempt
 from medomni.bench.runs.budget import Budget
-from medomni.bench.runs.plan import Plan
+from medomni.bench.runs.plan import DEFAULT_CONCURRENCY, Plan
+from medomni.bench.runs.summary import RunSummary
 from medomni.core import cluster
 from medomni.core.contracts.records import Intelligence
 from medomni.core.progress import Progress
 
 MAX_INFRA_IN_A_ROW = 10
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    """Counts are of the atoms asked for, earlier runs' results included."""
-
-    folder: Path
-    intelligence: Intelligence
-    planned: int
-    finished: int
-    failed: int  # Finished, and scored as the agent's failure.
-    infra: int  # Attempts of this run that the next will repeat.
-    api_cost: float | None  # Of every attempt at these tasks.
-    refused: dict[str, str]
-    errors: dict[str, int]  # This run's commonest, with their counts.
-    stopped: str | None
-
-    @property
-    def complete(self) -> bool:
-        return self.finished == self.planned > 0
 
 
 def pending(plan: Plan, ledger: Ledger, batch: Batch) -> list[int]:
@@ -48,16 +32,16 @@ def pending(plan: Plan, ledger: Ledger, batch: Batch) -> list[int]:
 class Orchestrator:
     _make: Callable[[Batch, int], Awaitable[Result | None]]
 
-    def __init__(self, plan: Plan, ledger: Ledger, concurrency: int, max_cost: float | None) -> None:
-        self._plan, self._runner, self._ledger = plan, plan.runner, ledger
-        self._concurrency, self._budget = concurrency, Budget(max_cost, ledger.cost)
+    def __init__(self, plan: Plan, runner: Runner, ledger: Ledger, scratch: Path) -> None:
+        self._plan, self._runner, self._ledger, self._scratch = plan, runner, ledger, scratch
+        self._limit, self._budget = plan.options.limit, Budget(plan.options.max_cost, ledger.cost)
         self._batches, self._refused = list(plan.batches), dict(plan.refused)
         self._under_way: set[asyncio.Task[None]] = set()
         self._errors: Counter[str] = Counter()
         self._infra = self._infra_in_a_row = self._outages = 0
         self._stopped: str | None = None
         self._failure: Exception | None = None
-        self._line = Progress(self._runner.intelligence.name, long=True)
+        self.progress = Progress(self._runner.intelligence.name, long=True)
 
     def stop(self, reason: str) -> None:
         """Start nothing more, and break off what is under way."""
@@ -66,16 +50,45 @@ class Orchestrator:
             if not task.cancelling():
                 task.cancel()
 
-    async def run(self, scratch: Path) -> None:
-        self._ledger.note_goal(self._batches, self._plan.limit)
+    def drive(self) -> None:
+        """Ctrl-C, and the SIGTERM that a cluster sends first, stop the run with every attempt recorded."""
+        started: list[asyncio.Task[None]] = []
+
+        async def main() -> None:
+            started.append(work := asyncio.create_task(self._run(self._scratch)))
+            if threading.current_thread() is threading.main_thread():
+                asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, work.cancel)
+            try:
+                await work
+            except asyncio.CancelledError:
+                self.stop("Interrupted.")
+                if (this := asyncio.current_task()) and this.cancelling():  # Ctrl-C cancels the main task.
+                    raise
+
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:  # A notebook, whose own loop holds this thread.
+            with ThreadPoolExecutor(1) as pool:
+                try:
+                    return pool.submit(asyncio.run, main()).result()
+                finally:
+                    for work in started:
+                        if not work.done():
+                            work.get_loop().call_soon_threadsafe(work.cancel)
+        return asyncio.run(main())
+
+    async def _run(self, scratch: Path) -> None:
+        self._ledger.note_goal(self._batches, self._limit)
         if not (batches := [batch for batch in self._batches if pending(self._plan, self._ledger, batch)]):
             return
-        terms = Terms(self._ledger.folder, self._plan.selection.set_name, self._plan.conditions, self._budget)
+        terms = Terms(self._ledger.folder, self._plan.terms, self._budget)
         async with AsyncExitStack() as stack:
             if self._runner.worker_reference and cluster.scheduler():
                 from medomni.bench.runs.remote.dispatch import on_workers
 
-                workers = on_workers(self._plan, batches, terms, scratch)
+                workers = on_workers(self._plan.workspace, self._runner, batches, terms, scratch)
                 self._make, self._budget = await stack.enter_async_context(workers)
             else:
                 await stack.enter_async_context(self._runner.session(batches, scratch))
@@ -92,16 +105,16 @@ class Orchestrator:
             raise self._failure
 
     async def _start_all(self, batches: list[Batch]) -> None:
-        free = asyncio.Semaphore(self._concurrency)
+        free = asyncio.Semaphore(self._plan.options.concurrency or DEFAULT_CONCURRENCY)
         self._show_progress()
         for batch in batches:
-            await asyncio.sleep(0)  # Let the last batch's attempts be recorded before a long fit.
+            await asyncio.sleep(0)  # Let the last batch's attempts be recorded first.
             try:
                 await self._runner.prepare(batch)
             except TaskRefused as refusal:
                 self._refused[batch.label] = str(refusal)
                 self._batches.remove(batch)
-                self._ledger.note_goal(self._batches, self._plan.limit)
+                self._ledger.note_goal(self._batches, self._limit)
                 continue
             for index in pending(self._plan, self._ledger, batch):
                 await free.acquire()
@@ -129,7 +142,7 @@ class Orchestrator:
         if result.stops_run:
             self.stop(result.record.error or "The runner gave up.")
         try:
-            self._ledger.commit(result.record, result.predictions)
+            self._ledger.commit(result.record)
         except OSError as error:
             return self.stop(f"The results could not be written: {error}. Free some disk space.")
         self._count(result, began_in_outage=outages_before == self._outages)
@@ -153,20 +166,14 @@ class Orchestrator:
                 self.stop(f"{MAX_INFRA_IN_A_ROW} attempts in a row failed through no fault of the agent.")
 
     def _show_progress(self) -> None:
-        if self._line.is_due:
-            self._line.show(_describe(self.summary()))
-
-    def finish(self) -> RunSummary:
-        with suppress(OSError):  # Then the next run enters them.
-            self._ledger.enter_abandoned()
-        self._line.show(_describe(summary := self.summary()), last=True)
-        return summary
+        if self.progress.is_due:
+            self.progress.show(self.summary().describe())
 
     def summary(self) -> RunSummary:
         results: list[bool | None] = []
         for batch in self._batches:
             done = self._ledger.results[batch_key(batch)]
-            results += [done.get(atom.atom) for atom in batch.task.content.atoms[: self._plan.limit]]
+            results += [done.get(atom.atom) for atom in batch.task.content.atoms[: self._limit]]
         return RunSummary(
             folder=self._ledger.folder,
             intelligence=self._runner.intelligence,
@@ -179,10 +186,3 @@ class Orchestrator:
             errors=dict(self._errors.most_common(3)),
             stopped=self._stopped,
         )
-
-
-def _describe(summary: RunSummary) -> str:
-    line = f"{summary.finished:,}/{summary.planned:,} finished"
-    line += f", {summary.failed:,} failed"
-    line += f", {summary.infra:,} to retry" if summary.infra else ""
-    return line + (", cost unknown" if summary.api_cost is None else f", ${summary.api_cost:.2f}")

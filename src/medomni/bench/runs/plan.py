@@ -1,4 +1,4 @@
-"""What a run would do, and whether it may."""
+"""What a run would do."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,98 +6,125 @@ from pathlib import Path
 
 from medomni.bench.agents.config import AGENT_FILES, AgentSource
 from medomni.bench.arms import find_arm
-from medomni.bench.runners.base import Batch, Runner
+from medomni.bench.ledger import batch_key
+from medomni.bench.runners.base import BaseRunner, Batch, TableRunner
+from medomni.bench.runs.gates import TaskTerms, admit
 from medomni.bench.scoring.checks import check_scoring
 from medomni.core import plugins
-from medomni.core.built import BuiltTask, open_built
+from medomni.core.built import BuiltTask
+from medomni.core.standing import open_current
 from medomni.core.content import list_content
+from medomni.core.contracts.benchmark import IntelligenceKind
 from medomni.core.contracts.built_task import BuiltArm
-from medomni.core.contracts.policy import Route
+from medomni.core.contracts.records import Key
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.recipes.folders import recipe_names
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
+DEFAULT_CONCURRENCY = 8
+MAX_CONCURRENCY = 256
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How to run. `medomni.bench.run.run` explains each option."""
+
+    arms: Sequence[str] = ()
+    reps: int = 1
+    concurrency: int | None = None
+    max_cost: float | None = None
+    limit: int | None = None
+    accept_conditions: bool = False
+    allow_failed_checks: bool = False
+    no_sandbox: bool = False
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.concurrency is not None and not 1 <= self.concurrency <= MAX_CONCURRENCY:
+            raise UsageError(f"--concurrency must be from 1 to {MAX_CONCURRENCY}.")
+        if self.max_cost is not None and not self.max_cost > 0:
+            raise UsageError("--max-cost must be above 0.")
+        if self.reps < 1 or (self.limit is not None and self.limit < 1):
+            raise UsageError("--reps and --limit must be at least 1.")
+
 
 @dataclass(frozen=True)
 class Plan:
     workspace: Workspace
-    selection: Selection
-    runner: Runner
+    options: RunOptions
+    runner: BaseRunner
     batches: tuple[Batch, ...]
     refused: dict[str, str]
-    conditions: dict[str, tuple[str, ...]]  # By task, where the route is conditional.
-    limit: int | None
+    terms: dict[str, TaskTerms]  # By task.
 
     def indices(self, batch: Batch) -> range:
-        return range(len(batch.task.content.atoms))[: self.limit]
+        return range(len(batch.task.content.atoms))[: self.options.limit]
 
     @property
     def all_conditions(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(line for lines in self.conditions.values() for line in lines))
+        return tuple(dict.fromkeys(line for terms in self.terms.values() for line in terms.conditions))
 
 
-def make_plan(
+def make_plans(
     workspace: Workspace,
     selection: Selection,
-    agent: str | Path | None,
-    model: str | None,
-    arms: Sequence[str],
-    reps: int,
-    limit: int | None,
-) -> Plan:
-    if (agent is None) == (model is None):
+    agents: Sequence[str | Path],
+    models: Sequence[str],
+    options: RunOptions,
+) -> list[Plan]:
+    """One for each agent and model. Raises if any of them may not run."""
+    if not agents and not models:
         raise UsageError("Name either an agent (--agent FILE|NAME) or a model (--model NAME).")
-    if reps < 1 or (limit is not None and limit < 1):
-        raise UsageError("--reps and --limit must be at least 1.")
-    kind = "model" if agent is None else "agent"
-    if selection.card and kind not in selection.card.accepts:
-        raise MedOmniError(f"The benchmark {selection.card.name} accepts no {kind}. Run on another set.")
-    _refuse_the_other_kind(workspace, agent, model)
-    runner_name = "model" if agent is None else AgentSource.find(workspace, str(agent)).config.runner
-    runner: Runner = plugins.load("runners", runner_name)(workspace, str(agent or model))
-    tasks = open_built(workspace, selection)
-    conditions = {task.name: lines for task in tasks if (lines := _conditions(task, runner.route))}
-    batches, refused = [], {}
-    for task in tasks:
-        check_scoring(task)
-        built = (
-            [] if agent is None else [one for arm in _arms(selection, task, arms) for one in task.arm(arm)]
-        )
-        task.verify_atoms(built)
-        under: Sequence[BuiltArm | None] = built or (None,)
-        for batch in (Batch(task, arm, rep) for rep in range(1, reps + 1) for arm in under):
-            if reason := runner.refusal(batch):
-                refused[batch.label] = reason
-            else:
-                batches.append(batch)
-    return Plan(workspace, selection, runner, tuple(batches), refused, conditions, limit)
+    if options.no_sandbox and not models:
+        raise UsageError("--no-sandbox is only for a model's recipe. An agent never runs without its sandbox.")
+    named: list[tuple[IntelligenceKind, str]] = [("agent", str(agent)) for agent in agents]
+    named += [("model", model) for model in models]
+    return [_plan(workspace, selection, kind, name, options) for kind, name in dict.fromkeys(named)]
 
 
-def _refuse_the_other_kind(workspace: Workspace, agent: str | Path | None, model: str | None) -> None:
-    agents = list_content(workspace, AGENT_FILES, lambda path: path.parent.name)
-    if model in agents and model not in recipe_names(workspace, "model", None):
-        raise UsageError(f"{model} is an agent. Give it as --agent.")
-    is_unknown = agent is not None and str(agent) not in agents and not Path(agent).is_file()
-    if is_unknown and str(agent) in recipe_names(workspace, "model", None):
-        raise UsageError(f"{agent} is a model. Give it as --model.")
+def _plan(
+    workspace: Workspace, selection: Selection, kind: IntelligenceKind, name: str, options: RunOptions
+) -> Plan:
+    for card in (part.card for part in selection.parts):
+        if card and kind not in card.accepts:
+            raise MedOmniError(f"The benchmark {card.name} accepts no {kind}. Run on another set.")
+    runner = _open_runner(workspace, kind, name)
+    if isinstance(runner, TableRunner):
+        runner.no_sandbox = options.no_sandbox
+    batches: dict[Key, Batch] = {}
+    refused, terms = {}, {}
+    for part in selection.parts:
+        for task in open_current(workspace, part):
+            if task.name not in terms:
+                terms[task.name] = admit(
+                    workspace, task, part.set_name, runner.route, options.allow_failed_checks
+                )
+                check_scoring(task)
+            built = [] if kind == "model" else _arms(part, task, options.arms)
+            task.verify_atoms(built)
+            under: Sequence[BuiltArm | None] = built or (None,)
+            for batch in (Batch(task, arm, rep) for rep in range(1, options.reps + 1) for arm in under):
+                if reason := runner.refusal(batch):
+                    refused[batch.label] = reason
+                else:
+                    batches[batch_key(batch)] = batch
+    return Plan(workspace, options, runner, tuple(batches.values()), refused, terms)
 
 
-def _arms(selection: Selection, task: BuiltTask, asked: Sequence[str]) -> list[str]:
+def _open_runner(workspace: Workspace, kind: IntelligenceKind, name: str) -> BaseRunner:
+    is_agent = name in list_content(workspace, AGENT_FILES, lambda path: path.parent.name)
+    if kind == "model" and is_agent and name not in recipe_names(workspace, "model", None):
+        raise UsageError(f"{name} is an agent. Give it as --agent.")
+    is_unknown = kind == "agent" and not is_agent and not Path(name).is_file()
+    if is_unknown and name in recipe_names(workspace, "model", None):
+        raise UsageError(f"{name} is a model. Give it as --model.")
+    registered = "model" if kind == "model" else AgentSource.find(workspace, name).config.runner
+    runner: BaseRunner = plugins.load("runners", registered)(workspace, name)
+    return runner
+
+
+def _arms(selection: Selection, task: BuiltTask, asked: Sequence[str]) -> list[BuiltArm]:
     listed = selection.task_set.arms if selection.task_set else [built.arm for built in task.manifest.arms]
-    return list(dict.fromkeys(find_arm(name).name for name in asked or listed))
-
-
-def _conditions(task: BuiltTask, route: Route | None) -> tuple[str, ...]:
-    if route is None:
-        return ()
-    policy, dataset = task.content.policy, task.content.dataset
-    if policy.verdict(route) == "deny":
-        other = " Serve a model yourself and set `route: local`." if policy.routes.local != "deny" else ""
-        raise MedOmniError(
-            f"The policy of {dataset} denies the route {route}, so {task.name} cannot run.{other}"
-        )
-    if policy.verdict(route) == "allow":
-        return ()
-    lines = policy.route_conditions.get(route) or ("Its licence must allow this route.",)
-    return tuple(f"{dataset}: {line}" for line in lines)
+    names = dict.fromkeys(find_arm(name).name for name in asked or listed)
+    return [built for name in names for built in task.arm(name)]

@@ -1,122 +1,77 @@
 """The workspace's records as polars dataframes. `.to_pandas()` converts one."""
 
-import types
-from collections.abc import Collection, Iterable, Mapping
-from datetime import datetime
-from pathlib import Path
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from collections.abc import Collection
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.json
-from pydantic import BaseModel
 
-from medomni import __version__
-from medomni.core.contracts.records import PredictionRecord, RunRecord, ScoreRecord
-from medomni.core.errors import ContractError
-from medomni.core.storage.jsonl import read_records
+from medomni.bench.stored import WHO, StoredRuns, flatten
+from medomni.core.contracts.records import AgentBlock, BatchRecord, ScoreRecord
+from medomni.core.storage.record_frames import read_frame
 from medomni.core.workspace import Workspace
 
-_BLOCKS = pyarrow.json.ReadOptions(block_size=1 << 24)  # No line can be longer.
-_PLAIN: dict[Any, pl.DataType] = {
-    str: pl.String(),
-    int: pl.Int64(),
-    float: pl.Float64(),
-    bool: pl.Boolean(),
-    datetime: pl.Datetime("us", "UTC"),
-}
+_ABOUT = ("run_id", "task", "config_hash", "content_hash", "atom", "rep", *WHO, "arm", "arm_variant")
+_COLUMNS_OF = {"intelligence": WHO, "agent": tuple(AgentBlock.model_fields)}
 
 
 def results_frame(workspace: Workspace | None = None) -> pl.DataFrame:
     """Every score record."""
-    return _flatten(_read([(workspace or Workspace.open()).results], ScoreRecord))
+    return flatten(read_frame([(workspace or Workspace.open()).results], ScoreRecord))
 
 
 def runs_frame(workspace: Workspace | None = None, fields: Collection[str] | None = None) -> pl.DataFrame:
-    """Every attempt at an atom, those lost to infrastructure included. `fields` reads only some."""
-    runs = _read(sorted((workspace or Workspace.open()).runs.glob("*/runs.jsonl")), RunRecord, fields)
-    return _flatten(runs.unique("run_id", maintain_order=True))  # A copied run folder counts once.
+    """Every attempt at an atom, those lost to infrastructure included. `fields` keeps only some.
+
+    `is_result` marks the attempts that count. A model has a row for each atom that agents run on.
+    """
+    attempts, _ = by_atom(StoredRuns.read(workspace or Workspace.open()))
+    if not fields:
+        return attempts
+    return attempts.select(column for field in fields for column in _COLUMNS_OF.get(field, (field,)))
 
 
 def predictions_frame(workspace: Workspace | None = None) -> pl.DataFrame:
-    """Every prediction of a finished attempt, with the task, intelligence, arm and repetition it is for."""
-    workspace = workspace or Workspace.open()
-    about = ("run_id", "task", "content_hash", "config_hash", "intelligence", "agent", "rep", "atom")
-    runs = runs_frame(workspace, (*about, "error_kind")).filter(pl.col("error_kind").is_null())
-    runs = runs.select(pl.exclude("error_kind", "^encoder.*$", "files_opened"))
-    return runs.join(predicted_values(workspace), on="run_id", maintain_order="left")
+    """Every prediction of a finished attempt, with the task, intelligence, arm and repetition it is for.
+
+    A model's have `anchor`, their row in the task's table of anchors. Only the agents' sample has an `atom`.
+    """
+    stored = StoredRuns.read(workspace or Workspace.open())
+    answered = stored.attempts.filter(pl.col("error_kind").is_null(), ~pl.col("damaged")).select(_ABOUT)
+    parts = [answered.join(stored.values, on="run_id", maintain_order="left")]
+    for batch, rows in stored.whole_batches():
+        parts.append(_described(rows.filter(pl.col("value").is_not_nan()), batch, answered.schema))
+    return pl.concat([*parts, pl.DataFrame(schema={"anchor": pl.Int64})], how="diagonal")
 
 
-def predicted_values(workspace: Workspace) -> pl.DataFrame:
-    """Also those whose attempt was cut off before its run record."""
-    paths = sorted(workspace.runs.glob("*/predictions.jsonl"))
-    values = _read(paths, PredictionRecord, ("run_id", "target", "value"))
-    return values.unique(("run_id", "target"), keep="first", maintain_order=True)
+def by_atom(stored: StoredRuns) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """All attempts and their predictions, with a model's batch shown as one attempt at each atom."""
+    attempts, values = [stored.attempts], [stored.values]
+    failed = pl.col("failed")
+    for batch, rows in stored.whole_batches():
+        rows = _described(rows.filter(pl.col("atom").is_not_null()), batch, stored.attempts.schema)
+        rows = rows.with_columns(failed=pl.col("value").is_nan().any().over("atom"))
+        values.append(rows.filter(~failed).select(stored.values.columns))
+        atoms = rows.unique("atom", keep="first", maintain_order=True).with_columns(
+
+            kind=pl.lit("run"),
+            error_kind=pl.when(failed).then(pl.lit("agent")),
+            error=pl.when(failed).then(pl.lit("The model gave no valid prediction.")),
+            cause=pl.when(failed).then(pl.lit("no answer")),
+            api_cost=0.0,
+            input_tokens=0,
+            output_tokens=0,
+            turns=0,
+            seconds=0.0,
+            damaged=False,
+            is_result=True,
+        )
+        known = {name: kind for name, kind in stored.attempts.schema.items() if name in atoms.columns}
+        attempts.append(atoms.select(list(known)).cast(pl.Schema(known)))
+    return pl.concat(attempts, how="diagonal"), pl.concat(values)
 
 
-def _flatten(frame: pl.DataFrame) -> pl.DataFrame:
-    if "agent" in frame.columns:
-        frame = frame.unnest("agent")
-    return frame.with_columns(pl.col("intelligence").name.prefix_fields("intelligence_")).unnest(
-        "intelligence"
-    )
-
-
-def _read(
-    paths: Iterable[Path], model: type[BaseModel], fields: Collection[str] | None = None
-) -> pl.DataFrame:
-    wanted = {name: field for name, field in model.model_fields.items() if not fields or name in fields}
-    schema = {"release": _dtype(str)} | {name: _dtype(field.annotation) for name, field in wanted.items()}
-    required = [
-        name for name, field in wanted.items() if field.is_required() and not _nullable(field.annotation)
-    ]
-    frames = [pl.DataFrame(schema=schema)]
-    for path in paths:
-        frame = _parse(path.read_bytes(), schema, required)
-        if frame is None or not frame["release"].eq_missing(__version__).all():
-            # The contract is far slower. It skips a torn line, knows other releases, and says what is wrong.
-            text = "".join(f"{record.model_dump_json()}\n" for record in read_records(path, model))
-            frame = _parse(text.encode(), schema, required) if text else frames[0]
-        if frame is None:
-            raise ContractError(f"{path} holds a line that MedOmni did not write. Remove that line.")
-        frames.append(frame)
-    plain = {name: field.default for name, field in wanted.items() if isinstance(field.default, int | str)}
-    records = pl.concat(frames).select(list(wanted))
-    return records.with_columns(pl.col(name).fill_null(value) for name, value in plain.items())
-
-
-def _parse(text: bytes, schema: Mapping[str, pl.DataType], required: list[str]) -> pl.DataFrame | None:
-    """None if a line does not fit. Arrow reads nested records and times several times faster than polars."""
-    stored = pa.schema({name: _arrow_type(kind) for name, kind in schema.items()})
-    options = pyarrow.json.ParseOptions(explicit_schema=stored, unexpected_field_behavior="ignore")
-    try:
-        table = pyarrow.json.read_json(pa.BufferReader(text), _BLOCKS, options)
-        frame = pl.DataFrame(table).cast(pl.Schema(schema))
-    except (pa.ArrowException, pl.exceptions.PolarsError):
-        return None
-    return None if any(frame[name].has_nulls() for name in required) else frame
-
-
-def _arrow_type(kind: Any) -> pa.DataType:
-    if isinstance(kind, pl.Struct):
-        return pa.struct({field.name: _arrow_type(field.dtype) for field in kind.fields})
-    if isinstance(kind, pl.List):
-        return pa.list_(_arrow_type(kind.inner))
-    return pa.string() if isinstance(kind, pl.Enum | pl.String) else pl.Series(dtype=kind).to_arrow().type
-
-
-def _nullable(annotation: Any) -> bool:
-    return type(None) in get_args(annotation)
-
-
-def _dtype(annotation: Any) -> pl.DataType:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, types.UnionType):
-        return _dtype(arguments[0])
-    if origin is Literal:
-        return pl.Enum(arguments)
-    if origin is tuple:
-        return pl.List(_dtype(arguments[0]))
-    if annotation in _PLAIN:
-        return _PLAIN[annotation]
-    return pl.Struct({name: _dtype(field.annotation) for name, field in annotation.model_fields.items()})
+def _described(rows: pl.DataFrame, batch: BatchRecord, schema: pl.Schema) -> pl.DataFrame:
+    """The rows with those fields of their batch that `schema` has, and a `run_id` for each anchor."""
+    about = flatten(pl.DataFrame([batch.model_dump(mode="python", exclude={"run_id"})]))
+    known = {name: kind for name, kind in schema.items() if name in about.columns}
+    own_id = pl.concat_str(pl.coalesce("atom", pl.col("anchor").cast(pl.String)), "run_id", separator=".")
+    return rows.with_columns(run_id=own_id).join(about.select(list(known)).cast(pl.Schema(known)), how="cross")

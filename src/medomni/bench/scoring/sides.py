@@ -1,49 +1,24 @@
-"""Gathers each intelligence's answers to the tasks as they are built now."""
+"""Gathers each intelligence's stored answers to some tasks, on the builds that they were made for."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-import polars as pl
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from medomni.bench.runners.base import Batch
-from medomni.bench.scoring.frames import predicted_values, runs_frame
-from medomni.bench.stats.rows import Floats
-from medomni.core.built import BuiltTask
-from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderUse, Intelligence
+from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
+from medomni.bench.stored import StoredRuns
+from medomni.core.built import BuiltTask, content_folder, open_built
+from medomni.core.contracts.records import Intelligence
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.leak_checks import leak_standing
 from medomni.core.selection import Selection
-from medomni.core.targets import kind_of
+from medomni.core.standing import change_since_build
 from medomni.core.workspace import Workspace
 
-RUN_FIELDS = (
-    *("run_id", "task", "config_hash", "content_hash", "atom", "rep", "intelligence", "agent"),
-    *("model_served", "error_kind", "flags", "api_cost", "finished_at"),
-)
-_SIDE = ("intelligence_kind", "intelligence_name", "intelligence_fingerprint", "arm", "arm_variant")
-_USES = ("called", "surfaced", "cited")
-_SPLIT = ("relevant", "not_relevant")
+_log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Repetition:
-    """One pass over a task's atoms."""
-
-    rep: int
-    predictions: Mapping[str, Floats]  # By target, in the order of the atoms; NaN for a failure.
-    not_run: int
-    infra: int  # Atoms whose every attempt was lost to infrastructure.
-    api_cost: float | None
-    flags: tuple[str, ...]
-    served: frozenset[str]
-    encoder_use: EncoderUse | None
-
-    @property
-    def unfinished(self) -> str | None:
-        counts = {"lost to infrastructure failures": self.infra, "not run yet": self.not_run}
-        atoms = len(next(iter(self.predictions.values())))
-        return " and ".join(f"{n} of {atoms} atoms {state}" for state, n in counts.items() if n) or None
+OLDER_VERSION = "older version"
 
 
 @dataclass(frozen=True)
@@ -55,8 +30,9 @@ class Side:
     variant: str | None
     name: str  # With `#<fingerprint>` where several configs share the name.
     newest: bool  # Of the configs that share the name, the one that ran last.
-    repetitions: Mapping[str, Sequence[Repetition]]  # By task.
-    outdated: frozenset[str]  # Tasks that it ran only as they were built before.
+    builds: Mapping[str, BuiltTask]  # By task: the present build if it ran that, or else the last that it ran.
+    repetitions: Mapping[str, Sequence[Repetition]]  # By task, on that build.
+    outdated: frozenset[str]  # Tasks that it ran only on builds that are gone.
 
     @property
     def label(self) -> str:
@@ -68,13 +44,22 @@ class Side:
         return ["", *arm, *([f"{arm[0]}/{self.variant}"] if self.variant else [])]
 
     def answers_to(self, reference: str) -> bool:
-        """No arm changes a model, so it answers to any."""
+        """Whether `name[:arm[/variant]]` selects this side. A model has no arm, so it ignores the suffix."""
         names = {self.name, self.intelligence.name, _fingerprinted(self.intelligence)}
         if self.arm is None and reference.rpartition(":")[0] in names:
             return True
         return reference in {name + suffix for name in names for suffix in self._suffixes}
 
-    def finished(self, task: str) -> list[Repetition]:
+    def is_scored_on(self, task: BuiltTask) -> bool:
+        """False if it is scored on another build of the task. One that it never ran belongs to the present."""
+        if own := self.builds.get(task.name):
+            return own.manifest.content_hash == task.manifest.content_hash
+        return not task.replaced
+
+    def finished(self, task: BuiltTask | str) -> list[Repetition]:
+        """Its repetitions that can be scored: on that very build, or by a task's name on its own build."""
+        if isinstance(task, BuiltTask):
+            return self.finished(task.name) if self.is_scored_on(task) else []
         return [repetition for repetition in self.repetitions.get(task, ()) if not repetition.unfinished]
 
     def is_abandoned(self, selection: Selection) -> bool:
@@ -82,14 +67,18 @@ class Side:
         return not self.newest and bool(self.refusals(selection))
 
     def refusals(self, selection: Selection) -> list[str]:
-        reasons = [f"{task}: it ran on an earlier build" for task in sorted(self.outdated)] + [
-            f"{task}{f', repetition {one.rep}' if one.rep > 1 else ''}: {one.unfinished}"
+        """Why each thing that it ran cannot be scored, with the next step."""
+        command = f"`medomni bench run {selection.as_arguments}`"
+        again = f"Run {command} again as before; it resumes."
+        afresh = f"Give the agent a new name, and run {command} with one set of encoders."
+        reasons = [f"{task}: it ran on an earlier build. {again}" for task in sorted(self.outdated)] + [
+            f"{task}{f', repetition {one.rep}' if one.rep > 1 else ''}: {one.unfinished}. "
+            + (afresh if one.mixed else again)
             for task, repetitions in sorted(self.repetitions.items())
             for one in repetitions
             if one.unfinished
         ]
-        again = f"Run `medomni bench run {selection.as_arguments}` again as before; it resumes."
-        return [f"{self.label} is not scored on {reason}. {again}" for reason in reasons]
+        return [f"{self.label} is not scored on {reason}" for reason in reasons]
 
 
 def _fingerprinted(intelligence: Intelligence) -> str:
@@ -112,105 +101,100 @@ def config_hash(task: BuiltTask, arm: str | None, variant: str | None) -> str | 
     return next((Batch(task, one).config_hash for one in built), None)
 
 
-def read_sides(workspace: Workspace, tasks: Sequence[BuiltTask]) -> list[Side]:
-    return sides_of(runs_frame(workspace, RUN_FIELDS), predicted_values(workspace), tasks)
+def open_stored(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
+    """The selection's tasks, for scoring. A set may have gained tasks since it ran, so those may be unbuilt."""
+    alone = {task for part in selection.parts if not part.set_name for task in part.tasks}
+    built = [task for task in selection.tasks if task in alone or content_folder(workspace.tasks, task).exists()]
+    if built and (unbuilt := [task for task in selection.tasks if task not in built]):
+        _log.warning(f"Left out, since they are not built: {', '.join(unbuilt)}.")
+        selection = replace(selection, tasks=tuple(built))
+    return open_built(workspace, selection)
 
 
-def sides_of(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]) -> list[Side]:
-    """From frames that are already read. `runs` has at least RUN_FIELDS."""
-    by_name = {task.name: task for task in tasks}
-    runs = runs.filter(pl.col("task").is_in(list(by_name))).sort("finished_at", maintain_order=True)
-    configs = runs.select(_SIDE[:3]).unique(keep="last", maintain_order=True).rows()  # Newest last.
-    passes: dict[tuple[str | None, ...], dict[str, list[Repetition]]] = {}
-    outdated: dict[tuple[str | None, ...], set[str]] = {}
-    for row in _passes(runs, values, tasks).iter_rows(named=True):
-        key, task = tuple(row[column] for column in _SIDE), by_name[row["task"]]
-        current = task.manifest.content_hash, config_hash(task, row["arm"], row["arm_variant"])
-        by_task = passes.setdefault(key, {})
-        if (row["content_hash"], row["config_hash"]) == current:
-            by_task.setdefault(task.name, []).append(_repetition(task, row))
-        else:
-            outdated.setdefault(key, set()).add(task.name)
-    sides = []
-    for key, by_task in passes.items():
-        intelligence = Intelligence.model_validate(
-            dict(zip(("kind", "name", "fingerprint"), key, strict=False))
-        )
-        namesakes = [config for config in configs if config[1] == intelligence.name]
+def builds_of(tasks: Sequence[BuiltTask], sides: Sequence[Side]) -> list[BuiltTask]:
+    """For each task, every build that one of the sides is scored on, the present one first."""
+    builds: list[BuiltTask] = []
+    for task in tasks:
+        own = (side.builds[task.name] for side in sides if task.name in side.builds)
+        by_content = {build.manifest.content_hash: build for build in own}
+        builds += sorted(by_content.values(), key=lambda build: build.replaced) or [task]
+    return builds
+
+
+def read_sides(workspace: Workspace, tasks: Sequence[BuiltTask], selection: Selection | None = None) -> list[Side]:
+    """Every side that ran any of the tasks. A side that ran the given build of a task is scored on that."""
+    return sides_of(workspace, StoredRuns.read(workspace), tasks, selection)
+
+
+def sides_of(
+    workspace: Workspace, stored: StoredRuns, tasks: Sequence[BuiltTask], selection: Selection | None = None
+) -> list[Side]:
+    """As `read_sides`, from records that are already read."""
+    passes = read_passes(stored, tasks)
+    configs = list(dict.fromkeys(one.intelligence for one in reversed(passes)))  # Newest first.
+    by_side: dict[tuple[Intelligence, str | None, str | None], dict[str, list[StoredPass]]] = {}
+    for one in passes:
+        by_side.setdefault((one.intelligence, one.arm, one.variant), {}).setdefault(one.task, []).append(one)
+    builds, sides = _Builds(workspace, tasks, selection), []
+    for (intelligence, arm, variant), by_task in by_side.items():
+        scored_on, repetitions = {}, {}
+        for task, own in by_task.items():
+            if chosen := builds.choose(own):
+                build, same = chosen
+                scored_on[task] = build
+                repetitions[task] = repetitions_of(stored, build, same, builds.flags(build, same[0]))
+        namesakes = [config for config in configs if config.name == intelligence.name]
         name = _fingerprinted(intelligence) if len(namesakes) > 1 else intelligence.name
-        earlier = frozenset(outdated.get(key, set()) - by_task.keys())
-        sides.append(Side(intelligence, key[3], key[4], name, key[:3] == namesakes[-1], by_task, earlier))
+        gone, newest = frozenset(by_task.keys() - scored_on.keys()), intelligence == namesakes[0]
+        sides.append(side := Side(intelligence, arm, variant, name, newest, scored_on, repetitions, gone))
+        if not newest:  # It is then left out with a note, which does not name the damage.
+            for task, damage in ((t, one.damage) for t, own in repetitions.items() for one in own if one.damage):
+                _log.warning(f"{side.label} on {task}: {damage}.")
     return sorted(sides, key=lambda side: side.label)
 
 
-def _split_by_relevance(tasks: Sequence[BuiltTask]) -> dict[str, pl.Expr]:
-    """Whether an attempt called an encoder of a family that bears on its task, and one of any other."""
-    declared = {t.name: list(t.manifest.relevance.declared) for t in tasks if t.manifest.relevance}
-    call = pl.element().struct
-    reached = pl.col("encoder_calls").list.filter(call.field("status").is_in(REACHED_AN_ENCODER))
-    families = reached.list.eval(call.field("encoder_id").str.split("__").list.first())
-    relevant = pl.col("task").replace_strict(declared, default=None, return_dtype=pl.List(pl.String))
-    is_known = pl.col("encoder_use").is_not_null() & pl.col("task").is_in(list(declared))
-    parts = families.list.set_intersection(relevant), families.list.set_difference(relevant)
-    return {
-        name: pl.when(is_known).then(part.list.len() > 0) for name, part in zip(_SPLIT, parts, strict=True)
-    }
+class _Builds:
+    """Finds the builds that runs were made on, each once, and tells what their scores must say of them."""
+
+    def __init__(self, workspace: Workspace, tasks: Sequence[BuiltTask], selection: Selection | None) -> None:
+        self._workspace, self._selection = workspace, selection
+        self._given = {task.name: task for task in tasks}
+        self._found: dict[tuple[str, str], BuiltTask | None] = {
+            (task.name, task.manifest.content_hash): task for task in tasks
+        }
+        self._flags: dict[tuple[str, str], tuple[str, ...]] = {}
+
+    def choose(self, passes: Sequence[StoredPass]) -> tuple[BuiltTask, list[StoredPass]] | None:
+        """Of one side's passes on one task, oldest first, those to score and their build."""
+        given = self._given[passes[0].task]
+
+        def nearness(one: StoredPass) -> tuple[bool, bool]:
+            return one.content_hash == given.manifest.content_hash, _is_as_built(one, given)
+
+        for last in reversed(sorted(passes, key=nearness)):
+            if (key := (last.task, last.content_hash)) not in self._found:
+                self._found[key] = BuiltTask.find(self._workspace, *key)
+            if build := self._found[key]:
+                same = (last.content_hash, last.config_hash)
+                return build, [one for one in passes if (one.content_hash, one.config_hash) == same]
+        return None
+
+    def flags(self, build: BuiltTask, one: StoredPass) -> tuple[str, ...]:
+        if (key := (build.name, build.manifest.content_hash)) not in self._flags:
+            # Checks that fail now tell against earlier runs on the same evidence too.
+            standing = leak_standing(build)
+            failed = standing.flags if standing.state == "failed" else ()
+            self._flags[key] = (*failed, OLDER_VERSION) if self._is_older(build) else failed
+        return self._flags[key] + (() if _is_as_built(one, build) else (OLDER_VERSION,))
+
+    def _is_older(self, build: BuiltTask) -> bool:
+        if build.replaced or (self._selection and self._selection.pins_another(build.name, build.content.version)):
+            return True
+        with suppress(MedOmniError):  # A definition that is broken now must not keep stored runs from scoring.
+            return change_since_build(self._workspace, build) is not None
+        return False
 
 
-def _passes(runs: pl.DataFrame, values: pl.DataFrame, tasks: Sequence[BuiltTask]) -> pl.DataFrame:
-    """One row for each side, task, build and repetition."""
-    keys = [*_SIDE, "task", "content_hash", "config_hash", "rep"]
-    places = pl.DataFrame(
-        [(task.name, atom.atom, place) for task in tasks for place, atom in enumerate(task.content.atoms)],
-        schema={"task": pl.String, "atom": pl.String, "place": pl.Int64},
-        orient="row",
-    )
-    lost = pl.col("error_kind").eq_missing("infra")
-    is_result, place, cost = pl.col("is_result"), pl.col("place"), pl.col("api_cost")
-    runs = runs.join(places, on=("task", "atom"), how="left", maintain_order="left").with_columns(
-        is_result=~lost & pl.struct(*keys, "atom", lost).is_first_distinct() & place.is_not_null(),
-        batch=pl.struct(keys).rank("dense"),
-        **_split_by_relevance(tasks),
-    )
-    answered = runs.filter(is_result & pl.col("error_kind").is_null()).select("run_id", "batch", "place")
-    answers = (
-        answered.join(values, on="run_id")
-        .group_by("batch", "target")
-        .agg("place", "value")
-        .group_by("batch")
-        .agg(answers=pl.struct("target", "place", "value"))
-    )
-    passes = runs.group_by("batch").agg(
-        pl.col(keys).first(),
-        *(pl.col("encoder_use").struct.field(use).filter(is_result).mean() for use in _USES),
-        pl.col(_SPLIT).filter(is_result).mean(),
-        results=is_result.sum(),
-        tried=place.drop_nulls().n_unique(),
-        api_cost=pl.when((cost.is_null() & ~lost).any()).then(None).otherwise(cost.sum()),
-        flags=pl.col("flags").filter(is_result).explode().drop_nulls().unique(),
-        served=pl.col("model_served").filter(is_result).drop_nulls().unique(),
-    )
-    return passes.join(answers, on="batch", how="left").sort("rep")
-
-
-def _repetition(task: BuiltTask, row: Mapping[str, Any]) -> Repetition:
-    atoms = len(task.content.atoms)
-    given = {answers["target"]: answers for answers in row["answers"] or ()}
-    predictions = {}
-    for target in task.content.targets:
-        values, (low, high) = np.full(atoms, np.nan), kind_of(target).valid_range(target)
-        if target.name in given:
-            values[given[target.name]["place"]] = given[target.name]["value"]
-        predictions[target.name] = np.where((low <= values) & (values <= high), values, np.nan)
-    return Repetition(
-        rep=row["rep"],
-        predictions=predictions,
-        not_run=atoms - row["tried"],
-        infra=row["tried"] - row["results"],
-        api_cost=row["api_cost"],
-        flags=tuple(sorted(row["flags"])),
-        served=frozenset(row["served"]),
-        encoder_use=None
-        if row["called"] is None
-        else EncoderUse(**{use: row[use] for use in _USES + _SPLIT}),
-    )
+def _is_as_built(one: StoredPass, build: BuiltTask) -> bool:
+    """Its arm's instruction, or its model's training set, is the build's."""
+    return one.config_hash == config_hash(build, one.arm, one.variant)

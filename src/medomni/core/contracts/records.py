@@ -9,6 +9,7 @@ from medomni import __version__
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.benchmark import IntelligenceKind, TaskId
 from medomni.core.contracts.built_task import ConfigHash, TaskVersion
+from medomni.core.contracts.leak_checks import LeakStanding
 from medomni.core.contracts.policy import Route
 
 
@@ -31,6 +32,8 @@ class PredictionRecord(Contract):
 
 # A call that the door or the gateway turned away reached no encoder; one that crashed did.
 REACHED_AN_ENCODER = (200, 502)
+# Read from events.csv, so every atom is served their encoders.
+TABLE_FAMILIES = ("clinical-measurement-irregular", "clinical-free-text")
 
 
 class EncoderCall(Contract):
@@ -73,6 +76,14 @@ Cause = Literal[
 ]
 
 
+class Predicted(Contract):
+    target: Name
+    value: float
+
+
+_LeakFlags = Field(LeakStanding().flags, description="What the task's leak checks make every score say.")
+
+
 class RunRecord(Contract):
     """One attempt at one atom. `infra` attempts are retried; the first other attempt is the result."""
 
@@ -95,12 +106,45 @@ class RunRecord(Contract):
     error: str | None = None
     cause: Cause | None = Field(None, description="Of an `agent` error, where the runner names one.")
     flags: tuple[str, ...] = Field((), description="Caveats that the score must show.")
+    leak_flags: tuple[str, ...] = _LeakFlags
+    predictions: tuple[Predicted, ...] = Field((), description="A copy, which shows and mends damage.")
     api_cost: float | None = Field(None, description="US dollars; null when the price is unknown.")
     input_tokens: int = 0
     output_tokens: int = 0
     turns: int = 0
     seconds: float = 0
     finished_at: datetime
+
+
+class BatchRecord(Contract):
+    """A model's predictions of all the anchors of one task, in one repetition. The newest one counts."""
+
+    release: str = __version__
+    run_id: str
+    task_set: str | None
+    task: TaskId
+    task_version: TaskVersion
+    config_hash: ConfigHash
+    content_hash: str
+    rep: int = Field(1, ge=1)
+    intelligence: Intelligence
+    n_anchors: int
+    n_failed: int = Field(description="Anchors with no valid prediction of some target.")
+    checksum: str = Field(description="The SHA-256 of its targets and values in predictions.parquet.")
+    flags: tuple[str, ...] = Field((), description="Caveats that the score must show.")
+    leak_flags: tuple[str, ...] = _LeakFlags
+    seconds: float = 0
+    finished_at: datetime
+
+
+# Task, content hash, config hash, arm, variant and repetition: a result counts only where all of these agree.
+Key = tuple[str, str, str, str | None, str | None, int]
+
+
+def record_key(record: RunRecord | BatchRecord) -> Key:
+    agent = record.agent if isinstance(record, RunRecord) else None
+    arm, variant = (agent.arm, agent.arm_variant) if agent else (None, None)
+    return record.task, record.content_hash, record.config_hash, arm, variant, record.rep
 
 
 class ScoreRecord(Contract):
@@ -149,4 +193,4 @@ class ScoreRecord(Contract):
 
 ResultRecord = Annotated[RunRecord | ScoreRecord, Field(discriminator="kind")]
 
-FORMATS = (Format("prediction-record", PredictionRecord), Format("result-record", ResultRecord))
+FORMATS = (Format("prediction-record", PredictionRecord), Format("batch-record", BatchRecord), Format("result-record", ResultRecord),)

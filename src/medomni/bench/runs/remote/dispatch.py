@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from medomni.bench.ledger import batch_key
-from medomni.bench.runners.base import Batch
+from medomni.bench.runners.base import Batch, Runner
+from medomni.core.workspace import Workspace
 from medomni.bench.runs.attempts import Result, Terms
 from medomni.bench.runs.budget import Budget, SharedBudget
 from medomni.bench.runs.plan import Plan
@@ -21,14 +22,14 @@ _PARTING_SECONDS = 30
 
 @asynccontextmanager
 async def on_workers(
-    plan: Plan, batches: Sequence[Batch], terms: Terms, scratch: Path
+    workspace: Workspace, runner: Runner, batches: Sequence[Batch], terms: Terms, scratch: Path
 ) -> AsyncIterator[tuple[Callable[[Batch, int], Awaitable[Result | None]], Budget]]:
     """Yields the function that makes an attempt, and the budget that all workers draw on."""
-    runner, folder = plan.runner, Path(tempfile.mkdtemp(dir=scratch))
+    folder = Path(tempfile.mkdtemp(dir=scratch))
     assert runner.worker_reference
     terms = replace(terms, budget=SharedBudget(terms.budget, folder / "charges"))
     Job(
-        plan.workspace,
+        workspace,
         type(runner),
         runner.worker_reference,
         runner.intelligence,

@@ -1,0 +1,41 @@
+"""Whether a new run may use a built task, and on what terms. Stored runs are never gated."""
+
+from dataclasses import dataclass
+
+from medomni.core.built import BuiltTask
+from medomni.core.contracts.policy import DatasetPolicy, Route
+from medomni.core.errors import MedOmniError
+from medomni.core.leak_checks import leak_standing, require_no_failed_checks
+from medomni.core.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class TaskTerms:
+    """What each record of a run says of its task."""
+
+    set_name: str | None
+    conditions: tuple[str, ...]  # Of a conditional route. The user must accept them.
+    leak_flags: tuple[str, ...]
+
+
+def admit(
+    workspace: Workspace, task: BuiltTask, set_name: str | None, route: Route | None, allow_failed_checks: bool
+) -> TaskTerms:
+    """Raises unless the licence allows the route, and the build is current and has passed its leak checks."""
+    conditions = _conditions(task, route) if route else ()
+    if not allow_failed_checks:
+        require_no_failed_checks(task, "--allow-failed-checks")
+    return TaskTerms(set_name, conditions, leak_standing(task).flags)
+
+
+def _conditions(task: BuiltTask, route: Route) -> tuple[str, ...]:
+    policy, dataset = task.content.policy, task.content.dataset
+    if policy.verdict(route) == "deny":
+        other = " Serve a model yourself and set `route: local`." if policy.routes.local != "deny" else ""
+        raise MedOmniError(
+            f"The policy of {dataset} denies the route {route}, so {task.name} cannot run.{other}"
+        )
+    if policy.verdict(route) == "allow":
+        return ()
+    lines = policy.route_conditions.get(route) or ("Its licence must allow this route.",)
+    return tuple(f"{dataset}: {line}" for line in lines)

@@ -1,0 +1,31 @@
+"""How a run went."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from medomni.core.contracts.records import Intelligence
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """Counts are of the atoms asked for, or of a model's anchors, earlier runs' results included."""
+
+    folder: Path
+    intelligence: Intelligence
+    planned: int
+    finished: int
+    failed: int  # Finished, and scored as the agent's failure.
+    infra: int = 0  # Attempts of this run that the next will repeat.
+    api_cost: float | None = 0.0  # Of every attempt at these tasks.
+    refused: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, int] = field(default_factory=dict)  # This run's commonest, with their counts.
+    stopped: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        return self.finished == self.planned > 0
+
+    def describe(self) -> str:
+        line = f"{self.finished:,}/{self.planned:,} finished, {self.failed:,} failed"
+        line += f", {self.infra:,} to retry" if self.infra else ""
+        return line + (", cost unknown" if self.api_cost is None else f", ${self.api_cost:.2f}")
