@@ -1,15 +1,17 @@
 """Bench's audit checks: that tasks can be scored, and that runs are whole and kept to their rules."""
 
-from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from medomni.bench.arms import find_arm
-from medomni.bench.ledger import Key, record_key
 from medomni.bench.scoring.checks import check_scoring
+from medomni.bench.scoring.repetitions import Repetition
+from medomni.bench.scoring.sides import sides_of
+from medomni.bench.stored import RUNS, StoredRuns
 from medomni.core.auditing import Checks, Item, NotAssessed
-from medomni.core.built import BuiltTask
+from medomni.core.built import BuiltTask, arm_label
 from medomni.core.checks import built_task
-from medomni.core.contracts.records import PredictionRecord, RunRecord
+from medomni.core.contracts.records import RunRecord
 from medomni.core.errors import MedOmniError
 from medomni.core.storage.jsonl import read_records
 from medomni.core.targets import kind_of
@@ -23,58 +25,64 @@ def _scorable(item: Item) -> Iterator[str]:
     yield from ()
 
 
+def _stored(item: Item) -> StoredRuns:
+    return StoredRuns.of([item.workspace.runs / item.name])
+
+
 def _records(item: Item) -> list[RunRecord]:
-    return list(read_records(item.workspace.runs / item.name / "runs.jsonl", RunRecord))
+    return list(read_records(item.workspace.runs / item.name / RUNS, RunRecord))
 
 
-def _predictions(item: Item) -> dict[str, dict[str, float]]:
-    by_run: dict[str, dict[str, float]] = defaultdict(dict)
-    for one in read_records(item.workspace.runs / item.name / "predictions.jsonl", PredictionRecord):
-        by_run[one.run_id][one.target] = one.value
-    return by_run
+def _builds(item: Item) -> dict[tuple[str, str], BuiltTask]:
+    """By name and content hash, those of the run's builds that are still at hand."""
+    stored, builds = item.once(_stored), {}
+    seen = {*stored.attempts.select("task", "content_hash").unique().iter_rows()}
+    for task, content_hash in sorted(seen | {key[:2] for _, key in (*stored.batches, *stored.tallies)}):
+        with suppress(MedOmniError):  # The task's own checks report it.
+            if build := BuiltTask.find(item.workspace, task, content_hash):
+                builds[task, content_hash] = build
+    if not builds:
+        raise NotAssessed("None of its tasks is still built as it ran.")
+    return builds
 
 
 def _current(item: Item) -> list[tuple[RunRecord, BuiltTask]]:
-    """The records of tasks that are still built as they ran. No other record is ever scored."""
-    records, tasks = item.once(_records), {}
-    for name in {record.task for record in records}:
-        try:
-            tasks[name] = BuiltTask.open(item.workspace, name)
-        except MedOmniError:  # The task's own checks report it.
-            continue
-    current = [
-        (record, task)
-        for record in records
-        if (task := tasks.get(record.task)) and task.manifest.content_hash == record.content_hash
+    builds = item.once(_builds)
+    return [
+        (one, builds[key]) for one in item.once(_records) if (key := (one.task, one.content_hash)) in builds
     ]
-    if not current:
-        raise NotAssessed("None of its tasks is still built as it ran.")
-    return current
+
+
+def _scored(item: Item) -> list[tuple[str, Repetition]]:
+    """Each pass that scoring would take, with its task and arm in words."""
+    tasks = {
+        task.name: task for task in sorted(item.once(_builds).values(), key=lambda task: not task.replaced)
+    }
+    return [
+        (f"{task} ({arm_label(side.arm, side.variant)})" if side.arm else task, repetition)
+        for side in sides_of(item.workspace, item.once(_stored), list(tasks.values()))
+        for task, repetitions in side.repetitions.items()
+        for repetition in repetitions
+    ]
 
 
 @CHECKS.add("runs", "completeness", "every atom has a result")
 def _finished(item: Item) -> Iterator[str]:
-    left: dict[Key, set[str]] = {}
-    for record, task in item.once(_current):
-        if record_key(record) not in left:
-            left[record_key(record)] = {atom.atom for atom in task.content.atoms}
-        if record.error_kind != "infra":
-            left[record_key(record)].discard(record.atom)
-    for (name, _, _, arm, *_), atoms in left.items():
-        if atoms:
-            under = f" ({arm})" if arm else ""
-            yield f"{name}{under}: {len(atoms)} atoms have no result. Run it again; it resumes."
+    for label, repetition in item.once(_scored):
+        if left := repetition.not_run + repetition.infra:
+            yield f"{label}: {left} atoms have no result. Run it again; it resumes."
 
 
 @CHECKS.add("runs", "conformance", "predictions")
 def _valid_predictions(item: Item) -> Iterator[str]:
-    predictions = item.once(_predictions)
+    for label, repetition in item.once(_scored):
+        if repetition.damage or repetition.mixed:
+            yield f"{label}: {repetition.unfinished}."
+    values = item.once(_stored).values.rows_by_key("run_id")
     for record, task in item.once(_current):
-        for target in () if record.error_kind else task.content.targets:
-            value = predictions[record.run_id].get(target.name)
-            if value is None:
-                yield f"{task.name}: a finished attempt has no prediction of {target.name}."
-            elif problem := kind_of(target).prediction_problem(target, value):
+        given = dict(values.get(record.run_id, ()))
+        for target in (target for target in task.content.targets if target.name in given):
+            if problem := kind_of(target).prediction_problem(target, given[target.name]):
                 yield f"{task.name}: {problem}."
 
 

@@ -30,9 +30,7 @@ def agent_new(
     from medomni.core.workspace import Workspace
 
     path = new_agent(Workspace.open(), name, out)
-    say(
-        f"Wrote {path}\nFill it in, then run `medomni bench run --agent {out or name} --set SET --dry-run`."
-    )
+    say(f"Wrote {path}\nFill it in, then run `medomni bench run --agent {out or name} --set SET --dry-run`.")
 
 
 @commands.add("bench run")
@@ -106,7 +104,9 @@ def bench_run(
         for summary in summaries:
             say(f"Records are in {summary.folder}")
             if summary.failed == summary.planned:
-                step = "mend the cause, since every atom failed. A changed config or program starts a new run."
+                step = (
+                    "mend the cause, since every atom failed. A changed config or program starts a new run."
+                )
         say(f"Next: {step}")
 
 

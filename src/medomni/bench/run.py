@@ -125,7 +125,10 @@ def _carry_out(plan: Plan) -> RunSummary:
         _log.info(f"The config of {runner.intelligence.name} has changed: a new run starts beside the old.")
     if runner.destination:
         _log.info(f"Evidence goes to {runner.destination}.")
-    with Ledger.writing(folder, runner.intelligence, plan.terms) as ledger, ledger.scratch(plan.workspace) as scratch:
+    with (
+        Ledger.writing(folder, runner.intelligence, plan.terms) as ledger,
+        ledger.scratch(plan.workspace) as scratch,
+    ):
         work: TableRun | Orchestrator
         if isinstance(runner, TableRunner):
             work = TableRun(plan, runner, ledger)

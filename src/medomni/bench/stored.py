@@ -85,7 +85,7 @@ class StoredRuns:
     """The records of some run folders. What lies in two of them, or twice in one, counts once.
 
     `attempts` has a row for each attempt at an atom. Of an atom's attempts the first that is neither lost to
-    infrastructure nor `damaged` has `is_result`. One is `damaged` if its predictions are gone or have changed.
+    infrastructure nor `damaged` has `is_result`. One is `damaged` if its predictions are gone or changed.
     """
 
     attempts: pl.DataFrame
@@ -139,7 +139,9 @@ class StoredRuns:
         missing = {one: count - self.counts.get(one, 0) for one, count in self.tallies.items()}
         return {one: count for one, count in missing.items() if count > 0}
 
-    def whole_batches(self, tasks: Collection[str] | None = None) -> Iterator[tuple[BatchRecord, pl.DataFrame]]:
+    def whole_batches(
+        self, tasks: Collection[str] | None = None
+    ) -> Iterator[tuple[BatchRecord, pl.DataFrame]]:
         for batch in self.batches.values():
             if (tasks is None or batch.task in tasks) and (rows := self.rows_of(batch)) is not None:
                 yield batch, rows
@@ -154,13 +156,17 @@ def _tally_of_orphans(folder: Path, values: pl.DataFrame, runs: pl.DataFrame) ->
     if values.join(runs, on="run_id", how="anti").is_empty() or not (goal := read_goal(folder)):
         return None
     first = next(read_records(folder / PREDICTIONS, PredictionRecord, skip_damaged=True))
-    return Tally(intelligence=first.intelligence, results=[(key, len(goal.atoms[key[0]])) for key in goal.batches])
+    return Tally(
+        intelligence=first.intelligence, results=[(key, len(goal.atoms[key[0]])) for key in goal.batches]
+    )
 
 
 def _judge(runs: pl.DataFrame, values: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The attempts with `damaged` and `is_result`, and the predictions that can be restored."""
     run_id, has_copy = pl.col("run_id"), pl.col("predictions").list.len() > 0
-    copies = runs.filter(has_copy).select("run_id", "predictions").explode("predictions").unnest("predictions")
+    copies = (
+        runs.filter(has_copy).select("run_id", "predictions").explode("predictions").unnest("predictions")
+    )
     gone = copies.join(values, on=values.columns, how="anti")
     in_doubt = pl.concat([gone, values]).filter(pl.struct("run_id", "target").is_duplicated())
     # A record with no copy is whole if it has as many predictions as any other on its task.
@@ -173,7 +179,9 @@ def _judge(runs: pl.DataFrame, values: pl.DataFrame) -> tuple[pl.DataFrame, pl.D
         runs.join(values.group_by("run_id").len("given"), on="run_id", how="left", maintain_order="left")
         .with_columns(damaged=damaged)
         .sort("finished_at", maintain_order=True)
-        .with_columns(is_result=counts & pl.struct(*WHO, *KEY, "atom", counts.alias("counts")).is_first_distinct())
+        .with_columns(
+            is_result=counts & pl.struct(*WHO, *KEY, "atom", counts.alias("counts")).is_first_distinct()
+        )
         .drop("given", "predictions")
     )
     return attempts, gone.join(in_doubt, on="run_id", how="anti")

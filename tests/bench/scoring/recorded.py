@@ -23,6 +23,7 @@ def write_run(
     rep=1,
     config="",
     agent=None,
+    leak_flags=(),
     **fields,
 ):
     """Record one attempt per atom, and return the run's folder. With no arm it is a model's.
@@ -54,6 +55,7 @@ def write_run(
                 agent=AgentBlock(arm=arm, arm_variant=variant, **(agent or {})) if arm else None,
                 error_kind=error_kind,
                 finished_at=datetime(2026, 1, 1, tzinfo=UTC) + timedelta(milliseconds=number),
+                leak_flags=leak_flags,
                 **fields,
             )
         )

@@ -208,17 +208,18 @@ def test_nothing_run_names_the_next_command(workspace, task):
         scored(workspace)
 
 
-def test_a_torn_last_line_is_skipped_and_a_damaged_one_is_named(workspace, task):
+def test_a_torn_last_line_is_skipped_and_a_damaged_one_is_named(workspace, task, caplog):
     runs = write_run(workspace, task, "a", SAID) / "runs.jsonl"
     whole = runs.read_text()
     runs.write_text(whole + whole[:40])
     assert scored(workspace).records[0].value == sk.roc_auc_score(TRUTH, SAID)
     runs.write_text(whole.rstrip())  # As some editors save it. A resumed run counts its last line too.
     assert scored(workspace).records[0].value == sk.roc_auc_score(TRUTH, SAID)
-    for damaged in ('"error_kind":"oops"', '"error_kind":nul'):
-        runs.write_text(whole.replace('"error_kind":null', damaged, 1))
-        with pytest.raises(MedOmniError, match=r"runs\.jsonl, line 1"):
-            scored(workspace)
+    runs.write_text(whole.replace('"error_kind":null', '"error_kind":"oops"', 1))
+    with pytest.raises(MedOmniError, match=r"runs\.jsonl, line 1"):
+        scored(workspace)
+    runs.write_text(whole.replace('"error_kind":null', '"error_kind":nul', 1))
+    assert scored(workspace).records[0].value is None and "runs.jsonl, line 1 is damaged" in caplog.text
 
 
 def test_records_come_as_dataframes(workspace, task):

@@ -9,9 +9,10 @@ from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
 from medomni.bench.agents.doors.wire import Api, Json, read_answer
 from medomni.bench.agents.runner import AgentRunner
 from medomni.bench.agents.transcript import transcript_path
-from medomni.bench.ledger import Key, batch_key, record_key, run_folder
+from medomni.bench.ledger import batch_key, run_folder
 from medomni.bench.runners.base import Attempt, Batch, Outcome
-from medomni.core.contracts.records import Intelligence, PredictionRecord, RunRecord
+from medomni.bench.stored import RUNS, StoredRuns
+from medomni.core.contracts.records import Intelligence, Key, RunRecord, record_key
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.storage.jsonl import read_records
@@ -54,12 +55,14 @@ class ReplayRunner(AgentRunner):
             kind="agent", name=name, fingerprint=json_sha256(["replay", recorded.fingerprint])
         )
         self._results: dict[Key, dict[str, RunRecord]] = {}
-        for record in read_records(self._folder / "runs.jsonl", RunRecord):
-            if record.error_kind != "infra":
-                self._results.setdefault(record_key(record), {}).setdefault(record.atom, record)
+        stored = StoredRuns.of([self._folder])
+        counted = set(stored.attempts.filter("is_result")["run_id"])
+        for record in read_records(self._folder / RUNS, RunRecord, skip_damaged=True):
+            if record.run_id in counted:
+                self._results.setdefault(record_key(record), {})[record.atom] = record
         self._predictions: dict[str, dict[str, float]] = {}
-        for prediction in read_records(self._folder / "predictions.jsonl", PredictionRecord):
-            self._predictions.setdefault(prediction.run_id, {})[prediction.target] = prediction.value
+        for run_id, target, value in stored.values.iter_rows():
+            self._predictions.setdefault(run_id, {})[target] = value
 
     def refusal(self, batch: Batch) -> str | None:
         return (

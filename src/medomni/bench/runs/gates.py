@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from medomni.core.built import BuiltTask
-from medomni.core.contracts.policy import DatasetPolicy, Route
+from medomni.core.contracts.policy import Route
 from medomni.core.errors import MedOmniError
 from medomni.core.leak_checks import leak_standing, require_no_failed_checks
 from medomni.core.workspace import Workspace
@@ -19,7 +19,11 @@ class TaskTerms:
 
 
 def admit(
-    workspace: Workspace, task: BuiltTask, set_name: str | None, route: Route | None, allow_failed_checks: bool
+    workspace: Workspace,
+    task: BuiltTask,
+    set_name: str | None,
+    route: Route | None,
+    allow_failed_checks: bool,
 ) -> TaskTerms:
     """Raises unless the licence allows the route, and the build is current and has passed its leak checks."""
     conditions = _conditions(task, route) if route else ()

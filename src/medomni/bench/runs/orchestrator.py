@@ -3,11 +3,10 @@
 import asyncio
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from medomni.bench.runs.budget import Budget
 from medomni.bench.runs.plan import DEFAULT_CONCURRENCY, Plan
 from medomni.bench.runs.summary import RunSummary
 from medomni.core import cluster
-from medomni.core.contracts.records import Intelligence
 from medomni.core.progress import Progress
 
 MAX_INFRA_IN_A_ROW = 10

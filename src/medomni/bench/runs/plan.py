@@ -12,7 +12,6 @@ from medomni.bench.runs.gates import TaskTerms, admit
 from medomni.bench.scoring.checks import check_scoring
 from medomni.core import plugins
 from medomni.core.built import BuiltTask
-from medomni.core.standing import open_current
 from medomni.core.content import list_content
 from medomni.core.contracts.benchmark import IntelligenceKind
 from medomni.core.contracts.built_task import BuiltArm
@@ -20,6 +19,7 @@ from medomni.core.contracts.records import Key
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.recipes.folders import recipe_names
 from medomni.core.selection import Selection
+from medomni.core.standing import open_current
 from medomni.core.workspace import Workspace
 
 DEFAULT_CONCURRENCY = 8
@@ -77,7 +77,9 @@ def make_plans(
     if not agents and not models:
         raise UsageError("Name either an agent (--agent FILE|NAME) or a model (--model NAME).")
     if options.no_sandbox and not models:
-        raise UsageError("--no-sandbox is only for a model's recipe. An agent never runs without its sandbox.")
+        raise UsageError(
+            "--no-sandbox is only for a model's recipe. An agent never runs without its sandbox."
+        )
     named: list[tuple[IntelligenceKind, str]] = [("agent", str(agent)) for agent in agents]
     named += [("model", model) for model in models]
     return [_plan(workspace, selection, kind, name, options) for kind, name in dict.fromkeys(named)]

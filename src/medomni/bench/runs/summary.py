@@ -1,13 +1,15 @@
 """How a run went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from medomni.core.contracts.records import Intelligence
+from medomni.core.display import Row, Tabular
 
 
-@dataclass(frozen=True)
-class RunSummary:
+@dataclass(frozen=True, repr=False)
+class RunSummary(Tabular):
     """Counts are of the atoms asked for, or of a model's anchors, earlier runs' results included."""
 
     folder: Path
@@ -29,3 +31,14 @@ class RunSummary:
         line = f"{self.finished:,}/{self.planned:,} finished, {self.failed:,} failed"
         line += f", {self.infra:,} to retry" if self.infra else ""
         return line + (", cost unknown" if self.api_cost is None else f", ${self.api_cost:.2f}")
+
+    def data_rows(self) -> Sequence[Row]:
+        counts = {
+            name: getattr(self, name) for name in ("planned", "finished", "failed", "infra", "api_cost")
+        }
+        return [{"intelligence": self.intelligence.name, **counts}]
+
+    def remarks(self) -> Sequence[str]:
+        skipped = [f"Skipped {label}: {reason}" for label, reason in self.refused.items()]
+        errors = [f"{count:,} x {error}" for error, count in self.errors.items()]
+        return [*skipped, *errors, *filter(None, [self.stopped])]

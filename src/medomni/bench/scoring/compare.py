@@ -7,13 +7,13 @@ from typing import Literal
 
 import polars as pl
 
-from medomni.bench.scoring.sides import Side, read_sides, sides_named
+from medomni.bench.scoring.sides import Side, builds_of, open_stored, sides_named, sides_of
 from medomni.bench.scoring.tables import typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
 from medomni.bench.stats.estimate import Mean, holm, paired
 from medomni.bench.stats.intervals import ALPHA, format_interval, format_p
 from medomni.bench.stats.power import POWER
-from medomni.core.built import open_built
+from medomni.bench.stored import StoredRuns
 from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
@@ -121,8 +121,13 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
     Example:
         `compare(workspace, select(workspace, "medomni-bench/demo"), "gbm", "logistic").sentence`
     """
-    tasks = open_built(workspace, selection)
-    sides = read_sides(workspace, tasks)
+    tasks, stored = open_stored(workspace, selection), StoredRuns.read(workspace)
+    sides = sides_of(workspace, stored, tasks, selection)
+    # Where one side ran only a replaced build, the other may have run that too.
+    pair = [_one_side(sides, name, selection) for name in (a, b)]
+    tasks = [builds_of([task], pair)[-1] for task in tasks]
+    if any(task.replaced for task in tasks):
+        sides = sides_of(workspace, stored, tasks, selection)
     first, second = _one_side(sides, a, selection), _one_side(sides, b, selection)
     if first is second:
         raise UsageError(f"Both sides are {first.label}. Name two intelligences, or two arms of one.")
@@ -168,8 +173,9 @@ def _shared(
         task = question.task.name
         if absent := [side.label for side in (a, b) if task not in {*side.repetitions, *side.outdated}]:
             notes.append(f"Left out {task}: {' and '.join(absent)} did not run it.")
-        elif unfinished := [side for side in (a, b) if not side.finished(task)]:
+        elif unfinished := [side for side in (a, b) if not side.finished(question.task)]:
             reasons = "\n".join(refusal for side in unfinished for refusal in side.refusals(selection))
+            reasons = reasons or f"They ran different builds of {task}. Run both on the present one."
             raise MedOmniError(f"The two sides' patients differ, so they cannot be compared.\n{reasons}")
         elif question.undefined:
             notes.append(f"Left out {question.target.name} of {task}: {question.undefined.rstrip('.')}.")

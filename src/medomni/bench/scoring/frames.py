@@ -51,7 +51,6 @@ def by_atom(stored: StoredRuns) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows = rows.with_columns(failed=pl.col("value").is_nan().any().over("atom"))
         values.append(rows.filter(~failed).select(stored.values.columns))
         atoms = rows.unique("atom", keep="first", maintain_order=True).with_columns(
-
             kind=pl.lit("run"),
             error_kind=pl.when(failed).then(pl.lit("agent")),
             error=pl.when(failed).then(pl.lit("The model gave no valid prediction.")),
@@ -74,4 +73,6 @@ def _described(rows: pl.DataFrame, batch: BatchRecord, schema: pl.Schema) -> pl.
     about = flatten(pl.DataFrame([batch.model_dump(mode="python", exclude={"run_id"})]))
     known = {name: kind for name, kind in schema.items() if name in about.columns}
     own_id = pl.concat_str(pl.coalesce("atom", pl.col("anchor").cast(pl.String)), "run_id", separator=".")
-    return rows.with_columns(run_id=own_id).join(about.select(list(known)).cast(pl.Schema(known)), how="cross")
+    return rows.with_columns(run_id=own_id).join(
+        about.select(list(known)).cast(pl.Schema(known)), how="cross"
+    )

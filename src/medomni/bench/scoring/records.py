@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from medomni.bench.scoring.repetitions import Repetition
 from medomni.bench.scoring.sample import Sample
-from medomni.bench.scoring.sides import Repetition, Side, config_hash
+from medomni.bench.scoring.sides import Side
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats import probability
 from medomni.bench.stats.rows import FEWEST_PERSONS, class_sizes
@@ -29,7 +30,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         "task": task.name,
         "target": question.target.name,
         "content_hash": task.manifest.content_hash,
-        "config_hash": config_hash(task, side.arm, side.variant),
+        "config_hash": repetition.config_hash,
         "intelligence": side.intelligence.model_dump(),
         "arm": side.arm,
         "arm_variant": side.variant,
@@ -87,7 +88,7 @@ def _scores(question: Question, sample: Sample) -> dict[str, Any]:
 def failure_causes(question: Question, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
     """Each cause with its count, the commonest first. They are not counted by subgroup."""
     counts = sum(
-        (Counter(getattr(one, "failures", {})) for one in repetitions if not question.subgroup),
+        (Counter(one.failures) for one in repetitions if not question.subgroup),
         Counter[str](),
     )
     return tuple(

@@ -14,6 +14,7 @@ from medomni.bench.prediction_table import FILE_NAME, values_by_target
 from medomni.bench.stats.rows import Floats
 from medomni.bench.stored import BATCHES, KEY, PREDICTIONS, RUNS, WHO, Pass, StoredRuns, pass_of
 from medomni.core.built import BuiltTask, read_references
+from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.records import (
     REACHED_AN_ENCODER,
     TABLE_FAMILIES,
@@ -22,7 +23,6 @@ from medomni.core.contracts.records import (
     Intelligence,
 )
 from medomni.core.targets import kind_of
-from medomni.core.contracts.built_task import Target
 
 _USES = ("called", "surfaced", "cited")
 _SPLIT = ("relevant", "not_relevant")
@@ -113,7 +113,12 @@ def _summed_attempts(stored: StoredRuns, tasks: Sequence[BuiltTask]) -> pl.DataF
         .group_by("batch")
         .agg(answers=pl.struct("target", "atom", "value"))
     )
-    causes = pl.col("cause").cast(pl.String).fill_null("other").filter(is_result & (pl.col("error_kind") == "agent"))
+    causes = (
+        pl.col("cause")
+        .cast(pl.String)
+        .fill_null("other")
+        .filter(is_result & (pl.col("error_kind") == "agent"))
+    )
     unknown_cost = (cost.is_null() & pl.col("error_kind").ne_missing("infra")).any()
     passes = attempts.group_by("batch").agg(
         pl.col(*WHO, *KEY).first(),
@@ -152,7 +157,11 @@ def repetitions_of(
     """One side's passes on one build, in order. Each gets `flags` beside its own."""
     mixed, repetitions = _mixed_family(task, passes), []
     for one in sorted(passes, key=lambda one: one.rep):
-        made = _of_attempts(task, one) if one.arm or (one.attempts and not one.batch) else _of_batch(stored, task, one)
+        made = (
+            _of_attempts(task, one)
+            if one.arm or (one.attempts and not one.batch)
+            else _of_batch(stored, task, one)
+        )
         repetitions.append(replace(made, flags=tuple(dict.fromkeys([*made.flags, *flags])), mixed=mixed))
     return repetitions
 
@@ -191,7 +200,11 @@ def _of_attempts(task: BuiltTask, one: StoredPass) -> Repetition:
     predictions, short = dict(blank.predictions), 0
     for target in task.content.targets:
         answers = given.get(target.name, {"atom": [], "value": []})
-        known = [(anchor_of[a], v) for a, v in zip(answers["atom"], answers["value"], strict=True) if a in anchor_of]
+        known = [
+            (anchor_of[a], v)
+            for a, v in zip(answers["atom"], answers["value"], strict=True)
+            if a in anchor_of
+        ]
         predictions[target.name][[anchor for anchor, _ in known]] = [value for _, value in known]
         predictions[target.name] = valid_or_nan(target, predictions[target.name])
         short = max(short, results - failures.total() - len(known))
@@ -200,7 +213,9 @@ def _of_attempts(task: BuiltTask, one: StoredPass) -> Repetition:
     harmed = len(set(row["damaged"]).difference(row["results"]))
     damage = [lost] * bool(one.lost)
     if harmed or short:
-        damage.append(f"the predictions of {harmed + short} of {atoms} atoms are lost or changed in {PREDICTIONS}")
+        damage.append(
+            f"the predictions of {harmed + short} of {atoms} atoms are lost or changed in {PREDICTIONS}"
+        )
     return replace(
         blank,
         predictions=predictions,

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 import polars as pl
 
 from medomni.bench.scoring.records import failure_causes, save_records, score_record
-from medomni.bench.scoring.sides import Side, read_sides, sides_named
+from medomni.bench.scoring.sides import Side, builds_of, open_stored, read_sides, sides_named
 from medomni.bench.scoring.subgroups import require_attributes
 from medomni.bench.scoring.tables import dollars, percent, typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
 from medomni.bench.stats.estimate import Estimate
 from medomni.bench.stats.intervals import format_interval
-from medomni.core.built import BuiltTask, arm_label, open_built
+from medomni.core.built import BuiltTask, arm_label
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError
@@ -184,8 +184,8 @@ def score(
     Example:
         `score(workspace, select(workspace, "medomni-bench/demo"), by="sex").to_polars()`
     """
-    tasks = open_built(workspace, selection)
-    if not (sides := read_sides(workspace, tasks)):
+    tasks = open_stored(workspace, selection)
+    if not (sides := read_sides(workspace, tasks, selection)):
         raise MedOmniError(
             f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}` with --agent or --model."
         )
@@ -204,7 +204,7 @@ def score_sides(
     sides, notes = _current(sides, selection)
     groupings = each_once(by)
     require_attributes(tasks, groupings)
-    questions = questions_of(tasks)
+    questions = questions_of(builds_of(tasks, sides))
     reports = [
         _score_part(part, [one for one in questions if one.task.name in part.tasks], sides, groupings)
         for part in selection.parts
@@ -228,6 +228,8 @@ def _score_part(
     for target in whole:
         by_subgroup: dict[str | None, list[ScoreRow]] = {}
         for number, side in enumerate(sides):
+            if not side.is_scored_on(target.task):
+                continue
             asked = target.as_asked_of(side)
             for question in (asked, *(part for by in groupings for part in asked.subgroups(by))):
                 repetitions = side.repetitions.get(question.task.name, ())

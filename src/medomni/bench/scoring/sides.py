@@ -1,7 +1,7 @@
 """Gathers each intelligence's stored answers to some tasks, on the builds that they were made for."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -30,7 +30,9 @@ class Side:
     variant: str | None
     name: str  # With `#<fingerprint>` where several configs share the name.
     newest: bool  # Of the configs that share the name, the one that ran last.
-    builds: Mapping[str, BuiltTask]  # By task: the present build if it ran that, or else the last that it ran.
+    builds: Mapping[
+        str, BuiltTask
+    ]  # By task: the present build if it ran that, or else the last that it ran.
     repetitions: Mapping[str, Sequence[Repetition]]  # By task, on that build.
     outdated: frozenset[str]  # Tasks that it ran only on builds that are gone.
 
@@ -51,10 +53,8 @@ class Side:
         return reference in {name + suffix for name in names for suffix in self._suffixes}
 
     def is_scored_on(self, task: BuiltTask) -> bool:
-        """False if it is scored on another build of the task. One that it never ran belongs to the present."""
-        if own := self.builds.get(task.name):
-            return own.manifest.content_hash == task.manifest.content_hash
-        return not task.replaced
+        """False if it is scored on another build of the task."""
+        return self.builds.get(task.name, task).manifest.content_hash == task.manifest.content_hash
 
     def finished(self, task: BuiltTask | str) -> list[Repetition]:
         """Its repetitions that can be scored: on that very build, or by a task's name on its own build."""
@@ -102,9 +102,11 @@ def config_hash(task: BuiltTask, arm: str | None, variant: str | None) -> str | 
 
 
 def open_stored(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
-    """The selection's tasks, for scoring. A set may have gained tasks since it ran, so those may be unbuilt."""
+    """The selection's tasks, for scoring. A set may have gained tasks since it ran: those are left out."""
     alone = {task for part in selection.parts if not part.set_name for task in part.tasks}
-    built = [task for task in selection.tasks if task in alone or content_folder(workspace.tasks, task).exists()]
+    built = [
+        task for task in selection.tasks if task in alone or content_folder(workspace.tasks, task).exists()
+    ]
     if built and (unbuilt := [task for task in selection.tasks if task not in built]):
         _log.warning(f"Left out, since they are not built: {', '.join(unbuilt)}.")
         selection = replace(selection, tasks=tuple(built))
@@ -121,7 +123,26 @@ def builds_of(tasks: Sequence[BuiltTask], sides: Sequence[Side]) -> list[BuiltTa
     return builds
 
 
-def read_sides(workspace: Workspace, tasks: Sequence[BuiltTask], selection: Selection | None = None) -> list[Side]:
+def generations(
+    tasks: Sequence[BuiltTask], sides: Sequence[Side]
+) -> Iterator[tuple[list[BuiltTask], list[Side]]]:
+    """Groups of builds in which no task comes twice, each with what the sides did on those builds alone."""
+    each = [builds_of([task], sides) for task in tasks]
+    for number in range(max(map(len, each))):
+        builds = [own[number] for own in each if number < len(own)]
+        cut = []
+        for side in sides:
+            names = [one.name for one in builds if one.name in side.builds and side.is_scored_on(one)]
+            if names or (side.outdated and not number):
+                kept = {name: side.builds[name] for name in names}
+                passes = {name: side.repetitions[name] for name in names}
+                cut.append(replace(side, builds=kept, repetitions=passes))
+        yield builds, cut
+
+
+def read_sides(
+    workspace: Workspace, tasks: Sequence[BuiltTask], selection: Selection | None = None
+) -> list[Side]:
     """Every side that ran any of the tasks. A side that ran the given build of a task is scored on that."""
     return sides_of(workspace, StoredRuns.read(workspace), tasks, selection)
 
@@ -148,7 +169,9 @@ def sides_of(
         gone, newest = frozenset(by_task.keys() - scored_on.keys()), intelligence == namesakes[0]
         sides.append(side := Side(intelligence, arm, variant, name, newest, scored_on, repetitions, gone))
         if not newest:  # It is then left out with a note, which does not name the damage.
-            for task, damage in ((t, one.damage) for t, own in repetitions.items() for one in own if one.damage):
+            for task, damage in (
+                (t, one.damage) for t, own in repetitions.items() for one in own if one.damage
+            ):
                 _log.warning(f"{side.label} on {task}: {damage}.")
     return sorted(sides, key=lambda side: side.label)
 
@@ -171,7 +194,7 @@ class _Builds:
         def nearness(one: StoredPass) -> tuple[bool, bool]:
             return one.content_hash == given.manifest.content_hash, _is_as_built(one, given)
 
-        for last in reversed(sorted(passes, key=nearness)):
+        for last in sorted(reversed(passes), key=nearness, reverse=True):
             if (key := (last.task, last.content_hash)) not in self._found:
                 self._found[key] = BuiltTask.find(self._workspace, *key)
             if build := self._found[key]:
@@ -188,9 +211,13 @@ class _Builds:
         return self._flags[key] + (() if _is_as_built(one, build) else (OLDER_VERSION,))
 
     def _is_older(self, build: BuiltTask) -> bool:
-        if build.replaced or (self._selection and self._selection.pins_another(build.name, build.content.version)):
+        if build.replaced or (
+            self._selection and self._selection.pins_another(build.name, build.content.version)
+        ):
             return True
-        with suppress(MedOmniError):  # A definition that is broken now must not keep stored runs from scoring.
+        with suppress(
+            MedOmniError
+        ):  # A definition that is broken now must not keep stored runs from scoring.
             return change_since_build(self._workspace, build) is not None
         return False
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from medomni.bench.scoring.checks import answers_of
 from medomni.bench.scoring.metrics import Metric, find_metric
+from medomni.bench.scoring.repetitions import Repetition
 from medomni.bench.scoring.sample import Sample
-from medomni.bench.scoring.sides import Repetition, Side
+from medomni.bench.scoring.sides import Side
 from medomni.bench.scoring.subgroups import divide
 from medomni.bench.stats.estimate import Estimate, Mean
 from medomni.bench.stats.rows import Floats, Integers

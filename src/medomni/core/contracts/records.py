@@ -193,4 +193,8 @@ class ScoreRecord(Contract):
 
 ResultRecord = Annotated[RunRecord | ScoreRecord, Field(discriminator="kind")]
 
-FORMATS = (Format("prediction-record", PredictionRecord), Format("batch-record", BatchRecord), Format("result-record", ResultRecord),)
+FORMATS = (
+    Format("prediction-record", PredictionRecord),
+    Format("batch-record", BatchRecord),
+    Format("result-record", ResultRecord),
+)

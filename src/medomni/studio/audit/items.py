@@ -1,5 +1,6 @@
 """The items of each asset, and the config hash that a verdict on one binds to."""
 
+from medomni.bench.stored import run_folders
 from medomni.core.auditing import Asset
 from medomni.core.built import BuiltTask, content_folder
 from medomni.core.content import list_content
@@ -37,7 +38,7 @@ def list_items(workspace: Workspace, asset: Asset) -> list[str]:
             built = {path.name for path in content_folder(workspace.tasks, "").glob("[!.]*@*")}
             return sorted(defined | built)
         case "runs":
-            return sorted(path.parent.name for path in workspace.runs.glob("*/runs.jsonl"))
+            return [folder.name for folder in run_folders(workspace)]
 
 
 def item_hash(workspace: Workspace, asset: Asset, name: str) -> str:

@@ -9,12 +9,13 @@ import polars as pl
 
 from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
 from medomni.bench.scoring.compare import compare_sides
-from medomni.bench.scoring.frames import predicted_values, runs_frame
+from medomni.bench.scoring.frames import by_atom
 from medomni.bench.scoring.pages import side_label
 from medomni.bench.scoring.score import ScoreReport, score_sides
-from medomni.bench.scoring.sides import RUN_FIELDS, Side, sides_of
+from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, sides_of
 from medomni.bench.scoring.targets import Question, questions_of
-from medomni.core.built import BuiltTask, open_built
+from medomni.bench.stored import StoredRuns
+from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import EncoderEffect
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
@@ -28,14 +29,14 @@ class Records:
     """The workspace's attempts and predictions. Reading them is most of the work, so it is done once."""
 
     workspace: Workspace
+    stored: StoredRuns
     runs: pl.DataFrame
     predictions: pl.DataFrame
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Records":
-        # Runs come first: a prediction is written before its run record, so none is then missing.
-        runs = runs_frame(workspace, (*RUN_FIELDS, "task_set", "error", "cause", "turns", "seconds"))
-        return cls(workspace, runs, predicted_values(workspace))
+        stored = StoredRuns.read(workspace)
+        return cls(workspace, stored, *by_atom(stored))
 
 
 @dataclass(frozen=True)
@@ -44,19 +45,26 @@ class Analysis:
     tasks: list[BuiltTask]
     sides: dict[str, Side]  # By label.
     scores: ScoreReport
+    generation: int = 0  # Above 0 for the runs on builds that other runs have left behind.
 
     @classmethod
-    def of(cls, records: Records, selection: Selection) -> "Analysis":
-        tasks = open_built(records.workspace, selection)
-        if not (sides := sides_of(records.runs, records.predictions, tasks)):
+    def of(cls, records: Records, selection: Selection) -> list["Analysis"]:
+        """One, and then more if the sides ran different builds of a task."""
+        built = open_stored(records.workspace, selection)
+        if not (everyone := sides_of(records.workspace, records.stored, built, selection)):
             raise MedOmniError(f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}`.")
-        scores = score_sides(selection, tasks, sides)
-        shown = {side_label(row.intelligence, row.arm, row.arm_variant) for row in scores.rows}
-        return cls(selection, tasks, {side.label: side for side in sides if side.label in shown}, scores)
+        analyses = []
+        for number, (tasks, sides) in enumerate(generations(built, everyone)):
+            scores = score_sides(selection, tasks, sides)
+            shown = {side_label(row.intelligence, row.arm, row.arm_variant) for row in scores.rows}
+            by_label = {side.label: side for side in sides if side.label in shown}
+            analyses.append(cls(selection, tasks, by_label, scores, number))
+        return analyses
 
     @property
     def title(self) -> str:
-        return self.selection.set_name or self.selection.tasks[0]
+        name = self.selection.set_name or self.selection.tasks[0]
+        return f"{name} ({OLDER_VERSION} {self.generation})" if self.generation else name
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -91,11 +99,11 @@ def analyse_all(records: Records) -> tuple[list[Analysis], list[str]]:
     runs, analyses, problems = records.runs, [], []
     for name in runs.select(pl.col("task_set").drop_nulls().unique().sort())["task_set"]:
         with suppress(MedOmniError):  # The tasks of a set that is gone or has changed are shown alone.
-            analyses.append(Analysis.of(records, select(records.workspace, name)))
+            analyses += Analysis.of(records, select(records.workspace, name))
     covered = {task.name for analysis in analyses for task in analysis.tasks}
-    for task in sorted(set(runs["task"].unique()) - covered):
+    for task in sorted({*runs["task"].unique(), *(key[0] for _, key in records.stored.tallies)} - covered):
         try:
-            analyses.append(Analysis.of(records, Selection((task,))))
+            analyses += Analysis.of(records, Selection((task,)))
         except MedOmniError as error:
             problems.append(f"Left out {task}. {error}")
     return analyses, problems
@@ -103,7 +111,7 @@ def analyse_all(records: Records) -> tuple[list[Analysis], list[str]]:
 
 def analyse(records: Records, selection: Selection | None) -> tuple[list[Analysis], list[str]]:
     """The selection, or with none, everything."""
-    analyses, problems = ([Analysis.of(records, selection)], []) if selection else analyse_all(records)
+    analyses, problems = (Analysis.of(records, selection), []) if selection else analyse_all(records)
     if not analyses:
         raise MedOmniError("\n".join(problems) or NOTHING_RUN)
     return analyses, problems

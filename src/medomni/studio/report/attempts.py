@@ -1,10 +1,9 @@
-"""The attempts on the tasks as they are built now, each with its side and its kind of failure."""
+"""The attempts on the builds that are scored, each with its side and its kind of failure."""
 
 from collections.abc import Iterable
 
 import polars as pl
 
-from medomni.bench.scoring.sides import config_hash
 from medomni.studio.report.analysis import Analysis
 
 INFRASTRUCTURE, OTHER = "infrastructure", "other"
@@ -17,18 +16,19 @@ def current_attempts(runs: pl.DataFrame, analyses: Iterable[Analysis]) -> pl.Dat
     current = {
         (
             *(side.intelligence.name, side.intelligence.fingerprint, side.arm, side.variant),
-            *(task.name, task.manifest.content_hash, config_hash(task, side.arm, side.variant)),
+            *(task.name, task.manifest.content_hash, repetition.config_hash),
         ): label
         for analysis in analyses
         for label, side in analysis.sides.items()
         for task in analysis.tasks
+        for repetition in side.repetitions.get(task.name, ())
     }
     sides = pl.DataFrame(
         [(*key, label) for key, label in current.items()],
         schema=dict.fromkeys((*_SIDE, *_BUILD, "side"), pl.String),
         orient="row",
     )
-    attempts = runs.join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
+    attempts = runs.filter(~pl.col("damaged")).join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
     failure = pl.coalesce(
         pl.when(pl.col("error_kind") == "infra").then(pl.lit(INFRASTRUCTURE)),
         pl.col("cause").cast(pl.String),

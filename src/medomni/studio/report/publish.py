@@ -57,7 +57,8 @@ def publish(
         raise UsageError(
             f"--min-count must be {LOWEST_MIN_COUNT} or more: bands any narrower hide too little."
         )
-    (analysis, *others), _ = analyse(Records.read(workspace), selection)
+    analyses, _ = analyse(Records.read(workspace), selection)
+    analysis, *others = (one for one in analyses if not one.generation)
     if others:
         choices = " or ".join(one.selection.as_arguments for one in (analysis, *others))
         raise UsageError(f"A bundle holds one set or task. Add {choices}.")

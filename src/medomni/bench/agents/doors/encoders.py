@@ -17,12 +17,11 @@ from medomni.bench.agents.episode import Episode
 from medomni.bench.sandbox.http import read_body
 from medomni.core import plugins
 from medomni.core.contracts.gateway_api import SCOPE_HEADER
-from medomni.core.contracts.records import REACHED_AN_ENCODER, EncoderCall, EncoderUse
+from medomni.core.contracts.records import REACHED_AN_ENCODER, TABLE_FAMILIES, EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.core.service import Service
 from medomni.core.workspace import Workspace
 
-TABLE_FAMILIES = ("clinical-measurement-irregular", "clinical-free-text")  # Both are read from events.csv.
 _BUSY_TRIES, _BUSY_WAIT_SECONDS = 600, 1.0
 
 

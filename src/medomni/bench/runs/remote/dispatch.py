@@ -9,13 +9,12 @@ from pathlib import Path
 
 from medomni.bench.ledger import batch_key
 from medomni.bench.runners.base import Batch, Runner
-from medomni.core.workspace import Workspace
 from medomni.bench.runs.attempts import Result, Terms
 from medomni.bench.runs.budget import Budget, SharedBudget
-from medomni.bench.runs.plan import Plan
 from medomni.bench.runs.remote.job import Job, Pulse
 from medomni.bench.runs.remote.worker import SESSION_PREFIX, work
 from medomni.core import cluster
+from medomni.core.workspace import Workspace
 
 _PARTING_SECONDS = 30
 

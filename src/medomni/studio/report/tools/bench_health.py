@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import ClassVar
 
-from medomni.bench.agents.doors.encoders import TABLE_FAMILIES
 from medomni.core.built import BuiltTask, content_folder
-from medomni.core.contracts.records import EncoderCall
+from medomni.core.contracts.records import TABLE_FAMILIES, EncoderCall
 from medomni.core.workspace import Workspace
 from medomni.perception.api import list_encoders
 from medomni.studio.datasets.census import staged_files

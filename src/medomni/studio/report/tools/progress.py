@@ -11,10 +11,11 @@ from typing import Annotated, ClassVar
 import typer
 from filelock import FileLock, Timeout
 
-from medomni.bench.ledger import Key, Ledger, read_goal, record_key
+from medomni.bench.ledger import Ledger
 from medomni.bench.scoring.tables import dollars
+from medomni.bench.stored import read_goal
 from medomni.core.built import arm_label
-from medomni.core.contracts.records import RunRecord
+from medomni.core.contracts.records import Key, RunRecord, record_key
 from medomni.core.workspace import Workspace
 from medomni.studio.report.tools.runs import attempts, find_run
 from medomni.studio.tools import Findings, Run, ToolKind
@@ -57,11 +58,11 @@ class Progress:
         folder = find_run(workspace, subject)
         running = _is_running(workspace, folder)
         records, goal = attempts(folder), read_goal(folder)
-        if not (records and goal and goal.batches):
+        ledger = Ledger(folder, goal.atoms if goal else ())
+        if not ((records or ledger.batches) and goal and goal.batches):
             summary = {"run": folder.name, "state": "running" if running else "stopped"}
             why = "Its latest start names no task. Run it again." if records else "No atom has finished yet."
             return Findings({"run": [summary]}, [why])
-        ledger = Ledger(folder, goal.atoms)
         lost: dict[Key, set[str]] = {}
         for record in records:
             if record.error_kind == "infra":
@@ -77,9 +78,15 @@ class Progress:
                 "failed": sum(results[atom] for atom in done),
                 "to_retry": len(lost.get(key, set()) & (atoms - done)),
             }
+            if batch := ledger.batches.get(key):  # A model's, of all the anchors.
+                counts |= {"done": batch.n_anchors, "of": batch.n_anchors, "failed": batch.n_failed}
             total.update(counts)
             rows.append({"task": task, "arm": arm_label(arm, variant), "rep": rep, **counts})
-        left, pace, cost = total["of"] - total["done"], seconds_per_atom(records), ledger.cost
+        left, pace, cost = (
+            total["of"] - total["done"],
+            seconds_per_atom(records) if records else None,
+            ledger.cost,
+        )
         paid_for = sum(map(len, ledger.results.values()))  # With those of earlier starts on these tasks.
         projected = cost + cost / paid_for * left if cost and paid_for else cost
         overall = {

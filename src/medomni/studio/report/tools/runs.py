@@ -27,4 +27,4 @@ def find_run(workspace: Workspace, name: str) -> Path:
 
 
 def attempts(folder: Path) -> list[RunRecord]:
-    return list(read_records(folder / "runs.jsonl", RunRecord))
+    return list(read_records(folder / "runs.jsonl", RunRecord, skip_damaged=True))

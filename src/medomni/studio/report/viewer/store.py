@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from medomni.bench.scoring.targets import Question
+from medomni.bench.stored import BATCHES, RUNS
 from medomni.core.built import content_folder
 from medomni.core.errors import unknown
 from medomni.core.files import file_identity, json_sha256
@@ -54,7 +55,8 @@ class Store:
     def state(self) -> str:
         workspace = self.workspace
         manifests = content_folder(workspace.tasks, "").glob("*/manifest.json")
-        files = sorted([*workspace.runs.glob("*/runs.jsonl"), *manifests])
+        records = (path for name in (RUNS, BATCHES) for path in workspace.runs.glob(f"*/{name}"))
+        files = sorted([*records, *manifests])
         return json_sha256([file_identity(file) for file in files])[:16]
 
     def current(self) -> Snapshot:
