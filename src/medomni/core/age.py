@@ -1,10 +1,15 @@
 """A patient's age, as evidence, models and labels all count it."""
 
+from collections.abc import Sequence
+from datetime import date
+
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+
+Times = date | Sequence[date | None] | NDArray[np.datetime64] | NDArray[np.int64]
 
 
-def age_in_years(born: ArrayLike, at: ArrayLike) -> NDArray[np.float64]:
+def age_in_years(born: Times, at: Times) -> NDArray[np.float64]:
     """How many birthdays have come by `at`. Both are datetimes, or microseconds; NaN where one is missing.
 
     Whole years, since a fraction would tell the day of the year on which `at` falls.

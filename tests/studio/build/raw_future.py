@@ -93,14 +93,11 @@ def rewrite_mimic(source, out, prediction_times):
 
 
 def rewrite_vitaldb(source, out):
-    """T is the end of surgery."""
+    """T is the end of anaesthesia."""
     cases = pl.read_csv(source / "clinical_data.csv", infer_schema=False)
     out.mkdir()
     cases.with_columns(
-        C("^intraop_.*$").str.replace(r"^.*$", "777").fill_null("777"),
         icu_days=pl.lit("9"),
         death_inhosp=pl.lit("1"),
-        dis=pl.lit("-5"),
-        aneend=C("opend").cast(pl.Int64) + 1,
-        caseend=C("opend").cast(pl.Int64) + 2,
+        dis=pl.lit("9000000"),
     ).write_csv(out / "clinical_data.csv")

@@ -1,11 +1,14 @@
 """Each proof passes on a sound task, and fails on the leak that it exists for."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from medomni.core.selection import select
+from medomni.core.timeline.predicates import Match
 from medomni.studio.build import recordings, training
+from medomni.studio.build.cohorts import compiled
 from medomni.studio.build.cohorts.evidence import cut
 from medomni.studio.build.leaks.run import check_tasks
 from medomni.studio.preview.dummy_files import Patient, write_family
@@ -90,11 +93,15 @@ def test_a_label_decided_before_t(clinic):
     assert not any("SURVEY//mood" in path.read_text() for path in clinic.workspace.tasks.rglob("events.csv"))
 
 
-def test_a_patient_dead_at_t(clinic):
+def test_a_patient_dead_at_t(clinic, monkeypatch):
     for stay in clinic.stays:
         stay["left"] = stay["admitted"] + timedelta(hours=20 if stay["died"] else 90)
     clinic.save()
     ask_about_mood(clinic)  # A forward label would leave the dead out by itself.
+    dead = {stay["id"] for stay in clinic.stays if stay["died"]}
+    assert not dead & {atom.subject for atom in clinic.build().content.atoms}
+    monkeypatch.setattr(compiled, "DIED", replace(compiled.DIED, predicate=Match()))
+    clinic.edit("n10.yaml", "n: 10", "n: 12")
     assert "dead at T" in failures(clinic)["eligible at T"]
 
 

@@ -92,7 +92,13 @@ def test_vitaldb_answers_equal_the_raw_file(built, real_data):
         seconds = [
             (atom.prediction_time - datetime(2100, 1, 1)).total_seconds() for atom in task.content.atoms
         ]
-        assert seconds == [int(case["opend"]) for case in chosen]
+        assert seconds == [
+            max(float(case["aneend"]), int(case["caseend"]), int(case["opend"]) + 1) for case in chosen
+        ]
+        for atom, case in zip(task.content.atoms, chosen, strict=True):
+            shown = raw(task.atom_folder(task.manifest.arms[0], atom.atom) / "environment/data/events.csv")
+            lost = [float(row["value"]) for row in shown if row["code"] == "CASE//intraop_ebl"]
+            assert lost == [float(case["intraop_ebl"] or 0)] * bool(case["intraop_ebl"])
 
 
 def staged(workspace, task, path, scratch):

@@ -61,6 +61,25 @@ def test_a_phrase_is_found_however_its_words_are_joined(text, found):
     assert pl.Series([text]).str.contains(mention_regex(["heart failure"])).item() == found
 
 
+@pytest.mark.parametrize(
+    ("word", "found", "passed"),
+    [
+        (
+            "BUN",
+            ["BUN", "bun/cr", "BUN_ApacheIV", "BunScore", "high BUNs", "BUN2"],
+            ["Bundle", "BUNDLE", "bunion"],
+        ),
+        ("aki", ["AKI stage 2", "(AKI)"], ["Akinesia"]),
+        ("BUN*", ["BUN", "Bundle"], ["Abundant"]),
+        ("CVVH", ["CVVHDF"], []),
+        ("neph", ["Nephrology"], ["Epinephrine"]),
+    ],
+)
+def test_an_abbreviation_is_a_whole_word_and_a_longer_word_a_stem(word, found, passed):
+    texts = pl.Series(found + passed)
+    assert texts.filter(texts.str.contains(mention_regex(Guard(mentions=word).mentions))).to_list() == found
+
+
 @settings(max_examples=300)
 @given(
     joined("T", "end", "left", " ", "+", "-", "7", "1.5", "9" * 30, "d", "h", "m", "e9", "٣", "\n", most=6)
@@ -110,7 +129,7 @@ def test_a_rare_code_may_be_absent(clinic):
     ("file", "old", "new", "message"),
     [
         ("template.yaml", "input:", "exclude:\n  mentions: mood, item\ninput:", "as an item of a list"),
-        ("template.yaml", "input:", "exclude: {mentions: 'moo*'}\ninput:", "no wildcard"),
+        ("template.yaml", "input:", "exclude: {mentions: 'm*od'}\ninput:", "no wildcard"),
         ("template.yaml", "input:", "exclude: {codes: 'LAB//[9-0]*'}\ninput:", "runs backwards"),
         ("n10.yaml", "select", "require: [{none: {codes: MEDS_DEATH, from: T}}]\nselect", "T to T is empty"),
         ("n10.yaml", "select", "require: [{none: {codes: LAB*, from: anchor + 2d}}]\nselect", "is empty"),

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
+
 from medomni.studio.build.plan import nodes as n
 from tests.core.timeline import oracle as kernel
 from tests.core.timeline.oracle import Row, float32
@@ -11,6 +13,14 @@ from tests.core.timeline.oracle import Row, float32
 
 def as_datetime(microseconds):
     return datetime(1970, 1, 1) + timedelta(microseconds=microseconds)
+
+
+def day_edge(microseconds, last):
+    moment = as_datetime(microseconds)
+    if f"{moment:%T}" != "23:59:59" and moment.time() != datetime.min.time():
+        return microseconds
+    edge = datetime.combine(moment.date(), (datetime.max if last else datetime.min).time())
+    return (edge - as_datetime(0)) // timedelta(microseconds=1)
 
 
 @dataclass
@@ -26,11 +36,29 @@ class Anchor:
                 origin = self.moment(node.origin)
                 return None if origin is None else origin + node.microseconds
             case n.Seek():
-                ends = (node.origin, None) if node.forward else (None, node.origin)
-                window = n.Window(*ends, node.inclusive, node.inclusive, node.clock, node.same_visit)
-                times = [time for time, _ in self.events(node.predicate, window) or ()]
-                return (min if node.forward else max)(times, default=None)
+                return self.seek(node)[0]
+            case n.Closing():
+                time, row = self.seek(node.found)
+                if time is None:
+                    return None
+                visits = (row.visit, self.trigger.visit)
+                is_apart = node.is_paired if None in visits else visits[0] != visits[1]
+                openers = kernel.events(node.opener, self.record, "time")
+                is_later = any(self.trigger.time < at < day_edge(time, last=False) for at, _ in openers)
+                return None if is_apart and is_later else time
+            case n.DayEdge():
+                return None if (origin := self.moment(node.origin)) is None else day_edge(origin, node.last)
+            case n.Clip():
+                unbounded = 2**63 - 1 if node.earlier else 1 - 2**63
+                origin = unbounded if node.origin is None else self.moment(node.origin)
+                limit = self.moment(node.limit)
+                return origin if None in (origin, limit) else (min if node.earlier else max)(origin, limit)
         raise AssertionError(node)
+
+    def seek(self, node):
+        ends = (node.origin, None) if node.forward else (None, node.origin)
+        window = n.Window(*ends, node.inclusive, node.inclusive, node.clock, node.same_visit)
+        return (self.events(node.predicate, window) or [(None, None)])[0 if node.forward else -1]
 
     def events(self, predicate, window):
         if any(bound is not None and self.moment(bound) is None for bound in (window.start, window.end)):
@@ -54,6 +82,18 @@ class Anchor:
             case n.Difference():
                 left, right = self.quantity(node.left), self.quantity(node.right)
                 return None if None in (left, right) else left - right
+            case n.Change():
+                values = [self.quantity(node.later), self.quantity(node.baseline)]
+                if None in values:
+                    return None
+                later, baseline = (float(str(np.float32(value))) for value in values)
+                return later - baseline if not node.relative else later / baseline if baseline > 0 else None
+            case (
+                n.Baseline() | n.Bounded()
+            ):  # These rows hold no bound; test_bounds.py has an oracle for those.
+                return self.quantity(node.part)
+            case n.LeftOpen():
+                return 0
             case n.Compare():
                 if (value := self.quantity(node.quantity)) is None:
                     return None

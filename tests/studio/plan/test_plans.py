@@ -49,14 +49,21 @@ class Plans(random.Random):
             return n.Trigger()
         if self.flip():
             return n.Shift(self.moment(depth - 1), self.randint(-2, 3))
+        if self.flip(0.1):
+            return n.DayEdge(self.moment(depth - 1), self.flip())
         origin = self.moment(depth - 1) if self.flip(0.8) else None
         clock = self.choice(["time", "occurred_at"])
-        return n.Seek(origin, self.predicate(), self.flip(), self.flip(), clock, self.flip(0.2))
+        seek = n.Seek(origin, self.predicate(), self.flip(), self.flip(), clock, self.flip(0.2))
+        if self.flip(0.3):
+            return n.Closing(replace(seek, predicate=self.match()), self.predicate(), self.flip())
+        return seek
 
     def window(self):
         if self.flip(0.1):
             return n.Window(clock="static")
         start, end = (self.moment() if self.flip(0.7) else None for _ in range(2))
+        start = n.Clip(start, self.moment(), earlier=False) if self.flip(0.1) else start
+        end = n.Clip(end, self.moment(), earlier=True) if self.flip(0.1) else end
         return n.Window(
             start, end, self.flip(), self.flip(), self.choice(["time", "occurred_at"]), self.flip(0.25)
         )
@@ -70,6 +77,8 @@ class Plans(random.Random):
         ]
         branches = [
             lambda: n.Difference(self.number(depth - 1), self.number(depth - 1)),
+            lambda: n.Change(self.number(depth - 1), self.number(depth - 1), self.flip()),
+            lambda: self.choice([n.Baseline, n.Bounded])(self.number(depth - 1)),
             lambda: n.Bins(self.number(depth - 1), (0, 1.1, 1.3)),
             lambda: n.Cases(self.several(lambda d: (self.truth(d), self.number(d)), depth), self.number(0)),
         ]
@@ -86,6 +95,7 @@ class Plans(random.Random):
         branches = [
             lambda: n.All(self.several(self.truth, depth)),
             lambda: n.Some(self.several(self.truth, depth)),
+            lambda: n.LeftOpen(self.number(depth - 1)),
             lambda: n.Not(self.truth(depth - 1)),
         ]
         return self.choice(leaves + branches * (depth > 0))()

@@ -57,8 +57,10 @@ class SomeCodes(Codes):
 
 
 def _is_one_phrase(text: str) -> str:
-    if not re.fullmatch(r"\s*\w[^,;*?]+", text):
-        raise ValueError("give each word or phrase as an item of a list, with no wildcard: [sepsis, septic].")
+    if not re.fullmatch(r"\s*\w[^,;*?]+\*?", text):
+        raise ValueError(
+            "give each word or phrase as an item of a list, with no wildcard inside it: [sepsis, septic]."
+        )
     return text
 
 
@@ -68,7 +70,8 @@ class Guard(Codes):
     mentions: OneOrMore[Annotated[str, Field(max_length=100), AfterValidator(_is_one_phrase)]] = Field(
         (),
         max_length=200,
-        description="Words that begin a word of a row's code, description or text, in any letter case.",
+        description="Words that begin a word of a row's code, description or text, in any letter case. "
+        "One of up to three characters, such as BUN, must be the whole word, unless `*` follows it.",
     )
     families: OneOrMore[Name] = ()
 
@@ -98,8 +101,11 @@ class CountedEvents(Events):
     count: int = Field(1, ge=1, description="How many events it takes.")
 
 
+Pick = Literal["first", "last", "min", "max", "sum", "mean"]
+
+
 class ValueRule(Events):
-    pick: Literal["first", "last", "min", "max", "sum", "mean"] = "last"
+    pick: Pick = "last"
     op: Literal["<", "<=", "==", "!=", ">=", ">"] | None = None
     x: float | None = None
     bins: tuple[float, ...] = Field((), description="Rising edges; a value at an edge is in the class above.")
@@ -111,6 +117,30 @@ class ValueRule(Events):
         if list(self.bins) != sorted(set(self.bins)):
             raise ValueError("`bins` must rise.")
         return self
+
+
+class Baseline(Contract):
+    """A value of the same codes that was known by T."""
+
+    start: MomentText | None = Field(None, alias="from")
+    end: MomentText = Field("T", alias="to")
+    pick: Pick = "last"
+
+
+class ChangeRule(ValueRule):
+    """How a value differs from its baseline. Its window starts where the baseline's ends, unless bounded."""
+
+    baseline: Baseline = Field(default_factory=Baseline)
+    measure: Literal["ratio", "difference"] = Field(description="The value over the baseline, or less it.")
+
+    @property
+    def later(self) -> Self:
+        return self.model_copy(update={"start": self.start or self.baseline.end})
+
+    @property
+    def before(self) -> Self:
+        """The baseline, as a rule for a value."""
+        return self.model_copy(update={**dict(self.baseline), "include_from": False, "include_to": True})
 
 
 class HookRule(Events):
@@ -133,6 +163,7 @@ class Rule(Contract):
     any: CountedEvents | None = Field(None, description="The same as `exists`.")
     none: CountedEvents | None = None
     value: ValueRule | None = None
+    change: ChangeRule | None = None
     cases: tuple[Case, ...] | None = None
     hook: HookRule | None = None
     all_of: tuple["Rule", ...] | None = None
@@ -140,6 +171,10 @@ class Rule(Contract):
     occurs: MomentText | None = None
     otherwise: int | None = Field(None, alias="else")
     default: float | None = Field(None, description="Stands in where the rule gives no value.")
+
+    @property
+    def counted(self) -> CountedEvents | None:
+        return self.exists or self.any or self.none
 
     @property
     def kinds(self) -> list[str]:
@@ -174,6 +209,10 @@ class FollowUp(Contract):
     same_visit: bool = Field(False, description="The proof must be of the anchor's visit.")
     death: Literal["positive", "negative", "exclude", "ignore"] = Field(
         description="What a death before `until` means; `ignore` if the outcome is recorded all the same."
+    )
+    death_on_the_day: Literal["before", "after"] = Field(
+        "before",
+        description="When a death came that has only a date, if a named `until` is on that day.",
     )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from medomni.core.durations import microseconds
+from medomni.studio.build.cohorts.code_patterns import is_abbreviation
+from medomni.studio.build.cohorts.follow_up import settling_answer
 from medomni.studio.contracts import recipe as r
 
 _UNITS = (("day", 86_400_000_000), ("hour", 3_600_000_000), ("minute", 60_000_000), ("second", 1_000_000))
@@ -104,12 +106,12 @@ class Wording:
         def each(rules: Sequence[r.Rule]) -> list[Line]:
             return [self.rule(one, in_label=in_label) for one in rules]
 
-        if counted := rule.exists or rule.any or rule.none:
+        if counted := rule.counted:
             one, several = ("no", "fewer than") if rule.none else ("a", "at least")
             amount = f"is {one} record" if counted.count == 1 else f"are {several} {counted.count} records"
             return Line(f"There {amount} of {self._events(counted, in_label)}")
-        if value := rule.value:
-            number = f"The {_PICKS[value.pick]} value of {self._events(value, in_label)}"
+        if value := rule.value or rule.change:
+            number = self._number(value, in_label)
             if value.op:
                 return Line(f"{number} is {_OPERATORS[value.op]} {value.x:.10g}")
             return Line(number, list(_bins(value.bins)))
@@ -127,6 +129,16 @@ class Wording:
         if rule.one_of is not None:
             return Line("At least one of these holds:", each(rule.one_of))
         return Line("All of these hold:", each(rule.all_of or ()))
+
+    def _number(self, value: r.ValueRule, in_label: bool) -> str:
+        if not isinstance(value, r.ChangeRule):
+            return f"The {_PICKS[value.pick]} value of {self._events(value, in_label)}"
+        later, baseline = value.later, value.before
+        return (
+            f"The {_PICKS[later.pick]} value of {self._events(later, in_label)}, "
+            f"{'divided by' if value.measure == 'ratio' else 'less'} "
+            f"the {_PICKS[baseline.pick]} value of {self._events(baseline, False)},"
+        ).removesuffix("" if value.op else ",")
 
     def requirements(self, requirements: Sequence[r.Requirement]) -> Iterator[Line]:
         for one in requirements:
@@ -147,7 +159,7 @@ class Wording:
             return ""
         visit = " in the anchor's visit" if follow_up.same_visit else ""
         proof = follow_up.observed_by
-        is_settled = label.exists or label.any or label.none
+        is_settled = settling_answer(label) is not None
         sentence = (
             "Once such records are found, that settles it. Other patients" if is_settled else "Patients"
         )
@@ -173,7 +185,8 @@ def guards(all_guards: Sequence[r.Guard]) -> Iterator[Line]:
     families = list(dict.fromkeys(family for guard in all_guards for family in guard.families))
     if patterns:
         yield Line(f"Every record of {codes(patterns, ', ')}")
-    if words:
-        yield Line(f"Every record with a word that begins {', '.join(f'“{word}”' for word in words)}")
+    for wording, is_whole in (("a word that begins", False), ("the word", True)):
+        if quoted := [f"“{word.removesuffix('*')}”" for word in words if is_abbreviation(word) == is_whole]:
+            yield Line(f"Every record with {wording} {', '.join(quoted)}")
     if families:
         yield Line(f"Every file of {codes(families, ', ')}")

@@ -34,7 +34,17 @@ labels:
     value: {codes: OMOP//moca_total_score, to: T, at_most: 30, op: "<", x: 26}
     guard: &cognition
       # Every item and subscore of the test.
-      if_present: "*//moca*"
+      if_present:
+        - "*//moca*"
+        - "*//*_visuospatial_executive*"
+        - "*//naming*"
+        - "*//memory_trial*"
+        - "*//digitspan*"
+        - "*//lettera*"
+        - "*//subtraction*"
+        - "*//repetition*"
+        - "*//fluency_language*"
+        - "*//delayed_recall*"
       mentions: [moca, dementia, alzheimer, cognitive]
 
   moca_orientation:
@@ -166,6 +176,9 @@ labels:
       if_present:
         - "*//mhterm_dm*"
         - "*//mhterm_predm*"
+        - "*//mh_dm*"
+        - "*//paid*"  # Problem Areas In Diabetes, a questionnaire.
+        - "*//dml*"  # The care of one's diabetes.
         - "*//cmtrt_*"
         - "*//import_hba1c"
         - "*//import_glucose"

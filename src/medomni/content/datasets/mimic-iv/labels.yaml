@@ -7,6 +7,12 @@ definitions:
       none: {codes: HOSPITAL_DISCHARGE//*, same_visit: true}
     - name: alive at T
       none: {codes: MEDS_DEATH}
+  # A patient who is bound for intensive care arrives there minutes or hours after the time of admission.
+  on_a_ward_at_T:
+    - name: not in intensive care by T
+      none: {codes: ICU_ADMISSION//*, same_visit: true}
+    - name: on a ward by T
+      any: {codes: TRANSFER_TO//admit//*, if_present: TRANSFER_TO//transfer//*, same_visit: true}
 
 # A diagnosis label reads the codes of the anchor's own stay, which are assigned at its discharge.
 # Its guard removes the diagnosis under any name, and treatments given for little else. Signs and tests stay.
@@ -94,8 +100,8 @@ labels:
 
   lab_ckd:
     question: >-
-      Has this patient had an eGFR under 60 (CKD-EPI 2021, from a day's median creatinine)
-      on two days at least 90 days apart?
+      Has this patient's eGFR (CKD-EPI 2021, from a day's median creatinine) ever stayed under 60 for
+      90 days or more, on every day on which it was measured?
     hook:
       function: chronic_kidney_disease
       codes: LAB//50912//*
@@ -161,7 +167,8 @@ labels:
   in_hospital_death:
     question: Will this patient die before the end of this hospital stay?
     exists: {codes: MEDS_DEATH, from: T, to: discharge}
-    follow_up: {until: discharge, death: positive}
+    # A death in hospital has its time. One with only a date came after the patient left.
+    follow_up: {until: discharge, death: positive, death_on_the_day: after}
 
   icu_admission:
     question: Will this patient be admitted to intensive care during this hospital stay?

@@ -43,12 +43,12 @@ tables:
       preop_cr: 0.85 * EXP(0.2 * _frail + 0.2 * normal())
       airway: [Oral]
       aline1: [Left radial, Right radial]
-      intraop_ebl: ROUND(200 * EXP(_risk + 0.3 * normal()))
-      intraop_rbc: icu_days
+      intraop_ebl: ROUND(200 * EXP(0.3 * _frail + 0.8 * normal()))
+      intraop_rbc: CASE WHEN intraop_ebl > 800 THEN 2 ELSE 0 END
   recordings:
     per: cases
     columns:
-      _begins: opend - 20  # A short stretch that runs past the end of surgery keeps the files small.
+      _begins: caseend - 20  # A short stretch that runs past T keeps the files small.
     files:
       - writer: vital
         path: vital_files/{caseid:04}.vital

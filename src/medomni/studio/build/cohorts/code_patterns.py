@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 WILDCARD = re.compile(r"(\*+|\?|\[(?:[A-Za-z0-9](?:-[A-Za-z0-9])?)+\])")
 MOST_PATTERNS = 2_000
 MOST_INNER_WILDCARDS = 100  # Each adds to the work for every code; a `*` at a pattern's end does not.
+LONGEST_ABBREVIATION = 3
 _MOST_BRANCHINGS = 20  # The engines limit how deep groups nest.
 
 
@@ -54,11 +55,23 @@ def as_regex(patterns: Iterable[str]) -> str:
     return f"^(?s:{_factored(sorted(choices) or [()])})$"
 
 
+def is_abbreviation(word: str) -> bool:
+    """So short that it begins unrelated words, as BUN does bundle. A last `*` makes it a stem."""
+    return len(word.strip()) <= LONGEST_ABBREVIATION and not word.endswith("*")
+
+
 def mention_regex(words: Iterable[str]) -> str:
-    """Any run of spaces or punctuation stands for any other: `heart failure` finds HEART_FAILURE."""
-    gap = r"[\s_/,.-]+"
-    phrases = (gap.join("".join(_escaped(part)) for part in re.split(gap, word.strip())) for word in words)
-    return f"(?i)(?:^|[^a-z0-9])(?:{'|'.join(phrases)})"
+    """Any run of spaces or punctuation stands for any other: `heart failure` finds HEART_FAILURE.
+
+    An abbreviation must end its word, but for a plural, a number or a joined word: CVAs, CKD3, BunScore.
+    """
+    gap, end = r"[\s_/,.-]+", r"(?:s?(?:$|[^a-z])|(?-i:[A-Z][a-z]))"
+
+    def phrase(word: str) -> str:
+        parts = re.split(gap, word.removesuffix("*").strip())
+        return gap.join("".join(_escaped(part)) for part in parts) + (end if is_abbreviation(word) else "")
+
+    return f"(?i)(?:^|[^a-z0-9])(?:{'|'.join(map(phrase, words))})"
 
 
 def could_match(code: str, patterns: Iterable[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 
 from medomni.bench.arms import Arm
 from medomni.core import plugins
@@ -12,18 +13,21 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
+from medomni.core.targets import KINDS, kind_of
 from medomni.core.timeline.predicates import Match
 from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.evidence import AGE, BIRTH, EvidenceRules, with_age_code
-from medomni.studio.build.cohorts.rules import Read, RuleCompiler, canonical, classes_of
+from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.cohorts.rules import Read, RuleCompiler, bounded, canonical, classes_of
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
 
-BUILDER, BUILDER_VERSION = "medomni-v1", "1"  # Raise it when the same config would build another task.
+BUILDER, BUILDER_VERSION = "medomni-v1", "2"  # Raise it when the same config would build another task.
 ACES_LABEL = "aces"
 HAS_FILES = "has the files that must convert"
+NOT_DEAD = "no death before T"
 STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
 
 
@@ -105,7 +109,7 @@ def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
             name, Match(pattern=as_regex(anchor.event)), n.Shift(n.Trigger(), plus), pick=anchor.pick
         )
         return plan, RuleCompiler(
-            task, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
+            task, plan.trigger, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
         )
 
     from medomni.studio.build.cohorts.from_aces import read_aces
@@ -113,14 +117,17 @@ def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
     assert task.cohort.aces is not None
     aces = read_aces(task.template_path.parent, task.cohort.aces)
     used: dict[str, object] = {"aces": [aces.task_sha256, aces.predicates_sha256]}
-    return aces.plan, RuleCompiler(task, aces.plan.prediction_time, None, used=used)
+    return aces.plan, RuleCompiler(task, aces.plan.trigger, aces.plan.prediction_time, None, used=used)
 
 
 def compile_task(task: TaskDefinition) -> CompiledTask:
     template, cohort = task.template, task.cohort
     plan, compiler = _origin(task)
     has_files = (Requirement(name=HAS_FILES, files=cohort.converts),) if cohort.converts else ()
-    steps = [*plan.steps, *compiler.steps(cohort.require + has_files)]
+    steps = [
+        *(replace(step, condition=bounded(step.condition)) for step in plan.steps),
+        *compiler.steps(cohort.require + has_files),
+    ]
     if (source := cohort.source).fraction < 1:
         steps.insert(
             0,
@@ -148,8 +155,13 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             )
         )
         _require_fitting_metric(targets[-1])
-        outputs.append((wanted.name, quantity))
-        steps.append(n.Step(f"{wanted.name} is observed", n.Defined(quantity)))
+        answer = bounded(quantity)
+        if answer is not quantity:
+            steps.append(n.Step(f"no bound leaves {wanted.name} open", n.Not(n.LeftOpen(quantity))))
+        outputs.append((wanted.name, answer))
+        steps.append(n.Step(f"{wanted.name} is observed", n.Defined(answer)))
+    if not any(departure.check == "eligible at T" for departure in template.departures):
+        steps.append(n.Step(NOT_DEAD, n.Not(n.Occurs(DIED, by=plan.prediction_time))))
     steps_by_t = tuple(compiler.steps_by_t)
     if cohort.select.also_by:
         outputs.append(
@@ -199,10 +211,10 @@ def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
 def _require_fitting_metric(target: Target) -> None:
     if target.metric not in plugins.names("metrics"):
         raise unknown("metric", target.metric, plugins.names("metrics"))
-    if (target.metric == "auc" and target.classes != (0, 1)) or (
-        target.metric == "qwk" and not target.classes
-    ):
-        fitting = "qwk" if target.classes else "mae"
+    # Each kind's own metric needs that kind, or a narrower one: yes or no is ordinal, and a class a number.
+    narrower = list(takewhile(lambda kind: kind.name != target.kind, KINDS.values()))
+    if target.metric in (kind.default_metric for kind in narrower):
         raise MedOmniError(
-            f"{target.metric} cannot score the label of {target.name}. Set `metric: {fitting}`."
+            f"{target.metric} cannot score the label of {target.name}. "
+            f"Set `metric: {kind_of(target).default_metric}`."
         )

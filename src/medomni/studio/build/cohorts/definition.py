@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from medomni.core.content import content_roots, find_content, list_content
+from medomni.core.contracts.dataset import DatasetPackage
 from medomni.core.contracts.reading import read_document, read_yaml
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
@@ -41,6 +42,12 @@ class TaskDefinition:
             definitions=_merged({path: library.definitions for path, library in found.items()}),
             labels=_merged({path: library.labels for path, library in found.items()}),
         )
+
+    @cached_property
+    def package(self) -> DatasetPackage | None:
+        """None for a dataset that comes in MEDS."""
+        paths = filter(Path.exists, (folder / "package.yaml" for folder in self.dataset_folders))
+        return next((read_yaml(path, DatasetPackage) for path in paths), None)
 
     @property
     def test_patients(self) -> tuple[TestPatient, ...]:

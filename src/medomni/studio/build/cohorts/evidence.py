@@ -11,6 +11,7 @@ import polars as pl
 from medomni.core.age import age_in_years
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.timeline.series import EARLIEST, Ints, Series
+from medomni.core.timeline.shard import Shard
 from medomni.studio.build.cohorts.code_patterns import as_regex, could_match, mention_regex
 from medomni.studio.contracts.recipe import Guard, Inputs
 
@@ -79,6 +80,11 @@ def with_age_code(codes: pl.DataFrame) -> pl.DataFrame:
     if AGE in codes["code"] or BIRTH not in codes["code"]:
         return codes
     return codes.vstack(pl.DataFrame([(AGE, "Age", False)], codes.schema, orient="row"))
+
+
+def as_shard(events: pl.DataFrame) -> Shard:
+    """So that a plan can be run on events that are in memory."""
+    return Shard(events.to_arrow(compat_level=pl.CompatLevel.oldest()))
 
 
 def cut(events: pl.DataFrame, subjects: Ints, prediction_times: Ints) -> pl.DataFrame:

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import TypeVar
 
 from medomni.core.contracts.base import Contract
-from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.dataset import FILE_PREFIX, Table
 from medomni.core.errors import MedOmniError, unknown
-from medomni.core.timeline.predicates import Match
-from medomni.studio.build.cohorts.code_patterns import as_regex
+from medomni.core.loading.after_death import DEATH
+from medomni.core.timeline.predicates import Match, Predicate
+from medomni.studio.build.cohorts.code_patterns import as_regex, could_match
 from medomni.studio.build.cohorts.definition import TaskDefinition
+from medomni.studio.build.cohorts.follow_up import FollowedLabel
 from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.plan.bounds import read_by_value
 from medomni.studio.contracts import recipe as r
 
 Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
 HookFunction = Callable[[Sequence[n.Event], datetime], float | None]
 
-DEATH = Match(("MEDS_DEATH",))
 _MOST_REQUIREMENTS = 200
-_UNDEFINED = n.Value(Match(), n.Window(), "last")  # No code matches, so there is never a value.
 
 
 def canonical(contract: Contract) -> object:
@@ -33,6 +34,11 @@ def _some(predicate: Match, window: n.Window) -> n.Quantity:
     return n.Compare(n.Count(predicate, window), ">=", 1)
 
 
+def bounded(quantity: n.Quantity) -> n.Quantity:
+    """So that a result such as `<0.01` counts for what it says, and for no more."""
+    return n.Bounded(quantity) if read_by_value(quantity) else quantity
+
+
 @dataclass(frozen=True)
 class Read:
     """Events that a rule reads."""
@@ -41,11 +47,13 @@ class Read:
     codes: r.Codes
     in_label: bool = False
     past_t: bool = False
+    only_past_t: bool = False
 
 
 @dataclass
 class RuleCompiler:
     task: TaskDefinition
+    trigger: Predicate
     prediction_time: n.Moment
     anchor_to_t: int | None  # Microseconds, where that is the same for every patient.
     reads: list[Read] = field(default_factory=list)
@@ -81,7 +89,7 @@ class RuleCompiler:
                 parts = self._entry("definition", requirement.definition, self.task.library.definitions)
                 steps += self.steps(parts, (*within, requirement.definition))
             elif requirement.has_label:
-                steps.append(n.Step(name, n.Defined(self.label(requirement.has_label)[1])))
+                steps.append(n.Step(name, n.Defined(bounded(self.label(requirement.has_label)[1]))))
             elif requirement.files:
                 each = (r.Rule(exists=r.CountedEvents(codes=(FILE_PREFIX + f,))) for f in requirement.files)
                 steps.append(
@@ -92,7 +100,7 @@ class RuleCompiler:
                     f"The requirement {name!r} gives a number, not true or false. Add `op` and `x`."
                 )
             else:
-                steps.append(n.Step(name, self.rule(requirement, f"Step {name!r}", in_label=False)))
+                steps.append(n.Step(name, bounded(self.rule(requirement, f"Step {name!r}", in_label=False))))
             reads_past_t = any(read.past_t for read in self.reads[already:])
             if not (requirement.definition or requirement.has_label or requirement.occurs or reads_past_t):
                 self.steps_by_t.append(steps[-1])
@@ -104,7 +112,11 @@ class RuleCompiler:
         value = self.rule(label, place, in_label=True)
         looks_past_t = any(read.past_t for read in self.reads[already:])
         if label.follow_up:
-            forward = looks_past_t and not self.task.template.hidden_fact
+            # A hidden fact can be recorded by T, and read from a window that merely stays open.
+            is_hidden = self.task.template.hidden_fact and not any(
+                read.only_past_t for read in self.reads[already:]
+            )
+            forward = looks_past_t and not is_hidden
             return label, self._followed_up(label, label.follow_up, value, place, forward=forward)
         if looks_past_t:
             raise MedOmniError(
@@ -124,21 +136,15 @@ class RuleCompiler:
             self.reads.append(Read(place, follow_up.observed_by))
             proof = n.Window(start=until, same_visit=follow_up.same_visit)
             observed = _some(Match(pattern=as_regex(follow_up.observed_by.patterns)), proof)
-        elif not label.value and "observed_by" not in follow_up.model_fields_set:
+        elif not (label.value or label.change) and "observed_by" not in follow_up.model_fields_set:
             self._require_an_event(follow_up.until, place)
-        cases: list[tuple[n.Quantity, n.Quantity]] = []
-        if forward:  # A follow-up that is over by T leaves nothing to predict.
-            cases.append((n.Occurs(until, by=self.prediction_time), _UNDEFINED))
-        if label.exists or label.any or label.none:
-            # An event that was seen settles the label, however soon the record then ends.
-            seen = n.Compare(value, "==", 0 if label.none else 1)
-            cases.append((n.All((n.Defined(value), seen)), value))
         if follow_up.death != "ignore":
-            self.reads.append(Read(f"{place}, `follow_up.death`", r.Codes(codes=DEATH.codes)))
-            died = _some(DEATH, n.Window(end=until, clock="occurred_at"))
-            meanings = {"positive": n.Constant(1), "negative": n.Constant(0)}
-            cases.append((died, meanings.get(follow_up.death, _UNDEFINED)))
-        return n.Cases((*cases, (observed, value)), _UNDEFINED)
+            self.reads.append(Read(f"{place}, `follow_up.death`", r.Codes(codes=(DEATH,))))
+        counted, anchor = label.counted, self.task.cohort.anchor
+        opens = self.moment(counted.start or "start", place) if counted else None
+        repeats_anchor = bool(counted and anchor and set(counted.patterns) <= set(anchor.event))
+        followed = FollowedLabel(label, follow_up, value, until, observed, opens, repeats_anchor)
+        return followed.quantity(self.prediction_time if forward else None)
 
     @staticmethod
     def _require_an_event(until: str, place: str) -> None:
@@ -164,7 +170,24 @@ class RuleCompiler:
             since = None if named.pick == "last" else n.Trigger()
             match = Match(pattern=as_regex(named.patterns))
             origin = n.Seek(since, match, named.pick == "next", True, "occurred_at", named.same_visit)
+            if named.pick == "next" and not named.same_visit and DEATH not in named.patterns:
+                origin = n.Closing(origin, self.trigger, self._ends_the_anchors_row(named))
         return n.Shift(origin, offset) if offset else origin
+
+    def _ends_the_anchors_row(self, named: r.NamedMoment) -> bool:
+        """Whether one source row, such as a stay's, gives the anchor and, at another time, this moment."""
+        anchor, package = self.task.cohort.anchor, self.task.package
+        if anchor is None or package is None:
+            return False
+
+        def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[str, ...]]:
+            rules = (rule for rule in table.rules if not rule.code.startswith("{"))
+            return {rule.known for rule in rules if could_match(rule.code, patterns)}
+
+        both = (
+            (times(table, anchor.event), times(table, named.patterns)) for table in package.tables.values()
+        )
+        return any(starts and ends and starts.isdisjoint(ends) for starts, ends in both)
 
     def _ends_by_t(self, text: str) -> bool:
         name, offset = r.split_moment(text)
@@ -193,7 +216,8 @@ class RuleCompiler:
             raise MedOmniError(f"{place}: a window cannot run from the record's end, or to its start.")
         self._require_length(events, end, place)
         past_t = not self._ends_by_t(end)
-        self.reads.append(Read(place, events, in_label, past_t))
+        origin, offset = r.split_moment(events.start or "start")
+        self.reads.append(Read(place, events, in_label, past_t, origin == "T" and offset >= 0))
         low = events.above if events.at_least is None else events.at_least
         high = events.below if events.at_most is None else events.at_most
         match = Match((), as_regex(events.patterns), low, high, events.above is None, events.below is None)
@@ -216,11 +240,13 @@ class RuleCompiler:
         def part(inner: r.Rule) -> n.Quantity:
             return self.rule(inner, place, in_label=in_label)
 
-        if counted := rule.exists or rule.any or rule.none:
+        if counted := rule.counted:
             found = self._found(counted, *self._events(counted, place, in_label))
             return n.Not(found) if rule.none else found
         if rule.value:
-            return _value(rule.value, *self._events(rule.value, place, in_label))
+            return _classed(rule.value, _value(*self._events(rule.value, place, in_label), rule.value.pick))
+        if rule.change:
+            return _classed(rule.change, self._change(rule.change, place, in_label))
         if rule.hook:
             match, window = self._events(rule.hook, place, in_label)
             match = replace(match, pattern=as_regex(rule.hook.patterns + rule.hook.context))
@@ -234,6 +260,16 @@ class RuleCompiler:
         if rule.one_of is not None:
             return n.Some(tuple(map(part, rule.one_of)))
         return n.All(tuple(map(part, rule.all_of or ())))
+
+    def _change(self, rule: r.ChangeRule, place: str, in_label: bool) -> n.Quantity:
+        if not self._ends_by_t(rule.baseline.end):
+            raise MedOmniError(f"{place}: a baseline must be known by T. Set `baseline.to` to T or earlier.")
+        later = self._events(rule.later, place, in_label)
+        # Read as a requirement is, so that the baseline is one that the evidence can show.
+        before = _value(*self._events(rule.before, place, in_label=False), rule.baseline.pick)
+        return n.Change(
+            _value(*later, rule.pick), n.Baseline(n.Bounded(before)), relative=rule.measure == "ratio"
+        )
 
     @staticmethod
     def _found(events: r.CountedEvents, match: Match, window: n.Window) -> n.Quantity:
@@ -262,10 +298,14 @@ def _holds_static_facts(window: n.Window) -> bool:
     return window.start is None and not window.same_visit
 
 
-def _value(rule: r.ValueRule, match: Match, window: n.Window) -> n.Quantity:
-    value: n.Quantity = n.Value(match, window, rule.pick)
-    if _holds_static_facts(window):
-        value = n.Cases(((n.Defined(value), value),), n.Value(match, n.Window(clock="static"), rule.pick))
+def _value(match: Match, window: n.Window, pick: r.Pick) -> n.Quantity:
+    value = n.Value(match, window, pick)
+    if not _holds_static_facts(window):
+        return value
+    return n.Cases(((n.Defined(value), value),), n.Value(match, n.Window(clock="static"), pick))
+
+
+def _classed(rule: r.ValueRule, value: n.Quantity) -> n.Quantity:
     if rule.op and rule.x is not None:
         return n.Compare(value, rule.op, rule.x)
     return n.Bins(value, rule.bins) if rule.bins else value
@@ -273,8 +313,8 @@ def _value(rule: r.ValueRule, match: Match, window: n.Window) -> n.Quantity:
 
 def classes_of(rule: r.Rule) -> tuple[int, ...] | None:
     """The values that a rule can give; None if it gives any number."""
-    if rule.value and not rule.value.op:
-        return tuple(range(len(rule.value.bins) + 1)) if rule.value.bins else None
+    if (measured := rule.value or rule.change) and not measured.op:
+        return tuple(range(len(measured.bins) + 1)) if measured.bins else None
     if rule.cases is not None:
         return tuple(sorted({rule.otherwise or 0, *(case.then for case in rule.cases)}))
     return rule.hook.classes if rule.hook else (0, 1)

@@ -10,14 +10,13 @@ import polars as pl
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.rules import EVENT_SCHEMA
-from medomni.core.timeline.shard import Shard
 from medomni.studio.build.cohorts.compiled import HAS_FILES, CompiledTask
-from medomni.studio.build.cohorts.evidence import cut
+from medomni.studio.build.cohorts.evidence import as_shard, cut
 from medomni.studio.build.plan.execute import run_on_shard
 from medomni.studio.build.plan.nodes import Sampled
 from medomni.studio.contracts.recipe import TestPatient
 
-_ZERO = datetime(2150, 1, 1)
+_ZERO = datetime(2150, 1, 1, microsecond=1)  # Midnight itself would be read as a date with no time of day.
 
 
 def _events(patient: TestPatient) -> pl.DataFrame:
@@ -36,9 +35,7 @@ def _failures(task: CompiledTask, patient: TestPatient) -> Iterator[str]:
     steps = tuple(
         step for step in task.plan.steps if not isinstance(step.condition, Sampled) and step.name != HAS_FILES
     )
-    pool = run_on_shard(
-        replace(task.plan, steps=steps), Shard(events.to_arrow(compat_level=pl.CompatLevel.oldest()))
-    )
+    pool = run_on_shard(replace(task.plan, steps=steps), as_shard(events))
     dropped_by = next((left.step for left in pool.attrition if not left.anchors), None)
     if patient.excluded_by is not None:
         if patient.excluded_by not in (dropped_by or ""):

@@ -7,55 +7,92 @@ import numpy as np
 import polars as pl
 
 from medomni.core.timeline.predicates import Match
-from medomni.core.timeline.shard import Shard
+from medomni.core.timeline.series import Floats
+from medomni.studio.build.cohorts.evidence import as_shard
+from medomni.studio.build.cohorts.other_futures import is_decided_by_t
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.evaluate import Anchors
-from medomni.studio.build.plan.execute import run_on_shard
+from medomni.studio.build.plan.execute import first_anchors, run_on_shard
+
+_LATER = "known after T"
 
 
-def _shard(events: pl.DataFrame) -> Shard:
-    return Shard(events.to_arrow(compat_level=pl.CompatLevel.oldest()))
+def _t(anchors: pl.DataFrame) -> pl.Expr:
+    """For anchors that each have a subject of their own."""
+    return pl.col("subject_id").replace_strict(anchors["subject"], anchors["time"], default=None)
 
 
 def _is_known(anchors: pl.DataFrame) -> pl.Expr:
-    """For anchors that each have a subject of their own."""
-    t = pl.col("subject_id").replace_strict(anchors["subject"], anchors["time"], default=None)
-    return (pl.col("time").cast(pl.Int64) <= t).fill_null(True)
+    return (pl.col("time").cast(pl.Int64) <= _t(anchors)).fill_null(True)
+
+
+def _sampled(checked: Checked) -> Iterator[tuple[pl.DataFrame, Anchors]]:
+    """In parts: one sampled anchor for each subject, and their events, with each subject's T beside them."""
+    plan = checked.task.plan
+    for _, sampled, events in checked.sample_events():
+        chosen = sampled.unique("subject", keep="first")
+        events = events.with_columns((~_is_known(chosen)).alias(_LATER), T=_t(chosen))
+        anchors = first_anchors(plan, as_shard(events))
+        found = pl.DataFrame(
+            {"subject": anchors.triggers.owners, "time": anchors.moment(plan.prediction_time)}
+        )
+        anchors.keep(
+            found.to_struct().is_in(chosen.select("subject", "time").to_struct().implode()).to_numpy()
+        )
+        yield events, anchors
+
+
+def _only_later(node: object) -> object:
+    return replace(node, columns=(*node.columns, (_LATER, "true"))) if isinstance(node, Match) else None
+
+
+def _without_the_past(node: object) -> object:
+    """Counts and values lose the events that were known by T. A baseline is meant to read them."""
+    if isinstance(node, n.Baseline):
+        return node
+    if isinstance(node, n.Count | n.Value):
+        return replace(node, predicate=n.rewritten(node.predicate, _only_later))
+    return None
+
+
+def _agree(one: Floats, other: Floats) -> bool:
+    return np.array_equal(one, other, equal_nan=True)
+
+
+def _labels(checked: Checked) -> tuple[tuple[str, n.Quantity], ...]:
+    return checked.task.plan.outputs[: len(checked.task.targets)]
 
 
 def label_is_open_at_t(checked: Checked) -> Iterator[str]:
     """Takes away the label's events that were known by T. If an answer changes, T was too late."""
     if checked.task.definition.template.hidden_fact:
         raise NotApplicable("it is a hidden-fact task")
-    plan = checked.task.plan
-    for _, sampled, events in checked.sample_events():
-        anchors, whole = sampled.unique("subject", keep="first"), _shard(events)
-        everyone = Anchors(whole, whole.series(plan.trigger).distinct())
-        found = pl.DataFrame(
-            {"subject": everyone.triggers.owners, "time": everyone.moment(plan.prediction_time)}
-        )
-        everyone.keep(
-            found.to_struct().is_in(anchors.select("subject", "time").to_struct().implode()).to_numpy()
-        )
-        known = events.select(_is_known(anchors)).to_series().to_numpy()
-        for name, label in plan.outputs[: len(checked.task.targets)]:
-            counted = [node.predicate for node in n.walk(label) if isinstance(node, n.Count | n.Value)]
-            counted += [node.match for node in n.walk(label) if isinstance(node, n.Hook)]
-            read = np.zeros(len(events), bool)
-            for match in n.walk(tuple(counted)):
-                if isinstance(match, Match):
-                    read[whole.rows(match)] = True
-            blanked = events.with_columns(
-                code=pl.when(pl.Series(read & known)).then(pl.lit("")).otherwise("code")
-            )
-            without = Anchors(_shard(blanked), everyone.triggers).quantity(label)
-            if not np.array_equal(everyone.quantity(label), without, equal_nan=True):
-                yield (
-                    f"For some patients {name} is decided by events known at T. "
-                    "Start its window with `from: T`, "
-                    "or set `hidden_fact: true` so that they are guarded."
+    decided = {}
+    for _, anchors in _sampled(checked):
+        for name, label in _labels(checked):
+            hooks = {node for node in n.walk(label) if isinstance(node, n.Hook)}
+            without = anchors.quantity(n.rewritten(label, _without_the_past))
+            if not _agree(anchors.quantity(label), without) or any(
+                is_decided_by_t(h, anchors) for h in hooks
+            ):
+                decided[name] = (
+                    f"For some patients {name} is decided by events known at T. Leave them out with a "
+                    "requirement, or start its window with `from: T`; to compare with a baseline, use a "
+                    "`change` rule. Or set `hidden_fact: true`, so that its events are guarded."
                 )
+    yield from decided.values()
+
+
+def _rests_on_the_future(checked: Checked) -> bool:
+    """Whether some answer changes if what happened after T is taken away."""
+    for events, anchors in _sampled(checked):
+        is_future = pl.coalesce("occurred_at", "time").cast(pl.Int64) > pl.col("T")
+        past = events.with_columns(code=pl.when(is_future).then(pl.lit("")).otherwise("code"))
+        then = Anchors(as_shard(past), anchors.triggers)
+        if not all(_agree(anchors.quantity(label), then.quantity(label)) for _, label in _labels(checked)):
+            return True
+    return False
 
 
 def eligible_at_t(checked: Checked) -> Iterator[str]:
@@ -66,12 +103,14 @@ def eligible_at_t(checked: Checked) -> Iterator[str]:
         yield "A patient was known to be dead at T. Require `none: {codes: MEDS_DEATH}`."
     if task.definition.cohort.aces:
         return
-    if task.plan.pick == "last" and not task.definition.template.hidden_fact:
+    if task.plan.pick == "last" and (
+        not task.definition.template.hidden_fact or _rests_on_the_future(checked)
+    ):
         yield (
             "Which anchor is the last is known only afterwards: it has no return, and every death. "
             "Use `pick: first` or `pick: all`."
         )
-    pool = run_on_shard(replace(task.plan, steps=task.steps_by_t, outputs=()), _shard(events))
+    pool = run_on_shard(replace(task.plan, steps=task.steps_by_t, outputs=()), as_shard(events))
     found = set(zip(pool.subjects.tolist(), pool.prediction_times.tolist(), strict=True))
     if lost := len(set(anchors.iter_rows()) - found):
         yield f"{lost} patients qualify only by what became known after T."

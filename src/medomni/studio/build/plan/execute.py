@@ -18,8 +18,20 @@ from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Floats, Ints, Mask
 from medomni.core.timeline.shard import Shard, distinct_ids
+from medomni.studio.build.plan.bounds import TEXT
 from medomni.studio.build.plan.evaluate import Anchors
-from medomni.studio.build.plan.nodes import CohortPlan, Hook, Quantity, Seek, Value, Window, walk
+from medomni.studio.build.plan.nodes import (
+    Bounded,
+    Closing,
+    CohortPlan,
+    Hook,
+    LeftOpen,
+    Quantity,
+    Seek,
+    Value,
+    Window,
+    walk,
+)
 
 
 class Left(NamedTuple):
@@ -40,6 +52,12 @@ class Pool:
     attrition: tuple[Left, ...]
 
 
+def first_anchors(plan: CohortPlan, shard: Shard) -> Anchors:
+    """The anchors before any step."""
+    triggers = shard.series(plan.trigger).distinct()
+    return Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+
+
 def run_on_shard(plan: CohortPlan, shard: Shard) -> Pool:
     return _run_together([plan], shard)[0]
 
@@ -51,10 +69,9 @@ def _run_together(plans: Sequence[CohortPlan], shard: Shard, left_out: Ints | No
     starts = {(plan.trigger, plan.pick): next(states) for plan in plans}
     pools = []
     for plan in plans:
-        triggers = shard.series(plan.trigger).distinct()
+        anchors = first_anchors(plan, shard)
         if left_out is not None:
-            triggers = triggers.take(~_among(triggers.owners, left_out))
-        anchors = Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+            anchors.keep(~_among(anchors.triggers.owners, left_out))
         attrition = [_left(plan.trigger_name, anchors)]
         state = starts[plan.trigger, plan.pick]
         for step in plan.steps:
@@ -208,6 +225,10 @@ def _reader(plans: Sequence[CohortPlan]) -> ExcerptReader:
             predicates.append(node)
         elif isinstance(node, Value | Hook):
             optional.add("numeric_value")
+        elif isinstance(node, Bounded | LeftOpen):
+            optional |= {"numeric_value", TEXT}
+        elif isinstance(node, Closing):
+            optional.add("visit")
         elif isinstance(node, Window | Seek):
             optional |= ({node.clock} & {"occurred_at"}) | ({"visit"} if node.same_visit else set())
     return ExcerptReader(predicates, optional)

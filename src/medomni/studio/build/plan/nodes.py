@@ -4,13 +4,15 @@ A moment can be missing, and a quantity undefined. Truth is a quantity too: 1, 0
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, cast
 
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Summary
 from medomni.core.timeline.shard import Clock
+
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,36 @@ class Seek:
     same_visit: bool = False
 
 
-Moment = Trigger | Shift | Seek
+@dataclass(frozen=True)
+class Closing:
+    """What `found` gives, unless that event ends a later stay than the anchor's; then it is missing.
+
+    It does if an `opener` lies between them, and their visits differ; or, lacking visits, if `is_paired`.
+    """
+
+    found: Seek
+    opener: Predicate
+    is_paired: bool  # Each opener is known to have at most one such event of its own.
+
+
+@dataclass(frozen=True)
+class DayEdge:
+    """The first or last microsecond of the day that a moment stands for; itself if it has a time of day."""
+
+    origin: "Moment"
+    last: bool
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The earlier of two moments, or the later. A missing limit limits nothing."""
+
+    origin: "Moment | None"  # None is unbounded.
+    limit: "Moment"
+    earlier: bool
+
+
+Moment = Trigger | Shift | Seek | Closing | DayEdge | Clip
 
 
 @dataclass(frozen=True)
@@ -75,6 +106,39 @@ class Value:
 class Difference:
     left: "Quantity"
     right: "Quantity"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A later value less its baseline; or, if `relative`, divided by it, which needs a baseline above 0.
+
+    Both are taken as the decimals that they were written as, so that from 1.0 to 1.3 is 0.3.
+    """
+
+    later: "Quantity"
+    baseline: "Quantity"
+    relative: bool
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The part, marked as one that a label means to read from before T."""
+
+    part: "Quantity"
+
+
+@dataclass(frozen=True)
+class Bounded:
+    """The part, with results such as `<0.01` read as bounds. Undefined where they leave it open."""
+
+    part: "Quantity"
+
+
+@dataclass(frozen=True)
+class LeftOpen:
+    """Whether the part depends on what value such a bound stands for."""
+
+    part: "Quantity"
 
 
 @dataclass(frozen=True)
@@ -159,6 +223,10 @@ Quantity = (
     | Count
     | Value
     | Difference
+    | Change
+    | Baseline
+    | Bounded
+    | LeftOpen
     | Compare
     | Bins
     | All
@@ -201,3 +269,14 @@ def walk(node: object) -> Iterator[object]:
             seen.add(id(node))
             yield node
             pending += reversed(vars(node).values())
+
+
+def rewritten(node: Part, change: Callable[[object], object]) -> Part:
+    """A copy of a part of a plan. `change` gives a node's replacement, or None to look inside the node."""
+    if (changed := change(node)) is not None:
+        return cast(Part, changed)
+    if isinstance(node, tuple):
+        return cast(Part, tuple(rewritten(part, change) for part in node))
+    if is_dataclass(node) and not isinstance(node, type):
+        return replace(node, **{name: rewritten(part, change) for name, part in vars(node).items()})
+    return node

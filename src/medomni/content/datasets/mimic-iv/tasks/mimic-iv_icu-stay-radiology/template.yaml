@@ -10,9 +10,9 @@ input:
     - ecg-12lead-500hz-mv
     - clinical-free-text
 exclude:
-  # The unit that takes the patient can be entered at the very minute of admission.
+  # A move to intensive care can be entered before the unit records the patient's arrival.
   if_present: [TRANSFER_TO//admit//*, TRANSFER_TO//transfer//*, ORDER_DETAIL//Admit to, ORDER_DETAIL//Transfer to]
 agent:
   statement: >-
-    This patient is being admitted to hospital now, and is not in intensive care.
+    This patient was admitted to hospital 6 hours ago, is on a ward, and has not been in intensive care in this stay.
     From the record, its radiographs and their reports, judge how the stay will go.

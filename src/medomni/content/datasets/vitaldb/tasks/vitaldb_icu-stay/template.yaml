@@ -12,5 +12,5 @@ input:
     - pressure-nonarterial-125hz-mmhg
 agent:
   statement: >-
-    This patient's operation has just ended. From what is known now,
+    This patient's operation and anaesthesia have just ended. From what is known now,
     judge whether the patient will need intensive care.

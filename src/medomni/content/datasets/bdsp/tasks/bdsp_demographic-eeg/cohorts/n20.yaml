@@ -1,6 +1,6 @@
 version: "1.0"
 source: {fraction: 0.1}
-anchor: {event: RECORDING_END, pick: last}
+anchor: {event: RECORDING_END, pick: first}  # A last study is known to be the last only afterwards.
 require:
   - definition: alive
   - definition: described

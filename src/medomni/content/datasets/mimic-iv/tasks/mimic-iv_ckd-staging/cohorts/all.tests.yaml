@@ -18,6 +18,9 @@ patients:
   - name: raised only once
     events: [*born, *woman, {at: 1d, code: LAB//50912//mg/dL, value: 0.8}, *later, *discharged]
     labels: {lab_ckd: 0}
+  - name: raised twice, and normal in between
+    events: [*born, *woman, *earlier, {at: 50d, code: LAB//50912//mg/dL, value: 0.8}, *later, *discharged]
+    labels: {lab_ckd: 0}
   - name: measured too briefly to tell
     events: [*born, *woman, *later, *discharged]
     excluded_by: is observed

@@ -1,8 +1,8 @@
 version: "1.0"
-anchor: {event: HOSPITAL_ADMISSION//*, pick: first}
+anchor: {event: HOSPITAL_ADMISSION//*, pick: first, plus: 6h}
 require:
   - definition: in_hospital_at_T
-  - {name: not in intensive care by T, none: {codes: ICU_ADMISSION//*, same_visit: true}}
+  - definition: on_a_ward_at_T
 select:
   n: 200
   seed: 7

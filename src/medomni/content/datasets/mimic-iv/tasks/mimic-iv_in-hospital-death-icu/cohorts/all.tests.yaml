@@ -17,6 +17,13 @@ patients:
   - name: died in hospital
     events: [*admitted, {at: 3d, code: MEDS_DEATH}, {at: 3d, code: HOSPITAL_DISCHARGE//DIED}]
     labels: {in_hospital_death: 1, prolonged_stay_gt7d: 0, readmit_30d: 0, ed_revisit_30d: 0}
+  - name: admitted again after death, as an organ donor
+    events:
+      - *admitted
+      - {at: 3d, code: MEDS_DEATH}
+      - {at: 3d, code: HOSPITAL_DISCHARGE//DIED}
+      - {at: 73h, code: HOSPITAL_ADMISSION//URGENT//ED, visit: 2}
+    labels: {in_hospital_death: 1, readmit_30d: 0}
   - name: died at home
     events: [*admitted, {at: 3d, code: HOSPITAL_DISCHARGE//HOME}, {at: 5d, code: MEDS_DEATH}]
     labels: {in_hospital_death: 0}

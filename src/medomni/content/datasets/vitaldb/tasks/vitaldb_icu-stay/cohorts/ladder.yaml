@@ -1,5 +1,5 @@
 version: "1.0"
-anchor: {event: SURGERY_END}
+anchor: {event: ANAESTHESIA_END}
 converts: [abp-waveform-125hz-mmhg, ecg-monitor-3to5lead-250hz-continuous]
 ladder:
   r1: {}

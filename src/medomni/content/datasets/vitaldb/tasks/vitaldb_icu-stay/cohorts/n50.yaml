@@ -1,4 +1,4 @@
 version: "1.0"
-anchor: {event: SURGERY_END}
+anchor: {event: ANAESTHESIA_END}
 converts: ecg-monitor-3to5lead-250hz-continuous
 select: {n: 50, seed: 7}

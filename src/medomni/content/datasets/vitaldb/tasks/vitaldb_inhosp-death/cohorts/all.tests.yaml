@@ -1,7 +1,7 @@
 patients:
   - name: died
     events:
-      - &ended {at: 3h, code: SURGERY_END}
+      - &ended {at: 3h, code: ANAESTHESIA_END}
       - {at: 5d, code: HOSPITAL_DISCHARGE//DIED}
       - {at: 5d, code: MEDS_DEATH}
     labels: {death_inhosp: 1}

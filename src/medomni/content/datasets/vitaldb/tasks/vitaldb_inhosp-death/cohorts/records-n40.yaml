@@ -1,4 +1,4 @@
 version: "1.0"
-anchor: {event: SURGERY_END}
+anchor: {event: ANAESTHESIA_END}
 input: {codes: "*"}  # Tables only.
 select: {n: 40, seed: 7}

@@ -2,7 +2,7 @@ patients:
   - name: peak on the third day
     events:
       - &before {at: -1d, code: LAB//cr, value: 3.1}
-      - &ended {at: 0h, code: SURGERY_END}
+      - &ended {at: 0h, code: ANAESTHESIA_END}
       - {at: 1d, code: LAB//cr, value: 1.3}
       - {at: 3d, code: LAB//cr, value: 2.2}
       - {at: 8d, code: LAB//cr, value: 4}

@@ -1,5 +1,5 @@
 version: "1.0"
-anchor: {event: SURGERY_END}
+anchor: {event: ANAESTHESIA_END}
 require:
   - name: creatinine measured by T
     any: {codes: LAB//cr}

@@ -1,0 +1,108 @@
+"""Makes a label undefined unless its outcome was observed, and gives a death its meaning."""
+
+from dataclasses import dataclass, replace
+
+from medomni.core.loading.after_death import DEATH
+from medomni.core.timeline.predicates import Match
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.contracts import recipe as r
+
+DIED = n.Seek(None, Match((DEATH,)), forward=True, inclusive=True, clock="occurred_at")
+UNDEFINED = n.Value(Match(), n.Window(), "last")  # No code matches, so there is never a value.
+_MEANINGS = {"positive": n.Constant(1), "negative": n.Constant(0)}
+_MAY_BE_DEAD = n.DayEdge(DIED, last=False)
+
+Case = tuple[n.Quantity, n.Quantity]
+
+
+def settling_answer(rule: r.Rule) -> int | None:
+    """The answer, if there is one, that no later event can take back once the record gives it."""
+    if rule.counted:
+        return 0 if rule.none else 1
+    if measured := rule.value or rule.change:
+        rising = {">": "max", ">=": "max", "<": "min", "<=": "min"}
+        return 1 if rule.default is None and rising.get(measured.op or "") == measured.pick else None
+    answers = {settling_answer(part) for part in rule.all_of or rule.one_of or ()}
+    return answers.pop() if len(answers) == 1 and rule.default is None else None
+
+
+def _narrowed(quantity: n.Quantity, limit: n.Moment, *, at_end: bool) -> n.Quantity:
+    """The same question of the events up to the limit, or of those from it on."""
+
+    def narrow(node: object) -> object:
+        if not isinstance(node, n.Window):
+            return None
+        if node.clock == "static":
+            return node
+        if at_end:
+            return replace(node, end=n.Clip(node.end, n.Shift(limit, int(not node.end_inclusive)), True))
+        return replace(node, start=n.Clip(node.start, n.Shift(limit, -int(not node.start_inclusive)), False))
+
+    return n.rewritten(quantity, narrow)
+
+
+@dataclass(frozen=True)
+class FollowedLabel:
+    label: r.Label
+    follow_up: r.FollowUp
+    value: n.Quantity  # What the rule gives on the record as it stands.
+    until: n.Moment
+    observed: n.Quantity
+    opens: n.Moment | None  # The start of the label's window, if it has just one.
+    repeats_anchor: bool  # It asks about another event of the anchor's kind, which only the living have.
+
+    @property
+    def _ends_with_an_event(self) -> bool:
+        """As a stay does with its discharge, rather than after a length of time."""
+        return isinstance(self.until, n.Seek | n.Closing)
+
+    def quantity(self, open_at: n.Moment | None) -> n.Quantity:
+        """With `open_at`, a follow-up that is over by then leaves nothing to predict."""
+        in_life = _narrowed(self.value, n.DayEdge(DIED, last=True), at_end=True)
+        value = in_life if self.repeats_anchor else self.value
+        cases: list[Case] = [(n.Occurs(self.until, by=open_at), UNDEFINED)] if open_at else []
+        # What follows a stay that has no end may be of the next stay.
+        cases += [
+            (n.All((n.Occurs(node.found), n.Not(n.Occurs(node)))), UNDEFINED)
+            for node in n.walk(self.until)
+            if isinstance(node, n.Closing)
+        ]
+        if self.label.change and self.label.default is None:
+            # Or, of those without a baseline, only the dead would have a label.
+            cases += [(n.Not(n.Defined(b)), UNDEFINED) for b in n.walk(value) if isinstance(b, n.Baseline)]
+        cases += [*self._seen(value, in_life), *self._died(), (self.observed, value)]
+        return n.Cases(tuple(cases), UNDEFINED)
+
+    def _seen(self, value: n.Quantity, in_life: n.Quantity) -> list[Case]:
+        """An event that was seen settles the label, however soon the record then ends."""
+        if (settling := settling_answer(self.label)) is None:
+            return []
+
+        def settles(quantity: n.Quantity) -> n.Quantity:
+            return n.All((n.Defined(quantity), n.Compare(quantity, "==", settling)))
+
+        answer = n.Constant(settling)
+        cases: list[Case] = [(settles(in_life), answer)]
+        if self._ends_with_an_event:  # The discharge and its codes rightly follow a death.
+            cases.append((settles(_narrowed(value, self.until, at_end=False)), answer))
+        # Any other event after a death may be a late record of the living patient, or a donor's admission.
+        dead_throughout = n.Occurs(_MAY_BE_DEAD, by=self.opens) if self.opens else n.Constant(0)
+        if self.follow_up.death == "ignore":
+            cases.append((settles(value), n.Cases(((dead_throughout, UNDEFINED),), answer)))
+        elif self.follow_up.death == "negative" and settling:
+            cases.append((n.All((settles(value), n.Not(dead_throughout))), UNDEFINED))
+        return cases
+
+    def _died(self) -> list[Case]:
+        follow_up, counted = self.follow_up, self.label.counted
+        meaning: n.Quantity = _MEANINGS.get(follow_up.death, UNDEFINED)
+        cases: list[Case] = [(n.Occurs(DIED, by=self.until), meaning)]
+        if follow_up.death == "ignore":
+            if not (counted and DEATH in counted.patterns and counted.end == follow_up.until):
+                return []
+            cases, meaning = [], n.Constant(0 if self.label.none else 1)
+        # A death with only a date stands at the end of its day, and may have come before `until`.
+        on_the_day = n.All((n.Occurs(_MAY_BE_DEAD, by=self.until), n.Not(n.Occurs(DIED, by=self.until))))
+        if self._ends_with_an_event:
+            return [*cases, (on_the_day, meaning)] if follow_up.death_on_the_day == "before" else cases
+        return cases if follow_up.death == "negative" else [*cases, (on_the_day, UNDEFINED)]
