@@ -14,7 +14,7 @@ import httpx
 import numpy as np
 
 from benchmarks.measure import installed, measure
-from medomni.bench.agents.transcript import transcript_path
+from medomni.bench.agents.doors.transcript import transcript_path
 from medomni.core.contracts.published import PublishedResults
 from medomni.core.files import json_sha256
 from medomni.core.workspace import Workspace

@@ -28,6 +28,7 @@ class Turn(Contract):
     tool: str | None = None
     arguments: str = Field("{}", description="The tool's, as the text that the model would write.")
     status: int = Field(200, description="Any other makes `text` the error's message.")
+    finish_reason: str | None = Field(None, description="Why the reply ends, in the words of the API asked.")
     retry_after: float | None = None
     delay: float = Field(0, ge=0, description="Seconds to wait first.")
     model: str | None = Field(None, description="The name to report; by default, the one requested.")
@@ -135,7 +136,7 @@ class MockModel:
         )
         call = ToolCall(f"call_{request.turn}", tool, arguments) if tool else None
         model = request.body.get("model", "mock") if turn.model is None else turn.model
-        whole, events = render(request.api, request.body, model, turn.text, call, usage)
+        whole, events = render(request.api, request.body, model, turn.text, call, usage, turn.finish_reason)
         return (
             web.Response(text=events, content_type="text/event-stream")
             if events

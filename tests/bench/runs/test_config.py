@@ -4,7 +4,7 @@ import pytest
 
 from medomni.bench.agents.config import AgentSource, new_agent
 from medomni.bench.agents.doors.endpoint import is_private
-from medomni.bench.agents.submission import read_reply, read_submission
+from medomni.bench.agents.scaffolds.answers import read_submission
 from medomni.bench.run import dry_run, run
 from medomni.bench.sandbox.base import InvalidAnswer
 from medomni.bench.sandbox.runtime import distributions
@@ -178,13 +178,3 @@ def test_a_submission_is_read_as_programs_write_it(text):
 def test_each_fault_of_a_submission_has_its_message(rows, message):
     with pytest.raises(InvalidAnswer, match=message):
         read_submission(f"target,prediction\n{rows}".encode(), TARGETS)
-
-
-def test_a_reply_counts_only_where_it_is_plain():
-    assert read_reply("death,0.9\nNo, wait.\n- **death**: 0.25\n`days,3`.", TARGETS) == {
-        "death": 0.25,
-        "days": 3,
-    }
-    for unclear in ("death: 25%", "The risk of death, 0.3 or so", "death: 1 2", "death,0,5"):
-        with pytest.raises(InvalidAnswer):
-            read_reply(f"{unclear}\ndays,3", TARGETS)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from medomni.bench import arms
+from medomni.bench.agents.doors.encoders import Gateway
 from medomni.bench.mock_model import Script, Turn
-from medomni.bench.sandbox.opened import Watcher
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError
 from tests.bench.runs.rig import ANSWER, LAB_TRENDS, labs
@@ -113,14 +113,37 @@ def test_prompt_skips_an_encoder_arm_and_says_why(rig):
     assert summary.finished == 2 and "has no tools" in summary.refused["toy_death@n4 (encoders)"]
 
 
-def test_files_opened_is_null_when_two_attempts_share_an_atom(rig):
-    task = rig.task()
-    atom = task.atom_folder(task.manifest.arms[0], task.content.atoms[0].atom)
-    one, two = Watcher(True), Watcher(True)
-    with one.watching(atom) as first, two.watching(atom) as second:
-        (atom / "environment/data/events.csv").read_bytes()
-    with one.watching(atom) as alone:
-        (atom / "environment/data/events.csv").read_bytes()
-    one.close()
-    two.close()
-    assert (first.result, second.result, alone.result) == (None, None, ("events.csv",))
+def test_files_opened_is_each_attempts_own_while_they_share_an_atom(rig):
+    rig.task(evidence=[labs(0) | {"a.txt": "a", "b.txt": "b"}] * 2)
+    names = iter(["a.txt", "b.txt"] * 2)
+    agent = rig.agent(
+        lambda r: Turn(text="Done.", delay=0.1) if r.turn else Turn(bash=f"cat data/{next(names)}")
+    )
+    rig.run(agent, reps=2, concurrency=4)
+    for record in rig.results():
+        asked = rig.transcript(record)["steps"][2]["tool_calls"][0]["arguments"]["command"]
+        assert record.agent.files_opened == (asked.removeprefix("cat data/"),)
+    assert len(rig.results()) == 4
+
+
+@pytest.mark.parametrize("changed", ["offer", "version"])
+def test_a_run_does_not_resume_with_other_encoders(rig, monkeypatch, changed):
+    rig.task(evidence=[labs(0), labs(1)], arms=["encoders"])
+    encode = Turn(tool="encode", arguments=json.dumps({"encoder_id": LAB_TRENDS, "path": "events.csv"}))
+    agent = rig.agent(Script(turns=[encode, Turn(bash=ANSWER), Turn(text="Done.")]))
+    rig.run(agent, limit=1)
+    ask = Gateway.ask
+
+    async def ask_another(self, method, path, **request):
+        status, body = await ask(self, method, path, **request)
+        if (changed, path) == ("offer", "/encoders"):
+            body["encoders"] = [one for one in body["encoders"] if one["id"] != LAB_TRENDS]
+        if (changed, path) == ("version", "/encode"):
+            body["provenance"]["weights_sha256"] = "other"
+        return status, body
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Gateway, "ask", ask_another)
+        stopped = rig.run(agent).stopped
+    assert "cannot mix them" in stopped and LAB_TRENDS in stopped and len(rig.results()) == 1
+    assert rig.run(agent).complete

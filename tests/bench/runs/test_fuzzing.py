@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from medomni.bench.agents.doors.wire import APIS, ToolCall, Usage, read_answer
 from medomni.bench.agents.mock_wire import render
-from medomni.bench.agents.submission import read_reply, read_submission
+from medomni.bench.agents.scaffolds.answers import read_reply, read_submission
 from medomni.bench.sandbox.base import InvalidAnswer
 from medomni.core.contracts.built_task import Target
 

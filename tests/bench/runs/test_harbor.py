@@ -85,7 +85,7 @@ def test_mini_swe_agent_works_inside_the_sandbox(rig, harbor, monkeypatch):
 CHECK_FORMATS = """
 import sys
 from pathlib import Path
-from medomni.bench.agents.harbor_setup import bare_environment
+from medomni.bench.sandbox.harbor_setup import bare_environment
 with bare_environment():
     from harbor.models.task.task import Task
     from harbor.models.trajectories import Trajectory
@@ -179,12 +179,12 @@ def test_docker_compose_accepts_the_files_and_closes_the_network(rig, harbor):
 TRANSFERS = """
 import asyncio, sys
 from pathlib import Path
-from medomni.bench.agents.harbor_setup import bare_environment
+from medomni.bench.sandbox.harbor_setup import bare_environment
 from medomni.bench.sandbox.base import Spec, backend
 from medomni.core.contracts.built_task import Limits
 from medomni.core.workspace import Workspace
 with bare_environment():
-    from medomni.bench.agents.harbor_environment import SandboxEnvironment
+    from medomni.bench.agents.scaffolds.harbor_environment import SandboxEnvironment
 atom, out = map(Path, sys.argv[1:])
 
 async def main(workspace):

@@ -81,10 +81,13 @@ for _ in range(30):
 def test_rejected_requests_end_the_attempt(rig):
     rig.task()
     too_long = Turn(status=400, text="This model's maximum context length is exceeded.")
-    agent = rig.agent(lambda request: too_long, scaffold="command", command=["python", "-c", INSISTENT])
+    first = iter([Turn(text="Go on.")])
+    agent = rig.agent(
+        lambda request: next(first, too_long), scaffold="command", command=["python", "-c", INSISTENT]
+    )
     rig.run(agent, limit=1)
     (record,) = rig.results()
-    assert (rig.mock.requests, record.cause) == (20, "request rejected")
+    assert (rig.mock.requests, record.cause) == (21, "request rejected")
     assert record.error.startswith("20 of its requests")
 
 

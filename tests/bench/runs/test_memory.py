@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from medomni.bench.agents.transcript import Transcript
+from medomni.bench.agents.doors.transcript import Transcript
 from tests.bench.runs.rig import ANSWER, TASK, answer_then_stop, say_one
 
 

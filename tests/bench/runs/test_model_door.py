@@ -6,7 +6,7 @@ import uuid
 import pytest
 from aiohttp import web
 
-from medomni.bench.agents import transcript
+from medomni.bench.agents.doors import transcript
 from medomni.bench.agents.doors.endpoint import Endpoint
 from medomni.bench.agents.doors.outward import outward_reach
 from medomni.bench.agents.doors.prices import given_pricing, listed_pricing
@@ -139,7 +139,7 @@ def test_a_provider_that_may_log_chats_is_told_not_to(rig, monkeypatch):
     [
         (
             'data: {"pad": "' + "x" * 999 + '"}\n\ndata: {"error": {"code": "context_length_exceeded"}}',
-            "agent",
+            "infra",
             1,
         ),
         ('data: {"choices": [{"delta": {"content": "My context window"}}]}', "infra", 2),
@@ -159,13 +159,13 @@ def test_a_failure_inside_a_200_is_blamed_on_the_right_side(rig, body, kind, req
     assert ([record.error_kind for record in rig.records()], rig.mock.requests) == ([kind], requests)
 
 
-def test_a_prompt_that_the_server_cut_in_silence_is_flagged(rig):
+def test_a_prompt_that_the_server_cut_in_silence_stops_the_run(rig):
     rows = "".join(f"{hour},LAB//{-hour},Creatinine,1.5,mg/dL,\n" for hour in range(-2000, 0))
     rig.task(evidence=[{"events.csv": EVENTS_HEADER + rows}] * 2)
     counted = iter([len(rows) // 3, 4096])
     agent = rig.agent(lambda request: Turn(text="death,1", input_tokens=next(counted)), scaffold="prompt")
-    rig.run(agent, concurrency=1)
-    assert [record.flags for record in rig.results()] == [(), ("prompt cut by the server",)]
+    assert "context length" in rig.run(agent, concurrency=1).stopped
+    assert [record.error_kind for record in rig.records()] == [None, "infra"]
 
 
 FLOODER = """
@@ -221,6 +221,9 @@ def test_the_key_reaches_the_provider_and_no_file(rig, monkeypatch, capsys, mode
         (Turn(status=404), "the model's name"),
         (Turn(status=429, text="insufficient_quota"), "Add credit"),
         (Turn(status=400, text="Your credit balance is too low"), "Add credit"),
+        (Turn(status=400, text="You have reached your specified API usage limits."), "spending limit"),
+        (Turn(status=429, text="enforced_spend_limit_reached"), "spending limit"),
+        (Turn(status=429, retry_after=7200), "wait 7,200 seconds"),
         (Turn(text="death,1", model="smaller"), "model_served: smaller"),
         (Turn(text="death,1", model=""), "does not say which model"),
     ],
@@ -252,10 +255,10 @@ def test_waiting_for_the_provider_is_not_the_agents_time(rig):
     assert rig.values() == [1] and times[3] - times[2] >= 2
 
 
-def test_a_slow_model_does_use_the_agents_time(rig):
+def test_a_slow_server_does_not_use_the_agents_time(rig):
     rig.task(limits={"agent_timeout_sec": 0.2})
     rig.run(rig.agent(lambda request: Turn(text="death,1", delay=0.3), scaffold="prompt"), limit=1)
-    assert [(r.error_kind, r.api_cost) for r in rig.records()] == [("agent", pytest.approx(0.1))]
+    assert [(r.error_kind, r.api_cost) for r in rig.records()] == [(None, pytest.approx(0.1))]
 
 
 @pytest.mark.parametrize(
@@ -326,8 +329,8 @@ def test_shell_drops_old_output_when_the_context_is_full(rig):
     script = Script(turns=[*[Turn(bash="seq 1000")] * 3, Turn(bash=ANSWER), Turn(text="Done.")])
     rig.run(rig.agent(with_window(9000, script)), limit=1)
     assert rig.values() == [0] and rig.results()[0].flags == ("context cut",)
-    rig.run(rig.agent(with_window(10, answer_then_stop), name="tiny"), limit=1)
-    assert rig.results("tiny")[0].error_kind == "agent"
+    assert "context length" in rig.run(rig.agent(with_window(10, answer_then_stop), name="tiny")).stopped
+    assert not rig.results("tiny")
 
 
 def test_prompt_keeps_static_facts_and_the_newest_events(rig, cli):

@@ -5,9 +5,9 @@ import re
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import metadata
 from pathlib import Path
 
+from medomni.bench.sandbox.runtime import installed_version
 from medomni.bench.sandbox.view import private_paths
 from medomni.core.content import find_content
 from medomni.core.contracts.agent import AgentConfig
@@ -132,10 +132,3 @@ class AgentSource:
         return json_sha256(
             [SCAFFOLD_VERSION, config.model, config.route, stated, plain, self._mounted, versions]
         )
-
-
-def installed_version(name: str) -> str | None:
-    try:
-        return metadata.version(name)
-    except metadata.PackageNotFoundError:
-        return None

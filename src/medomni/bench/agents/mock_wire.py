@@ -6,11 +6,17 @@ from medomni.bench.agents.doors.wire import Api, Json, ToolCall, Usage
 
 
 def render(
-    api: Api, request: Json, model: str, text: str, call: ToolCall | None, usage: Usage
+    api: Api,
+    request: Json,
+    model: str,
+    text: str,
+    call: ToolCall | None,
+    usage: Usage,
+    stop: str | None = None,
 ) -> tuple[Json, str]:
     """The answer as one object, and as a stream of events if the request asks for one."""
     write = {"chat/completions": _chat, "responses": _responses, "messages": _messages}[api]
-    whole, events = write(model, text, call, usage)
+    whole, events = write(model, text, call, usage, stop)
     if not request.get("stream"):
         return whole, ""
     if api != "chat/completions":
@@ -24,7 +30,9 @@ def _halves(text: str) -> tuple[str, str]:
     return text[: len(text) // 2], text[len(text) // 2 :]
 
 
-def _chat(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[Json, list[Json]]:
+def _chat(
+    model: str, text: str, call: ToolCall | None, usage: Usage, stop: str | None
+) -> tuple[Json, list[Json]]:
     head = {"id": "chatcmpl-mock", "created": 0, "model": model}
     counts = {
         "prompt_tokens": usage.input,
@@ -42,7 +50,7 @@ def _chat(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[J
         deltas += [
             {"tool_calls": [{"index": 0, "function": {"arguments": h}}]} for h in _halves(call.arguments)
         ]
-    end = {"index": 0, "finish_reason": "tool_calls" if call else "stop"}
+    end = {"index": 0, "finish_reason": stop or ("tool_calls" if call else "stop")}
     choices: list[list[Json]] = [
         [{"index": 0, "delta": delta, "finish_reason": None}] for delta in deltas
     ] + [[end | {"delta": {}}]]
@@ -55,7 +63,9 @@ def _chat(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[J
     }, events
 
 
-def _responses(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[Json, list[Json]]:
+def _responses(
+    model: str, text: str, call: ToolCall | None, usage: Usage, stop: str | None
+) -> tuple[Json, list[Json]]:
     item: Json = {"id": "item_mock", "status": "completed"}
     if call:
         item |= {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
@@ -69,14 +79,17 @@ def _responses(model: str, text: str, call: ToolCall | None, usage: Usage) -> tu
     }
     head = {"id": "resp_mock", "object": "response", "created_at": 0, "model": model}
     whole = head | {"status": "completed", "output": [item], "usage": counts}
+    whole |= {"status": "incomplete", "incomplete_details": {"reason": stop}} if stop else {}
     return whole, [
         {"type": "response.created", "response": head | {"status": "in_progress", "output": []}},
         {"type": "response.output_item.done", "output_index": 0, "item": item},
-        {"type": "response.completed", "response": whole},
+        {"type": f"response.{whole['status']}", "response": whole},
     ]
 
 
-def _messages(model: str, text: str, call: ToolCall | None, usage: Usage) -> tuple[Json, list[Json]]:
+def _messages(
+    model: str, text: str, call: ToolCall | None, usage: Usage, stop: str | None
+) -> tuple[Json, list[Json]]:
     if call:
         empty: Json = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         block = empty | {"input": json.loads(call.arguments)}
@@ -85,7 +98,7 @@ def _messages(model: str, text: str, call: ToolCall | None, usage: Usage) -> tup
         empty, block = {"type": "text", "text": ""}, {"type": "text", "text": text}
         deltas = [{"type": "text_delta", "text": half} for half in _halves(text)]
     head = {"id": "msg_mock", "type": "message", "role": "assistant", "model": model}
-    end = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
+    end = {"stop_reason": stop or ("tool_use" if call else "end_turn"), "stop_sequence": None}
     counts = {"input_tokens": usage.input, "output_tokens": usage.output}
     return head | end | {"content": [block], "usage": counts}, [
         {"type": "message_start", "message": head | {"content": [], "usage": counts | {"output_tokens": 1}}},

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
+from medomni.bench.agents.doors.transcript import transcript_path
 from medomni.bench.agents.doors.wire import Api, Json, read_answer
 from medomni.bench.agents.runner import AgentRunner
-from medomni.bench.agents.transcript import transcript_path
 from medomni.bench.ledger import batch_key, run_folder
 from medomni.bench.runners.base import Attempt, Batch, Outcome
 from medomni.bench.stored import RUNS, StoredRuns

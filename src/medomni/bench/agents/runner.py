@@ -11,24 +11,24 @@ from importlib import import_module
 from pathlib import Path
 
 from medomni.bench.agents.config import AgentSource
-from medomni.bench.agents.desk import Desk, Scaffold
 from medomni.bench.agents.doors.encoders import EncoderDoor, Gateway
 from medomni.bench.agents.doors.endpoint import Endpoint
+from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.model import ModelDoor
 from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
 from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing, given_pricing, listed_pricing
 from medomni.bench.agents.doors.provider import Provider, Upstream
 from medomni.bench.agents.doors.wire import Usage
-from medomni.bench.agents.episode import Episode
-from medomni.bench.agents.harbor_setup import require_harbor
-from medomni.bench.agents.scaffolds import harbor
+from medomni.bench.agents.encoder_pins import hold_encoders
+from medomni.bench.agents.scaffolds import Desk, Scaffold, harbor
 from medomni.bench.agents.verdict import judge
 from medomni.bench.arms import find_arm
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner
 from medomni.bench.sandbox.base import ENCODER_PORT, MODEL_PORT, Backend, Door, SandboxError, Spec, backend
+from medomni.bench.sandbox.harbor_setup import require_harbor
 from medomni.bench.sandbox.opened import Watcher
 from medomni.core.contracts.records import AgentBlock, Intelligence
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.files import file_identity, folder_sha256
 from medomni.core.workspace import Workspace
 
@@ -49,7 +49,9 @@ class AgentRunner(Runner):
         self.config = self.source.config
         self.settings = self.config.settings
         if self.settings.uses_harbor:
-            require_harbor(f"The scaffold {self.settings.scaffold}, which is not shell, prompt or command,")
+            name = self.settings.scaffold
+            hint = "" if name in harbor.TESTED else did_you_mean(name, harbor.TESTED)
+            require_harbor(f"The scaffold {name!r} is not shell, prompt or command.{hint} Any other")
         self.intelligence = Intelligence(
             kind="agent", name=self.config.name, fingerprint=self.source.fingerprint
         )
@@ -105,7 +107,7 @@ class AgentRunner(Runner):
             if any(map(_has_encoders, batches)):
                 self.gateway = await stack.enter_async_context(Gateway.start(self.workspace))
             observable = self.backend is not None and settings.environment != "docker"
-            self.watcher = stack.enter_context(closing(Watcher(observable)))
+            self.watcher = stack.enter_context(closing(Watcher(scratch, observable)))
             if settings.uses_harbor:
                 self.scaffold: Scaffold = stack.enter_context(harbor.scaffold(self.config))
             else:
@@ -132,21 +134,26 @@ class AgentRunner(Runner):
         identity = file_identity(episode.data)
         if await asyncio.to_thread(folder_sha256, episode.folder) != built.atom_hashes[attempt.atom.atom]:
             raise _rebuilt(attempt)
-        _ = episode.references  # Read before the agent's own reading is watched.
+        encoders = EncoderDoor(episode, self.gateway) if episode.arm.encoders != "none" else None
+        if encoders:
+            hold_encoders(attempt, encoders.met, keep=False)
+        if encoders and episode.arm.encoders == "required" and not encoders.served:
+            raise MedOmniError(
+                f"{attempt.batch.label} requires an encoder, and none can run. Run `medomni doctor`."
+            )
         model = ModelDoor(episode, self.upstream(attempt), self.pricing) if self.config.model else None
         outcome = Outcome(error_kind="infra", error="The attempt was interrupted.")
         try:
-            with self.watcher.watching(episode.folder) as opened:
-                encoders = None
-                if episode.arm.encoders != "none":
-                    encoders = EncoderDoor(episode, self.gateway, partial(self.watcher.ignoring, opened))
-                outcome = await self._work(Desk(episode, self.scratch, None, model, encoders))
+            async with self.watcher.watching(episode.folder) as opened:
+                outcome = await self._work(Desk(episode, self.scratch, None, model, encoders), opened.atom)
         finally:
             if model:
                 model.abandon()
             episode.transcript.write(attempt.folder, attempt.spend, str(episode.fatal or "") or outcome.error)
         if not episode.data.exists() or file_identity(episode.data) != identity:
             episode.stop_run(_rebuilt(attempt))
+        if encoders and outcome.error_kind != "infra" and not episode.fatal:
+            hold_encoders(attempt, encoders.met, keep=True)
         block = AgentBlock(
             arm=built.arm,
             arm_variant=built.variant,
@@ -161,18 +168,17 @@ class AgentRunner(Runner):
             outcome, flags=tuple(episode.flags), model_served=model.served if model else None, agent=block
         )
 
-    async def _work(self, desk: Desk) -> Outcome:
+    async def _work(self, desk: Desk, shown: Path) -> Outcome:
         async with AsyncExitStack() as stack:
             try:
                 if self.backend:
-                    desk = replace(
-                        desk, sandbox=await stack.enter_async_context(self.backend.open(self._spec(desk)))
-                    )
+                    sandbox = await stack.enter_async_context(self.backend.open(self._spec(desk, shown)))
+                    desk = replace(desk, sandbox=sandbox)
                 return await judge(desk, await _supervise(self.scaffold, desk))
             except SandboxError as error:
                 return Outcome(error_kind="infra", error=str(error))
 
-    def _spec(self, desk: Desk) -> Spec:
+    def _spec(self, desk: Desk, shown: Path) -> Spec:
         env = {name: value for name, value in self.settings.env.items() if name not in self.config.secrets}
         doors: dict[int, Door] = {ENCODER_PORT: desk.encoders.handle} if desk.encoders else {}
         # `shell` calls the model from the host, so the code that its model writes gets no way to it.
@@ -181,7 +187,7 @@ class AgentRunner(Runner):
             env |= self._door_variables()
         episode = desk.episode
         on_excess = partial(episode.end, "agent", cause="over a sandbox limit")
-        return Spec(episode.folder, episode.limits, self.mount, env, doors, on_excess)
+        return Spec(shown, episode.limits, self.mount, env, doors, on_excess)
 
     def _door_variables(self) -> dict[str, str]:
         door = f"http://perception:{MODEL_PORT}"

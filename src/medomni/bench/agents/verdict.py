@@ -1,17 +1,27 @@
 """Decides what a finished episode counts as: an answer, the agent's failure, or ours."""
 
-from medomni.bench.agents.desk import Desk
-from medomni.bench.agents.submission import read_reply, read_submission
+import re
+
+from medomni.bench.agents.doors.model import CUT_BY_SERVER, WIDEN_THE_CONTEXT
+from medomni.bench.agents.doors.provider import Reply
+from medomni.bench.agents.scaffolds import Desk
+from medomni.bench.agents.scaffolds.answers import read_reply, read_submission
 from medomni.bench.runners.base import Outcome
 from medomni.bench.sandbox.base import InvalidAnswer, NoAnswer
+from medomni.core.contracts.agent import AgentSettings
 from medomni.core.contracts.records import Cause
 
 ENCODER_CRASHED = "an encoder crashed"
+_CUT_SHORT: dict[Cause, str] = {
+    "token cap": "Its last reply was cut at the token cap: raise max_tokens in settings.parameters.",
+    "content filter": "The provider's content filter stopped its last request.",
+}
 
 
 async def judge(desk: Desk, last_words: str) -> Outcome:
     episode, model = desk.episode, desk.model
     targets = episode.attempt.batch.task.content.targets
+    was_waiting = bool(model and model.is_waiting and not episode.is_over)
     predictions, problem = {}, None
     cause: Cause | None = None
     try:
@@ -23,7 +33,8 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
         problem = f"{error} {last_words if desk.sandbox else ''}".strip()
         cause = "no answer" if isinstance(error, NoAnswer) else "invalid answer"
     episode.over.set()  # The answer is fixed: calls that are still under way can add only cost.
-    ending, rejected = episode.ending, model.rejected if model else None
+    ending, last = episode.ending, model.last if model else None
+    is_untested = bool(problem or not episode.attempt.spend.turns)  # An answer with no model is a fallback.
     if model:
         await model.settle()
     if desk.encoders and any(call.status == 502 for call in desk.encoders.calls):
@@ -31,23 +42,56 @@ async def judge(desk: Desk, last_words: str) -> Outcome:
 
     if ending and ending.kind == "infra":
         return Outcome(error_kind="infra", error=ending.reason)
-    # A server that rejects a sound request, as for a parameter that it lacks, has not tested the agent.
-    if rejected and not rejected.blames_agent and (problem or not episode.attempt.spend.turns):
-        return Outcome(
-            error_kind="infra", error=f"The model's server rejected a request with {rejected.complaint}"
-        )
+    if is_untested and (ours := _servers_fault(desk, last, was_waiting)):
+        return ours
     if ending and ending.kind == "agent":
         return Outcome(error_kind="agent", error=ending.reason, cause=ending.cause)
     if problem:
-        cause = ending.cause if ending else "request rejected" if rejected else cause
-        reasons = (
-            ending.reason if ending else None,
-            f"Its last request got {rejected.complaint}" if rejected else None,
-            problem,
-        )
+        reasons = [ending.reason if ending else None]
+        if last and last.cut_short:
+            cause = last.cut_short
+            reasons.append(_CUT_SHORT[cause])
+        elif ending:
+            cause = ending.cause
+        elif last and last.fault:
+            cause = "request rejected"
+        reasons += [f"Its last request got {last.complaint}" if last and last.fault else None, problem]
         return Outcome(error_kind="agent", error=" ".join(filter(None, reasons)), cause=cause)
     if episode.arm.encoders == "required" and not (desk.encoders and desk.encoders.use.called):
         return Outcome(
             error_kind="agent", error="It ran no encoder, which this arm requires.", cause="no encoder run"
         )
     return Outcome(predictions)
+
+
+def _servers_fault(desk: Desk, last: Reply | None, was_waiting: bool) -> Outcome | None:
+    """Why the server or its set-up, and not the agent, may have left the attempt with no answer."""
+    episode, stops_run = desk.episode, False
+    settings, was_answered = episode.config.settings, episode.attempt.spend.turns > 0
+    if was_waiting:
+        error = "The agent ended while it waited for the model's server. Raise its own client's time-out."
+    elif CUT_BY_SERVER in episode.flags:
+        error = f"The server dropped a part of the prompt. {WIDEN_THE_CONTEXT}"
+    elif last and last.fault == "full context":
+        # Our scaffolds shorten what they send. Any other answers for a conversation that it let grow.
+        is_ours = settings.scaffold in ("shell", "prompt")
+        if was_answered and not is_ours:
+            return None
+        error = f"The model's context is too small: {last.complaint}\n{WIDEN_THE_CONTEXT}"
+        stops_run = is_ours and not was_answered
+    elif last and last.fault == "other":
+        step = _setting_to_change(last.complaint, settings)
+        error = f"The model's server rejected a request with {last.complaint}\n"
+        error += step or "Check settings.parameters, the model's name and the server's log."
+        stops_run = bool(step) and not was_answered
+    else:
+        return None
+    return Outcome(error_kind="infra", error=error, stops_run=stops_run)
+
+
+def _setting_to_change(complaint: str, settings: AgentSettings) -> str | None:
+    if named := [name for name in settings.parameters if re.search(rf"\b{re.escape(name)}\b", complaint)]:
+        return f"Change or remove {named[0]} in settings.parameters, then run again."
+    if settings.scaffold == "shell" and re.search(r"\btools?(\b|_)", complaint, re.IGNORECASE):
+        return "Turn on tool calling at the server, or set `scaffold: prompt`, then run again."
+    return None

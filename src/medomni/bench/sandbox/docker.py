@@ -15,7 +15,6 @@ from pathlib import Path
 from platform import python_version_tuple
 from typing import Any
 
-from medomni.bench.agents.harbor_setup import bare_environment, require_harbor
 from medomni.bench.sandbox.base import (
     MAX_PROCESSES,
     MAX_SUBMISSION_BYTES,
@@ -29,6 +28,7 @@ from medomni.bench.sandbox.base import (
     cut_middle,
     nothing_submitted,
 )
+from medomni.bench.sandbox.harbor_setup import bare_environment, require_harbor
 from medomni.bench.sandbox.http import serve_on_loopback
 from medomni.bench.sandbox.runtime import PACKAGES, pinned
 from medomni.core.workspace import Workspace

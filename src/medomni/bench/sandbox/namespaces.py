@@ -31,15 +31,18 @@ from medomni.bench.sandbox.base import (
     Sandbox,
     SandboxError,
     Spec,
+    cut_middle,
     nothing_submitted,
 )
 from medomni.bench.sandbox.http import serve
-from medomni.bench.sandbox.output import Capture
 from medomni.bench.sandbox.runtime import INSIDE, runtime
 from medomni.core.workspace import Workspace
 
 _START_SECONDS = 120
 _MAX_REQUEST_BYTES = 200_000
+_CHUNK = 1 << 20  # The most that a pipe can be made to hold.
+_FLOOD_BYTES = 8 << 20
+_FLOOD_PAUSE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,49 @@ class NamespaceBackend(Backend):
             for listener, door in zip(sockets, spec.doors.values(), strict=True):
                 await stack.enter_async_context(serve(door, listener))
             yield sandbox
+
+
+class Capture:
+    """Reads a program's output from a pipe, at a bounded cost in memory and time however much it prints."""
+
+    def __init__(self, pipe: int, keep: int) -> None:
+        self._pipe, self._half = pipe, keep // 2
+        self._head, self._tail, self._total = bytearray(), bytearray(), 0
+        self._loop = asyncio.get_running_loop()
+        self.is_open = True
+        os.set_blocking(pipe, False)
+        self._listen()
+
+    def _listen(self) -> None:
+        if self.is_open:
+            self._loop.add_reader(self._pipe, self._read)
+
+    def _read(self) -> None:
+        try:
+            chunk = os.read(self._pipe, _CHUNK)
+        except BlockingIOError:
+            return
+        room = self._half - len(self._head)
+        self._head += chunk[:room]
+        self._tail += chunk[room:]
+        del self._tail[: -self._half]
+        self._total += len(chunk)
+        if not chunk:
+            self.close()
+        elif self._total > 2 * self._half + _FLOOD_BYTES:  # The writer waits, and other atoms do not.
+            self._loop.remove_reader(self._pipe)
+            self._loop.call_later(_FLOOD_PAUSE_SECONDS, self._listen)
+
+    def result(self) -> bytes:
+        if self.is_open:
+            self._read()
+        return cut_middle(bytes(self._head), bytes(self._tail), self._total)
+
+    def close(self) -> None:
+        if self.is_open:
+            self.is_open = False
+            self._loop.remove_reader(self._pipe)
+            os.close(self._pipe)
 
 
 class _Running(Sandbox):

@@ -1,12 +1,14 @@
 """Observes which evidence files an agent opens, through Linux's inotify."""
 
+import asyncio
 import ctypes
-import fcntl
 import os
+import shutil
 import struct
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,9 +18,9 @@ _EVENT = struct.Struct("iIII")
 
 @dataclass
 class Opened:
+    atom: Path  # The folder to show the agent.
     reliable: bool = True
     paths: set[str] = field(default_factory=set)
-    ignoring: int = 0
 
     @property
     def result(self) -> tuple[str, ...] | None:
@@ -28,23 +30,26 @@ class Opened:
 class Watcher:
     """One for a whole run, since a user may hold few of them.
 
-    inotify does not say who opened a file. So each attempt opens and locks its atom's task.toml, which no
-    agent sees: if two attempts overlap, in any process, one misses the lock and the other sees the opening.
+    inotify does not say who opened a file. So each attempt gets a copy of its evidence, which no encoder,
+    viewer or other attempt reads. Hard links would change the stamp by which encoders notice an edit.
     """
 
-    def __init__(self, enabled: bool) -> None:
-        self._libc = ctypes.CDLL(None)
+    def __init__(self, scratch: Path, enabled: bool) -> None:
+        self._scratch, self._libc = scratch, ctypes.CDLL(None)
         usable = enabled and sys.platform == "linux"
         self.handle: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if usable else -1
-        self._watches: dict[int, tuple[Opened, str | None]] = {}
+        self._watches: dict[int, tuple[Opened, str]] = {}
+        if self.handle >= 0:
+            asyncio.get_running_loop().add_reader(self.handle, self._drain)
 
     def close(self) -> None:
         if self.handle >= 0:
+            asyncio.get_running_loop().remove_reader(self.handle)
             os.close(self.handle)
 
-    def drain(self) -> None:
+    def _drain(self) -> None:
         with suppress(BlockingIOError):
-            while self.handle >= 0 and (events := os.read(self.handle, 1 << 16)):
+            while events := os.read(self.handle, 1 << 16):
                 at = 0
                 while at < len(events):
                     watch, mask, _, length = _EVENT.unpack_from(events, at)
@@ -57,47 +62,28 @@ class Watcher:
                 opened.reliable = False
         elif watch in self._watches and mask & _IN_OPEN and not mask & _IN_ISDIR:
             opened, folder = self._watches[watch]
-            if folder is None:
-                opened.reliable = False
-            elif not opened.ignoring:
-                opened.paths.add(Path(folder, name).as_posix())
+            opened.paths.add(Path(folder, name).as_posix())
 
-    @contextmanager
-    def watching(self, atom: Path) -> Iterator[Opened]:
+    @asynccontextmanager
+    async def watching(self, atom: Path) -> AsyncIterator[Opened]:
         if self.handle < 0:
-            yield Opened(reliable=False)
+            yield Opened(atom, reliable=False)
             return
-        opened, data, watches = Opened(), atom / "environment" / "data", []
-        with (atom / "task.toml").open("rb") as marker:
-            try:
-                fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:
-                opened.reliable = False
-            with suppress(OSError):
-                fcntl.flock(marker, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            places: dict[str, str | None] = {str(atom / "task.toml"): None}
-            places |= {folder: os.path.relpath(folder, data) for folder, _, _ in os.walk(data)}
-            for path, name in places.items() if opened.reliable else ():
-                if (watch := self._libc.inotify_add_watch(self.handle, os.fsencode(path), _IN_OPEN)) < 0:
+        with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as copy:
+            opened, watches = Opened(Path(copy)), []
+            data = opened.atom / "environment" / "data"
+            shutil.copy(atom / "instruction.md", copy)
+            await asyncio.to_thread(shutil.copytree, atom / "environment" / "data", data, symlinks=True)
+            for folder, _, _ in os.walk(data):
+                if (watch := self._libc.inotify_add_watch(self.handle, os.fsencode(folder), _IN_OPEN)) < 0:
                     opened.reliable = False
                     break
-                self._watches[watch] = (opened, name)
+                self._watches[watch] = (opened, os.path.relpath(folder, data))
                 watches.append(watch)
             try:
                 yield opened
             finally:
-                self.drain()
+                self._drain()
                 for watch in watches:
                     self._libc.inotify_rm_watch(self.handle, watch)
-                    self._watches.pop(watch, None)
-
-    @contextmanager
-    def ignoring(self, opened: Opened) -> Iterator[None]:
-        """While an encoder reads the files on the agent's behalf."""
-        self.drain()
-        opened.ignoring += 1
-        try:
-            yield
-        finally:
-            self.drain()
-            opened.ignoring -= 1
+                    del self._watches[watch]

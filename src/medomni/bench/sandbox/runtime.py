@@ -54,6 +54,13 @@ def distributions(names: Iterable[str]) -> dict[str, metadata.Distribution]:
     return found
 
 
+def installed_version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
 def pinned(names: Iterable[str]) -> list[str]:
     return sorted(f"{name}=={found.version}" for name, found in distributions(names).items())
 

@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_v
 
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.policy import Route
+from medomni.core.errors import did_you_mean
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+OWN_SCAFFOLDS = ("shell", "prompt", "command")
 PROVIDERS = ("openai", "anthropic")
 Environment = Literal["bubblewrap", "apptainer", "docker"]
 
@@ -66,6 +68,14 @@ class AgentSettings(Contract):
     evidence_chars: int = Field(200_000, ge=100, description="The most evidence that `prompt` sends.")
     options: FreeForm = Field(default_factory=dict, description="A Harbor agent's own options.")
 
+    @field_validator("scaffold")
+    @classmethod
+    def _is_no_slip(cls, name: str) -> str:
+        """Any other name is taken for one of Harbor's agents, none of which is named like ours."""
+        if name not in OWN_SCAFFOLDS and (hint := did_you_mean(name, OWN_SCAFFOLDS)):
+            raise ValueError(f"there is no scaffold named {name!r}.{hint}")
+        return name
+
     @field_validator("environment", mode="before")
     @classmethod
     def _stays_on_this_machine(cls, value: Any) -> Any:
@@ -102,7 +112,7 @@ class AgentSettings(Contract):
 
     @property
     def uses_harbor(self) -> bool:
-        return self.scaffold not in ("shell", "prompt", "command")
+        return self.scaffold not in OWN_SCAFFOLDS
 
 
 class AgentConfig(Contract):

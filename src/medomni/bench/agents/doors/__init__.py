@@ -1,1 +1,1 @@
-"""The only ways out of a sandbox: to the model, and to the encoders."""
+"""The two doors of an attempt, to the model and to the encoders, and the record of what passes them."""

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -12,13 +12,14 @@ from urllib.parse import quote
 import aiohttp
 from aiohttp import web
 
+from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.wire import Json
-from medomni.bench.agents.episode import Episode
 from medomni.bench.sandbox.http import read_body
 from medomni.core import plugins
 from medomni.core.contracts.gateway_api import SCOPE_HEADER
 from medomni.core.contracts.records import REACHED_AN_ENCODER, TABLE_FAMILIES, EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
+from medomni.core.files import json_sha256
 from medomni.core.service import Service
 from medomni.core.workspace import Workspace
 
@@ -73,14 +74,17 @@ def _problem(status: int, detail: str) -> tuple[int, Json]:
 
 
 class EncoderDoor:
-    def __init__(
-        self, episode: Episode, gateway: Gateway, unobserved: Callable[[], AbstractContextManager[None]]
-    ) -> None:
-        self._episode, self._gateway, self._unobserved = episode, gateway, unobserved
+    def __init__(self, episode: Episode, gateway: Gateway) -> None:
+        self._episode, self._gateway = episode, gateway
         self._scope = quote(episode.data.relative_to(gateway.root).as_posix())
         self._families = {*TABLE_FAMILIES, *(reference["family"] for reference in episode.references)}
         offered = [found for found in gateway.encoders if found["family"] in self._families]
         self.encoders = [found for found in offered if found["runnable"]]
+        # What the score's other atoms must meet too: each family's encoders, and the version of any that ran.
+        self.met = {
+            family: ", ".join(sorted(one["id"] for one in self.encoders if one["family"] == family)) or "none"
+            for family in sorted(self._families)
+        }
         self.calls: list[EncoderCall] = []
         self._asked = 0
         self._findings: list[tuple[int, list[str]]] = []  # When a healthy result came, and its words.
@@ -147,7 +151,7 @@ class EncoderDoor:
         elif asked["encoder_id"] not in self.served:
             status, body = self._unknown()
         else:
-            with self._episode.clock.stopped(), self._unobserved():  # The queue is shared with other atoms.
+            with self._episode.clock.stopped():  # The queue is shared with other atoms.
                 status, body = await self._ask(
                     "POST", "/encode", json=asked | {"path": path}, headers={SCOPE_HEADER: self._scope}
                 )
@@ -158,6 +162,9 @@ class EncoderDoor:
             self.calls.append(
                 EncoderCall(encoder_id=named, path=where, status=status, healthy=body.get("healthy"))
             )
+        if ran := body.get("provenance"):
+            version = json_sha256([ran.get(name) for name in ("code_sha256", "weights_sha256", "model")])
+            self.met[body["encoder_id"]] = f"the code and weights {version[:12]}"
         if body.get("healthy"):
             labels = [item["label"] for item in (body["outputs"].get("labels") or {}).get("items", ())]
             self._findings.append((len(self._episode.transcript.steps), [body["encoder_id"], *labels]))

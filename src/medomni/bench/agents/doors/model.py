@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
+from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
 from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing
 from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
@@ -20,12 +21,16 @@ from medomni.bench.agents.doors.wire import (
     read_request,
     without_usage_event,
 )
-from medomni.bench.agents.episode import Episode
 from medomni.bench.sandbox.http import read_body
 from medomni.core.errors import MedOmniError
 
 MAX_REQUEST_BYTES = 32 << 20
-MAX_REJECTIONS = 20
+MAX_REPLY_BYTES_AN_ATTEMPT = 128 << 20  # The transcript holds them all.
+MAX_REJECTIONS = 20  # In a row.
+WIDEN_THE_CONTEXT = (
+    "Raise the server's context length (vLLM's --max-model-len, OLLAMA_CONTEXT_LENGTH), or lower max_tokens "
+    "in settings.parameters or settings.evidence_chars, then run again."
+)
 CUT_BY_SERVER = "prompt cut by the server"
 _SMALLEST_WINDOW_TOKENS, _MOST_CHARS_A_TOKEN = 1000, 6
 
@@ -52,9 +57,13 @@ class ModelDoor:
         self._settings = episode.config.settings
         self._model = episode.config.model.partition("/")[2]
         self._under_way: set[asyncio.Task[Reply]] = set()
-        self._rejections = 0
+        self._rejections = self._reply_bytes = 0
         self.served: str | None = None
-        self.rejected: Reply | None = None  # The last reply, if it was no answer.
+        self.last: Reply | None = None  # Of those from the server.
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._under_way)
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         path = request.path.removeprefix("/v1").strip("/")
@@ -90,6 +99,11 @@ class ModelDoor:
         reply = await asyncio.shield(call)
         if reply.answer and _was_cut(said, reply.answer):
             self._episode.flag(CUT_BY_SERVER)
+            if (
+                self._episode.attempt.spend.turns == 1
+            ):  # Later, a server may only leave out what it has cached.
+                error = f"The server read only {reply.answer.usage and reply.answer.usage.input} tokens"
+                self._episode.stop_run(MedOmniError(f"{error} of a longer prompt. {WIDEN_THE_CONTEXT}"))
         if asked.get("stream_options") != request.get("stream_options"):
             return Reply(reply.status, without_usage_event(reply.body), reply.answer)
         return reply
@@ -112,6 +126,11 @@ class ModelDoor:
             episode.end("limit", f"It used its {settings.token_limit:,} tokens.", "out of tokens")
         elif self._rejections >= MAX_REJECTIONS:
             episode.end("limit", f"{MAX_REJECTIONS} of its requests were rejected.", "request rejected")
+        elif self._reply_bytes > MAX_REPLY_BYTES_AN_ATTEMPT:
+            size = f"The server's replies are over {MAX_REPLY_BYTES_AN_ATTEMPT >> 20} MiB together."
+            episode.end(
+                "infra", f"{size} Set max_tokens in settings.parameters, or lower settings.max_turns."
+            )
         elif not spend.budget_left():
             episode.end("infra", "The run reached its cost limit.")
 
@@ -130,9 +149,11 @@ class ModelDoor:
         except (MedOmniError, OSError) as error:
             episode.stop_run(error)
             return _refusal("This attempt has ended.")
-        episode.clock.charge(reply.seconds)
-        self.rejected = None if reply.answer else reply
-        self._rejections += reply.answer is None
+        self.last = reply
+        self._reply_bytes += len(reply.body)
+        self._rejections = 0 if reply.answer else self._rejections + 1
+        if reply.cut_short:
+            episode.flag(reply.cut_short)
         return reply
 
     def _charge(self, answer: Answer) -> float | None:

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
+import logging
 import random
-import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -15,20 +15,16 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from medomni.bench.agents.doors.endpoint import Endpoint
+from medomni.bench.agents.doors.faults import Fault, fault_of
 from medomni.bench.agents.doors.wire import Answer, Api, Json, error_in, read_answer
+from medomni.core.contracts.records import Cause
 from medomni.core.errors import MedOmniError
 
-FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_RETRY_AFTER_SECONDS = 0.5, 60, 900
+_log = logging.getLogger(__name__)
 
-_FULL_CONTEXT = re.compile(
-    r"context[ _-]?(length|window|size|limit)|(prompt|input) is too long|too many tokens|maximum model length"
-    r"|request_too_large|string_above_max_length|exceeds the maximum number of tokens",
-    re.IGNORECASE,
-)
-_MODELS_OWN_DOING = re.compile(
-    r"content[ _](filter|policy)|invalid_prompt|tool_use_failed|(parse|parsing) tool call", re.IGNORECASE
-)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit", re.IGNORECASE)
+FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_RETRY_AFTER_SECONDS = 0.5, 60, 900
+SHOWN_WAIT_SECONDS = 5
+MAX_REPLY_BYTES = 32 << 20
 
 
 class Outage(Exception):
@@ -40,21 +36,25 @@ class Reply:
     status: int
     body: bytes
     answer: Answer | None = None  # None if the request was rejected.
-    seconds: float = 0  # Of the try that was answered.
 
     @property
     def complaint(self) -> str:
+        if self.answer:
+            return f"a reply that was cut short ({self.answer.stop})."
         return f"HTTP {self.status}: {' '.join(self.body[:2000].decode(errors='replace').split())[:400]}"
 
     @property
-    def context_is_full(self) -> bool:
-        return self.answer is None and (self.status == 413 or bool(_FULL_CONTEXT.search(self.complaint)))
+    def fault(self) -> Fault | None:
+        """Why the request could not be served, if it could not."""
+        if self.answer:
+            return "full context" if self.answer.stop == "full context" else None
+        return fault_of(self.status, self.body)
 
     @property
-    def blames_agent(self) -> bool:
-        return self.context_is_full or (
-            self.answer is None and bool(_MODELS_OWN_DOING.search(self.complaint))
-        )
+    def cut_short(self) -> Cause | None:
+        """What kept the model from finishing, where that is scored under a cause of its own."""
+        stop = self.answer.stop if self.answer else self.fault
+        return "token cap" if stop == "token cap" else "content filter" if stop == "content filter" else None
 
 
 class Upstream(Protocol):
@@ -71,11 +71,24 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     return 0
 
 
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_chunked(1 << 16):
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise Outage(
+                f"The server's reply is over the limit of {MAX_REPLY_BYTES >> 20} MiB. "
+                "Set max_tokens in settings.parameters, or check settings.api_base."
+            )
+    return bytes(body)
+
+
 class Provider:
     def __init__(self, endpoint: Endpoint, session: aiohttp.ClientSession) -> None:
         self._endpoint, self._session, self._key = endpoint, session, endpoint.key()
         self._settings = endpoint.config.settings
         self._reached = False
+        self._wait_shown_until = 0.0
         proxied = endpoint.config.route == "cloud" and endpoint.url.startswith("https:")
         self._proxy = getproxies().get("https") if proxied and not proxy_bypass(endpoint.host) else None
 
@@ -94,7 +107,7 @@ class Provider:
             request = {"store": False} | request
         body, headers = json.dumps(request).encode(), self._headers(api, headers)
         for tries in range(self._settings.retries + 1):
-            start, asked_wait = time.monotonic(), 0.0
+            asked_wait, step = 0.0, "Check the server, or raise settings.retries."
             try:
                 async with self._session.post(
                     f"{self._endpoint.url}/{api}",
@@ -104,7 +117,7 @@ class Provider:
                     allow_redirects=False,
                 ) as response:
                     self._reached = True
-                    reply = Reply(response.status, self._without_key(await response.read()))
+                    reply = Reply(response.status, self._without_key(await _read(response)))
             except (aiohttp.ClientError, TimeoutError) as error:
                 if isinstance(error, aiohttp.ClientConnectorError) and not self._reached and tries >= 2:
                     raise MedOmniError(
@@ -112,21 +125,31 @@ class Provider:
                         "Start the server, or correct settings.api_base."
                     ) from None
                 trouble = type(error).__name__  # Its text can quote the request's headers.
+                if isinstance(error, TimeoutError):
+                    step = "Raise settings.request_timeout_sec, or lower --concurrency."
             else:
                 if reply.status == 200:
                     with suppress(ValueError):
-                        return Reply(200, reply.body, read_answer(api, reply.body), time.monotonic() - start)
+                        return Reply(200, reply.body, read_answer(api, reply.body))
                     reply = Reply(200, error_in(reply.body))
                 self._stop_if_hopeless(reply)
-                passing = reply.status in (200, 408, 409, 425, 429) or reply.status >= 500
-                if not passing or (reply.status != 429 and reply.blames_agent):
-                    return Reply(400 if passing else reply.status, reply.body)
+                if reply.fault != "passing":
+                    return Reply(400 if reply.status == 200 else reply.status, reply.body)
                 trouble, asked_wait = reply.complaint, _retry_after(response.headers)
-            if tries == self._settings.retries or asked_wait > LONGEST_RETRY_AFTER_SECONDS:
-                break
-            backoff = min(FIRST_WAIT_SECONDS * 2**tries, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
-            await asyncio.sleep(max(backoff, asked_wait))
-        raise Outage(f"The model gave no answer in {tries + 1} tries. The last gave {trouble}")
+            if tries < self._settings.retries:
+                await self._wait(tries, asked_wait)
+        raise Outage(f"The model gave no answer in {tries + 1} tries. The last gave {trouble}\n{step}")
+
+    async def _wait(self, tries: int, asked: float) -> None:
+        asks = f"{self._endpoint.url} asks us to wait {asked:,.0f} seconds (Retry-After)."
+        if asked > LONGEST_RETRY_AFTER_SECONDS:
+            raise MedOmniError(f"{asks} Run again after that, to resume.")
+        # The atoms that are under way all get the same wait, and one line says it.
+        if asked >= SHOWN_WAIT_SECONDS and (until := time.monotonic() + asked) > self._wait_shown_until:
+            self._wait_shown_until = until + asked / 2
+            _log.warning(f"{asks} Waiting.")
+        backoff = min(FIRST_WAIT_SECONDS * 2**tries, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
+        await asyncio.sleep(max(backoff, asked))
 
     def _headers(self, api: Api, passed: Mapping[str, str]) -> dict[str, str]:
         headers = {"Content-Type": "application/json"}
@@ -146,9 +169,9 @@ class Provider:
 
     def _stop_if_hopeless(self, reply: Reply) -> None:
         endpoint = self._endpoint
-        if reply.status == 402 or _NO_CREDIT.search(reply.complaint):
-            step = "Add credit to the account"
-        elif reply.status in (401, 403):
+        if reply.fault == "no credit":
+            step = "Add credit to the account or raise its spending limit"
+        elif reply.status in (401, 403) and reply.fault != "content filter":
             step = f"Check the key {endpoint.key_name} in settings.env"
         elif reply.status in (404, 405) or 300 <= reply.status < 400:
             step = f"Check settings.api_base and the model's name, {endpoint.model}"

@@ -9,6 +9,14 @@ from typing import Any, Literal
 Api = Literal["chat/completions", "responses", "messages"]
 APIS: tuple[Api, ...] = ("chat/completions", "responses", "messages")
 Json = dict[str, Any]
+Stop = Literal["token cap", "content filter", "full context"]  # Why a reply ended before the model was done.
+
+_STOPS: dict[Stop, str] = {
+    "token cap": r"length|max_(output_|completion_)?tokens",
+    "content filter": r"content_filter.*|refusal|safety|recitation|prohibited_content|blocklist|spii",
+    "full context": r"model_context_window_exceeded|model_length",
+}
+_BROKE_OFF = r"error|abort(ed)?|cancell?ed|failed|insufficient_system_resource|in_progress|queued|incomplete"
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Answer:
     usage: Usage | None
     text: str
     calls: tuple[ToolCall, ...]
+    stop: Stop | None = None
 
 
 @dataclass(frozen=True)
@@ -44,10 +53,22 @@ class Said:
     call_id: str | None = None  # Set for a tool's result.
 
 
+def _is_thought(part: Json) -> bool:
+    return bool(part.get("thought") or re.search("think|thought|reasoning", str(part.get("type"))))
+
+
 def _text(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(part.get("text") or "" for part in content if isinstance(part, dict))
+        parts = (part for part in content if isinstance(part, dict) and not _is_thought(part))
+        return "".join(part.get("text") or "" for part in parts)
     return content if isinstance(content, str) else ""
+
+
+def _stop(reason: str | None) -> Stop | None:
+    """Raises `ValueError` if the server gave up, as a router does when the model behind it fails."""
+    if re.fullmatch(_BROKE_OFF, reason := (reason or "").lower()):
+        raise ValueError("the answer broke off")
+    return next((stop for stop, reasons in _STOPS.items() if re.fullmatch(reasons, reason)), None)
 
 
 def read_request(request: Json) -> Iterator[Said]:
@@ -87,6 +108,8 @@ def read_answer(api: Api, body: bytes) -> Answer:
     counts = vars(answer.usage).values() if answer.usage else ()
     if not all(isinstance(name, str) for name in names) or any(type(n) is not int or n < 0 for n in counts):
         raise ValueError("a name or a count of tokens is of the wrong kind")
+    if answer.usage and not (answer.usage.output or answer.text or answer.calls or answer.stop):
+        raise ValueError("the model was given no turn")
     return answer
 
 
@@ -117,16 +140,20 @@ def _openai_usage(usage: Json | None, given: str, made: str) -> Usage | None:
 
 
 def _read_chat(reply: Json) -> Answer:
-    message = reply["choices"][0]["message"]
-    if reply["choices"][0].get("finish_reason") == "error":  # A router's, when the model behind it fails.
-        raise ValueError("the answer broke off")
+    reason = reply["choices"][0].get("finish_reason")
+    stop = _stop(reason)
+    message = (reply["choices"][0].get("message") or {}) if stop else reply["choices"][0]["message"]
+    if reply.get("error") or (
+        reason == "tool_calls" and not (message.get("tool_calls") or message["content"])
+    ):
+        raise ValueError("the server lost the answer")
     calls = []
     for number, call in enumerate(message.get("tool_calls") or ()):
         function = call.get("function") or {}
         name, arguments = str(function.get("name") or "unnamed"), _arguments(function.get("arguments"))
         calls.append(ToolCall(call.get("id") or f"call_{number}", name, arguments))
     usage = _openai_usage(reply.get("usage"), "prompt_tokens", "completion_tokens")
-    return Answer(reply.get("model"), usage, _text(message.get("content")), tuple(calls))
+    return Answer(reply.get("model"), usage, _text(message.get("content")), tuple(calls), stop)
 
 
 def _fold_chat(events: list[Json]) -> Json:
@@ -150,7 +177,9 @@ def _fold_chat(events: list[Json]) -> Json:
 def _read_responses(reply: Json) -> Answer:
     if reply.get("error"):
         raise ValueError("the response failed")
-    text = "".join(_text(item["content"]) for item in reply["output"] if item["type"] == "message")
+    stop = _stop((reply.get("incomplete_details") or {}).get("reason")) or _stop(reply.get("status"))
+    said = [item for item in reply["output"] if item["type"] == "message"]
+    text = "\n".join(_text(item["content"]) for item in said if item.get("phase") != "commentary")
     calls = tuple(
         ToolCall(
             item["call_id"],
@@ -161,7 +190,7 @@ def _read_responses(reply: Json) -> Answer:
         if "call_id" in item
     )
     usage = _openai_usage(reply.get("usage"), "input_tokens", "output_tokens")
-    return Answer(reply.get("model"), usage, text, calls)
+    return Answer(reply.get("model"), usage, text, calls, stop)
 
 
 def _fold_responses(events: list[Json]) -> Json:
@@ -179,7 +208,7 @@ def _read_messages(reply: Json) -> Answer:
         read, written = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
         hour = min(written, (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
         usage = Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written, hour)
-    return Answer(reply.get("model"), usage, _text(reply["content"]), calls)
+    return Answer(reply.get("model"), usage, _text(reply["content"]), calls, _stop(reply.get("stop_reason")))
 
 
 def _fold_messages(events: list[Json]) -> Json:
@@ -193,9 +222,12 @@ def _fold_messages(events: list[Json]) -> Json:
             block = blocks[event["index"]]
             for whole, piece in (("text", "text"), ("json", "partial_json")):
                 block[whole] = block.get(whole, "") + event["delta"].get(piece, "")
-        elif event["type"] == "message_delta" and event.get("usage"):
-            counts = {name: count for name, count in event["usage"].items() if count is not None}
-            message["usage"] = message.get("usage", {}) | counts
+        elif event["type"] == "message_delta":
+            message["stop_reason"] = (event.get("delta") or {}).get("stop_reason") or message.get(
+                "stop_reason"
+            )
+            counts = {name: n for name, n in (event.get("usage") or {}).items() if n is not None}
+            message["usage"] = (message.get("usage") or {}) | counts
     return message | {"content": list(blocks.values())}
 
 

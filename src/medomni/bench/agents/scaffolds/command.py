@@ -1,6 +1,6 @@
 """The user's own program."""
 
-from medomni.bench.agents.desk import Desk
+from medomni.bench.agents.scaffolds import Desk
 from medomni.core.errors import MedOmniError
 
 

@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from medomni.bench.agents.config import installed_version
-from medomni.bench.agents.desk import Desk, Scaffold
-from medomni.bench.agents.harbor_setup import QUIET, bare_environment
+from medomni.bench.agents.scaffolds import Desk, Scaffold
 from medomni.bench.sandbox.base import MODEL_PORT, SandboxError
+from medomni.bench.sandbox.harbor_setup import QUIET, bare_environment
 from medomni.bench.sandbox.http import serve_on_loopback
-from medomni.core.contracts.agent import AgentConfig
+from medomni.bench.sandbox.runtime import installed_version
+from medomni.core.contracts.agent import OWN_SCAFFOLDS, AgentConfig
 from medomni.core.errors import MedOmniError, unknown
 
 ON_THE_HOST = ("terminus-2",)  # All others run, and call the model, inside the sandbox.
+TESTED = ("terminus-2", "mini-swe-agent")
 _AROUND_THE_DOOR = {"api_base", "base_url", "llm_backend", "llm_kwargs", "llm_call_kwargs", "extra_env"}
 _NO_TIMEOUT = 86_400  # The door retries and keeps the time.
 
@@ -50,7 +51,7 @@ def scaffold(config: AgentConfig) -> Iterator[Scaffold]:
         harbor_log.addHandler(logging.NullHandler())
         harbor_log.propagate = False
         if settings.scaffold not in (names := AgentFactory.registered_names()):
-            raise unknown("scaffold", settings.scaffold, ["shell", "prompt", "command", *names])
+            raise unknown("scaffold", settings.scaffold, [*OWN_SCAFFOLDS, *names])
         agent_class = AgentFactory.get_agent_class(AgentName(settings.scaffold))
         if settings.scaffold not in ON_THE_HOST and not issubclass(agent_class, BaseInstalledAgent):
             raise MedOmniError(
@@ -62,7 +63,7 @@ def scaffold(config: AgentConfig) -> Iterator[Scaffold]:
 async def _work(agent_class: Any, desk: Desk) -> str:
     from harbor.models.agent.context import AgentContext
 
-    from medomni.bench.agents.harbor_environment import SandboxEnvironment
+    from medomni.bench.agents.scaffolds.harbor_environment import SandboxEnvironment
 
     assert desk.sandbox and desk.model
     episode, config = desk.episode, desk.episode.config
@@ -91,7 +92,7 @@ async def _work(agent_class: Any, desk: Desk) -> str:
             raise
         except Exception as error:
             ending = f"{type(error).__name__}: {str(error)[-300:]}"
-            if not episode.attempt.spend.turns and not desk.model.rejected and not episode.is_over:
+            if not episode.attempt.spend.turns and not desk.model.last and not episode.is_over:
                 raise MedOmniError(
                     f"{config.settings.scaffold} ended before it called the model. {ending}\n{_how(desk)}"
                 ) from None

@@ -4,7 +4,8 @@ import csv
 import io
 from pathlib import Path
 
-from medomni.bench.agents.desk import Desk
+from medomni.bench.agents.doors.thoughts import final_text
+from medomni.bench.agents.scaffolds import Desk
 
 EVIDENCE_CUT, TABLES_ONLY = "evidence cut", "reads tables only"
 _LEAST_CHARS = 100
@@ -52,5 +53,6 @@ async def work(desk: Desk) -> str:
         text = f"{episode.instruction}\n\n## data/events.csv\n\n{cut}```csv\n{table}```\n\n{_CLOSING}{form}"
         reply = await desk.model.ask("chat/completions", {"messages": [{"role": "user", "content": text}]})
         chars = len(table) // 2
-        if not reply.context_is_full or chars < _LEAST_CHARS:
-            return reply.answer.text if reply.answer else ""
+        if reply.fault != "full context" or chars < _LEAST_CHARS:
+            # In a reply that was cut short, a number can be cut too, or be a draft.
+            return final_text(reply.answer.text) if reply.answer and not reply.answer.stop else ""

@@ -1,25 +1,40 @@
 """A small tool-calling loop: bash in the sandbox, and the encoders where the arm offers them."""
 
 import json
+import re
 from typing import Any
 
-from medomni.bench.agents.desk import Desk
 from medomni.bench.agents.doors.provider import Reply
+from medomni.bench.agents.doors.thoughts import final_text
+from medomni.bench.agents.doors.transcript import parse_arguments
 from medomni.bench.agents.doors.wire import Json, ToolCall
-from medomni.bench.agents.transcript import parse_arguments
-from medomni.bench.sandbox.base import cut_middle
+from medomni.bench.agents.scaffolds import Desk
+from medomni.bench.agents.scaffolds.answers import read_submission
+from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer, cut_middle
 
 OUTPUT_BYTES = 16_000
 COMMAND_SECONDS = 300
 CONTEXT_CUT = "context cut"
 _MAX_CALLS_A_TURN = 32
+_MAX_REMINDERS = 3
+_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _SUBMISSION = "/workspace/submission/predictions.csv"
 _DROPPED = "[This output was dropped to make room. Run the command again if you need it.]"
 _SYSTEM = f"""\
 You work in a Linux sandbox with no internet, through your tools. Each bash call is a new shell in \
 /workspace; files stay. Python has NumPy, pandas, SciPy, wfdb, edfio, pydicom, h5py and Pillow. Long output \
 is cut. When you have written {_SUBMISSION}, reply with no tool call."""
-_REMINDER = f"{_SUBMISSION} does not exist yet. Write it with the bash tool."
+_MISSING = f"{_SUBMISSION} does not exist yet. Write it with the bash tool."
+_CUT = "Your reply was cut at the token limit, and nothing in it was run. Keep the next one shorter."
+# A sound call in the form of a chat template, which a server with the right parser would have taken out.
+_CALL_AS_TEXT = re.compile(
+    r'"name":\s*"bash",\s*"(arguments|parameters)":\s*\{\s*"command":\s*"([^"\\\n]|\\.)*+"\s*\}\s*\}'
+    r"|<function=bash>|<tool_call>bash\b|\[TOOL_CALLS\]bash|to=functions\.bash|tool▁sep.>bash"
+)
+_NO_PARSER = (
+    "The server passed on the model's tool call as text. Start it with the model's tool parser (vLLM's "
+    "--enable-auto-tool-choice and --tool-call-parser, llama.cpp's --jinja), or set `scaffold: prompt`."
+)
 
 
 def _tool(name: str, description: str, *required: str, **properties: Json) -> Json:
@@ -44,34 +59,64 @@ async def work(desk: Desk) -> str:
     episode = desk.episode
     messages = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": episode.instruction}]
     request = {"messages": messages, "tools": _BASH + (_ENCODERS if desk.encoders else [])}
-    reminded = False
+    reminders: list[str] = []
+    has_called = has_called_as_text = False
     while True:
         reply = await desk.model.ask("chat/completions", request)
-        if reply.context_is_full and _make_room(messages):
+        if reply.fault == "full context" and _make_room(messages):
             episode.flag(CONTEXT_CUT)
             continue
-        if not reply.answer:
+        if not reply.answer or reply.fault or reply.cut_short == "content filter":
             return ""
         messages.append(_as_history(reply))
         for number, call in enumerate(reply.answer.calls):
-            skipped = f"Not run: a turn may hold {_MAX_CALLS_A_TURN} calls."
-            result = await _use(desk, call) if number < _MAX_CALLS_A_TURN else skipped
+            if reply.cut_short:
+                result = _CUT
+            elif number >= _MAX_CALLS_A_TURN:
+                result = f"Not run: a turn may hold {_MAX_CALLS_A_TURN} calls."
+            else:
+                result, has_called = await _use(desk, call), True
             episode.transcript.observe(call.id, result)
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        if reply.answer.calls and not reply.cut_short:
+            continue
+        if not reply.cut_short and _CALL_AS_TEXT.search(final_text(reply.answer.text)):
+            has_called_as_text = True
+        if not (problem := await _submission_problem(desk)):
+            return ""
+        reminder = _CUT if reply.cut_short else problem
+        if reminder in reminders or len(reminders) == _MAX_REMINDERS:
+            if has_called_as_text and not has_called:
+                episode.end("infra", _NO_PARSER)
+            return ""
+        reminders.append(reminder)
         if not reply.answer.calls:
-            if reminded or (await desk.sandbox.exec(["test", "-e", _SUBMISSION])).code == 0:
-                return ""
-            reminded = True
-            messages.append({"role": "user", "content": _REMINDER})
+            messages.append({"role": "user", "content": reminder})
+
+
+async def _submission_problem(desk: Desk) -> str | None:
+    """What the agent must hear if it stops now. It follows from the file alone, and tells no answer."""
+    assert desk.sandbox
+    script = f'[ -e "$0" ] || exit 2; [ -f "$0" ] && [ ! -L "$0" ] && head -c {MAX_SUBMISSION_BYTES + 1} "$0"'
+    done = await desk.sandbox.exec(["bash", "-c", script, _SUBMISSION], keep=2 * MAX_SUBMISSION_BYTES)
+    if done.code == 2:
+        return _MISSING
+    problem = "It is not a plain file."
+    if done.code == 0:
+        try:
+            read_submission(done.stdout, desk.episode.attempt.batch.task.content.targets)
+        except InvalidAnswer as error:
+            problem = str(error)
+        else:
+            return None
+    return f"{_SUBMISSION} cannot be scored. {problem} Write it again, as the task asks."
 
 
 def _as_history(reply: Reply) -> Json:
     """The model's message with what its provider needs back, and no malformed call, which servers reject."""
     assert reply.answer
     given = json.loads(reply.body)["choices"][0]["message"]
-    message: Json = {
-        name: given[name] for name in ("reasoning_content", "reasoning_details") if given.get(name)
-    }
+    message: Json = {name: given[name] for name in _REASONING_FIELDS if given.get(name)}
     calls = []
     for call, raw in zip(reply.answer.calls, given.get("tool_calls") or (), strict=True):
         arguments = call.arguments if parse_arguments(call) else "{}"
@@ -83,11 +128,14 @@ def _as_history(reply: Reply) -> Json:
 
 
 def _make_room(messages: list[dict[str, str]]) -> bool:
-    """Drop the older half of the tool output that is left; false if there is none."""
+    """Drop the older half of the tool output, or with none left, of the turns; false if one turn is left."""
     outputs = [m for m in messages if m["role"] == "tool" and len(m["content"]) > len(_DROPPED)]
     for message in outputs[: (len(outputs) + 1) // 2]:
         message["content"] = _DROPPED
-    return bool(outputs)
+    turns = [place for place, message in enumerate(messages) if message["role"] == "assistant"]
+    if not outputs and len(turns) > 1:
+        del messages[turns[0] : turns[len(turns) // 2]]
+    return bool(outputs) or len(turns) > 1
 
 
 async def _use(desk: Desk, call: ToolCall) -> str:

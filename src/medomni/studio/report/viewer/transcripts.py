@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medomni.bench.agents.transcript import transcript_path
+from medomni.bench.agents.doors.transcript import transcript_path
 
 _CONTEXT = 70  # Characters on each side of a match.
 

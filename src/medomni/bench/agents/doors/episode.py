@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from medomni.bench.agents.doors.transcript import Transcript
 from medomni.bench.agents.doors.wire import Json
-from medomni.bench.agents.transcript import Transcript
 from medomni.bench.arms import find_arm
 from medomni.bench.runners.base import Attempt
 from medomni.core.built import read_references
@@ -19,13 +19,13 @@ from medomni.core.contracts.records import Cause
 
 
 class Clock:
-    """The agent's time. It stops while the agent waits for something that is not its doing."""
+    """The agent's time. It stops while the agent waits for a server, whose speed is not its doing."""
 
     def __init__(self, seconds: float, ring: Callable[[], None]) -> None:
         self._left, self._ring = seconds, ring
         self._stops = 1
         self._timer: asyncio.TimerHandle | None = None
-        self._since = self._charged_until = 0.0
+        self._since = 0.0
 
     def start(self) -> None:
         self._stops -= 1
@@ -50,15 +50,6 @@ class Clock:
             yield
         finally:
             self.start()
-
-    def charge(self, seconds: float) -> None:
-        """Count the last `seconds`, in which the model was answering; calls that overlap count once."""
-        with self.stopped():
-            now = time.monotonic()
-            self._left -= min(seconds, now - self._charged_until)
-            self._charged_until = now
-        if self._left <= 0:
-            self._ring()
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,13 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from medomni import __version__
+from medomni.bench.agents.doors.provider import Reply
 from medomni.bench.agents.doors.wire import Api, Json, Said, ToolCall
 from medomni.bench.runners.base import Spend
 from medomni.core.contracts.agent import AgentConfig
 from medomni.core.files import write_atomically
-
-if TYPE_CHECKING:
-    from medomni.bench.agents.doors.provider import Reply
 
 MAX_HEARD_CHARS = 32_000_000
 _STEP_CHARS = 500
@@ -79,12 +76,15 @@ class Transcript:
             if all(result["source_call_id"] != call_id for result in results) and self._has_room(text):
                 results.append({"source_call_id": call_id, "content": text})
 
-    def add_reply(self, api: Api, reply: "Reply", cost: float | None) -> None:
+    def add_reply(self, api: Api, reply: Reply, cost: float | None) -> None:
         # The reply as it came, for replay.
-        extra = {"reply": {"api": api, "status": reply.status, "body": reply.body.decode(errors="replace")}}
+        extra: Json = {
+            "reply": {"api": api, "status": reply.status, "body": reply.body.decode(errors="replace")}
+        }
         if not (answer := reply.answer):
             self.add("system", f"The request was rejected with {reply.complaint}", extra=extra)
             return
+        extra |= {"stop": answer.stop} if answer.stop else {}
         calls = [
             {
                 "tool_call_id": call.id,

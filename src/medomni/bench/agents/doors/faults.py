@@ -1,0 +1,43 @@
+"""Reads why a server turned a request down. Servers agree on no codes, so this goes by their words."""
+
+import re
+from typing import Literal
+
+Fault = Literal["passing", "no credit", "full context", "content filter", "bad tool call", "other"]
+
+_READ_BYTES = 4000
+_NO_CREDIT = (
+    r"insufficient[_ ](quota|credits?|balance)|credit balance|billing_(hard_limit|not_active)"
+    r"|spend(ing)?[_ ](limit|cap)|API usage limits|budget[_ ](has been )?exceeded"
+)
+_FILTER = (
+    r"content[ _-]?(filter|policy|management policy)|(bio|cyber)_policy|invalid_prompt|ResponsibleAIPolicy"
+    r"|prohibited_content|data_inspection_failed|requires moderation"
+)
+_FULL_CONTEXT = (
+    r"context[ _-]?(length|window|size|limit)|(prompt|input) is too long|too many tokens|maximum model length"
+    r"|request_too_large|string_above_max_length|exceeds the maximum number of tokens"
+)
+_BAD_TOOL_CALL = r"tool_use_failed|(parse|parsing) tool call"
+# An error that follows a status of 200 has no status of its own. Only these codes make it a rejection.
+_REJECTED_IN_A_STREAM = r"context_length_exceeded|exceed_context_size_error|invalid_request_error"
+
+
+def fault_of(status: int, body: bytes) -> Fault:
+    """A status that says "try again" outweighs any words, unless they say that the money is spent."""
+    text = body[:_READ_BYTES].decode(errors="replace")
+
+    def says(pattern: str) -> bool:
+        return bool(re.search(pattern, text, re.IGNORECASE))
+
+    if status == 402 or (status < 500 and says(_NO_CREDIT)):
+        return "no credit"
+    if status in (408, 409, 425, 429) or status >= 500:
+        return "passing"
+    if status in (200, 400, 403, 422, 451) and says(_FILTER):
+        return "content filter"
+    if status == 200 and not says(f"{_REJECTED_IN_A_STREAM}|tool_use_failed"):
+        return "passing"
+    if status == 413 or (status in (200, 400, 422) and says(_FULL_CONTEXT)):
+        return "full context"
+    return "bad tool call" if status in (200, 400, 422) and says(_BAD_TOOL_CALL) else "other"
