@@ -188,15 +188,17 @@ def test_an_agent_cannot_fill_the_hosts_memory_through_the_door(rig, monkeypatch
     assert heard[:3] == ["a" * 22, "b" * 22, "The transcript is full"] and len(heard) == 4
 
 
-def test_spending_ends_with_the_agents_time(rig):
-    rig.task(limits={"agent_timeout_sec": 1})
+def test_spending_ends_with_the_agents_turns(rig):
+    rig.task()
     marker = f"spender-{uuid.uuid4().hex}"
     post = r"POST /v1/messages HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}"
     child = f"while :; do exec 3<>/dev/tcp/perception/8900; printf '{post}' >&3; cat <&3; done"
     command = ["bash", "-c", f'setsid bash -c "{child}" {marker} & sleep 600']
-    agent = rig.agent(lambda r: Turn(text="More.", delay=0.1), scaffold="command", command=command)
+    agent = rig.agent(
+        lambda r: Turn(text="More.", delay=0.1), scaffold="command", command=command, max_turns=3
+    )
     summary = rig.run(agent, limit=1)
-    assert rig.records()[0].error == "It ran past its 1 seconds." and not processes_with(marker)
+    assert (rig.records()[0].cause, rig.mock.requests) == ("out of turns", 3) and not processes_with(marker)
     rig.assert_paid_what_was_billed(summary)
 
 

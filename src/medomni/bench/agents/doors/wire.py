@@ -108,8 +108,6 @@ def read_answer(api: Api, body: bytes) -> Answer:
     counts = vars(answer.usage).values() if answer.usage else ()
     if not all(isinstance(name, str) for name in names) or any(type(n) is not int or n < 0 for n in counts):
         raise ValueError("a name or a count of tokens is of the wrong kind")
-    if answer.usage and not (answer.usage.output or answer.text or answer.calls or answer.stop):
-        raise ValueError("the model was given no turn")
     return answer
 
 
@@ -153,7 +151,10 @@ def _read_chat(reply: Json) -> Answer:
         name, arguments = str(function.get("name") or "unnamed"), _arguments(function.get("arguments"))
         calls.append(ToolCall(call.get("id") or f"call_{number}", name, arguments))
     usage = _openai_usage(reply.get("usage"), "prompt_tokens", "completion_tokens")
-    return Answer(reply.get("model"), usage, _text(message.get("content")), tuple(calls), stop)
+    text = _text(message.get("content"))
+    if usage and not (usage.output or text or calls or stop):
+        raise ValueError("the model was given no turn")
+    return Answer(reply.get("model"), usage, text, tuple(calls), stop)
 
 
 def _fold_chat(events: list[Json]) -> Json:

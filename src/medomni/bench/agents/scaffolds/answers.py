@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import Any
 
 from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer, NoAnswer
-from medomni.bench.scoring.checks import prediction_problem
 from medomni.core.contracts.built_task import Target
+from medomni.core.targets import kind_of
 
 Statement = tuple[str, str]  # A target's name and its value, as they were written.
 
@@ -83,7 +83,7 @@ def _number(written: str, target: Target) -> float | None:
         return None
     number, unit = Decimal(value["number"].replace(",", ".")), value["unit"].strip()
     is_percent = unit.lower() in ("%", "percent", "per cent")
-    if target.classes == (0, 1):
+    if target.kind == "binary":
         if is_percent:
             number /= 100
         elif unit.lower() not in ("", "probability"):
@@ -108,7 +108,7 @@ def _agreed(statements: Iterable[Statement], targets: Sequence[Target]) -> dict[
             raise InvalidAnswer(
                 f"The prediction for {target.name}, {written[:60]!r}, is not a finite number."
             )
-        if problem := prediction_problem(target, value):
+        if problem := kind_of(target).prediction_problem(target, value):
             raise InvalidAnswer(f"Its answer is not valid: {problem}.")
         if predictions.setdefault(target.name, value) != value:
             raise InvalidAnswer(f"It answers {target.name} twice, with different numbers.")
@@ -261,7 +261,7 @@ def _may_be_an_answer(value: str, target: Target, is_closing: bool) -> bool:
     """Amid the reasoning, a number with words or a unit after it more likely quotes the record."""
     if not re.search(r"[^\W\d]{3}", re.sub(rf"\b({_QUALIFIERS}|and)\b|\(.*", "", value)):
         return True
-    if target.classes == (0, 1):
+    if target.kind == "binary":
         return bool(re.search(r"^\D*(0?\.[0-9]|[0-9.]+ ?(%|per ?cent))", value))
     return is_closing
 
