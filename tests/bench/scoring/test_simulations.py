@@ -9,14 +9,22 @@ from medomni.bench.scoring.planning import plan_precision
 from medomni.bench.stats import probability
 from medomni.core.errors import UsageError
 from tests.bench.scoring import simulation
-from tests.bench.scoring.simulation import HARD_POPULATIONS, POPULATIONS, SIZES, Binary
+from tests.bench.scoring.pools import Outcome
+from tests.bench.scoring.simulation import (
+    HARD_POPULATIONS,
+    MEASUREMENTS,
+    OUTCOMES,
+    POPULATIONS,
+    SIZES,
+    Binary,
+)
 
-FULL = 2000
+QUICK, FULL = 150, 2000
 EVERYONE = POPULATIONS | HARD_POPULATIONS
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(params=[150, pytest.param(FULL, marks=pytest.mark.slow)])
+@pytest.fixture(params=[QUICK, pytest.param(FULL, marks=pytest.mark.slow)])
 def trials(request):
     return request.param
 
@@ -49,13 +57,6 @@ def test_sets_repetitions_and_differences(n, trials):
         assert claimed(n, trials) <= 0.06 + slack(trials)
 
 
-@pytest.mark.parametrize(
-    "measure", [probability.average_precision, probability.brier, probability.calibration_error]
-)
-def test_reweighted_intervals_cover_the_pools_truth(measure, trials):
-    assert simulation.probability_coverage(measure, 50, trials) >= 0.92 - slack(trials)
-
-
 def test_a_calibrated_model_is_seldom_called_miscalibrated(trials):
     assert simulation.calibrated_coverage(200, trials) >= 0.92 - slack(trials)
 
@@ -82,3 +83,41 @@ def test_planning_refuses_what_has_no_answer():
     assert plan_precision("auc", [1, 1], (0, 1)) is None
     with pytest.raises(UsageError, match=r"at most 0\.5"):
         plan_precision("auc", [0, 1], (0, 1), difference=5)
+
+
+@pytest.mark.parametrize("n", [20, 50])
+@pytest.mark.parametrize("name", MEASUREMENTS)
+def test_skewed_answers_keep_their_coverage_and_earn_no_false_verdict(name, n):
+    assert simulation.coverage(MEASUREMENTS[name], n, QUICK) >= 0.92 - slack(QUICK)
+    assert simulation.false_claims(MEASUREMENTS[name], n, QUICK) <= 0.07
+
+
+def test_the_tail_of_real_creatinine_is_allowed_for(real_data):
+    for pool in simulation.creatinine_pools(real_data).values():
+        assert simulation.coverage(pool, 20, QUICK) >= 0.92 - slack(QUICK)
+        assert simulation.false_claims(pool, 20, QUICK) <= 0.07
+        assert simulation.loses_to_a_crash(pool, 20, QUICK) <= 0.12
+    assert simulation.skewed_set_false_claims(20, QUICK) <= 0.07
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_reweighted_scores_hold_the_pools_truth_or_are_null(name):
+    for measure in (probability.brier, probability.calibration_error):
+        assert simulation.probability_coverage(measure, OUTCOMES[name], 20, QUICK) >= 0.92 - slack(QUICK)
+    for n in (20, 200):
+        excess = simulation.precision_excess(OUTCOMES[name], n, QUICK)
+        assert excess is None or abs(excess) <= 0.2
+
+
+def test_average_precision_is_given_where_it_can_be():
+    for name, n in (("50% positive, AUC 0.6", 20), ("30% positive", 200), ("10% positive", 600)):
+        covered = simulation.probability_coverage(probability.average_precision, OUTCOMES[name], n, QUICK)
+        assert covered >= 0.92 - slack(QUICK)
+
+
+def test_the_planned_n_allows_for_weights():
+    good, poor = (Outcome(0.137, auc, balanced_on=0.009) for auc in (0.8, 0.7))
+    (cohort,) = good.draw(np.random.default_rng(0), 2000)
+    plan = plan_precision("auc", cohort.truth, (0, 1), weight=cohort.weight)
+    assert "(an effective 1,0" in plan.sentence
+    assert 0.8 - 2 * slack(QUICK) <= simulation.power(good, poor, plan.n_needed, QUICK) <= 0.92

@@ -76,7 +76,7 @@ class Metric(ABC):
         return self.allow_for_unseen(sample, value, (value - half, value + half))
 
     def hidden(self, sample: Sample) -> float:
-        """How much worse the score is if it is at chance on the pool's far answers, which the sample lacks."""
+        """How much worse the score is if it is at chance on the far answers that the sample lacks."""
         if sample.pool is None or len(sample) < 4:
             return 0
         low, high = np.sort(sample.truth)[[1, -2]]  # One far answer alone says too little of a tail.
