@@ -49,8 +49,8 @@ def test_a_bin_of_one_patient_counts_as_one_patient():
     assert probability.calibration_error(sample, bins_equal=True).value == pytest.approx(0.95 / 2)
 
 
-def test_the_bias_of_average_precision_is_that_of_a_ranking_by_chance():
+def test_the_bias_of_average_precision_bounds_that_of_a_ranking_by_chance():
     truth, rng = np.arange(60) < 6, np.random.default_rng(0)
     met = np.mean([average_precision_score(truth, rng.random(60)) for _ in range(300)]) / 0.1 - 1
-    assert probability.precision_bias(rows(truth, truth, 1000), 0.1) == pytest.approx(met, rel=0.25)
+    assert met < probability.precision_bias(rows(truth, truth, 1000), 0.1) < 1.5 * met
     assert probability.precision_bias(rows(truth, truth), 0.1) == 0

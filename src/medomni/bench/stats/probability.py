@@ -69,11 +69,11 @@ def brier(sample: Rows) -> Measure:
 
 
 def precision_bias(answers: Rows, share: float) -> float:
-    """How far average precision overstates the pool's, as a share of it, for a ranking by chance.
+    """A bound on how far average precision overstates the pool's, as a share of it, for a ranking by chance.
 
     A positive that outranks every sampled negative gets a precision of 1, though in the pool it would not.
-    This is the known excess of n equal rows, at the effective n. `share` is the pool's prevalence. No
-    prediction enters the figure, so going by it favours no side. It is zero on the whole pool.
+    The precision after k rows is too high by about 1 / k, which sums to a logarithm. `share` is the pool's
+    prevalence. No prediction enters the bound, so going by it favours no side. It is zero on the whole pool.
     """
     size = effective_size(answers.person_weight)
     excess = (1 - share) * (math.log(size) + np.euler_gamma) / size
