@@ -130,8 +130,8 @@ OUTCOMES = {
     "14% positive, balanced on another target": Outcome(0.137, balanced_on=0.009),
     "40% positive, balanced on another target": Outcome(0.4, balanced_on=0.05),
 }
-MEASUREMENTS = {f"MAE, {name} answers, tail missed": Measurement(shaped(name)) for name in SHAPES} | {
-    "MAE, normal answers, log-normal errors": Measurement(shaped("normal"), "log-normal"),
+MEASUREMENTS = {f"MAE, {name}, tail missed": Measurement(shaped(name)) for name in SHAPES} | {
+    "MAE, log-normal errors against normal ones": Measurement(shaped("normal"), "log-normal"),
 }
 
 
@@ -241,7 +241,7 @@ def set_false_claims(n, trials):
 
 def skewed_set_false_claims(n, trials):
     """Three numeric targets, on each of which the first side misses the tail."""
-    pool = MEASUREMENTS["MAE, two humps answers, tail missed"]
+    pool = MEASUREMENTS["MAE, two humps, tail missed"]
 
     def trial(rng):
         targets = [pool.draw(rng, n, sides=2) for _ in range(3)]
@@ -348,5 +348,5 @@ def main(data, trials=2000):
 
 
 if __name__ == "__main__":
-    SEED = 2027
+    SEED = 2028
     main(Path(os.environ["MEDOMNI_TEST_DATA"]))

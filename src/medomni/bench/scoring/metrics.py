@@ -185,6 +185,11 @@ class Auc(Metric):
         return high - low
 
     def measure(self, sample: Sample) -> Measure:
+        value, (low, high) = self._by_newcombe(sample)
+        # Patients of one class who are too rare to be in the sample may be ranked wholly wrong.
+        return Measure(value, (min(low, value * (1 - unseen_share(self.size(sample)))), high))
+
+    def _by_newcombe(self, sample: Sample) -> Measure:
         """With Newcombe's interval, whose variance gives way where the sample's own speaks against it."""
         value, placements = self._placements(sample, failure=0.5)
         positives = int(np.sum(sample.truth))
