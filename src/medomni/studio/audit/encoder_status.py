@@ -10,7 +10,7 @@ from medomni.core.errors import unknown
 from medomni.core.workspace import Workspace
 from medomni.perception.api import encoder_status, list_encoders
 from medomni.studio.build.cohorts.definition import list_tasks
-from medomni.studio.proposals.relevance import EVENT_FAMILIES
+from medomni.studio.build.relevance import EVENT_FAMILIES
 from medomni.studio.tools import Findings, ToolKind
 
 

@@ -3,36 +3,37 @@
 import logging
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 from filelock import FileLock
 
 from medomni.bench.arms import Arm, find_arm
 from medomni.core import plugins
-from medomni.core.built import BuiltTask, atom_folder, content_folder
-from medomni.core.contracts.built_task import Atom, BuiltArm, Limits, Manifest, Target, TaskContent
-from medomni.core.contracts.reading import read_json
-from medomni.core.errors import MedOmniError
-from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256
+from medomni.core.built import BuiltTask, content_folder, read_manifest
+from medomni.core.contracts.built_task import BuiltArm, Manifest, Origin
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.files import folder_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
-from medomni.studio.build.atoms import AtomWriter, Contents, link_or_copy
+from medomni.studio.build.atoms import AtomWriter, link_or_copy
 from medomni.studio.build.cohorts.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
 from medomni.studio.build.cohorts.definition import find_task
-from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, Patients, answer, candidates, choose, find_pool
+from medomni.studio.build.cohorts.pool import find_pool
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
-from medomni.studio.build.staging import Evidence, Stager, converts_check
-from medomni.studio.build.training import write_training_set
+from medomni.studio.build.contents import TaskTables
+from medomni.studio.build.installing import RenderedArm, install
+from medomni.studio.build.origin import Source, is_defined
+from medomni.studio.build.relevance import relevance_of
+from medomni.studio.build.sampling import draw
+from medomni.studio.build.staging import Stager, converts_check
+from medomni.studio.build.training import left_out_of_training, write_training_set
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.data import Datasets
-from medomni.studio.proposals.relevance import relevance_of
 
 _log = logging.getLogger(__name__)
 
@@ -41,24 +42,96 @@ class RecipeBuilder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._datasets = Datasets(workspace)
+        self._sources: dict[tuple[str, bool], Source] = {}
+
+    def _source(self, task: str, dataset: str) -> Source:
+        key = dataset, task.endswith(DUMMY_SUFFIX)
+        return self._sources.setdefault(key, Source(self._workspace, *key))
 
     def version_of(self, task: str) -> str:
         return find_task(self._workspace, task).cohort.version
 
     def build(self, task: str, arms: Sequence[Arm], *, training: bool) -> BuiltTask:
-        compiled = compile_task(find_task(self._workspace, task))
-        table = self._datasets.table_for(compiled.definition)
-        pool = find_pool(self._workspace, compiled, table)
-        require_test_patients_pass(compiled)
-        workspace, tasks = self._workspace, self._workspace.tasks
-        with _faulty_files_reported(task) as faults:
-            cohort = choose(compiled, pool, converts_check(workspace, compiled, table, faults))
-            with (
-                FileLock(tasks / f".{task}.lock"),
-                tempfile.TemporaryDirectory(dir=tasks, prefix=".") as work,
-            ):
-                _Build(workspace, compiled, table, pool, cohort, Path(work), faults).install(arms, training)
-        return BuiltTask.open(workspace, task)
+        workspace = self._workspace
+        compiled = compile_task(find_task(workspace, task))
+        source = self._source(task, compiled.definition.template.dataset)
+        stamp = source.stamp  # Before the load, so that an edit during the build is seen later.
+        with self._draft(compiled) as draft, FileLock(workspace.tasks / f".{task}.lock"):
+            before = read_manifest(content_folder(workspace.tasks, task))
+            previous = before.arms if before else ()
+            rendered = draft.render(_with_earlier_arms(arms, previous, compiled))
+
+            def write_content(folder: Path) -> None:
+                draft.write_content(
+                    folder, [arm.built for arm in rendered], source.origin(compiled), training
+                )
+
+            install(
+                workspace.tasks, task, rendered, previous, write_content, draft.writer, draft.scratch / "arms"
+            )
+            built = BuiltTask.open(workspace, task)
+        self._fits_copy(built, stamp, lambda: True)
+        return built
+
+    def present_policy(self, built: BuiltTask) -> DatasetPolicy | None:
+        return self._source(built.name, built.content.dataset).policy(built.manifest.edition)
+
+    def change_since(self, built: BuiltTask) -> str | None:
+        """What is not on this machine counts as unchanged, so a task that was moved still runs."""
+        source, then = self._source(built.name, built.content.dataset), built.manifest.origin
+        if not is_defined(self._workspace, built.name):
+            return None
+        if then is None or built.manifest.builder_version != BUILDER_VERSION:
+            return "the way that MedOmni builds tasks" if source.copy else None
+        task = compile_task(find_task(self._workspace, built.name))
+        now = source.origin(task)
+        if now.definition != then.definition:
+            return "its template, cohort or labels"
+        if now.package not in (None, then.package):
+            return f"the package {source.dataset}"
+        if source.copy is None:
+            return None
+        if now.loading != then.loading:
+            return f"the way that {source.dataset} is loaded"
+        if not self._fits_copy(built, source.stamp, lambda: self._builds_the_same(task, built)):
+            return f"the copy of {source.dataset}"
+        return None
+
+    def _fits_copy(self, built: BuiltTask, stamp: str, find_out: Callable[[], bool]) -> bool:
+        """Found out once for each state of the copy's files."""
+        key = [stamp, built.manifest.files, built.manifest.content_hash, built.manifest.training_hash]
+        folder = Cache(self._workspace).folder(
+            "standing", key, lambda out: (out / ("fits" if find_out() else "differs")).touch()
+        )
+        return (folder / "fits").exists()
+
+    def _builds_the_same(self, task: CompiledTask, built: BuiltTask) -> bool:
+        """Files that were touched, moved or changed only where the task does not look still fit it."""
+        _log.info(f"Checking that the files of {built.content.dataset} still give {built.name}.")
+        with self._draft(task) as draft:
+            return (
+                draft.content_hash == built.manifest.content_hash
+                and draft.tables.anchors.equals(built.anchors)
+                and (
+                    not built.manifest.training_hash
+                    or folder_sha256(draft.training) == built.manifest.training_hash
+                )
+            )
+
+    @contextmanager
+    def _draft(self, task: CompiledTask) -> Iterator["_Draft"]:
+        table = self._datasets.table_for(task.definition)
+        with (
+            _faulty_files_reported(task.name) as faults,
+            tempfile.TemporaryDirectory(dir=self._workspace.tasks, prefix=".") as scratch,
+        ):
+            yield _Draft(self._workspace, task, table, Path(scratch), faults)
+
+
+def _with_earlier_arms(wanted: Sequence[Arm], previous: Sequence[BuiltArm], task: CompiledTask) -> list[Arm]:
+    earlier = [find_arm(arm.arm) for arm in previous if arm.arm in plugins.names("arms")]
+    kept = [arm for arm in earlier if not arm.variants or task.definition.cohort.ladder]
+    return sorted({*wanted, *kept}, key=lambda arm: arm.name)
 
 
 @contextmanager
@@ -75,182 +148,87 @@ def _faulty_files_reported(task: str) -> Iterator[dict[str, str]]:
             )
 
 
-class _Build:
-    """Writes everything in a scratch folder first, so that a failure leaves the last build as it was."""
+class _Draft:
+    """A task as the copy gives it now: its patients drawn, and the evidence of the agents' sample staged."""
 
     def __init__(
         self,
         workspace: Workspace,
         task: CompiledTask,
         table: EventTable,
-        pool: Patients,
-        cohort: Patients,
         scratch: Path,
         faults: dict[str, str],
     ) -> None:
-        self.workspace, self.task, self.table, self.pool, self.scratch = workspace, task, table, pool, scratch
-        self.steps, self.relevance = cohort.steps, relevance_of(workspace, task)
-        anchors = cohort.rows.sort("rank")
-        self.stager = Stager(workspace, task, table, anchors, scratch / "converted", faults)
-        self._evidence: dict[str | None, list[Evidence]] = {None: self.stager.evidence(task.evidence)}
-        names = _opaque_names(task.name, self._evidence[None])
-        self.cohort = anchors.with_columns(atom=pl.Series(names), position=pl.int_range(pl.len())).sort(
-            "atom"
-        )
-        self.content = self._content()
-        self.writer = AtomWriter([target.name for target in task.targets], self.content.limits)
+        self.workspace, self.task, self.table, self.scratch = workspace, task, table, scratch
+        pool = find_pool(workspace, task, table)
+        require_test_patients_pass(task)
+        self.draw = draw(task, table, pool, converts_check(workspace, task, table, faults))
+        self.stager = Stager(workspace, task, table, self.draw.sample, scratch / "converted", faults)
+        self.evidence = self.stager.evidence(task.evidence)
+        self.tables = TaskTables(task, table, self.draw, self.evidence)
+        self.writer = AtomWriter([target.name for target in task.targets], self.tables.content.limits)
 
-    def _content(self) -> TaskContent:
-        subgroups, definition = self.stager.subgroups(), self.task.definition
-        atoms = [
-            Atom(
-                atom=row["atom"],
-                subject=row["subject"],
-                prediction_time=datetime(1970, 1, 1) + timedelta(microseconds=row["time"]),
-                person=row["person"] if self.table.persons else None,
-                weight=row["weight"],
-                sex=subgroups[row["position"]][0],
-                age=subgroups[row["position"]][1],
-            )
-            for row in self.cohort.iter_rows(named=True)
-        ]
-        return TaskContent(
-            task=self.task.name,
-            version=definition.cohort.version,
-            dataset=definition.template.dataset,
-            targets=tuple(map(self._with_counts, self.task.targets)),
-            balanced_on=self.task.balanced_on.name if self.task.balanced_on else None,
-            limits=Limits(**definition.template.agent.environment.model_dump(exclude={"allow_internet"})),
-            policy=self.table.edition_and_policy[1],
-            atoms=tuple(atoms),
-        )
+    @cached_property
+    def content_hash(self) -> str:
+        evidence = [self.writer.sha256(shown.contents) for shown in self.evidence]
+        return json_sha256([self.tables.digest, evidence])
 
-    def _with_counts(self, target: Target) -> Target:
-        counts, unscorable = Patients(self.cohort, ()).class_counts(target), None
-        if counts and sorted(counts)[-2] < SMALLEST_CLASS:
-            unscorable = (
-                f"too few in a class: {' and '.join(map(str, counts))} patients, of {SMALLEST_CLASS} needed"
-            )
-        elif self.cohort[answer(target)].n_unique() == 1:
-            unscorable = "every patient has the same answer"
-        pool_counts = candidates(self.task, self.pool).class_counts(target)
-        return target.model_copy(update={"pool_counts": pool_counts, "unscorable": unscorable})
+    @cached_property
+    def training(self) -> Path:
+        def write(folder: Path) -> None:
+            cohort, learners = self.tables.rows, self.draw.learners
+            write_training_set(folder, self.task, self.table, learners, cohort, self.workspace.scratch)
 
-    def _answers_csv(self) -> bytes:
-        lines = ["subject_id,target,value,metric"]
-        for target in self.task.targets:
-            for subject, value in self.cohort.select("subject", answer(target)).iter_rows():
-                written = (
-                    int(value) if target.classes else np.format_float_positional(np.float32(value), trim="0")
-                )
-                lines.append(f"{subject},{target.name},{written},{target.metric}")
-        return "".join(f"{line}\n" for line in lines).encode()
+        settings = [self.task.name, self.task.config, self.tables.digest]
+        return Cache(self.workspace).folder("training", settings, write, self.table.files)
 
-    def _evidence_by_atom(self, arm: Arm | None, variant: str | None) -> list[tuple[str, Evidence]]:
-        if arm and variant not in self._evidence:
-            self._evidence[variant] = self.stager.evidence(self.task.evidence_for(arm, variant))
-        places = self.cohort.select("atom", "position").iter_rows()
-        return [(name, self._evidence[variant][position]) for name, position in places]
+    def render(self, arms: Sequence[Arm]) -> list[RenderedArm]:
+        return [self._render(arm, variant) for arm in arms for variant in arm.variants or [None]]
 
-    def _render_arm(self, arm: Arm, variant: str | None) -> tuple[BuiltArm, dict[str, Contents]]:
-        questions = {
-            target.name: instruction.describe_target(
-                target,
-                self.cohort[answer(target)].to_list(),
-                balanced=target.name == self.content.balanced_on,
-            )
-            for target in self.task.targets
-        }
+    def _render(self, arm: Arm, variant: str | None) -> RenderedArm:
+        evidence = self.stager.evidence(self.task.evidence_for(arm, variant)) if variant else self.evidence
         agent, atoms = self.task.definition.template.agent, {}
-        for name, evidence in self._evidence_by_atom(arm, variant):
+        questions = instruction.describe_targets(self.tables.content)
+        for name, shown in sorted(
+            zip(self.tables.atom_names, evidence, strict=True), key=lambda pair: pair[0]
+        ):
             text = instruction.write_instruction(
-                agent, evidence.summary, questions, has_files=bool(evidence.files), arm_text=arm.instruction
+                agent, shown.summary, questions, has_files=bool(shown.files), arm_text=arm.instruction
             )
-            atoms[name] = self.writer.atom(evidence.contents, text)
-        hashes = {name: self.writer.sha256(contents) for name, contents in atoms.items()}
-        config_hash = self.task.config_hash(self.table.rules, arm, variant)
+            atoms[name] = self.writer.atom(shown.contents, text)
         rung = self.task.definition.cohort.ladder.get(variant or "")
-        adds = rung.families + rung.patterns if rung else ()
         built = BuiltArm(
-            arm=arm.name, variant=variant, adds=adds, config_hash=config_hash, atom_hashes=hashes
+            arm=arm.name,
+            variant=variant,
+            adds=rung.families + rung.patterns if rung else (),
+            config_hash=self.task.config_hash(self.table.rules, arm, variant),
+            atom_hashes={name: self.writer.sha256(contents) for name, contents in atoms.items()},
         )
+        return RenderedArm(built, atoms)
 
-        return built, atoms
-
-    def _is_installed(self, arm: BuiltArm) -> bool:
-        """All or none: if only the changed atoms were new, their file times could tell their class."""
-        return all(
-            folder_sha256(atom_folder(self.workspace.tasks, arm.arm, arm.variant, name)) == digest
-            for name, digest in arm.atom_hashes.items()
-        )
-
-    def _write_content(self, folder: Path, arms: list[BuiltArm], training: bool) -> None:
-        (folder / "content.json").write_bytes(self.content.model_dump_json(indent=1).encode())
-        (folder / "answers.csv").write_bytes(self._answers_csv())
+    def write_content(self, folder: Path, arms: Sequence[BuiltArm], origin: Origin, training: bool) -> None:
+        left_out = left_out_of_training(self.task, self.draw.learners) if training else 0
+        if left_out:
+            _log.warning(
+                f"{self.task.name}: {left_out:,} of {len(self.draw.learners):,} anchors are left out of the "
+                "training set. To learn from them all, set `select.train_on: all`."
+            )
         if training:
-            settings = [self.task.name, self.task.config, self.cohort.select("subject", "time").rows()]
-            made = Cache(self.workspace).folder("training", settings, self._write_training, self.table.files)
-            shutil.copytree(made, folder / "training", copy_function=link_or_copy)
-        files = {name: file_sha256(folder / name) for name in ("content.json", "answers.csv")}
-        evidence = [self.writer.sha256(shown.contents) for _, shown in self._evidence_by_atom(None, None)]
-        patients = self.content.model_dump(mode="json", exclude={"release", "policy"})
+            shutil.copytree(self.training, folder / "training", copy_function=link_or_copy)
         manifest = Manifest(
             builder=BUILDER,
             builder_version=BUILDER_VERSION,
             edition=self.table.edition_and_policy[0],
             etl=self.table.etl,
-            steps=self.steps,
+            steps=self.draw.steps,
             arms=tuple(arms),
-            content_hash=json_sha256([patients, files["answers.csv"], evidence]),
-            files=files,
-            files_withheld=self.stager.files_withheld(self.task.evidence, self._evidence[None]),
+            content_hash=self.content_hash,
+            files=self.tables.write(folder),
+            files_withheld=self.stager.files_withheld(self.task.evidence, self.evidence),
             training_hash=folder_sha256(folder / "training") if training else None,
-            relevance=self.relevance,
+            training_left_out=left_out,
+            origin=origin,
+            load=self.table.report,
+            relevance=relevance_of(self.workspace, self.task),
         )
         (folder / "manifest.json").write_bytes(manifest.model_dump_json(indent=1).encode())
-
-    def _write_training(self, folder: Path) -> None:
-        write_training_set(folder, self.task, self.table, self.pool.rows, self.cohort, self.workspace.scratch)
-
-    def install(self, wanted: Sequence[Arm], training: bool) -> None:
-        tasks = self.workspace.tasks
-        previous = _previous_arms(content_folder(tasks, self.task.name))
-        kept = [find_arm(arm.arm) for arm in previous if arm.arm in plugins.names("arms")]
-        kept = [arm for arm in kept if not arm.variants or self.task.definition.cohort.ladder]
-        arms = sorted({*wanted, *kept}, key=lambda arm: arm.name)
-        rendered = [self._render_arm(arm, variant) for arm in arms for variant in arm.variants or [None]]
-        unchanged = [arm for arm, _ in rendered if arm in previous and self._is_installed(arm)]
-        changed = [arm for arm, _ in rendered if arm not in unchanged]
-        for arm, atoms in sorted(rendered, key=lambda pair: pair[0] not in unchanged):
-            root, place = (
-                (tasks, self.writer.adopt) if arm in unchanged else (self.scratch / "arms", self.writer.write)
-            )
-            for name, contents in atoms.items():
-                place(atom_folder(root, arm.arm, arm.variant, name), contents)
-        with atomic_folder(content_folder(tasks, self.task.name)) as folder:
-            self._write_content(folder, [arm for arm, _ in rendered], training)
-            for arm in (arm for arm in (*previous, *changed) if arm not in unchanged):
-                for name in arm.atom_hashes:
-                    shutil.rmtree(atom_folder(tasks, arm.arm, arm.variant, name), ignore_errors=True)
-            for arm in changed:
-                atom_folder(tasks, arm.arm, arm.variant, "").mkdir(parents=True, exist_ok=True)
-                for name in arm.atom_hashes:
-                    where = (arm.arm, arm.variant, name)
-                    atom_folder(self.scratch / "arms", *where).rename(atom_folder(tasks, *where))
-
-
-def _previous_arms(folder: Path) -> tuple[BuiltArm, ...]:
-    try:
-        return read_json(folder / "manifest.json", Manifest).arms
-    except (FileNotFoundError, MedOmniError):  # Building again is how a damaged task is mended.
-        return ()
-
-
-def _opaque_names(task: str, evidence: Sequence[Evidence]) -> list[str]:
-    """Made from the evidence alone: a hash of the subject's id could be reversed by trying every id."""
-    seen: Counter[bytes] = Counter()
-    names = []
-    for shown in evidence:
-        seen[shown.events_csv] += 1
-        names.append(json_sha256([task, shown.events_csv.decode(), seen[shown.events_csv]])[:20])
-    return names

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from medomni.core.contracts.built_task import Target
+from medomni.core.contracts.built_task import TaskContent
+from medomni.core.targets import kind_of
 from medomni.core.timeline.series import HOUR
 from medomni.studio.build.cohorts.evidence import AGE
 from medomni.studio.contracts.template import SUBMISSION_PATH, AgentBlock
@@ -65,19 +66,13 @@ def list_files(families: Sequence[str]) -> str:
     return f" Files: {counts}." if families else ""
 
 
-def describe_target(target: Target, answers: Sequence[float], *, balanced: bool) -> str:
-    if target.classes is None:
-        form = "Give a number."
-    elif target.classes == (0, 1):
-        # Rounded, so that it says nothing of any one patient.
-        share = 50 if balanced else round(10 * sum(answers) / len(answers)) * 10
-        expected = {0: "under 10%", 100: "over 90%"}.get(share, f"about {share}%")
-        form = "Give the probability of yes, from 0 to 1. "
-        form += f"Expect yes for {expected} of the patients in this task."
-    else:
-        form = f"Give the class, from {target.classes[0]} to {target.classes[-1]}."
-        form += " The classes are about equally common in this task." if balanced else ""
-    return f"- `{target.name}`: {' '.join(target.question.split())} {form}"
+def describe_targets(content: TaskContent) -> dict[str, str]:
+    """The line that asks for each target."""
+    return {
+        target.name: f"- `{target.name}`: {' '.join(target.question.split())} "
+        + kind_of(target).wording(target, balanced=target.name == content.balanced_on)
+        for target in content.targets
+    }
 
 
 def write_instruction(

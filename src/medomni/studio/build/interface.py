@@ -9,7 +9,12 @@ from medomni.core.workspace import Workspace
 
 
 class TaskBuilder(Protocol):
-    """Registered in `medomni.builders` as a class that takes the workspace."""
+    """Registered in `medomni.builders` as a class that takes the workspace.
+
+    It may also have two methods that take a `BuiltTask`, which `core.standing` calls before a new run:
+    `present_policy` gives the dataset's policy as it is now, or None if that is unknown; `change_since` names
+    what has changed since the build, such as "its cohort", or gives None.
+    """
 
     def __init__(self, workspace: Workspace) -> None: ...
 

@@ -10,7 +10,9 @@ from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task
-from medomni.studio.build.cohorts.pool import answer, candidates, choose, find_pool
+from medomni.studio.build.cohorts.pool import Patients, answer, candidates, find_pool
+from medomni.studio.build.contents import scoring_weights
+from medomni.studio.build.sampling import draw, split_pool
 from medomni.studio.build.staging import converts_check
 from medomni.studio.data import Datasets
 from medomni.studio.tools import Findings, ToolKind
@@ -28,23 +30,40 @@ class CohortPreview:
         task = compile_task(find_task(workspace, select(workspace, task=subject).tasks[0]))
         table = Datasets(workspace).table_for(task.definition)
         pool = find_pool(workspace, task, table)
-        eligible, notes = candidates(task, pool), []
+        notes = []
         try:
-            cohort = choose(task, pool, converts_check(workspace, task, table))
+            drawn = draw(task, table, pool, converts_check(workspace, task, table))
+            eligible, steps, groups = drawn.eligible, drawn.steps, {"": drawn.cohort}
+            if len(drawn.sample) < len(drawn.cohort):
+                groups[", on the agents' sample"] = drawn.sample
         except MedOmniError as error:
-            cohort = None
+            eligible = candidates(task, split_pool(task, table, pool)[0])
+            steps, groups = eligible.steps, {}
             notes.append("Cannot be built: " + str(error).partition(" Left after")[0])
 
         classes = []
         for target in task.targets:
-            selected = (cohort and cohort.class_counts(target)) or [None] * len(target.classes or ())
-            counts = zip(target.classes or (), eligible.class_counts(target) or (), selected, strict=True)
+            selected = Patients(groups[""], ()).class_counts(target) if groups else None
             classes += [
-                {"target": target.name, "class": c, "eligible": e, "selected": s} for c, e, s in counts
+                {
+                    "target": target.name,
+                    "class": value,
+                    "eligible": count,
+                    "selected": selected and selected[i],
+                }
+                for i, (value, count) in enumerate(
+                    zip(target.classes or (), eligible.class_counts(target) or (), strict=True)
+                )
             ]
-            if cohort:
-                truth = cohort.rows[answer(target)].to_list()
-                if precision := plan_precision(target.metric, truth, target.classes, self.difference):
-                    notes.append(f"{target.name}: {precision.sentence}")
-        steps = [step.model_dump() for step in (cohort or eligible).steps]
-        return Findings({"steps": steps, "classes": classes}, notes)
+            for which, rows in groups.items():
+                precision = plan_precision(
+                    target.metric,
+                    rows[answer(target)].to_list(),
+                    target.classes,
+                    self.difference,
+                    weight=scoring_weights(task, rows, target),
+                    person=rows["person"],
+                )
+                if precision:
+                    notes.append(f"{target.name}{which}: {precision.sentence}")
+        return Findings({"steps": [step.model_dump() for step in steps], "classes": classes}, notes)

@@ -11,14 +11,15 @@ import polars as pl
 
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.event_table import EventTable
+from medomni.core.progress import Progress
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.atoms import Contents, StagedFile, as_shown
 from medomni.studio.build.cohorts.compiled import CompiledTask
-from medomni.studio.build.cohorts.evidence import AGE, EvidenceRules, cut
-from medomni.studio.build.cohorts.pool import Usable
+from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
 from medomni.studio.build.instruction import list_files, summarise
 from medomni.studio.build.recordings import stage_files
+from medomni.studio.build.sampling import Usable
 from medomni.studio.contracts.recipe import Inputs
 
 
@@ -92,14 +93,14 @@ class Stager:
         events, files = self._shown(rules)
         tables = as_shown(events).partition_by("anchor", include_key=False, as_dict=True)
         nothing, summaries = as_shown(events.clear()).drop("anchor"), summarise(events, self._count)
-        return [
-            Evidence(
-                summaries[anchor] + list_files([str(file.reference["family"]) for file in staged]),
-                tables.get((anchor,), nothing).write_csv(float_scientific=False).encode(),
-                staged,
-            )
-            for anchor, staged in enumerate(files)
-        ]
+        evidence = []
+        with Progress(f"Staging {self._task.name}") as progress:
+            for anchor, staged in enumerate(files):
+                summary = summaries[anchor] + list_files([str(file.reference["family"]) for file in staged])
+                events_csv = tables.get((anchor,), nothing).write_csv(float_scientific=False).encode()
+                evidence.append(Evidence(summary, events_csv, staged))
+                progress.show(f"{anchor + 1:,} of {self._count:,} patients")
+        return evidence
 
     def families(self, rules: EvidenceRules) -> Iterator[set[object]]:
         return ({file.reference["family"] for file in staged} for staged in self._shown(rules)[1])
@@ -113,18 +114,6 @@ class Stager:
         unwanted = self._task.definition.template.input.last
         return {family: count for family, count in sorted(withheld.items()) if family not in unwanted}
 
-    def subgroups(self) -> list[tuple[str | None, float | None]]:
-        """Each patient's sex and age, guarded or not: they go to the scorer alone."""
-        code = pl.col("code")
-        sexes = self._known.filter(code.str.starts_with("GENDER//")).select(
-            "anchor", code.str.strip_prefix("GENDER//")
-        )
-        sex, age = (
-            dict(sexes.iter_rows()),
-            dict(self._known.filter(code == AGE).select("anchor", "value").iter_rows()),
-        )
-        return [(sex.get(anchor), age.get(anchor)) for anchor in range(self._count)]
-
 
 def converts_check(
     workspace: Workspace, task: CompiledTask, table: EventTable, faults: dict[str, str] | None = None
@@ -134,7 +123,7 @@ def converts_check(
     rules = replace(task.evidence, inputs=(*task.evidence.inputs, Inputs(families=families)))
 
     def converts(anchors: pl.DataFrame) -> Iterator[bool]:
-        for some in anchors.iter_slices(task.definition.cohort.select.n):
+        for some in anchors.iter_slices(task.definition.cohort.select.atoms):
             with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch:
                 for staged in Stager(workspace, task, table, some, Path(scratch), faults).families(rules):
                     yield staged >= set(families)

@@ -19,10 +19,10 @@ from medomni.studio.build.cohorts.code_patterns import as_regex, mention_regex
 from medomni.studio.build.cohorts.compiled import ACES_LABEL, CompiledTask, compile_task
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.pool import Patients, candidates, find_pool
+from medomni.studio.build.relevance import shown_files
 from medomni.studio.data import Datasets
 from medomni.studio.proposals import words
 from medomni.studio.proposals.records import answer_text, sample_records
-from medomni.studio.proposals.relevance import shown_files
 from medomni.studio.proposals.store import list_proposals, sign_off_of, task_hash
 from medomni.studio.proposals.words import Line, Wording
 from medomni.studio.report.disclosure import MIN_COUNT, band
@@ -66,7 +66,12 @@ def _cohort(task: CompiledTask) -> Iterator[Line]:
     yield Line("A patient must meet all of these:", required) if required else Line("No condition is added.")
     once = "each person at most once" if cohort.select.one_per_person else "a person perhaps more than once"
     balance = f", with equal numbers for each answer to `{task.balanced_on.name}`" if task.balanced_on else ""
-    yield Line(f"{cohort.select.n:,} are drawn at random, {once}{balance}.")
+    if cohort.select.n == "all":
+        yield Line(f"All of them are scored, {once}. Agents see up to {cohort.select.atoms:,}{balance}.")
+    else:
+        yield Line(f"{cohort.select.n:,} are drawn at random, {once}{balance}.")
+    if cohort.split_in_force:
+        yield Line(f"Persons are split: {cohort.split_in_force}.")
     if cohort.select.also_by:
         yield Line("Half of each group meet this:", list(wording.requirements([cohort.select.also_by])))
 

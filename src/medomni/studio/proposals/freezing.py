@@ -15,11 +15,12 @@ from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.releases import release_state
 from medomni.studio.build.leaks.run import CheckResult, check_tasks
+from medomni.studio.build.relevance import FILE_NAME
 from medomni.studio.build.sets import build
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.recipe import LabelLibrary
 from medomni.studio.contracts.template import Releases
-from medomni.studio.proposals.relevance import FILE_NAME, write_relevance
+from medomni.studio.proposals.relevance import write_relevance
 from medomni.studio.proposals.states import out_of_order, require_as_reviewed
 from medomni.studio.proposals.store import Filed, cohorts_of, find_proposal, set_fields
 from medomni.studio.tools import Findings

@@ -1,74 +1,27 @@
-"""Maps the streams that a proposer named to families, and sorts those by what a task shows."""
+"""Maps the streams that a proposer named to families."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 import typer
 
-from medomni.core.contracts.reading import read_document
 from medomni.core.contracts.relevance import RelevanceTable
-from medomni.core.errors import did_you_mean, unknown
-from medomni.core.families.registry import list_families
+from medomni.core.errors import unknown
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import CompiledTask, compile_task
-from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
-from medomni.studio.build.cohorts.evidence import NOTES
+from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.relevance import (
+    FILE_NAME,
+    relevance_of,
+    saved_relevance,
+    shown_families,
+    sorted_for,
+)
 from medomni.studio.proposals.store import template_cohorts, write_yaml
 from medomni.studio.proposals.streams import families_for, words_of
 from medomni.studio.tools import Findings, Out, ToolKind
-
-FILE_NAME = "relevance.yaml"
-EVENT_FAMILIES = ("clinical-measurement-irregular", "clinical-record-table")
-
-
-def _banned(task: CompiledTask) -> set[str]:
-    return {family for guard in task.evidence.guards for family in guard.families}
-
-
-def shown_files(task: CompiledTask) -> set[str]:
-    """The families that every `input` lists, and that no rule withholds."""
-    listed = set.intersection(*(set(part.families) for part in task.evidence.inputs))
-    return listed - _banned(task) - (set() if task.evidence.free_text else {NOTES})
-
-
-def _shown(task: CompiledTask) -> set[str]:
-    has_events = all(part.patterns for part in task.evidence.inputs)
-    return shown_files(task) | ({*EVENT_FAMILIES} - _banned(task) if has_events else set())
-
-
-def _sorted_for(task: CompiledTask, named: Iterable[str], source: str) -> RelevanceTable:
-    families, shown, banned = set(named), _shown(task), _banned(task)
-    return RelevanceTable(
-        template=task.definition.template.template_id,
-        declared=tuple(sorted(families & shown)),
-        declared_unstaged=tuple(sorted(families - shown - banned)),
-        banned=tuple(sorted(banned)),
-        source=source,
-    )
-
-
-def _saved(task: TaskDefinition) -> Path | None:
-    """The workspace's table comes before a shipped one."""
-    paths = (
-        folder / "tasks" / task.template.template_id / FILE_NAME for folder in task.dataset_folders[::-1]
-    )
-    return next(filter(Path.exists, paths), None)
-
-
-def relevance_of(workspace: Workspace, task: CompiledTask) -> RelevanceTable:
-    """The saved table, sorted anew by what this task shows. With none, all that it shows is relevant."""
-    if (path := _saved(task.definition)) is None:
-        return _sorted_for(task, _shown(task), "the template's input")
-    document, known = read_document(path), list_families(workspace)
-    saved = document.check(RelevanceTable)
-    for field in ("declared", "declared_unstaged"):
-        for family in getattr(saved, field):
-            if family not in known:
-                raise document.error((field,), f"{family!r} is no family.{did_you_mean(family, known)}")
-    table = _sorted_for(task, saved.declared + saved.declared_unstaged, saved.source)
-    return table.model_copy(update=saved.model_dump(include={"class_labels_dropped", "unmapped"}))
 
 
 def _whole_template(workspace: Workspace, template: str) -> CompiledTask:
@@ -85,7 +38,7 @@ def _from_streams(
     workspace: Workspace, task: CompiledTask, streams: Sequence[str], source: str
 ) -> RelevanceTable:
     targets = [words_of(name) for t in task.definition.template.targets for name in (t.name, t.label_name)]
-    named, dropped, unmapped, shown = set[str](), [], [], _shown(task)
+    named, dropped, unmapped, shown = set[str](), [], [], shown_families(task)
     for stream in streams:
         if words_of(stream) in targets:
             dropped.append(stream)
@@ -94,7 +47,7 @@ def _from_streams(
         else:
             unmapped.append(stream)
     rest = {"class_labels_dropped": tuple(dropped), "unmapped": tuple(unmapped)}
-    return _sorted_for(task, named, source).model_copy(update=rest)
+    return sorted_for(task, named, source).model_copy(update=rest)
 
 
 def write_relevance(
@@ -108,7 +61,9 @@ def write_relevance(
     task = _whole_template(workspace, template)
     table = _from_streams(workspace, task, streams, source) if streams else relevance_of(workspace, task)
     folder = out or workspace.content / "datasets" / task.definition.template.dataset / "tasks" / template
-    if streams or folder / FILE_NAME != _saved(task.definition):  # Else the user's comments would be lost.
+    if streams or folder / FILE_NAME != saved_relevance(
+        task.definition
+    ):  # Else the user's comments would be lost.
         write_yaml(folder / FILE_NAME, table)
     return table, folder / FILE_NAME
 

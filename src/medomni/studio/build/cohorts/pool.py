@@ -1,7 +1,5 @@
-"""The eligible pool of a task, and the seeded choice of its cohort from it."""
+"""The eligible pool of a task, in its seeded order."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +9,12 @@ from pydantic import TypeAdapter
 
 from medomni.core.contracts.built_task import StepCount, Target
 from medomni.core.errors import MedOmniError
-from medomni.core.files import stable_rank
 from medomni.core.loading.event_table import EventTable
+from medomni.core.splits import stable_ranks
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask
 from medomni.studio.build.plan.execute import merge, run_plans
-
-Usable = Callable[[pl.DataFrame], Iterator[bool]]  # Of each row's subject and time, in turn.
 
 SMALLEST_CLASS = 5
 _STEPS = TypeAdapter(tuple[StepCount, ...])
@@ -40,8 +36,8 @@ class Patients:
         return Patients(rows, (*self.steps, _count(step, rows)))
 
     def class_counts(self, target: Target) -> tuple[int, ...] | None:
-        counts = Counter(self.rows[answer(target)])
-        return target.classes and tuple(counts[value] for value in target.classes)
+        answers = self.rows[answer(target)]
+        return target.classes and tuple(int((answers == value).sum()) for value in target.classes)
 
 
 def _count(step: str, rows: pl.DataFrame) -> StepCount:
@@ -70,16 +66,13 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
             task.name, read_aces(task.definition.template_path.parent, source), outcome, table.shards
         )
     pool = merge(outcome.pools[0])
-    subjects, seed = pool.subjects.tolist(), task.definition.cohort.select.seed
-    moments = pool.prediction_times.astype("datetime64[us]").tolist()
-    ranks = [
-        stable_rank(seed, subject, at.isoformat()) for subject, at in zip(subjects, moments, strict=True)
-    ]
+    subjects = pl.Series(pool.subjects, dtype=pl.Int64)
+    moments = _as_iso(pl.Series(pool.prediction_times, dtype=pl.Int64))
     columns = {
         "subject": pool.subjects,
         "time": pool.prediction_times,
-        "person": np.array([table.persons.get(subject, subject) for subject in subjects], np.int64),
-        "rank": np.array(ranks, np.uint64),
+        "person": subjects.replace(table.persons) if table.persons else subjects,
+        "rank": stable_ranks(task.definition.cohort.select.seed, subjects, moments),
         STRATUM: pool.outputs.get(STRATUM, np.zeros(len(subjects))) == 1,
         **{answer(target): pool.outputs[target.name] for target in task.targets},
     }
@@ -89,83 +82,37 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
         .unique("rank", keep="first", maintain_order=True)
     )
     for target in task.targets:
-        for stray in set(rows[answer(target)]) - set(target.classes) if target.classes else ():
+        for stray in set(rows[answer(target)].unique()) - set(target.classes) if target.classes else ():
             raise MedOmniError(
                 f"The label of {target.name} gave {stray}, not one of {target.classes}. Correct its rule."
             )
     return Patients(rows, tuple(StepCount(**left._asdict()) for left in pool.attrition))
 
 
-def candidates(task: CompiledTask, pool: Patients) -> Patients:
-    if not task.definition.cohort.select.one_per_person:
-        return pool
-    return pool.then("one anchor per person", pool.rows.unique("person", keep="first", maintain_order=True))
+def _as_iso(microseconds: pl.Series) -> pl.Series:
+    """As `datetime.isoformat` writes them."""
+    written = microseconds.cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.6f")
+    return written.str.strip_suffix(".000000")
 
 
-def choose(task: CompiledTask, pool: Patients, are_usable: Usable | None = None) -> Patients:
-    """The best ranked of each class, with their `weight`. So a small cohort is part of every larger one.
+def person_places(rows: pl.DataFrame, seed: int) -> pl.Series:
+    """For each row, the best rank among its person's subjects.
 
-    `are_usable` is a last, costly requirement, which is tried only as far as needed.
+    A subject with several anchors ranks by its id alone. By its best anchor, long records would come first.
     """
-    eligible, size, target = candidates(task, pool), task.definition.cohort.select.n, task.balanced_on
-    groups = {"patients": eligible.rows}
-    if target and target.classes:
-        column = pl.col(answer(target))
-        groups = {
-            f"patients with {target.name} = {c}": eligible.rows.filter(column == c) for c in target.classes
-        }
-        if size < SMALLEST_CLASS * len(groups):
-            raise MedOmniError(
-                f"{task.name} would have under {SMALLEST_CLASS} patients in a class. "
-                f"Raise `select.n` to {SMALLEST_CLASS * len(groups)} or more."
-            )
-    wanted_of = dict(zip(groups, _shares(size, len(groups)), strict=True))
-    if also_by := task.definition.cohort.select.also_by:
-        halves = {
-            f", {word} {also_by.name or 'the second condition'}": word == "with"
-            for word in ("with", "without")
-        }
-        wanted_of = {
-            g + half: n for g in groups for half, n in zip(halves, _shares(wanted_of[g], 2), strict=True)
-        }
-        groups = {
-            g + half: rows.filter(pl.col(STRATUM) == holds)
-            for g, rows in groups.items()
-            for half, holds in halves.items()
-        }
-    chosen = []
-    for group, rows in groups.items():
-        wanted = wanted_of[group]
-        taken, tried = [], 0
-        for tried, is_usable in enumerate(are_usable(rows) if are_usable else [True] * len(rows), 1):
-            if is_usable:
-                taken.append(tried - 1)
-                if len(taken) == wanted:
-                    break
-        if len(taken) < wanted:
-            raise _cannot_fill(task, eligible, f"{wanted} {group}", len(rows), len(taken))
-        # The untried are taken to be usable as often as the tried were.
-        chosen.append(rows[taken].with_columns(weight=pl.lit(len(rows) / tried)))
-    # A rare class reaches deep into the ranking, so any order by that rank would hint at the answer.
-    cohort = pl.concat(chosen)
-    ranks = pl.Series([stable_rank("cohort", rank) for rank in cohort["rank"]], dtype=pl.UInt64)
-    return eligible.then("selected", cohort.with_columns(rank=ranks))
+    rank, has_several = rows["rank"], rows["subject"].is_duplicated()
+    if has_several.any():
+        subjects = rows["subject"].unique()
+        rank = (
+            rows["subject"].replace_strict(subjects, stable_ranks(seed, subjects)).zip_with(has_several, rank)
+        )
+    return rows.select(pl.lit(rank).min().over("person")).to_series()
 
 
-def _shares(total: int, parts: int) -> list[int]:
-    return [total // parts + (i < total % parts) for i in range(parts)]
-
-
-def _cannot_fill(
-    task: CompiledTask, eligible: Patients, wanted: str, found: int, usable: int
-) -> MedOmniError:
-    size = task.definition.cohort.select.n
-    short = next((step for step in eligible.steps if step.anchors < size), None)
-    cause = f"The step {short.step!r} left {short.anchors}. " if short else ""
-    if usable < found:
-        cause += f"The step 'converts' left {usable} of them. "
-    steps = "".join(f"\n  {step.anchors:>9,}  {step.step}" for step in eligible.steps)
-    return MedOmniError(
-        f"{task.name} needs {wanted}, and this copy has {found}. {cause}"
-        f"Use a larger copy, a smaller `select.n` or fewer requirements. Left after each step:{steps}"
-    )
+def candidates(task: CompiledTask, pool: Patients) -> Patients:
+    """The anchors that a cohort is drawn from, in the order in which they are taken."""
+    select = task.definition.cohort.select
+    if not select.one_per_person:
+        return pool
+    ordered = pool.rows.sort(person_places(pool.rows, select.seed), "rank")
+    return pool.then("one anchor per person", ordered.unique("person", keep="first", maintain_order=True))

@@ -1,0 +1,62 @@
+"""The attributes of anchors, which splits and subgroup scores go by. They are read guarded or not, and never staged."""
+
+import os
+import re
+from collections.abc import Mapping
+
+import polars as pl
+
+from medomni.core.built import STANDARD_ATTRIBUTES
+from medomni.core.loading.event_table import EventTable
+from medomni.studio.build.cohorts.code_patterns import as_regex
+from medomni.studio.build.cohorts.evidence import AGE, BIRTH, cut, with_age_code
+from medomni.studio.build.cohorts.unmatched import Use, require_matches
+from medomni.studio.contracts.cohort import Attribute
+
+_ANCHORS_AT_ONCE = 200_000
+
+
+def with_attributes(rows: pl.DataFrame, table: EventTable, wanted: Mapping[str, Attribute]) -> pl.DataFrame:
+    """`rows` (subject, time) with a column for each attribute, from its latest event that is known by T."""
+    codes = with_age_code(table.codes)["code"]
+    uses = [Use(f"The attribute {name}", one) for name, one in wanted.items() if one.codes]
+    require_matches(uses, codes, table.dataset, sorted(table.copy.layout.absent) if table.copy else [])
+    matching = {
+        name: codes.filter(codes.str.contains(as_regex(one.patterns))) for name, one in wanted.items()
+    }
+    read = {code for found in matching.values() for code in found}
+    read |= {BIRTH} if AGE in read else set()
+
+    parts = []
+    for some in rows.with_row_index("row number").sort("subject").iter_slices(_ANCHORS_AT_ONCE):
+        events = table.scan(some["subject"].unique().to_list()).filter(pl.col("code").is_in(sorted(read)))
+        known = cut(events.collect(), some["subject"].to_numpy(), some["time"].to_numpy())
+        known = known.sort("offset", "code", "value", "text")
+        places = pl.DataFrame({"anchor": pl.int_range(len(some), dtype=known["anchor"].dtype, eager=True)})
+        for name, attribute in wanted.items():
+            values = known.filter(pl.col("code").is_in(matching[name].implode())).select(
+                "anchor", _value(name, attribute).alias(name)
+            )
+            latest = values.drop_nulls().unique("anchor", keep="last")
+            places = places.join(latest, on="anchor", how="left", maintain_order="left")
+        parts.append(some.hstack(places.drop("anchor")))
+    return pl.concat(parts).sort("row number").drop("row number")
+
+
+def _value(name: str, attribute: Attribute) -> pl.Expr:
+    if attribute.take == "text":
+        return pl.col("text")
+    if attribute.take == "code":
+        return pl.col("code").str.strip_prefix(_shared_parts(attribute.patterns))
+    written = pl.col("value").cast(pl.String)  # Else 0.1, stored as float32, would become 0.10000000149.
+    return (
+        written.str.strip_suffix(".0")
+        if STANDARD_ATTRIBUTES.get(name) == pl.String
+        else written.cast(pl.Float64)
+    )
+
+
+def _shared_parts(patterns: tuple[str, ...]) -> str:
+    """`CASE//ward//` of `CASE//ward//*`."""
+    start = re.split(r"[*?\[]", os.path.commonprefix(patterns))[0]
+    return "".join(start.rpartition("//")[:2])

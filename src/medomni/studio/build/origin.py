@@ -1,0 +1,76 @@
+"""What a task is built from, as this machine has it now: its definition, its package and the copy."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from medomni.core.content import list_content
+from medomni.core.contracts.built_task import Origin
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.workspace import DatasetCopy
+from medomni.core.errors import MedOmniError
+from medomni.core.files import file_identity, json_sha256
+from medomni.core.loading import loader
+from medomni.core.loading.copy import Copy
+from medomni.core.loading.editions import DUMMY, UNRECOGNISED
+from medomni.core.loading.event_table import EventTable
+from medomni.core.loading.package import Package, find_package, package_names
+from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.contracts.cohort import DUMMY_SUFFIX
+from medomni.studio.data import open_copy
+
+
+def is_defined(workspace: Workspace, task: str) -> bool:
+    template, _, cohort = task.removesuffix(DUMMY_SUFFIX).partition("@")
+    return bool(list_content(workspace, f"datasets/*/tasks/{template}/cohorts/{cohort}.yaml", str))
+
+
+@dataclass(frozen=True)
+class Source:
+    """A dataset, of which this machine may have the package, the copy, both or neither. No row is read."""
+
+    workspace: Workspace
+    dataset: str
+    is_dummy: bool
+
+    @cached_property
+    def package(self) -> Package | None:
+        is_here = self.dataset in package_names(self.workspace)
+        return find_package(self.workspace, self.dataset) if is_here else None
+
+    @cached_property
+    def _copy_and_files(self) -> tuple[Copy | EventTable | None, list[Path]]:
+        package = self.package  # One that cannot be read is an error, and not an absence.
+        if self.is_dummy:
+            return package and Copy(package, DatasetCopy(path=self.workspace.home)), []
+        try:
+            copy = open_copy(self.workspace, self.dataset, None)
+            return copy, copy.layout.paths if isinstance(copy, Copy) else copy.files
+        except MedOmniError:  # It is not connected, or its files are gone.
+            return None, []
+
+    @property
+    def copy(self) -> Copy | EventTable | None:
+        return self._copy_and_files[0]
+
+    @cached_property
+    def stamp(self) -> str:
+        """Any write to the copy's files changes it, also one that leaves their bytes as they were."""
+        return json_sha256({str(path): file_identity(path) for path in self._copy_and_files[1]})
+
+    def origin(self, task: CompiledTask) -> Origin:
+        package = self.package and self.package.config.model_dump(mode="json", exclude_defaults=True)
+        return Origin(
+            definition=json_sha256(task.config),
+            package=json_sha256(package) if package else None,
+            loading=json_sha256([loader.VERSION, self.copy and self.copy.rules]),
+        )
+
+    def policy(self, built_edition: str) -> DatasetPolicy | None:
+        """The stricter of the policies of the edition that was built, and of the copy as it is now."""
+        if self.package is None or built_edition in (DUMMY, UNRECOGNISED):
+            return None
+        editions = [edition for edition in self.package.config.editions if edition.name == built_edition]
+        policy = self.package.policy(editions[0].policy) if editions else DatasetPolicy()
+        return self.copy.edition_and_policy[1].stricter(policy) if self.copy else policy
