@@ -1,5 +1,6 @@
 """Whether a built task may still be used: its licence as it is now, and whether it is current."""
 
+import logging
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from medomni.core.built import BuiltTask, open_built
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 
 def _ask_builder(workspace: Workspace, task: BuiltTask, method: str) -> Any:
@@ -27,10 +30,28 @@ def with_present_policy(workspace: Workspace, task: BuiltTask) -> BuiltTask:
     return replace(task, content=task.content.model_copy(update={"policy": policy}))
 
 
+def can_build_again(workspace: Workspace, task: BuiltTask) -> bool:
+    return bool(_ask_builder(workspace, task, "has_source"))
+
+
 def change_since_build(workspace: Workspace, task: BuiltTask) -> str | None:
-    """What has changed, such as "its definition", if building the task again would give another task."""
-    change: str | None = _ask_builder(workspace, task, "change_since")
+    """What has changed in the task's config, such as "its cohort". It reads no data, and never fails."""
+    try:
+        change: str | None = _ask_builder(workspace, task, "change_since")
+    except MedOmniError:
+        return "its definition"  # It could be read when the task was built.
     return change
+
+
+def _why_stale(workspace: Workspace, task: BuiltTask) -> str | None:
+    if change := change_since_build(workspace, task):
+        return change
+    try:
+        has_changed = _ask_builder(workspace, task, "copy_has_changed")
+    except MedOmniError as error:
+        _log.warning(f"{task.name} can no longer be built: {error}")
+        has_changed = True
+    return f"the copy of {task.content.dataset}" if has_changed else None
 
 
 def open_current(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
@@ -41,7 +62,7 @@ def open_current(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
     stale = [
         f"{task.name} is out of date: {change} has changed since it was built."
         for task in tasks
-        if (change := change_since_build(workspace, task))
+        if (change := _why_stale(workspace, task))
     ]
     if stale:
         remedy = f"Run `medomni studio task build {selection.as_arguments}`. Stored runs will still score."

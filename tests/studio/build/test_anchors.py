@@ -87,7 +87,10 @@ def test_a_sample_shrinks_to_its_rarest_class(clinic):
 def test_a_split_by_an_attribute(clinic):
     cohort = """select: {n: all, sample: 10}
 split: {by: item, test: [0, 1], train: 3}
-attributes: {item: {codes: SURVEY//item1, take: value}, site: {codes: "GENDER//*"}, left: {codes: DISCHARGE}}"""
+attributes:
+  item: {codes: SURVEY//item1, take: value}
+  site: {codes: "GENDER//*"}
+  left: {codes: DISCHARGE}"""
     task = built_with(clinic, cohort, training=True)
     expected = [(s["id"], s["item1"], s["sex"], None) for s in clinic.stays if s["item1"] < 2]
     assert sorted(task.anchors.select("subject", "item", "site", "left").rows()) == expected

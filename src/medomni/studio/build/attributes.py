@@ -1,8 +1,8 @@
-"""The attributes of anchors, which splits and subgroup scores go by. They are read guarded or not, and never staged."""
+"""The attributes of anchors, which splits and subgroup scores go by. Guards do not hide them."""
 
-import os
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 
 import polars as pl
 
@@ -58,5 +58,6 @@ def _value(name: str, attribute: Attribute) -> pl.Expr:
 
 def _shared_parts(patterns: tuple[str, ...]) -> str:
     """`CASE//ward//` of `CASE//ward//*`."""
-    start = re.split(r"[*?\[]", os.path.commonprefix(patterns))[0]
-    return "".join(start.rpartition("//")[:2])
+    heads = (re.split(r"[*?\[]", pattern)[0].split("//")[:-1] for pattern in patterns)
+    shared = takewhile(lambda parts: len(set(parts)) == 1, zip(*heads, strict=False))
+    return "".join(f"{parts[0]}//" for parts in shared)

@@ -76,26 +76,31 @@ class RecipeBuilder:
     def present_policy(self, built: BuiltTask) -> DatasetPolicy | None:
         return self._source(built.name, built.content.dataset).policy(built.manifest.edition)
 
+    def has_source(self, built: BuiltTask) -> bool:
+        source = self._source(built.name, built.content.dataset)
+        return is_defined(self._workspace, built.name) and source.copy is not None
+
     def change_since(self, built: BuiltTask) -> str | None:
         """What is not on this machine counts as unchanged, so a task that was moved still runs."""
         source, then = self._source(built.name, built.content.dataset), built.manifest.origin
+        if then is None or built.manifest.builder_version != BUILDER_VERSION:
+            return "the way that MedOmni builds tasks" if self.has_source(built) else None
         if not is_defined(self._workspace, built.name):
             return None
-        if then is None or built.manifest.builder_version != BUILDER_VERSION:
-            return "the way that MedOmni builds tasks" if source.copy else None
-        task = compile_task(find_task(self._workspace, built.name))
-        now = source.origin(task)
+        now = source.origin(compile_task(find_task(self._workspace, built.name)))
         if now.definition != then.definition:
             return "its template, cohort or labels"
         if now.package not in (None, then.package):
             return f"the package {source.dataset}"
-        if source.copy is None:
-            return None
-        if now.loading != then.loading:
+        if source.copy and now.loading != then.loading:
             return f"the way that {source.dataset} is loaded"
-        if not self._fits_copy(built, source.stamp, lambda: self._builds_the_same(task, built)):
-            return f"the copy of {source.dataset}"
         return None
+
+    def copy_has_changed(self, built: BuiltTask) -> bool:
+        stamp = self._source(built.name, built.content.dataset).stamp
+        return self.has_source(built) and not self._fits_copy(
+            built, stamp, lambda: self._builds_the_same(built)
+        )
 
     def _fits_copy(self, built: BuiltTask, stamp: str, find_out: Callable[[], bool]) -> bool:
         """Found out once for each state of the copy's files."""
@@ -105,10 +110,10 @@ class RecipeBuilder:
         )
         return (folder / "fits").exists()
 
-    def _builds_the_same(self, task: CompiledTask, built: BuiltTask) -> bool:
+    def _builds_the_same(self, built: BuiltTask) -> bool:
         """Files that were touched, moved or changed only where the task does not look still fit it."""
         _log.info(f"Checking that the files of {built.content.dataset} still give {built.name}.")
-        with self._draft(task) as draft:
+        with self._draft(compile_task(find_task(self._workspace, built.name))) as draft:
             return (
                 draft.content_hash == built.manifest.content_hash
                 and draft.tables.anchors.equals(built.anchors)

@@ -144,7 +144,7 @@ class TaskTables:
 
     @cached_property
     def digest(self) -> str:
-        """Of all that a stored prediction is scored against. Attributes and facts of the pool are not that."""
+        """Of the patients and their answers. A new attribute does not change it."""
         left_out = {"release": True, "policy": True, "targets": {"__all__": {"constant", "pool_answers"}}}
         texts = (self.anchors.select(*ANCHOR_COLUMNS).write_csv(), self.answers.write_csv())
         return json_sha256(

@@ -11,9 +11,12 @@ from medomni.core.workspace import Workspace
 class TaskBuilder(Protocol):
     """Registered in `medomni.builders` as a class that takes the workspace.
 
-    It may also have two methods that take a `BuiltTask`, which `core.standing` calls before a new run:
-    `present_policy` gives the dataset's policy as it is now, or None if that is unknown; `change_since` names
-    what has changed since the build, such as "its cohort", or gives None.
+    It may also have these methods, which each take a `BuiltTask`. `core.standing` calls them.
+
+    - `present_policy`: the dataset's policy as it is now, or None if that is unknown.
+    - `change_since`: what has changed in the config, such as "its cohort", or None. It must read no data.
+    - `copy_has_changed`: whether the data would now give another task.
+    - `has_source`: whether this machine can build the task again.
     """
 
     def __init__(self, workspace: Workspace) -> None: ...

@@ -1,4 +1,4 @@
-"""Draws a task's cohort from its pool: persons are split first, then anchors drawn, then the agents' sample."""
+"""Draws a task's cohort from its pool: persons first, then their anchors, then the agents' sample."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

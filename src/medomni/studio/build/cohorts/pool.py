@@ -106,7 +106,7 @@ def person_places(rows: pl.DataFrame, seed: int) -> pl.Series:
         rank = (
             rows["subject"].replace_strict(subjects, stable_ranks(seed, subjects)).zip_with(has_several, rank)
         )
-    return rows.select(pl.lit(rank).min().over("person")).to_series()
+    return rows.with_columns(rank=rank).select(pl.col("rank").min().over("person")).to_series()
 
 
 def candidates(task: CompiledTask, pool: Patients) -> Patients:
