@@ -36,23 +36,6 @@ def test_no_config_has_changed_under_its_version(workspace):
     assert {task: fault for task, fault in faults.items() if fault} == {}
 
 
-def lab_ckd(hosp, subject, t):
-    patient = hosp["patients"].set_index("subject_id").loc[subject]
-    labs = hosp["labevents"].query(
-        "subject_id == @subject and itemid in (50912, 52546) and 0 < valuenum <= 50"
-    )
-    labs = labs[pd.to_datetime(labs.charttime) <= t]
-    daily = labs.groupby(pd.to_datetime(labs.charttime).dt.normalize()).valuenum.median()
-    age = patient.anchor_age + daily.index.year - patient.anchor_year
-    kappa, alpha, factor = (0.7, -0.241, 1.012) if patient.gender == "F" else (0.9, -0.302, 1)
-    ratio = daily / kappa
-    egfr = (
-        142 * ratio.clip(upper=1) ** alpha * ratio.clip(lower=1) ** -1.2 * 0.9938 ** age.to_numpy() * factor
-    )
-    low = daily.index[egfr < 60]
-    return len(low) > 0 and (low.max() - low.min()).days >= 90
-
-
 def coded(*prefixes):
     def label(hosp, subject, t):
         stay = hosp["admissions"].query("subject_id == @subject").sort_values("admittime").iloc[0]
@@ -82,13 +65,13 @@ def first_stays(demo):
 
 
 def test_the_other_mimic_templates_on_the_real_demo(workspace, real_data):
-    """The three of `open-records` have tests of their own."""
+    """The three of `open-records`, and kidney disease, have tests of their own."""
     labels = {
-        "ckd-staging": lab_ckd,
         "heart-failure-mm": coded("10:I50", "9:428"),
         "sepsis-hospital": coded("10:A40", "10:A41", "9:038"),
     }
     refusals = {
+        "ckd-staging": "needs 10 patients with lab_ckd = 1, and this copy has 6",
         "stroke-infarct-ed": "needs 10 patients with cerebral_infarction = 1, and this copy has 2",
         "icu-stay-radiology": "with a radiograph, and this copy has 0",
         "in-hospital-death-icu": "needs 10 patients with in_hospital_death = 1, and this copy has",
@@ -97,7 +80,7 @@ def test_the_other_mimic_templates_on_the_real_demo(workspace, real_data):
     connect(workspace, "mimic-iv", demo)
     tasks = tuple(f"mimic-iv_{name}@n20" for name in (*labels, *refusals))
     result = build(workspace.open(), Selection(tasks), ["no-perception"], training=False)
-    tables = ("patients", "admissions", "labevents", "diagnoses_icd")
+    tables = ("admissions", "diagnoses_icd")
     hosp = {name: pd.read_csv(demo / f"hosp/{name}.csv.gz", dtype={"icd_code": str}) for name in tables}
     for built, label in zip(result.built, labels.values(), strict=True):
         expected = [label(hosp, atom.subject, atom.prediction_time) for atom in built.content.atoms]

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -9,8 +10,9 @@ from medomni.core.loading.after_death import visits_after_death
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task
-from medomni.studio.build.cohorts.evidence import as_shard
+from medomni.studio.build.cohorts.evidence import EvidenceRules, as_shard, cut
 from medomni.studio.build.plan.execute import run_on_shard
+from medomni.studio.contracts.recipe import Inputs
 from tests.clinic import TASK
 from tests.studio.build.test_leak_proofs import failures
 
@@ -237,3 +239,12 @@ def test_a_hidden_fact_excuses_the_last_anchor_only_for_labels_of_the_past(clini
     )
     clinic.edit("n10.yaml", "plus: 24h", "plus: 24h, pick: last")
     assert ("eligible at T" not in failures(clinic)) == is_fair
+
+
+@pytest.mark.parametrize("free_text", [False, None], ids=["own package", "another ETL"])
+def test_evidence_without_prose_keeps_a_bound(free_text):
+    record = events("A@0=<0.01 B@0=<2" + ("" if free_text is False else ";sepsis"))
+    codes = record.select("code", description="code", free_text=pl.lit(free_text, pl.Boolean))
+    known = cut(record, np.array([1]), np.array([2**60]))
+    shown = EvidenceRules((Inputs(codes="*"),), (), free_text=False).apply(known, codes)
+    assert shown.select("value", "text").rows() == [(None, "<0.01"), (None, "<2")]

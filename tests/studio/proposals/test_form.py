@@ -49,6 +49,13 @@ def flat(line):
             "Where this cannot be told, 2 is taken",
         ),
         (
+            "change: {codes: A, to: T + 48h, pick: max, measure: ratio, op: '>=', x: 1.5, "
+            "baseline: {from: T - 7d, pick: min}}",
+            "The highest value of `A` after the prediction, and no later than 48 hours after the prediction, "
+            "divided by the lowest value of `A` after 7 days before the prediction, and no later than the "
+            "prediction, is at least 1.5",
+        ),
+        (
             "{cases: [{when: {value: {codes: A, to: T, op: '>=', x: 1.5}}, then: 1}], else: 0}",
             "The first of these that holds: / "
             "1: The latest value of `A` no later than the prediction is at least 1.5 / 0: None of them",
@@ -72,7 +79,8 @@ WINDOW |= {"include_from": True, "include_to": False, "at_least": 1, "at_most": 
         (
             "follow_up",
             FollowUp,
-            {"until": "T + 9h", "observed_by": {"codes": "B"}, "same_visit": True, "death": "negative"},
+            {"until": "T + 9h", "observed_by": {"codes": "B"}, "same_visit": True, "death": "negative"}
+            | {"death_on_the_day": "after"},
         ),
     ],
 )

@@ -169,6 +169,8 @@ class Wording:
             sentence += f"The proof of follow-up is {record}{visit}, then or later. "
         elif r.split_moment(follow_up.until)[0] in ("T", "anchor"):
             sentence += "No proof is asked that the patient was still observed then. "
+        if follow_up.death_on_the_day == "after":
+            sentence += "A death that has only that day's date is taken to have come later. "
         return sentence + f"{_DEATHS[follow_up.death]} A patient whose answer cannot be told is left out."
 
 

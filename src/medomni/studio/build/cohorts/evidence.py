@@ -10,6 +10,7 @@ import polars as pl
 
 from medomni.core.age import age_in_years
 from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.event_table import BOUND
 from medomni.core.timeline.series import EARLIEST, Ints, Series
 from medomni.core.timeline.shard import Shard
 from medomni.studio.build.cohorts.code_patterns import as_regex, could_match, mention_regex
@@ -70,8 +71,10 @@ class EvidenceRules:
             _CODE.str.starts_with(FILE_PREFIX) | ~self._mentioned("text")
         )
         if not self.free_text:
-            # Another ETL does not say which of its text is prose.
-            shown = shown.with_columns(text=pl.when(pl.col("free_text").is_not_null()).then("text"))
+            # Another ETL does not say which of its text is prose, so of that only a bound is kept.
+            bound = pl.concat_str(pl.col("text").str.extract(BOUND, group) for group in (1, 2))
+            is_plain = pl.col("free_text").is_not_null()
+            shown = shown.with_columns(text=pl.when(is_plain).then("text").otherwise(bound))
         columns = ["anchor", "offset", "code", "value", "unit", "text"]
         return shown.select(*columns, "description", "began").sort(columns)
 

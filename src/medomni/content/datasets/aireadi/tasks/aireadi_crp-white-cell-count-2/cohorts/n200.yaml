@@ -1,3 +1,3 @@
-version: "1.0"
+version: "2.0"
 anchor: {event: VISIT, plus: 14d}  # When home monitoring has ended.
 select: {n: 200, seed: 7}

@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 source: {fraction: 0.1}
 anchor: {event: RECORDING_END, pick: last}
 require:

@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 # Not the day of a creatinine test, which would put the label's own labs at a known place.
 anchor: {event: HOSPITAL_DISCHARGE//*, pick: last}
 require:

@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 anchor: {event: HOSPITAL_ADMISSION//*, pick: first, plus: 6h}
 require:
   - definition: in_hospital_at_T

@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 anchor: {event: ANAESTHESIA_END}
 converts: ecg-monitor-3to5lead-250hz-continuous
 select: {n: 50, seed: 7}

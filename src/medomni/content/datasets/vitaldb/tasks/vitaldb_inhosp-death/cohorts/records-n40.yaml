@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 anchor: {event: ANAESTHESIA_END}
 input: {codes: "*"}  # Tables only.
 select: {n: 40, seed: 7}

@@ -1,4 +1,4 @@
-version: "1.0"
+version: "2.0"
 anchor: {event: ANAESTHESIA_END}
 require:
   - name: creatinine measured by T
