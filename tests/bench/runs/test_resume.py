@@ -26,7 +26,8 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(rig, how):
             rig.run(agent)
         process.send_signal(how)
         errors = process.communicate()[1]
-    assert how == signal.SIGKILL or (process.returncode == 1 and "Interrupted" in errors)
+    code = 130 if how == signal.SIGINT else 1
+    assert how == signal.SIGKILL or (process.returncode == code and "Interrupted" in errors)
     assert "Traceback" not in errors
     wait_until(lambda: not processes_with(str(rig.workspace.tasks)))
     before = {record.run_id for record in rig.results()}

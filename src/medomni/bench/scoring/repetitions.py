@@ -119,6 +119,7 @@ def _summed_attempts(stored: StoredRuns, tasks: Sequence[BuiltTask]) -> pl.DataF
         .fill_null("other")
         .filter(is_result & (pl.col("error_kind") == "agent"))
     )
+    tells_its_encoders = pl.col("error_kind").is_null() | pl.col("encoder_use").is_not_null()
     unknown_cost = (cost.is_null() & pl.col("error_kind").ne_missing("infra")).any()
     passes = attempts.group_by("batch").agg(
         pl.col(*WHO, *KEY).first(),
@@ -127,7 +128,7 @@ def _summed_attempts(stored: StoredRuns, tasks: Sequence[BuiltTask]) -> pl.DataF
         pl.col(_SPLIT).filter(is_result).mean(),
         pl.col("flags", "leak_flags").filter(is_result).explode().drop_nulls().unique(),
         results=pl.col("atom").filter(is_result),
-        encoders=pl.col("encoders_served").filter(is_result),
+        encoders=pl.struct("atom", "encoders_served").filter(is_result & tells_its_encoders),
         damaged=pl.col("atom").filter("damaged"),
         tried=pl.col("atom").n_unique(),
         causes=causes,
@@ -234,8 +235,8 @@ def _mixed_family(task: BuiltTask, passes: Sequence[StoredPass]) -> str | None:
     """A family of which two atoms that both have it were served different encoders."""
     served: dict[tuple[str, ...], set[str]] = {}  # The atoms that got each list of encoders.
     for row in (one.attempts for one in passes if one.attempts):
-        for atom, encoders in zip(row["results"], row["encoders"], strict=True):
-            served.setdefault(tuple(encoders or ()), set()).add(atom)
+        for result in row["encoders"]:
+            served.setdefault(tuple(result["encoders_served"] or ()), set()).add(result["atom"])
     for family in sorted({encoder.partition("__")[0] for encoders in served for encoder in encoders}):
         kinds = set()
         for encoders, atoms in served.items():

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
@@ -188,13 +189,13 @@ class _Builds:
         self._flags: dict[tuple[str, str], tuple[str, ...]] = {}
 
     def choose(self, passes: Sequence[StoredPass]) -> tuple[BuiltTask, list[StoredPass]] | None:
-        """Of one side's passes on one task, oldest first, those to score and their build."""
+        """Of one side's passes on one task, those to score and their build."""
         given = self._given[passes[0].task]
 
-        def nearness(one: StoredPass) -> tuple[bool, bool]:
-            return one.content_hash == given.manifest.content_hash, _is_as_built(one, given)
+        def nearness(one: StoredPass) -> tuple[bool, bool, datetime]:
+            return one.content_hash == given.manifest.content_hash, _is_as_built(one, given), one.finished_at
 
-        for last in sorted(reversed(passes), key=nearness, reverse=True):
+        for last in sorted(passes, key=nearness, reverse=True):
             if (key := (last.task, last.content_hash)) not in self._found:
                 self._found[key] = BuiltTask.find(self._workspace, *key)
             if build := self._found[key]:
