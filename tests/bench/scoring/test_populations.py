@@ -1,24 +1,30 @@
 """Each score is of the patients and the population that it says, whoever made the predictions."""
 
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics as sk
 
+from medomni.bench import prediction_table
+from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.checks import check_scoring
 from medomni.bench.scoring.compare import compare
 from medomni.bench.scoring.metrics import MAE, Metric
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
+from medomni.bench.stored import BATCHES
 from medomni.core import plugins
 from medomni.core.built import ANCHORS_FILE, ANSWERS_FILE, BuiltTask
+from medomni.core.contracts.records import BatchRecord, Intelligence
 from medomni.core.errors import MedOmniError
-from medomni.core.files import file_sha256
+from medomni.core.files import file_sha256, json_sha256
 from medomni.core.selection import select
+from medomni.core.storage.jsonl import append_records
 from tests.bench.built import write_set, write_task
-from tests.bench.scoring.recorded import FAILED, write_run
+from tests.bench.scoring.recorded import FAILED, NOT_RUN, write_run
 
 TASK = "toy_death@n4"
 DEATH, OTHER = np.arange(20) % 2, (np.arange(20) % 5 < 2) * 1
@@ -39,6 +45,41 @@ def amended(workspace, task, *, target=None, anchors=None, answers=None, **conte
     manifest = task.manifest.model_copy(update={"files": files})
     (task.folder / "manifest.json").write_text(manifest.model_dump_json())
     return BuiltTask.open(workspace, task.name)
+
+
+def everyone(workspace, truth, sample):
+    """A task on all of `truth`, whose atoms are the anchors in `sample`."""
+    weights = [
+        {"weight": np.sum(truth == truth[one]) / np.sum(truth[sample] == truth[one])} for one in sample
+    ]
+    task = write_task(workspace, {"death": truth[sample]}, atom_fields=weights, balanced_on="death")
+    atoms = task.anchors.select("atom", "atom_weight", anchor=pl.Series(sample))
+    anchors = (
+        pl.DataFrame({"anchor": np.arange(len(truth))})
+        .with_columns(subject="anchor", person="anchor", fold=pl.col("anchor") % 5, weight=1.0)
+        .join(atoms, on="anchor", how="left", maintain_order="left")
+    )
+    answers = pl.DataFrame({"death": truth * 1.0})
+    return amended(workspace, task, anchors=anchors, answers=answers, probabilities_for="pool")
+
+
+def write_batch(workspace, task, name, said):
+    rows = prediction_table.batch_rows(name, task.anchors["atom"], {"death": said})
+    record = BatchRecord(
+        run_id=name,
+        task_set=None,
+        task=task.name,
+        task_version=task.content.version,
+        config_hash=Batch(task, None).config_hash,
+        content_hash=task.manifest.content_hash,
+        intelligence=Intelligence(kind="model", name=name, fingerprint=json_sha256(name)),
+        n_anchors=len(said),
+        n_failed=0,
+        checksum=prediction_table.checksum(rows),
+        finished_at=datetime(2026, 1, 1, tzinfo=UTC),
+    )
+    append_records(workspace.runs / name / BATCHES, [record])
+    prediction_table.add_batch(workspace.runs / name, rows, ())
 
 
 def scored(workspace, **options):
@@ -175,3 +216,37 @@ def test_results_are_frames_whose_types_do_not_depend_on_the_scores(workspace):
     assert (frame.schema["api_cost"], frame.schema["flags"]) == (pl.Float64, pl.List(pl.String))
     differences = compare(workspace, select(workspace, task=TASK), "agent", "model").to_polars()
     assert differences.select("target", "difference").rows() == [("death", 0), ("other", 0), (None, 0)]
+
+
+def test_a_model_is_scored_on_everyone_and_compared_with_an_agent_on_its_sample(workspace):
+    rng = np.random.default_rng(0)
+    truth = (np.arange(400) % 8 == 0) * 1
+    sample = rng.permutation([*range(0, 160, 16), *range(201, 400, 20)])
+    of_model, of_agent = 0.3 * truth + 0.7 * rng.random((2, 400))
+    task = everyone(workspace, truth, sample)
+    write_batch(workspace, task, "model", of_model)
+    write_run(workspace, task, "agent", of_agent[sample])
+    report = scored(workspace, by="fold")
+    agent, model = (record for record in report.records if not record.subgroup)
+    assert (agent.n_atoms, agent.n_failed, model.n_atoms) == (20, 0, 400)
+    assert (agent.prevalence, model.prevalence) == pytest.approx((1 / 8, 1 / 8))
+    assert model.value == pytest.approx(sk.roc_auc_score(truth, of_model))
+    assert (agent.auprc, model.auprc) == (None, pytest.approx(sk.average_precision_score(truth, of_model)))
+    by_fold = [row.value for row in report.rows if row.subgroup and row.kind == "model"]
+    assert by_fold == pytest.approx([sk.roc_auc_score(truth[k::5], of_model[k::5]) for k in range(5)])
+    assert "different targets or patients" in report.notes[0]
+    result = compare(workspace, select(workspace, task=TASK), "model", "agent").overall
+    expected = [sk.roc_auc_score(truth[sample], said[sample]) for said in (of_model, of_agent)]
+    assert [result.value_a, result.value_b, result.n_persons] == pytest.approx([*expected, 20])
+
+
+def test_causes_of_failure_and_flags_stand_beside_the_score(workspace):
+    task = write_task(workspace, {"death": DEATH})
+    write_run(workspace, task, "a", [FAILED] * 3 + [NOT_RUN] * 17, cause="token cap")
+    write_run(workspace, task, "a", [NOT_RUN] * 3 + [FAILED] + [NOT_RUN] * 16, cause="content filter")
+    write_run(workspace, task, "a", [NOT_RUN] * 4 + SAID[4:].tolist(), leak_flags=["unchecked for leaks"])
+    report = scored(workspace)
+    assert report.records[0].failure_causes == ("token cap: 3", "content filter: 1")
+    for shown in (report.text(), report._repr_html_()):
+        assert "token cap: 3, content filter: 1" in shown
+        assert "unchecked for leaks" in shown

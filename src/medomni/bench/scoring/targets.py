@@ -40,7 +40,10 @@ class Question:
 
     def as_asked_of(self, *sides: Side) -> "Question":
         """On the patients that all of these sides are asked about."""
-        by_atom = any(side.intelligence.kind == "agent" for side in sides)
+        passes = (one for side in sides for one in side.repetitions.get(self.task.name, ()))
+        by_atom = any(side.intelligence.kind == "agent" for side in sides) or not all(
+            one.asked.all() for one in passes
+        )
         return self.of_sample if self.of_sample and by_atom else self
 
     def sample(self, repetition: Repetition) -> Sample:
