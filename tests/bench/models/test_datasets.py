@@ -197,7 +197,7 @@ def test_empty_shards_and_shards_of_prose_alone_change_nothing(tmp_path, trained
 
 
 def test_a_cluster_gives_the_same_bytes(tmp_path, ward, dask_cluster, monkeypatch):
-    monkeypatch.setattr(walking, "BUNDLE_BYTES", 1)
+    monkeypatch.setattr(walking, "ROWS_TOGETHER", 1)
     ward.write(tmp_path, shards=3)
     monkeypatch.chdir(tmp_path)  # Workers are elsewhere, so relative paths must not reach them.
     data, written = (Path("meds"), Path("labels")), {}

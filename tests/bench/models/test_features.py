@@ -19,10 +19,12 @@ def naive(rows, now, feature):
     """One feature of one patient's rows (time, code, value, text), or None."""
     known = [row for row in rows if row[0] is None or row[0] <= now]
     known.sort(key=lambda row: (row[0] is not None, row[0] or now))
-    if feature.summary == "age":
+    if feature.summary == "years":
         stated = [value for _, code, value, _ in known if code == "AGE" and is_number(value)]
         births = [
-            (now - time) / timedelta(days=365.25) for time, code, *_ in known if code == "MEDS_BIRTH" and time
+            now.year - time.year - (f"{now:%m%d}" < f"{time:%m%d}")
+            for time, code, *_ in known
+            if code == "MEDS_BIRTH" and time
         ]
         return (stated or births or [None])[-1]
     window = [
@@ -75,7 +77,7 @@ def assert_equals_loop(dataset, events, pairs, features):
 @pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])
 def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block):
     monkeypatch.setattr(histories, "BLOCK_SAMPLES", block)
-    monkeypatch.setattr(walking, "BUNDLE_BYTES", 7000)
+    monkeypatch.setattr(walking, "ROWS_TOGETHER", 200)
     random = np.random.default_rng(seed)
 
     def pick(choices):

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import timedelta
 
 import numpy as np
@@ -188,43 +186,3 @@ def test_a_matrix_past_the_limit_is_sampled(tmp_path, ward, monkeypatch):
     saved = training.train("gbm", *ward.write(tmp_path), tmp_path / "model")
     assert 50 < saved.n_train < 480
     assert f"{saved.n_train} of 480 samples" in saved.notes[0]
-
-
-def test_no_model_imports_scikit_learn_or_pandas_or_spoils_lightgbm(tmp_path, ward):
-    script = """
-import sys
-from pathlib import Path
-from medomni.bench.models import predicting, training
-dataset, labels, out = map(Path, sys.argv[1:])
-for model in ("gbm", "logistic", "embed"):
-    training.train(model, dataset, labels, out / model)
-    predicting.predict(out / model, dataset, labels, out / f"{model}.parquet")
-assert not {"sklearn", "pandas"} & set(sys.modules)
-import lightgbm
-assert lightgbm.LGBMRegressor(verbosity=-1).fit([[0], [1]], [0, 1]).score([[0], [1]], [0, 1]) == 0
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script, *ward.write(tmp_path), tmp_path], capture_output=True
-    )
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert len(list(tmp_path.glob("*.parquet"))) == 3
-
-
-def test_importing_gbm_hides_no_library_from_another_thread():
-    script = """
-import sys, types
-from concurrent.futures import ThreadPoolExecutor
-class Seen(Exception): pass
-def find_spec(name, *_):
-    if name == "lightgbm":
-        raise Seen(other.submit(lambda: [n for n, module in sys.modules.items() if not module]).result())
-with ThreadPoolExecutor(1) as other:
-    other.submit(int).result()
-    sys.meta_path.insert(0, types.SimpleNamespace(find_spec=find_spec))
-    try:
-        import medomni.bench.models.gbm
-    except Seen as hidden:
-        print(hidden)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("[]\n", "")

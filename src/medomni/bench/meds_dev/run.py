@@ -11,13 +11,14 @@ from string import Formatter
 from filelock import FileLock
 
 from medomni.bench.meds_dev.stage import DatasetType, Mode, Stage
+from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.contracts.meds_results import LabelProvenance
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import json_sha256
 from medomni.core.meds.dataset import shard_paths
 from medomni.core.recipes.environments import Environment, environment_for
 from medomni.core.recipes.folders import Model, find_model
-from medomni.core.recipes.shell import kept_in, plain, run_template
+from medomni.core.recipes.shell import Confine, kept_in, plain, run_template
 from medomni.core.storage.outputs import DONE, OutputFolder, read_receipt
 from medomni.core.workspace import Workspace, private_folder
 
@@ -83,14 +84,22 @@ def _output_folder(model: Model, title: str, stage: Stage, *spared: Path | None)
         "demo": stage.demo,
         "seed": stage.seed,
     }
+    settings |= {
+        name: True for name in ("allow_missing_codes", "allow_training_split") if getattr(stage, name)
+    }
     inputs = [stage.dataset_dir / "data", stage.dataset_dir / "metadata", stage.model_dir]
     inputs += filter(None, (stage.labels_dir, stage.model_initialization_dir))
     return OutputFolder(stage.output_dir, "model", settings, inputs, keep=kept_in(stage.output_dir, *spared))
 
 
-def _call(command: str, stage: Stage) -> None:
+def _call(command: str, stage: Stage, sandbox: RecipeSandbox | None, earlier: list[Path]) -> None:
+    name = command.removeprefix(IN_PROCESS).strip()
+    if sandbox:
+        given = [path for path in vars(stage).values() if isinstance(path, Path) and path != stage.output_dir]
+        sandbox.call(name, stage, output_dir=stage.output_dir, shown=[*given, *earlier])
+        return
     try:
-        function = pkgutil.resolve_name(command.removeprefix(IN_PROCESS).strip())
+        function = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise MedOmniError(
             f"{stage.model_dir / 'model.yaml'}: {command} cannot be loaded: {error}. "
@@ -105,6 +114,7 @@ def _run_script(
     stage: Stage,
     environment: Environment,
     temp_dir: Path | None,
+    confine: Confine | None,
     *,
     predicts: bool,
 ) -> dict[str, float]:
@@ -115,7 +125,16 @@ def _run_script(
     folder = stage.output_dir
     if stage.labels_dir:
         values["labels_dir"] = labels_for_recipe(stage.labels_dir, stage.dataset_dir, folder / ".labels")
-    run_template(workspace, command, values, environment, output_dir=folder, cwd=folder, temp_dir=temp_dir)
+    run_template(
+        workspace,
+        command,
+        values,
+        environment,
+        output_dir=folder,
+        cwd=folder,
+        temp_dir=temp_dir,
+        confine=confine,
+    )
     if predicts and stage.labels_dir and stage.split:
         shutil.rmtree(folder / ".labels", ignore_errors=True)  # Or they could be read as predictions.
         share = accept_predictions(folder, stage.labels_dir, stage.dataset_dir, stage.split)
@@ -141,6 +160,9 @@ def run_model(
     venv_dir: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    allow_missing_codes: bool = False,
+    allow_training_split: bool = False,
+    sandbox: RecipeSandbox | None = None,
     workspace: Workspace | None = None,
     report: Callable[[str], None] = lambda _: None,
 ) -> list[Path]:
@@ -148,6 +170,7 @@ def run_model(
 
     One stage writes into `output_dir`. With `full`, each writes into `<dataset_name>/<task_name>/<mode>`
     or `<dataset_name>/unsupervised/<mode>` beneath it, and starts from the training stage before it.
+    In a `sandbox`, a stage sees only its inputs, the recipe's folder and the stages before it.
     """
     workspace = workspace or Workspace.open()
     found = find_model(workspace, model, registry)
@@ -177,6 +200,8 @@ def run_model(
             labels_dir=labels_dir if kind == "supervised" else None,
             model_initialization_dir=initialization,
             split=split or "held_out" if action == "predict" else None if mode == "full" else split,
+            allow_missing_codes=allow_missing_codes and action == "predict",
+            allow_training_split=allow_training_split and action == "predict",
         )
         # Whatever can be refused is refused before hours of training.
         _check_placeholders(found, f"{kind} {action}", command, stage)
@@ -186,7 +211,8 @@ def run_model(
     environment = cache(lambda: environment_for(workspace, found.folder, venv_dir))
     private_folder(base.output_dir)
     provenance = {key: named[key] for key in LabelProvenance.model_fields if key in named}
-    for (kind, action), stage in stages.items():
+    folders = [stage.output_dir for stage in stages.values()]
+    for number, ((kind, action), stage) in enumerate(stages.items()):
         title, command = f"{kind} {action}", commands[kind, action]
         # Tasks that are started together share one pretraining: the first runs it, and the others wait.
         with FileLock(workspace.scratch / f"stage-{json_sha256(str(stage.output_dir))[:32]}.lock"):
@@ -202,10 +228,10 @@ def run_model(
                     given = {"labels_dir": str(stage.labels_dir), "dataset_dir": str(stage.dataset_dir)}
                     output.details = provenance | given | {"split": stage.split}
                 if ready is None:
-                    _call(command, stage)
+                    _call(command, stage, sandbox, folders[:number])
                 else:
-                    predicts = action == "predict"
+                    confine = sandbox.showing(found.folder, *folders[:number]) if sandbox else None
                     output.details |= _run_script(
-                        workspace, command, stage, ready, temp_dir, predicts=predicts
+                        workspace, command, stage, ready, temp_dir, confine, predicts=action == "predict"
                     )
-    return [stage.output_dir for stage in stages.values()]
+    return folders

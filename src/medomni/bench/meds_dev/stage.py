@@ -20,3 +20,5 @@ class Stage:
     split: str | None = None  # Always set for a predict stage.
     demo: bool = False
     seed: int = 0
+    allow_missing_codes: bool = False  # These two lift refusals of the built-in models' predict stage.
+    allow_training_split: bool = False

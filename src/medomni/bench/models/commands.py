@@ -77,6 +77,16 @@ def predict(
     labels: LabelsOption,
     out: Annotated[Path, typer.Option(help="A new Parquet file for the predictions.")],
     split: Annotated[str, typer.Option(help="A split's name, or `all` on another dataset.")] = "held_out",
+    allow_missing_codes: Annotated[
+        bool,
+        typer.Option(
+            "--allow-missing-codes", help="Go on if the dataset lacks most of what it learned from."
+        ),
+    ] = False,
+    allow_training_split: Annotated[
+        bool,
+        typer.Option("--allow-training-split", help="Go on if these are the samples that it was trained on."),
+    ] = False,
     scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
@@ -87,7 +97,15 @@ def predict(
     if out.exists():
         raise MedOmniError(f"{out} exists. Name a new file.")
     with cluster.on(scheduler):
-        coverage = predicting.predict(folder, dataset, labels, out, split=split)
+        coverage = predicting.predict(
+            folder,
+            dataset,
+            labels,
+            out,
+            split=split,
+            allow_missing_codes=allow_missing_codes,
+            allow_training_split=allow_training_split,
+        )
     if as_json:
         print_json(coverage)
     else:

@@ -15,9 +15,10 @@ from scipy import sparse
 from medomni.bench.models.histories import Block, Histories
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.walking import over_shards, walk
+from medomni.core.age import age_in_years
 from medomni.core.contracts.saved_model import Feature, FeatureSummary
 from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.series import EARLIEST, HOUR, Floats, Ints, Windows
+from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, Windows
 from medomni.core.timeline.shard import Shard
 
 Matrix: TypeAlias = sparse.csr_array
@@ -33,7 +34,8 @@ SHAPES: tuple[Shape, ...] = (
     ("hours_since", None),
     *((summary, hours) for hours in LOOK_BACKS for summary in ("mean", "min", "max")),
 )
-AGE = Feature(code="AGE", summary="age")
+AGE = Feature(code="AGE", summary="years")
+AGE_SUMMARIES = ("years", "age")  # Models saved by release 0.3 learned from an age with a fraction.
 BIRTH = "MEDS_BIRTH"
 HOURS_A_YEAR = 365.25 * 24
 MIN_PERSONS = 5  # Also keeps one patient's text out of a saved model.
@@ -62,7 +64,13 @@ def fit_vocabulary(dataset: Path, train: Samples, size: int, seed: int) -> list[
 class Columns:
     """Which summaries of which codes to compute, and the column that each goes to."""
 
-    def __init__(self, codes: Sequence[str], places: dict[Shape, Ints], age: int | None, width: int) -> None:
+    def __init__(
+        self,
+        codes: Sequence[str],
+        places: dict[Shape, Ints],
+        age: tuple[int, FeatureSummary] | None,
+        width: int,
+    ) -> None:
         self.codes = [*codes, AGE.code, BIRTH]
         self.places = {shape: np.r_[columns, -1, -1] for shape, columns in places.items()}
         self.age = age
@@ -70,13 +78,18 @@ class Columns:
 
     @classmethod
     def of(cls, features: Sequence[Feature]) -> "Columns":
-        windowed = [(column, feature) for column, feature in enumerate(features) if feature.summary != "age"]
+        windowed = [
+            (column, feature)
+            for column, feature in enumerate(features)
+            if feature.summary not in AGE_SUMMARIES
+        ]
         codes = {code: i for i, code in enumerate(dict.fromkeys(feature.code for _, feature in windowed))}
         shapes = dict.fromkeys((feature.summary, feature.hours) for _, feature in windowed)
         places = {shape: np.full(len(codes), -1) for shape in shapes}
         for column, feature in windowed:
             places[feature.summary, feature.hours][codes[feature.code]] = column
-        return cls(list(codes), places, features.index(AGE) if AGE in features else None, len(features))
+        ages = ((column, f.summary) for column, f in enumerate(features) if f.summary in AGE_SUMMARIES)
+        return cls(list(codes), places, next(ages, None), len(features))
 
     @classmethod
     def every(cls, codes: Sequence[str]) -> "Columns":
@@ -86,8 +99,9 @@ class Columns:
 
     def entries(self, block: Block) -> Iterator[Entries]:
         if self.age is not None:
-            rows, years = self._ages(block)
-            yield rows, np.full(len(rows), self.age), years
+            column, summary = self.age
+            rows, years = self._ages(block, summary)
+            yield rows, np.full(len(rows), column), years
         recent = np.arange(len(block.codes))
         for hours in sorted({hours for _, hours in self.places}, key=lambda hours: -(hours or np.inf)):
             places = {summary: columns for (summary, h), columns in self.places.items() if h == hours}
@@ -101,12 +115,11 @@ class Columns:
                 kept = np.flatnonzero((targets >= 0) & ~np.isnan(values))
                 yield rows[kept], targets[kept], values[kept]
 
-    def _ages(self, block: Block) -> tuple[Ints, Floats]:
+    def _ages(self, block: Block, summary: FeatureSummary) -> tuple[Ints, Floats]:
         """A stated age, or else the years since birth."""
         stated, born = (np.flatnonzero(block.codes == len(self.codes) - back) for back in (2, 1))
         years = np.full(len(block.samples), np.nan)
-        hours = _summarise(block.look_back(born, None), "age", block.times[born])
-        years[block.rows[born]] = hours / HOURS_A_YEAR
+        years[block.rows[born]] = _summarise(block.look_back(born, None), summary, block.times[born])
         given = block.look_back(stated, None).summarise("last")
         years[block.rows[stated[~np.isnan(given)]]] = given[~np.isnan(given)]
         rows = np.flatnonzero(~np.isnan(years))
@@ -124,9 +137,12 @@ class Columns:
 def _summarise(windows: Windows, summary: FeatureSummary, now: Ints) -> Floats:
     if summary == "count":
         return windows.count().astype(np.float64)
-    if summary in ("hours_since", "age"):
+    if summary == "hours_since" or summary in AGE_SUMMARIES:
         last = windows.last_time()
-        return np.where(last > EARLIEST, (now - last) / HOUR, np.nan)
+        if summary == "years":
+            return age_in_years(np.where(last > EARLIEST, last, NO_TIME), now)
+        hours = np.where(last > EARLIEST, (now - last) / HOUR, np.nan)
+        return hours / HOURS_A_YEAR if summary == "age" else hours
     return windows.summarise(summary)
 
 
@@ -169,7 +185,7 @@ def missing_codes(dataset: Path, features: Sequence[Feature]) -> set[str]:
 
 
 def describe(feature: Feature) -> str:
-    if feature.summary == "age":
+    if feature.summary in AGE_SUMMARIES:
         return "age"
     name = f"{feature.code}: {feature.summary.replace('_', ' ')}"
     if feature.hours is None:

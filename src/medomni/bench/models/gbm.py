@@ -4,12 +4,7 @@ Each booster has one thread, and the candidates run side by side. LightGBM's own
 wait, which stalls a busy machine, and their number changes the result.
 """
 
-import importlib
-import sys
-import threading
-from types import ModuleType
-from typing import TYPE_CHECKING
-
+import lightgbm
 import numpy as np
 from scipy import sparse
 
@@ -17,29 +12,6 @@ from medomni.bench.models.features import Matrix
 from medomni.bench.models.learner import Fit, Problem, Weights
 from medomni.core.cluster import on_threads
 from medomni.core.timeline.series import Floats
-
-
-def _bare_lightgbm() -> ModuleType:
-    """LightGBM without the optional libraries that it imports, which take longer than most training does.
-
-    This copy is private, so a program that imports LightGBM afterwards gets all of it. Nothing is hidden
-    beside other threads, as in a notebook or a Dask worker: their own imports would fail meanwhile.
-    """
-    if "lightgbm" in sys.modules or threading.active_count() > 1:
-        return importlib.import_module("lightgbm")
-    hidden = [name for name in ("sklearn", "pandas") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        return importlib.import_module("lightgbm")
-    finally:
-        for name in [*hidden, *(name for name in sys.modules if name.partition(".")[0] == "lightgbm")]:
-            del sys.modules[name]
-
-
-if TYPE_CHECKING:
-    import lightgbm
-else:
-    lightgbm = _bare_lightgbm()
 
 LOSSES = {"binary": "binary", "ordinal": "l2", "numeric": "l1"}
 LEARNING_RATE = 0.05

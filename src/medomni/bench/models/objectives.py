@@ -1,8 +1,11 @@
 """What each kind of target asks of a learner: its loss, enough patients, and calibration."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq, minimize
+from scipy.special import expit
 
 from medomni.bench.models.samples import Samples
 from medomni.core.contracts.saved_model import Calibration, TargetKind
@@ -18,12 +21,6 @@ ROUNDING = 0.1  # Where the absolute error is made smooth, in units of the label
 
 class TooFewPatients(MedOmniError):
     """The training split cannot support a model."""
-
-
-def expit(log_odds: Floats) -> Floats:
-    """SciPy's is slow to import."""
-    probabilities: Floats = np.exp(-np.logaddexp(0, -log_odds))
-    return probabilities
 
 
 def has_enough(kind: TargetKind, samples: Samples, minimum: int) -> bool:
@@ -90,15 +87,19 @@ class Objective:
             slopes = error / losses
         return float(losses.mean()), slopes / len(scores)
 
-    def calibrate(self, scores: Floats, scaled: Floats, *, balanced: bool = False) -> Calibration:
-        """Fitted to the tuning split. It never changes the order of patients, and needs no samples."""
+    def calibrate(self, scores: Floats, scaled: Floats, weight: Floats | None = None) -> Calibration:
+        """Fitted to the tuning split. It never changes the order of patients, and needs no samples.
+
+        With `weight`, the mean prediction is that of the population that the weighted samples stand for.
+        """
         slope, intercept = 1.0, 0.0
         if len(scores) and self.kind == "binary":
             slope, intercept = _platt(scores, scaled)
+            if weight is not None:
+                intercept = level(slope * scores, scaled, weight)
         elif len(scores) and self.kind == "ordinal":
             # Kappa is highest when predictions spread as the classes do; a regression's are narrower.
-            _, classes, counts = np.unique(scaled, return_inverse=True, return_counts=True)
-            both, weight = np.array([scaled, scores]), 1 / counts[classes] if balanced else None
+            both = np.array([scaled, scores])
             means = np.average(both, axis=1, weights=weight)
             spreads = np.average((both - means[:, None]) ** 2, axis=1, weights=weight) ** 0.5
             slope = float(np.clip(spreads[0] / max(spreads[1], 1e-9), 1, 4))
@@ -113,30 +114,33 @@ class Objective:
         )
 
 
+def class_weights(labels: Floats, shares: Mapping[int, float] | None = None) -> Floats:
+    """Weights that give the classes these shares, or equal ones."""
+    classes, members, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    wanted = np.array([shares.get(int(label), 0) if shares else 1 for label in classes])
+    weight: Floats = (wanted / counts)[members]
+    return weight
+
+
+def level(log_odds: Floats, labels: Floats, weight: Floats) -> float:
+    """What to add to the log-odds, so that the weighted means of risks and labels agree."""
+    reach = float(np.abs(log_odds).max()) + 40
+    return float(brentq(lambda shift: weight @ (expit(log_odds + shift) - labels), -reach, reach))
+
+
 def _platt(scores: Floats, labels: Floats) -> tuple[float, float]:
     """Logistic recalibration, drawn towards no change so that a small tuning split cannot wreck it."""
     centre = float(scores.mean())
     inputs = np.array([np.ones(len(scores)), scores - centre])
-    shift, stretch = _ridge_logistic(inputs, scores, labels)
-    if (slope := 1 + stretch) < MIN_SLOPE:
-        slope = MIN_SLOPE
-        (shift,) = _ridge_logistic(inputs[:1], centre + slope * inputs[1], labels)
-    return float(slope), float(centre * (1 - slope) + shift)
 
+    def cost(change: Floats) -> tuple[float, Floats]:
+        log_odds = scores + change @ inputs
+        loss = (np.logaddexp(0, log_odds) - labels * log_odds).sum() + PRIOR_PRECISION / 2 * change @ change
+        return float(loss), inputs @ (expit(log_odds) - labels) + PRIOR_PRECISION * change
 
-def _ridge_logistic(inputs: Floats, offset: Floats, labels: Floats) -> Floats:
-    """By Newton's method, since importing SciPy's optimisers would be a quarter of a small model's run."""
-    point = np.zeros(len(inputs))
-    for _ in range(200):
-        risks = expit(offset + np.einsum("k,kn", point, inputs))
-        gradient = np.einsum("kn,n", inputs, risks - labels) + PRIOR_PRECISION * point
-        curvature = np.einsum("kn,ln,n", inputs, inputs, risks * (1 - risks))
-        step = np.linalg.solve(curvature + PRIOR_PRECISION * np.eye(len(point)), gradient)
-        reach = float(np.abs(np.einsum("k,kn", step, inputs)).max())
-        point -= step / max(reach, 1)  # A step that moves no log-odds by more than 1 cannot overshoot.
-        if reach < 1e-9:
-            break
-    return point
+    bounds = [(None, None), (MIN_SLOPE - 1, None)]
+    shift, stretch = minimize(cost, np.zeros(2), jac=True, bounds=bounds, tol=1e-12).x
+    return float(1 + stretch), float(shift - centre * stretch)
 
 
 def calibrated(kind: TargetKind, calibration: Calibration, scores: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Applies a saved model to a MEDS dataset, its own or another."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import polars as pl
 
 from medomni import __version__
 from medomni.bench.models import store
-from medomni.bench.models.features import describe, map_features, missing_codes
+from medomni.bench.models.features import Matrix, describe, map_features, missing_codes
+from medomni.bench.models.fingerprint import row_hashes, share_recognised
 from medomni.bench.models.objectives import calibrated
 from medomni.bench.models.samples import Samples, with_splits
 from medomni.bench.models.training import find_learner
@@ -16,11 +18,15 @@ from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
 from medomni.core.meds.labels import read_labels
+from medomni.core.meds.predictions import CAVEAT
 from medomni.core.meds.splits import rows_of_split
 from medomni.core.meds.tables import KEY
-from medomni.core.timeline.series import Floats
+from medomni.core.timeline.series import Floats, Ints
+
+_log = logging.getLogger(__name__)
 
 EVERY_SPLIT = "all"
+MOST = 0.5  # Of a model's importance.
 IF_BALANCED = "predicted_value_if_balanced"
 
 
@@ -46,8 +52,21 @@ def leading_features(saved: SavedModel, count: int) -> list[dict[str, object]]:
     return [{"feature": describe(feature), "importance": share} for share, feature in ranked[:count] if share]
 
 
-def predict(model: Path, dataset: Path, labels: Path, out: Path, *, split: str = "held_out") -> Coverage:
-    """Write the split's label rows, with MEDS-DEV's prediction columns, to the Parquet file `out`."""
+def predict(
+    model: Path,
+    dataset: Path,
+    labels: Path,
+    out: Path,
+    *,
+    split: str = "held_out",
+    allow_missing_codes: bool = False,
+    allow_training_split: bool = False,
+) -> Coverage:
+    """Write the split's label rows, with MEDS-DEV's prediction columns, to the Parquet file `out`.
+
+    It refuses a dataset that lacks most of what the model learned from, and the model's own training
+    samples. Where an `allow_` argument lifts that, the column `caveat` says so, and evaluation repeats it.
+    """
     saved, weights = store.load(model, SavedModel)
     rows = read_labels(labels)
     if split != EVERY_SPLIT:
@@ -60,25 +79,54 @@ def predict(model: Path, dataset: Path, labels: Path, out: Path, *, split: str =
             f"{dataset} has none of the model's codes, such as {coverage.missing_codes[0]!r}. "
             "Map its codes to those of the training dataset."
         )
+    caveats = []
+    if coverage.missing_importance > MOST:
+        advice = f"Map its codes to those of the training dataset, such as {coverage.missing_codes[0]!r}"
+        caveats.append(_allowed(coverage.sentence(), advice, "allow_missing_codes", allow_missing_codes))
     moments = rows.select(KEY).unique().sort(KEY)
     samples = Samples.of(moments.with_columns(person_id="subject_id"))
-    scores = find_learner(saved.learner).scores
-    parts, order = map_features(dataset, samples, saved.features, lambda m: (scores(weights, m), m.nnz))
-    if not any(entries for _, entries in parts):
+    learner = find_learner(saved.learner).scores
+
+    def apply(matrix: Matrix) -> tuple[Floats, Ints, int]:
+        return learner(weights, matrix), row_hashes(matrix), matrix.nnz
+
+    parts, order = map_features(dataset, samples, saved.features, apply)
+    scores, hashes, entries = zip(*parts, strict=True)
+    if not any(entries):
         raise MedOmniError(
             f"No labelled subject has any of the model's codes in {dataset} by its prediction time. "
             "Check that the labels were extracted from this dataset."
         )
-    predicted = moments.with_columns(**_columns(saved, np.concatenate([part for part, _ in parts])[order]))
-    rows = rows.drop(*predicted.drop(KEY).columns, strict=False).join(
-        predicted, on=KEY, maintain_order="left"
-    )
+    if saved.trained_on and (
+        share := share_recognised(saved.trained_on, samples, np.concatenate(hashes)[order])
+    ):
+        fault = (
+            f"These samples include about {share:.0%} of those that the model was trained on, "
+            "so its scores on them are too good."
+        )
+        advice = "Predict held_out, or another dataset"
+        caveats.append(_allowed(fault, advice, "allow_training_split", allow_training_split))
+    predicted = moments.with_columns(**prediction_columns(saved, np.concatenate(scores)[order]))
+    if caveats:
+        predicted = predicted.with_columns(pl.lit(" ".join(caveats)).alias(CAVEAT))
+    rows = rows.drop(*predicted.drop(KEY).columns, CAVEAT, strict=False)
+    rows = rows.join(predicted, on=KEY, maintain_order="left")
     with atomic_file(out) as partial:
         rows.write_parquet(partial, metadata={"medomni_release": __version__})
     return coverage
 
 
-def _columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
+def _allowed(fault: str, advice: str, option: str, is_allowed: bool) -> str:
+    if not is_allowed:
+        raise MedOmniError(
+            f"{fault} {advice}. If this is meant, add --{option.replace('_', '-')} "
+            f"({option}=True for meds-dev-model and in Python)."
+        )
+    _log.warning(fault)
+    return fault
+
+
+def prediction_columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
     values = pl.Series(calibrated(saved.target, saved.calibration, scores))
     if saved.target == "binary":
         return {"predicted_boolean_value": values >= 0.5, "predicted_boolean_probability": values}

@@ -55,7 +55,9 @@ def predict(stage: Stage) -> None:
         _given(stage.labels_dir, "labels_dir"),
         stage.output_dir / "predictions.parquet",
         split=stage.split or "held_out",
+        allow_missing_codes=stage.allow_missing_codes,
+        allow_training_split=stage.allow_training_split,
     )
     write_atomically(stage.output_dir / "coverage.json", json.dumps(asdict(coverage), indent=2) + "\n")
-    if coverage.missing_importance >= NOTABLE_LOSS:
+    if NOTABLE_LOSS <= coverage.missing_importance <= predicting.MOST:
         _log.info(coverage.sentence())

@@ -1,7 +1,8 @@
 """Trains a model on the train split, tunes and calibrates it on the tuning split, and saves it."""
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from operator import itemgetter
 from pathlib import Path
@@ -12,23 +13,33 @@ from threadpoolctl import threadpool_limits
 
 from medomni.bench.models import store
 from medomni.bench.models.features import feature_matrix, map_features
+from medomni.bench.models.fingerprint import row_hashes, take_fingerprint
 from medomni.bench.models.learner import Fit, Learner, Part, Problem, Weights
 from medomni.bench.models.objectives import (
     MIN_PER_CLASS,
     MIN_TUNING_PER_CLASS,
     Objective,
+    class_weights,
     has_enough,
+    level,
     require_enough,
 )
 from medomni.bench.models.samples import Samples, labelled, target_kind, with_splits
 from medomni.bench.models.screening import screen
-from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel
+from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel, TargetKind
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.meds.labels import read_labels
 from medomni.core.timeline.series import Floats
 
 MAX_ENTRIES = 40_000_000  # Of the training matrix. Samples are drawn to fit, which bounds memory.
 MAX_TUNING = 20_000
+
+
+@dataclass(frozen=True)
+class Trained:
+    saved: SavedModel
+    weights: Weights
+    rows: Part  # What it learned from, with a column for each of its features.
 
 
 def find_learner(name: str) -> Learner:
@@ -59,7 +70,7 @@ def train(
     min_per_class: int = MIN_PER_CLASS,
 ) -> SavedModel:
     """`pretrained` is where `pretrain` saved; without it, `embed` first learns from the training samples."""
-    learner = find_learner(model)
+    find_learner(model)
     if pretrained and held_out_from:
         raise UsageError(
             "Pretraining has seen the dates that this split holds out. Leave out one of the two."
@@ -67,8 +78,39 @@ def train(
     rows = with_splits(read_labels(labels), dataset, held_out_from)
     rows = rows.filter(rows["split"].is_in(["train", "tuning"]))
     kind = target_kind(rows)
-    samples, tuning = labelled(rows, "train", kind), labelled(rows, "tuning", kind).at_most(MAX_TUNING, seed)
+    samples, tuning = labelled(rows, "train", kind), labelled(rows, "tuning", kind)
+    return train_on(
+        model,
+        dataset,
+        kind,
+        samples,
+        tuning,
+        out,
+        seed=seed,
+        held_out_from=held_out_from,
+        pretrained=pretrained,
+        min_per_class=min_per_class,
+    ).saved
+
+
+def train_on(
+    model: str,
+    dataset: Path,
+    kind: TargetKind,
+    samples: Samples,
+    tuning: Samples,
+    out: Path,
+    *,
+    seed: int,
+    shares: Mapping[int, float] | None = None,
+    held_out_from: date | None = None,
+    pretrained: Path | None = None,
+    min_per_class: int = MIN_PER_CLASS,
+) -> Trained:
+    """Fit to `samples` and save in `out`. `shares` are the classes' in the population to predict for."""
+    learner = find_learner(model)
     require_enough(kind, samples, min_per_class)
+    tuning = tuning.at_most(MAX_TUNING, seed)
 
     features: Sequence[Feature]
     initial: Weights = {}
@@ -105,8 +147,13 @@ def train(
     # Where most features may be noise, the few that are not can do better alone.
     if checking and strong is not None and 1 < strong.sum() < len(strong) / 2:
         problems.append(problems[0].only(strong))
-    _, features, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
-    truth = checking.labels if checking else scores
+    _, chosen, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
+    truth, labels = (checking.labels, tuning.labels) if checking else (scores, scores)
+    calibration = objective.calibrate(scores, truth, class_weights(labels, shares) if shares else None)
+    if shares and kind == "binary" and not checking:
+        own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)
+        calibration = calibration.model_copy(update={"intercept": level(own, samples.labels, weight)})
+    even = objective.calibrate(scores, truth, class_weights(labels)) if kind == "ordinal" else None
     saved = SavedModel(
         learner=model,
         target=kind,
@@ -115,25 +162,26 @@ def train(
         n_train=len(samples),
         n_tuning=len(scores),
         settings=fit.settings,
-        calibration=objective.calibrate(scores, truth),
-        balanced_calibration=objective.calibrate(scores, truth, balanced=True) if kind == "ordinal" else None,
-        features=features,
+        calibration=calibration,
+        balanced_calibration=even,
+        features=chosen.features,
         importance=(fit.importance / (fit.importance.sum() or 1)).tolist(),
+        trained_on=take_fingerprint(samples, row_hashes(chosen.train.matrix)),
         notes=notes,
         weights_sha256=store.save_weights(out, fit.weights),
     )
     store.save(out, saved)
-    return saved
+    return Trained(saved, fit.weights, chosen.train)
 
 
-def _solve(learner: Learner, problem: Problem) -> tuple[float, Sequence[Feature], Fit, Floats]:
-    """The tuning loss, the features, the fit, and its scores on the tuning split."""
+def _solve(learner: Learner, problem: Problem) -> tuple[float, Problem, Fit, Floats]:
+    """The tuning loss, the problem, the fit, and its scores on the tuning split."""
     with threadpool_limits(1, "blas"):  # On arrays this small its threads only spin.
         fit = learner.fit(problem)
     if problem.tuning is None:
-        return 0, problem.features, fit, np.empty(0)
+        return 0, problem, fit, np.empty(0)
     scores = learner.scores(fit.weights, problem.tuning.matrix)
-    return problem.objective.loss(scores, problem.tuning.labels)[0], problem.features, fit, scores
+    return problem.objective.loss(scores, problem.tuning.labels)[0], problem, fit, scores
 
 
 def _room(dataset: Path, samples: Samples, features: Sequence[Feature], seed: int) -> int:

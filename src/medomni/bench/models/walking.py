@@ -12,46 +12,34 @@ from medomni.bench.models.samples import Samples
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.dataset import shard_paths
+from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.series import Ints
 from medomni.core.timeline.shard import Shard, distinct_ids
 from medomni.core.workspace import Workspace
 
 Result = TypeVar("Result")
 
-MAX_BYTES_AT_ONCE = 200_000_000  # Of Parquet files open together; about 40 million events.
-BUNDLE_BYTES = 4_000_000  # Smaller shards are handled together, so that their number costs little.
-
-
-def _bundles(dataset: Path) -> tuple[list[list[Path]], int]:
-    """Runs of shards, and the bytes of the largest run."""
-    bundles: list[list[Path]] = []
-    sizes: list[int] = []
-    for path in shard_paths(dataset.resolve()):
-        size = path.stat().st_size
-        if not bundles or sizes[-1] + size > BUNDLE_BYTES:
-            bundles.append([])
-            sizes.append(0)
-        bundles[-1].append(path)
-        sizes[-1] += size
-    return bundles, max(*sizes, 1)
+MAX_ROWS_AT_ONCE = 40_000_000
+ROWS_TOGETHER = 1_000_000  # Smaller shards are handled together, so that their number costs little.
 
 
 def over_shards(dataset: Path, function: Callable[[list[Shard]], Result]) -> list[Result]:
-    """Apply the function to each bundle of shards. The bundles are the same wherever it runs."""
-    bundles, largest = _bundles(dataset)
+    """Apply the function to each portion of whole shards. The portions are the same wherever it runs."""
+    work = portions(shard_paths(dataset.resolve()), ROWS_TOGETHER, cut=False)
 
-    def apply(paths: list[Path]) -> Result:
-        return function([Shard(path) for path in paths])
+    def apply(spans: list[Span]) -> Result:
+        return function([Shard(span.path) for span in spans])
 
     if cluster.scheduler():
-        return cluster.spread(apply, bundles, shared=Workspace.open().scratch)
-    memory = Semaphore(max(MAX_BYTES_AT_ONCE // largest, 1))
+        return cluster.spread(apply, work, shared=Workspace.open().scratch)
+    largest = max(sum(span.rows for span in spans) for spans in work)
+    memory = Semaphore(max(MAX_ROWS_AT_ONCE // max(largest, 1), 1))
 
-    def in_turn(paths: list[Path]) -> Result:
+    def in_turn(spans: list[Span]) -> Result:
         with memory:
-            return apply(paths)
+            return apply(spans)
 
-    return cluster.on_threads(in_turn, bundles)
+    return cluster.on_threads(in_turn, work)
 
 
 def walk(
@@ -60,7 +48,7 @@ def walk(
     vocabulary: Sequence[str] | None,
     function: Callable[[Iterator[Block]], Result],
 ) -> list[Result]:
-    """Apply the function to the blocks of each bundle that holds samples. No vocabulary means every code."""
+    """Apply the function to the blocks of each portion that holds samples. No vocabulary means every code."""
 
     def visit(shards: list[Shard]) -> tuple[Ints, list[Result]]:
         moments = samples.moments

@@ -35,6 +35,7 @@ from medomni.core.meds.predictions import (
     CLASS,
     PROBABILITY,
     TRUTH,
+    read_caveats,
     read_predictions,
     require_truth_and_distinct_keys,
     with_labels,
@@ -90,7 +91,9 @@ def evaluate(
     else:
         require_truth_and_distinct_keys(rows)
     columns = {column.name: column.to_numpy() for column in rows}
-    evaluation = _evaluate_rows(columns, provenance, _caveats(receipts.values(), scored))
+    evaluation = _evaluate_rows(
+        columns, provenance, [*read_caveats(files), *_caveats(receipts.values(), scored)]
+    )
     with output.writing() as folder:
         output.details = {"split": split}
         write_atomically(folder / RESULTS, json.dumps(evaluation.model_dump(mode="json"), indent=2) + "\n")

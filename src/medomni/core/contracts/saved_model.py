@@ -10,12 +10,12 @@ from medomni.core.contracts.base import Contract, Format
 
 LearnerName = Literal["gbm", "logistic", "embed"]
 TargetKind = Literal["binary", "ordinal", "numeric"]
-FeatureSummary = Literal["age", "last", "count", "hours_since", "mean", "min", "max"]
+FeatureSummary = Literal["years", "age", "last", "count", "hours_since", "mean", "min", "max"]
 
 
 class Feature(Contract):
     code: str = Field(description="A code, or `<code> = <text>` for a code with a short text value.")
-    summary: FeatureSummary
+    summary: FeatureSummary = Field(description="`years` is the age in whole years; `age` has a fraction.")
     hours: int | None = Field(None, gt=0, description="The look-back; null is the whole record.")
 
 
@@ -26,6 +26,13 @@ class Calibration(Contract):
     intercept: float
     low: float = Field(description="Predictions are clipped to this range.")
     high: float
+
+
+class TrainingFingerprint(Contract):
+    """Recognises the training samples again. It holds no ids."""
+
+    marks: tuple[int, ...] = Field(description="The lowest hashes of a sample's subject, time and features.")
+    by_chance: float = Field(ge=0, description="How many would match other patients with the same numbers.")
 
 
 class SavedFeatures(Contract):
@@ -53,6 +60,7 @@ class SavedModel(SavedFeatures):
         description="Of an ordinal target: for a cohort whose classes are equally common."
     )
     importance: tuple[float, ...] = Field(description="Each feature's share.")
+    trained_on: TrainingFingerprint | None = Field(None, description="Null in models of release 0.3.")
     notes: tuple[str, ...] = ()
 
     @model_validator(mode="after")

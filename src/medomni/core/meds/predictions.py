@@ -11,6 +11,7 @@ from medomni.core.meds.splits import rows_of_split, with_splits
 from medomni.core.meds.tables import KEY, KEY_TYPES, read_table, refuse_rows, table_files
 
 TRUTH, CLASS, PROBABILITY = "boolean_value", "predicted_boolean_value", "predicted_boolean_probability"
+CAVEAT = "caveat"  # Our addition: why scores would mislead. As a column, it survives a rewrite.
 _VALUE_TYPES = dict.fromkeys((TRUTH, CLASS, PROBABILITY), pl.Float64())
 _DUPLICATE = "a duplicate subject_id and prediction_time"
 _SAME_LABELS = "Check that the model ran on these labels."
@@ -41,6 +42,12 @@ def _read_file(path: Path) -> pl.DataFrame:
     if CLASS not in rows and PROBABILITY not in rows:
         raise MedOmniError(f"{path} has no column {CLASS} or {PROBABILITY}. Add one, or leave that file out.")
     return rows
+
+
+def read_caveats(files: Sequence[Path]) -> list[str]:
+    """What the model that wrote these predictions said against scoring them."""
+    tables = (read_table(file, {CAVEAT: pl.String()}, optional=[CAVEAT]) for file in files)
+    return sorted({text for table in tables if CAVEAT in table for text in table[CAVEAT].unique() if text})
 
 
 def _not_boolean(name: str) -> pl.Expr:

@@ -22,11 +22,12 @@ class Span(NamedTuple):
     rows: int = 0
 
 
-def portions(shards: Sequence[Path]) -> list[list[Span]]:
-    """Every row once, in order."""
+def portions(shards: Sequence[Path], rows: int | None = None, *, cut: bool = True) -> list[list[Span]]:
+    """Every row once, in order, in portions of up to about `rows`. Without `cut`, each span is a whole shard."""
     sizes = {path: _row_group_sizes(path) for path in shards}
     total = sum(map(sum, sizes.values()))
-    count = 1 << (total // PORTION_ROWS).bit_length()  # A power of two keeps 2, 4 or 8 cores equally busy.
+    # A power of two keeps 2, 4 or 8 cores equally busy.
+    count = 1 << (total // (rows or PORTION_ROWS)).bit_length()
     found: dict[int, list[Span]] = {}
     before = 0
     for path, groups in sizes.items():
@@ -34,6 +35,8 @@ def portions(shards: Sequence[Path]) -> list[list[Span]]:
         for size in groups:
             homes.append((before + size // 2) * count // (total + 1))
             before += size
+        if groups and not cut:
+            homes = [homes[len(homes) // 2]] * len(homes)
         for home, members in groupby(range(len(groups)), homes.__getitem__):
             chosen = tuple(members)
             cuts = chosen[0] > 0, chosen[-1] < len(groups) - 1
