@@ -110,13 +110,16 @@ def run_model(
     venv_dir: Path | None = None,
     registry: Path | None = None,
     do_overwrite: bool = False,
+    allow_missing_codes: bool = False,
+    allow_training_split: bool = False,
     scheduler: str | None = None,
 ) -> None:
     """Train a model on a MEDS dataset, or predict with it, and print the last stage's folder.
 
     With `full` as the mode or dataset type, the stages run in order, each in its own folder beneath
     output_dir. Predictions are for held_out unless split names another. registry is a MEDS-DEV checkout.
-    scheduler is a Dask address, or `local`, for MedOmni's own models.
+    scheduler is a Dask address, or `local`, for MedOmni's own models. Those refuse a dataset that lacks most
+    of their codes, and their own training samples, unless allow_missing_codes or allow_training_split is set.
     """
     options = dict(locals())
     from medomni.bench.meds_dev import run

@@ -13,7 +13,7 @@ import pytest
 from medomni.bench.meds_dev.run import run_model
 from medomni.bench.models import commands, store, training, walking
 from medomni.bench.models.predicting import predict
-from medomni.bench.models.samples import read_subjects, with_splits
+from medomni.bench.models.samples import read_subjects, with_sides
 from medomni.core.contracts.saved_model import SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import file_sha256
@@ -65,7 +65,7 @@ def test_a_split_by_date_trains_on_the_past_and_keeps_persons_apart(tmp_path, wa
     write_persons(dataset, {3: 9000, 400: 9000})
     (dataset / "metadata/subject_splits.parquet").unlink()
     start = (START + timedelta(days=350)).date()
-    rows = with_splits(ward.labels(), dataset, start)
+    rows = with_sides(ward.labels(), dataset, start)
     train, tuning, held_out = (rows.filter(split=name) for name in ("train", "tuning", "held_out"))
     assert held_out["subject_id"].to_list() == list(range(350, 450))
     assert rows.filter(pl.col("split").is_null())["subject_id"].to_list() == [3]
@@ -83,7 +83,7 @@ def test_a_split_by_date_trains_on_the_past_and_keeps_persons_apart(tmp_path, wa
 )
 def test_dates_that_are_not_real_cannot_split(trained, ward, moment, message):
     with pytest.raises(MedOmniError, match=message):
-        with_splits(ward.labels().with_columns(prediction_time=moment), trained[1], date(2015, 6, 1))
+        with_sides(ward.labels().with_columns(prediction_time=moment), trained[1], date(2015, 6, 1))
 
 
 def test_external_validation_reports_the_missing_vocabulary(tmp_path, trained, cli):
@@ -91,6 +91,7 @@ def test_external_validation_reports_the_missing_vocabulary(tmp_path, trained, c
     dataset, labels = other.write(tmp_path, events=other.events.filter(pl.col("code") != "LACTATE"))
     shutil.rmtree(dataset / "metadata")
     options = "--dataset-dir", dataset, "--labels-dir", labels, "--out", tmp_path / "out.parquet"
+    options += ("--allow-missing-codes",)
     report = json.loads(
         cli("bench", "model", "predict", trained[0], *options, "--split", "all", "--json").stdout
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from medomni.core.cli.output import note, print_json, print_table
+from medomni.core.cli.output import note, print_json, print_table, say
 from medomni.core.cli.registry import AsJson, Commands, SchedulerOption
 from medomni.core.errors import MedOmniError
 
@@ -109,4 +109,4 @@ def predict(
     if as_json:
         print_json(coverage)
     else:
-        print(f"Wrote {out}. {coverage.sentence()}")
+        say(f"Wrote {out}. {coverage.sentence()}")

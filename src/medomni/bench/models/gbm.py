@@ -13,7 +13,7 @@ from medomni.bench.models.learner import Fit, Problem, Weights
 from medomni.core.cluster import on_threads
 from medomni.core.timeline.series import Floats
 
-LOSSES = {"binary": "binary", "ordinal": "l2", "numeric": "l1"}
+LOSSES = {"binary": "binary", "ordinal": "l2", "number": "l1"}
 LEARNING_RATE = 0.05
 MIN_TREES, UNTUNED_TREES, MAX_TREES, PATIENCE = 50, 100, 1000, 30
 LEAVES = ((4, 0), (16, 400), (64, 20_000))  # Each with the training samples that it needs.

@@ -8,7 +8,8 @@ from scipy.optimize import brentq, minimize
 from scipy.special import expit
 
 from medomni.bench.models.samples import Samples
-from medomni.core.contracts.saved_model import Calibration, TargetKind
+from medomni.core.contracts.built_task import KindName
+from medomni.core.contracts.saved_model import Calibration
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline.series import Floats
 
@@ -23,9 +24,9 @@ class TooFewPatients(MedOmniError):
     """The training split cannot support a model."""
 
 
-def has_enough(kind: TargetKind, samples: Samples, minimum: int) -> bool:
+def has_enough(kind: KindName, samples: Samples, minimum: int) -> bool:
     """Two classes of `minimum` persons; or for a number, twice as many persons and some variation."""
-    if kind == "numeric":
+    if kind == "number":
         return len(np.unique(samples.persons)) >= 2 * minimum and bool(np.ptp(samples.labels) > 0)
     return sum(count >= minimum for count in _persons_by_class(samples).values()) >= 2
 
@@ -36,10 +37,10 @@ def _persons_by_class(samples: Samples) -> dict[int, int]:
     return dict(zip(classes.tolist(), counts.tolist(), strict=True))
 
 
-def require_enough(kind: TargetKind, train: Samples, minimum: int = MIN_PER_CLASS) -> None:
+def require_enough(kind: KindName, train: Samples, minimum: int = MIN_PER_CLASS) -> None:
     if has_enough(kind, train, minimum):
         return
-    if kind == "numeric":
+    if kind == "number":
         found = f"{len(np.unique(train.persons))}, with {len(np.unique(train.labels))} distinct values"
         needed = f"{2 * minimum}, with two or more values"
     else:
@@ -53,14 +54,14 @@ def require_enough(kind: TargetKind, train: Samples, minimum: int = MIN_PER_CLAS
 class Objective:
     """Learners see `scaled` labels. The loss follows the metric: log loss, squared or absolute error."""
 
-    kind: TargetKind
+    kind: KindName
     centre: float
     spread: float
     low: float
     high: float
 
     @classmethod
-    def fit(cls, kind: TargetKind, labels: Floats) -> "Objective":
+    def fit(cls, kind: KindName, labels: Floats) -> "Objective":
         if kind == "binary":
             return cls(kind, 0, 1, 0, 1)
         centre = float(np.median(labels))
@@ -143,7 +144,7 @@ def _platt(scores: Floats, labels: Floats) -> tuple[float, float]:
     return float(1 + stretch), float(shift - centre * stretch)
 
 
-def calibrated(kind: TargetKind, calibration: Calibration, scores: Floats) -> Floats:
+def calibrated(kind: KindName, calibration: Calibration, scores: Floats) -> Floats:
     values = calibration.slope * scores + calibration.intercept
     clipped: Floats = np.clip(
         expit(values) if kind == "binary" else values, calibration.low, calibration.high

@@ -12,7 +12,7 @@ from medomni.bench.models import store
 from medomni.bench.models.features import Matrix, describe, map_features, missing_codes
 from medomni.bench.models.fingerprint import row_hashes, share_recognised
 from medomni.bench.models.objectives import calibrated
-from medomni.bench.models.samples import Samples, with_splits
+from medomni.bench.models.samples import Samples, with_sides
 from medomni.bench.models.training import find_learner
 from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
@@ -70,9 +70,7 @@ def predict(
     saved, weights = store.load(model, SavedModel)
     rows = read_labels(labels)
     if split != EVERY_SPLIT:
-        rows = rows_of_split(with_splits(rows, dataset, saved.held_out_from), split).drop(
-            "person_id", "split"
-        )
+        rows = rows_of_split(with_sides(rows, dataset, saved.held_out_from), split).drop("person_id", "split")
     coverage = _coverage(saved, dataset)
     if coverage.missing_share == 1:
         raise MedOmniError(
@@ -106,7 +104,7 @@ def predict(
         )
         advice = "Predict held_out, or another dataset"
         caveats.append(_allowed(fault, advice, "allow_training_split", allow_training_split))
-    predicted = moments.with_columns(**prediction_columns(saved, np.concatenate(scores)[order]))
+    predicted = moments.with_columns(**_columns(saved, np.concatenate(scores)[order]))
     if caveats:
         predicted = predicted.with_columns(pl.lit(" ".join(caveats)).alias(CAVEAT))
     rows = rows.drop(*predicted.drop(KEY).columns, CAVEAT, strict=False)
@@ -126,14 +124,14 @@ def _allowed(fault: str, advice: str, option: str, is_allowed: bool) -> str:
     return fault
 
 
-def prediction_columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
-    values = pl.Series(calibrated(saved.target, saved.calibration, scores))
-    if saved.target == "binary":
+def _columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
+    values = pl.Series(calibrated(saved.kind, saved.calibration, scores))
+    if saved.kind == "binary":
         return {"predicted_boolean_value": values >= 0.5, "predicted_boolean_probability": values}
     columns = {"predicted_float_value": values}
     if saved.balanced_calibration:
         columns["predicted_integer_value"] = (values + 0.5).floor().cast(pl.Int64)
-        columns[IF_BALANCED] = pl.Series(calibrated(saved.target, saved.balanced_calibration, scores))
+        columns[IF_BALANCED] = pl.Series(calibrated(saved.kind, saved.balanced_calibration, scores))
     return columns
 
 

@@ -1,162 +1,89 @@
-"""A model as an intelligence: any MEDS-DEV model recipe, trained on a built task's training set."""
+"""A model as an intelligence: a built-in one or any MEDS-DEV recipe, trained on a built task."""
 
-import logging
-import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-
-import numpy as np
-import polars as pl
+from typing import get_args
 
 from medomni import __version__
-from medomni.bench.meds_dev.run import run_model
-from medomni.bench.models import store
-from medomni.bench.models.objectives import TooFewPatients, require_enough
-from medomni.bench.models.predicting import IF_BALANCED, leading_features
-from medomni.bench.models.samples import LABEL_COLUMNS, labelled, with_splits
-from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner, TaskRefused
-from medomni.bench.stats.probability import shift_odds
+from medomni.bench.models.built_in import fit_and_predict
+from medomni.bench.models.folds import Folds
+from medomni.bench.models.recipes import RecipeOnTask
+from medomni.bench.runners.base import Batch, Predictions, TableRunner, TaskRefused
+from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.records import Intelligence
-from medomni.core.contracts.saved_model import SavedModel, TargetKind
+from medomni.core.contracts.saved_model import LearnerName
 from medomni.core.errors import MedOmniError
-from medomni.core.files import atomic_folder, folder_sha256, json_sha256
-from medomni.core.meds.labels import read_labels
-from medomni.core.meds.tables import read_rows, table_files
+from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
+from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
-_log = logging.getLogger(__name__)
-
 TABLES_ONLY = "tables only"
-UNTUNED = "not tuned or calibrated"
-PREDICTION_COLUMNS: dict[TargetKind, tuple[str, ...]] = {
-    "binary": ("predicted_boolean_probability", "predicted_boolean_value"),
-    "ordinal": ("predicted_float_value", "predicted_integer_value"),
-    "numeric": ("predicted_float_value",),
-}
+NO_SANDBOX = "ran with no sandbox"
 
 
-@dataclass(frozen=True)
-class _Fitted:
-    predictions: dict[int, float]  # By the atom's index.
-    flags: tuple[str, ...]
-
-
-class ModelRunner(Runner):
+class ModelRunner(TableRunner):
     def __init__(self, workspace: Workspace, reference: str) -> None:
         self.workspace = workspace
-        self.model = find_model(workspace, reference)
-        if not self.model.recipe.commands.command("supervised", "predict"):
-            raise MedOmniError(f"{self.model.name} has no supervised predict command. Choose another model.")
-        # A shipped recipe is only the name of code, which changes with the release.
-        self.is_shipped = self.model.folder.is_relative_to(SHIPPED)
-        fingerprint = json_sha256([recipe_sha256(self.model.folder), self.is_shipped and __version__])
-        self.intelligence = Intelligence(kind="model", name=self.model.name, fingerprint=fingerprint)
-        self._fitted: dict[tuple[str, int], dict[str, _Fitted]] = {}
+        self.model = model = find_model(workspace, reference)
+        if not model.recipe.commands.command("supervised", "predict"):
+            raise MedOmniError(f"{model.name} has no supervised predict command. Choose another model.")
+        is_shipped = model.folder.is_relative_to(SHIPPED)
+        self._is_built_in = is_shipped and model.name in get_args(LearnerName)
+        # A shipped recipe with packages of its own, such as meds_tab, runs other people's code too.
+        self._is_outside = not is_shipped or (model.folder / "requirements.txt").exists()
+        fingerprint = json_sha256([recipe_sha256(model.folder), __version__])
+        self.intelligence = Intelligence(kind="model", name=model.name, fingerprint=fingerprint)
+
+    @property
+    def _is_unconfined(self) -> bool:
+        return self._is_outside and self.no_sandbox
+
+    @cached_property
+    def _sandbox(self) -> RecipeSandbox | None:
+        return RecipeSandbox(self.workspace) if self._is_outside and not self.no_sandbox else None
 
     def folder(self, task: BuiltTask) -> Path:
-        """Holds `rep-<n>/<target>/{train,predict}/`."""
+        """Holds what was fitted. What ran unconfined lies apart, so that no confined run reuses it."""
         name = f"{self.model.name.replace('/', '-')}-{self.intelligence.fingerprint[:8]}"
-        return self.workspace.runs / "_models" / name / task.name
+        return self.workspace.runs / "_models" / (name + "-no-sandbox" * self._is_unconfined) / task.name
 
-    async def prepare(self, batch: Batch) -> None:
-        task = batch.task
-        training = task.training()
-        prevalences = [_check_labels(training, target) for target in task.content.targets]
-        if not self.is_shipped:
-            training = self._copy(task, training)
-        self._fitted[task.name, batch.rep] = {
-            target.name: self._fit(batch, training, target, prevalence)
-            for target, prevalence in zip(task.content.targets, prevalences, strict=True)
-        }
-
-    def _copy(self, task: BuiltTask, training: Path) -> Path:
-        """An outside recipe gets a copy: the original lies beside the answers, and must not be changed."""
-        copy = private_folder(self.folder(task)) / "training"
-        if not copy.is_dir() or folder_sha256(copy) != task.manifest.training_hash:
-            with atomic_folder(copy) as partial:
-                shutil.copytree(training, partial, dirs_exist_ok=True)
-        return copy
-
-    def _fit(self, batch: Batch, training: Path, target: Target, prevalence: float) -> _Fitted:
-        try:
-            *earlier, predicted = run_model(
-                self.model.name,
-                training,
-                self.folder(batch.task),
-                labels_dir=training / "labels" / target.name,
-                dataset_name=f"rep-{batch.rep}",
-                task_name=target.name,
-                seed=batch.rep - 1,
-                workspace=self.workspace,
-            )
-            predictions = _read_predictions(
-                predicted, _kind(target), batch.task.content.balanced_on == target.name
-            )
-        except MedOmniError as error:
-            raise TaskRefused(f"{target.name}: {error}") from None
-        if batch.task.content.balanced_on and _kind(target) == "binary" and target.pool_counts:
-            predictions = _at_pool_prevalence(predictions, prevalence, target.pool_counts)
-        flags: tuple[str, ...] = (TABLES_ONLY,)
-        if self.is_shipped and earlier and (earlier[-1] / store.FILE_NAMES[SavedModel]).is_file():
-            saved, _ = store.load(earlier[-1], SavedModel)
-            flags += () if saved.n_tuning else (UNTUNED,)
-            if batch.rep == 1:
-                leading = "; ".join(str(row["feature"]) for row in leading_features(saved, 3)) or "none"
-                _log.info(
-                    f"{self.model.name} on {batch.task.name}, {target.name}. Leading features: {leading}"
-                )
-        return _Fitted(predictions, flags)
-
-    async def run(self, attempt: Attempt) -> Outcome:
-        fitted = self._fitted[attempt.batch.task.name, attempt.batch.rep]
-        flags = tuple(dict.fromkeys(flag for fit in fitted.values() for flag in fit.flags))
-        if missing := [name for name, fit in fitted.items() if attempt.index not in fit.predictions]:
-            error = f"The model gave no finite prediction of {', '.join(missing)}."
-            return Outcome(error_kind="agent", error=error, cause="no answer", flags=flags)
-        return Outcome({name: fit.predictions[attempt.index] for name, fit in fitted.items()}, flags=flags)
+    def predict(self, batch: Batch) -> Predictions:
+        task, sandbox = batch.task, self._sandbox
+        training, folder = task.training(), private_folder(self.folder(task))
+        # An outside recipe is handed answers of anchors only where the task itself asks for that.
+        take_turns = self._is_built_in or task.content.cross_validated
+        targets = [
+            Folds.read(task, training, target, take_turns=take_turns) for target in task.content.targets
+        ]
+        for folds in targets:
+            with _refusing(folds.target):
+                folds.require_enough()
+        values, flags = {}, [TABLES_ONLY, *[NO_SANDBOX] * self._is_unconfined]
+        for folds in targets:
+            name = folds.target.name
+            with _refusing(folds.target):
+                if self._is_built_in:
+                    fitted = folder / f"rep-{batch.rep}" / name
+                    values[name], own = fit_and_predict(self.model.name, folds, fitted, batch.rep - 1)
+                    flags += own
+                else:
+                    recipe = RecipeOnTask(self.workspace, self.model.name, folder, sandbox)
+                    values[name] = recipe.predict(folds, batch.rep)
+        return Predictions(values, tuple(dict.fromkeys(flags)))
 
 
-def _kind(target: Target) -> TargetKind:
-    return "numeric" if target.classes is None else "binary" if target.classes == (0, 1) else "ordinal"
-
-
-def _check_labels(training: Path, target: Target) -> float:
-    """Refuse labels that are too few or that give the cohort away; return their mean."""
-    rows, kind = with_splits(read_labels(training / "labels" / target.name), training), _kind(target)
-    cohort = rows.filter(split="held_out")
-    if any(cohort[name].count() for name in (*LABEL_COLUMNS.values(), "categorical_value") if name in cohort):
-        raise MedOmniError(
-            f"{training} holds the cohort's labels. Report this to the task builder's authors."
-        )
+@contextmanager
+def _refusing(target: Target) -> Iterator[None]:
+    """A model that cannot be fitted loses this task, and the rest of the set goes on."""
     try:
-        require_enough(kind, labelled(rows, "train", kind))
-    except TooFewPatients as error:
+        yield
+    except ClusterError:
+        raise
+    except MedOmniError as error:
         raise TaskRefused(f"{target.name}: {error}") from None
-    return float(rows.select(pl.col(LABEL_COLUMNS[kind]).cast(pl.Float64).mean()).item())
-
-
-def _read_predictions(folder: Path, kind: TargetKind, balanced: bool) -> dict[int, float]:
-    rows, wanted = read_rows(table_files(folder)), PREDICTION_COLUMNS[kind]
-    # Kappa depends on the mix of classes, and agents are told that a balanced cohort's is even.
-    offered = (IF_BALANCED, *wanted) if balanced else wanted
-    column = next((name for name in offered if name in rows and rows[name].count()), None)
-    if column is None:
-        raise MedOmniError(f"{folder} has no {' or '.join(wanted)}. Does the model take {kind} targets?")
-    if rows["subject_id"].is_duplicated().any():
-        raise MedOmniError(f"{folder} has several predictions for one patient. Mend the model.")
-    values = rows.select("subject_id", value=pl.col(column).cast(pl.Float64, strict=False))
-    return dict(values.filter(pl.col("value").is_finite()).iter_rows())
-
-
-def _at_pool_prevalence(
-    probabilities: dict[int, float], trained_at: float, pool_counts: tuple[int, ...]
-) -> dict[int, float]:
-    """A balanced cohort takes more than its share of the rare class, and the training set is what is left."""
-    given = np.array(list(probabilities.values()))
-    moved = shift_odds(given.clip(0, 1), trained_at, pool_counts[1] / sum(pool_counts))
-    # What is no probability stays a failure.
-    return dict(zip(probabilities, np.where(given == given.clip(0, 1), moved, given).tolist(), strict=True))

@@ -1,23 +1,19 @@
 """Samples (a subject at a prediction time), their labels, and their division into splits."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from medomni.core.contracts.saved_model import TargetKind
+from medomni.core.contracts.built_task import KindName
 from medomni.core.errors import MedOmniError
+from medomni.core.meds.labels import filled_columns
 from medomni.core.meds.splits import read_splits, with_persons
+from medomni.core.splits import Split
+from medomni.core.targets import KINDS
 from medomni.core.timeline.series import Floats, Ints, Mask, Series
-
-LABEL_COLUMNS: dict[TargetKind, str] = {
-    "binary": "boolean_value",
-    "ordinal": "integer_value",
-    "numeric": "float_value",
-}
-TUNING_SHARE = 0.15  # Of the samples before the date, in a split by date.
 
 
 @dataclass(frozen=True)
@@ -70,11 +66,12 @@ def read_subjects(dataset: Path) -> pl.DataFrame:
     return subjects.with_columns(split=pl.when(rank == rank.max().over("person_id")).then("split"))
 
 
-def with_splits(labels: pl.DataFrame, dataset: Path, held_out_from: date | None = None) -> pl.DataFrame:
+def with_sides(labels: pl.DataFrame, dataset: Path, held_out_from: date | None = None) -> pl.DataFrame:
     """The label rows with `person_id` and `split`, which is null for a row that no split may use."""
     labels = labels.drop("person_id", "split", strict=False)
     if held_out_from:
-        return _split_by_date(with_persons(labels, dataset), held_out_from)
+        split = Split.model_validate({"from": held_out_from})
+        return split.assign(with_persons(labels, dataset), "person_id", "prediction_time").drop("fold")
     rows = labels.join(read_subjects(dataset), on="subject_id", how="left", maintain_order="left")
     if strangers := rows.filter(pl.col("person_id").is_null())["subject_id"].n_unique():
         raise MedOmniError(
@@ -84,42 +81,16 @@ def with_splits(labels: pl.DataFrame, dataset: Path, held_out_from: date | None 
     return rows
 
 
-def _split_by_date(rows: pl.DataFrame, held_out_from: date) -> pl.DataFrame:
-    time, start = pl.col("prediction_time"), datetime.combine(held_out_from, datetime.min.time())
-    if rows.select((time > datetime.now()).any()).item():
+def target_kind(rows: pl.DataFrame) -> KindName:
+    kinds = {kind.label_column: name for name, kind in KINDS.items()}
+    if len(filled := [kinds[column] for column in filled_columns(rows) if column in kinds]) != 1:
         raise MedOmniError(
-            "Some prediction times lie in the future, so this dataset's dates are shifted and their order "
-            "means nothing. Leave out the date, to split by person."
-        )
-    latest = time.max().over("person_id")
-    earlier = rows.filter(latest < start)
-    if earlier.is_empty() or earlier.height == rows.height:
-        raise MedOmniError(
-            f"A split at {held_out_from} leaves one side empty: prediction times run from "
-            f"{rows['prediction_time'].min()!s:.10} to {rows['prediction_time'].max()!s:.10}. "
-            "Choose a date between them, or leave it out if the dates are not real."
-        )
-    last_trained = earlier.select(latest.sort().get(int((1 - TUNING_SHARE) * earlier.height))).item()
-    return rows.with_columns(
-        split=pl.when(time >= start)
-        .then(pl.lit("held_out"))
-        .when(latest <= last_trained)
-        .then(pl.lit("train"))
-        .when(latest < start)
-        .then(pl.lit("tuning"))
-    )
-
-
-def target_kind(rows: pl.DataFrame) -> TargetKind:
-    filled = [kind for kind, name in LABEL_COLUMNS.items() if name in rows and rows[name].count()]
-    if len(filled) != 1:
-        raise MedOmniError(
-            f"The training labels fill {len(filled)} of {', '.join(LABEL_COLUMNS.values())}. "
+            f"The training labels fill {len(filled)} of {', '.join(kinds)}. "
             "Give labels that fill exactly one."
         )
     return filled[0]
 
 
-def labelled(rows: pl.DataFrame, split: str, kind: TargetKind) -> Samples:
-    samples = Samples.of(rows.filter(pl.col("split") == split), LABEL_COLUMNS[kind])
+def labelled(rows: pl.DataFrame, split: str, kind: KindName) -> Samples:
+    samples = Samples.of(rows.filter(pl.col("split") == split), KINDS[kind].label_column)
     return samples.take(np.isfinite(samples.labels))

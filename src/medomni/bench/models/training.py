@@ -24,9 +24,10 @@ from medomni.bench.models.objectives import (
     level,
     require_enough,
 )
-from medomni.bench.models.samples import Samples, labelled, target_kind, with_splits
+from medomni.bench.models.samples import Samples, labelled, target_kind, with_sides
 from medomni.bench.models.screening import screen
-from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel, TargetKind
+from medomni.core.contracts.built_task import KindName
+from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.meds.labels import read_labels
 from medomni.core.timeline.series import Floats
@@ -75,7 +76,7 @@ def train(
         raise UsageError(
             "Pretraining has seen the dates that this split holds out. Leave out one of the two."
         )
-    rows = with_splits(read_labels(labels), dataset, held_out_from)
+    rows = with_sides(read_labels(labels), dataset, held_out_from)
     rows = rows.filter(rows["split"].is_in(["train", "tuning"]))
     kind = target_kind(rows)
     samples, tuning = labelled(rows, "train", kind), labelled(rows, "tuning", kind)
@@ -96,7 +97,7 @@ def train(
 def train_on(
     model: str,
     dataset: Path,
-    kind: TargetKind,
+    kind: KindName,
     samples: Samples,
     tuning: Samples,
     out: Path,
@@ -156,7 +157,7 @@ def train_on(
     even = objective.calibrate(scores, truth, class_weights(labels)) if kind == "ordinal" else None
     saved = SavedModel(
         learner=model,
-        target=kind,
+        target="numeric" if kind == "number" else kind,
         seed=seed,
         held_out_from=held_out_from,
         n_train=len(samples),

@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
+from medomni.core.contracts.built_task import KindName
 
 LearnerName = Literal["gbm", "logistic", "embed"]
-TargetKind = Literal["binary", "ordinal", "numeric"]
 FeatureSummary = Literal["years", "age", "last", "count", "hours_since", "mean", "min", "max"]
 
 
@@ -50,7 +50,7 @@ class SavedModel(SavedFeatures):
     """model.json"""
 
     learner: LearnerName
-    target: TargetKind
+    target: Literal["binary", "ordinal", "numeric"]
     held_out_from: date | None = Field(description="Set if the split was by date.")
     n_train: int
     n_tuning: int
@@ -62,6 +62,10 @@ class SavedModel(SavedFeatures):
     importance: tuple[float, ...] = Field(description="Each feature's share.")
     trained_on: TrainingFingerprint | None = Field(None, description="Null in models of release 0.3.")
     notes: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> KindName:
+        return "number" if self.target == "numeric" else self.target
 
     @model_validator(mode="after")
     def _one_share_a_feature(self) -> Self:

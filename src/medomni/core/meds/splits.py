@@ -7,9 +7,10 @@ import polars as pl
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.meds.dataset import PERSONS_FILE, SPLITS_FILE, shard_paths
 from medomni.core.meds.tables import SUBJECT, read_table
+from medomni.core.splits import HELD_OUT, TRAIN, TUNING
 from medomni.core.timeline.shard import Shard, distinct_ids
 
-SPLITS = ("train", "tuning", "held_out")
+SPLITS = (TRAIN, TUNING, HELD_OUT)
 
 
 def read_splits(root: Path) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Writes the files of a MEDS dataset with the exact types that MEDS asks for."""
 
 import json
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from medomni import __version__
-from medomni.core.meds.dataset import CODES_FILE, METADATA_FILE, PERSONS_FILE, SPLITS_FILE
+from medomni.core.meds.dataset import CODES_FILE, METADATA_FILE, PERSONS_FILE, SPLITS_FILE, shard_paths
 
 MEDS_VERSION = "0.4.1"
 _ROW_GROUP = 250_000  # Small enough that reading a few subjects skips most of a shard.
@@ -40,3 +41,25 @@ def write_metadata(root: Path, subjects: pl.DataFrame, codes: pl.DataFrame, **ab
         write_parquet(subjects.select("subject_id", "person_id"), root / PERSONS_FILE)
     about |= {"etl_name": "medomni", "etl_version": __version__, "meds_version": MEDS_VERSION}
     (root / METADATA_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+
+
+def copy_with_splits(source: Path, labels: pl.DataFrame, root: Path, labels_dir: Path) -> None:
+    """Copy the labelled subjects of a dataset, divided by the `split` of their labels.
+
+    Each split gets a folder of shards under `root`, and a file of labels for each under `labels_dir`.
+    """
+    shutil.copytree(source / "metadata", root / "metadata")
+    write_parquet(labels.select("subject_id", "split").unique(maintain_order=True), root / SPLITS_FILE)
+    shards = shard_paths(source)
+    left = labels
+    for number, path in enumerate(shards):
+        events = pl.read_parquet(path, glob=False, hive_partitioning=False)
+        # Subjects with no event go with the last shard.
+        is_here = pl.col("subject_id").is_in(events["subject_id"].unique().implode()) | (path == shards[-1])
+        here, left = left.filter(is_here), left.remove(is_here)
+        for (split,), rows in here.group_by("split"):
+            name = f"{split}/{number}.parquet"
+            write_parquet(
+                events.join(rows, on="subject_id", how="semi", maintain_order="left"), root / "data" / name
+            )
+            write_parquet(rows.drop("split"), labels_dir / name)

@@ -23,7 +23,7 @@ class Span(NamedTuple):
 
 
 def portions(shards: Sequence[Path], rows: int | None = None, *, cut: bool = True) -> list[list[Span]]:
-    """Every row once, in order, in portions of up to about `rows`. Without `cut`, each span is a whole shard."""
+    """Every row once, in order, up to about `rows` at a time. Without `cut`, each span is a whole shard."""
     sizes = {path: _row_group_sizes(path) for path in shards}
     total = sum(map(sum, sizes.values()))
     # A power of two keeps 2, 4 or 8 cores equally busy.

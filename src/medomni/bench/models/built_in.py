@@ -1,0 +1,86 @@
+"""A built-in model on a built task: one fit for each fold, which then predicts all of that fold's anchors."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from medomni.bench.models.features import Matrix, describe, map_features
+from medomni.bench.models.folds import Folds
+from medomni.bench.models.objectives import calibrated
+from medomni.bench.models.predicting import leading_features
+from medomni.bench.models.samples import Samples
+from medomni.bench.models.single_feature import SingleFeature, agreement, centred_ranks
+from medomni.bench.models.training import Trained, find_learner, train_on
+from medomni.core.files import atomic_folder
+from medomni.core.progress import Progress
+from medomni.core.splits import HELD_OUT
+from medomni.core.timeline.series import Floats
+
+_log = logging.getLogger(__name__)
+
+CROSS_FITTED = "cross-fitted"
+UNTUNED = "not tuned or calibrated"
+
+
+def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[Floats, list[str]]:
+    """A prediction for each anchor, and the flags that its score should carry.
+
+    `folder` gets `train/`: the model of all who may be learned from. With several folds that includes
+    every anchor, so it predicts none of them, and the models that do lie in `fold-<n>/`.
+    """
+    task, target = folds.task, folds.target
+    values, by_one = np.full((2, task.anchors.height), np.nan)
+    flags, features = [CROSS_FITTED] * folds.take_turns, set()
+    with atomic_folder(folder) as partial:
+
+        def fit(fold: int | None, name: str) -> Trained:
+            samples, tuning = folds.learning(fold)
+            return train_on(
+                model,
+                folds.training,
+                target.kind,
+                samples,
+                tuning,
+                partial / name,
+                seed=seed,
+                shares=folds.pool_shares,
+            )
+
+        with Progress(f"{model}, {target.name}", len(folds.numbers) + folds.take_turns) as progress:
+            for fold in folds.numbers:
+                trained = fit(fold, f"fold-{fold + 1}" if folds.take_turns else "train")
+                single = SingleFeature.best_of(trained)
+                anchors = Samples.of(folds.sides(fold).filter(split=HELD_OUT))
+                values[anchors.subjects], by_one[anchors.subjects] = _predict(trained, single, folds, anchors)
+                features.add(describe(single.feature))
+                flags += [] if trained.saved.n_tuning else [UNTUNED]
+                progress.advance()
+            if folds.take_turns:
+                trained = fit(None, "train")
+                progress.advance()
+
+    title = f"{model} on {task.name}, {target.name}."
+    if seed == 0:
+        leading = "; ".join(str(row["feature"]) for row in leading_features(trained.saved, 3)) or "none"
+        _log.info(f"{title} Leading features: {leading}")
+    truth = centred_ranks(task.anchor_answers[target.name].to_numpy())
+    if agreement(by_one, truth) > agreement(values, truth):
+        flags.append(f"one feature ranks {target.name} better")
+        _log.warning(f"{title} One feature alone ranks the patients better: {' or '.join(sorted(features))}.")
+    return values, flags
+
+
+def _predict(
+    trained: Trained, single: SingleFeature, folds: Folds, anchors: Samples
+) -> tuple[Floats, Floats]:
+    saved, learner = trained.saved, find_learner(trained.saved.learner)
+
+    def both(matrix: Matrix) -> Floats:
+        return np.column_stack([learner.scores(trained.weights, matrix), single.scores(matrix)])
+
+    parts, order = map_features(folds.training, anchors, saved.features, both)
+    scores, by_one = np.concatenate(parts)[order].T
+    # Kappa depends on the mix of classes, and agents are told that a balanced cohort's is even.
+    even = saved.balanced_calibration if folds.is_balanced else None
+    return calibrated(saved.kind, even or saved.calibration, scores), by_one

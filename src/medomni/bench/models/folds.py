@@ -1,0 +1,86 @@
+"""Which rows of a built task a model may learn from, for each fold of anchors that it predicts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from medomni.bench.models.objectives import require_enough
+from medomni.bench.models.samples import Samples, labelled, with_sides
+from medomni.core.built import BuiltTask
+from medomni.core.contracts.built_task import Target
+from medomni.core.errors import MedOmniError
+from medomni.core.meds.labels import filled_columns, read_labels
+from medomni.core.splits import HELD_OUT, TRAIN, TUNING, by_hash
+from medomni.core.targets import kind_of
+
+_LEARNING_SIDES = {TUNING: 0.2, TRAIN: 1}  # For the anchors of other folds.
+
+
+@dataclass(frozen=True)
+class Folds:
+    """One target's label rows. Subject i of `held_out` is anchor i."""
+
+    task: BuiltTask
+    target: Target
+    training: Path
+    rows: pl.DataFrame  # With `person_id` and `split`; no anchor has a label.
+    numbers: tuple[int, ...]  # With one fold, nothing is learned from the anchors.
+
+    @classmethod
+    def read(cls, task: BuiltTask, training: Path, target: Target, *, take_turns: bool) -> "Folds":
+        """Without `take_turns`, all anchors are one fold."""
+        rows = with_sides(read_labels(training / "labels" / target.name), training)
+        report = f"Report this to the authors of {task.manifest.builder}."
+        if filled_columns(rows.filter(split=HELD_OUT)):
+            raise MedOmniError(f"{training} holds the cohort's labels. {report}")
+        anchors = task.anchors
+        if anchors.select("person", "fold").n_unique() > anchors["person"].n_unique():
+            raise MedOmniError(f"{task.name} has a person in two folds. {report}")
+        numbers = tuple(anchors["fold"].unique().sort()) if take_turns else (0,)
+        return cls(task, target, training, rows, numbers)
+
+    @property
+    def take_turns(self) -> bool:
+        return len(self.numbers) > 1
+
+    def sides(self, fold: int | None) -> pl.DataFrame:
+        """The rows with only this fold held out. The other anchors have their answers, and train or tune."""
+        if not self.take_turns:
+            return self.rows
+        answers = self.task.anchor_answers[self.target.name].alias("answer")
+        lent = self.task.anchors.select("fold", answers, subject_id="anchor")
+        lent = lent.with_columns(side=by_hash(self.task.anchors["person"], _LEARNING_SIDES, "tuning"))
+        lent = lent.filter(pl.col("fold").ne_missing(fold)).drop("fold")
+        column = kind_of(self.target).label_column
+        rows = self.rows.join(lent, on="subject_id", how="left", maintain_order="left")
+        label = pl.coalesce(pl.col("answer").cast(rows.schema[column]), column).alias(column)
+        return rows.with_columns(label, split=pl.coalesce("side", "split")).drop("answer", "side")
+
+    def learning(self, fold: int | None) -> tuple[Samples, Samples]:
+        """The train and the tuning samples."""
+        rows = self.sides(fold)
+        return labelled(rows, TRAIN, self.target.kind), labelled(rows, TUNING, self.target.kind)
+
+    def require_enough(self) -> None:
+        for fold in self.numbers:
+            require_enough(self.target.kind, self.learning(fold)[0])
+
+    @property
+    def pool_shares(self) -> dict[int, float] | None:
+        """The classes' shares among all eligible patients, where a model's rows misstate them.
+
+        A balanced cohort takes more than its share of the rare class. And a fold with many cases learns
+        from few, so unless all folds are set to one level, its risks are lower and the pooled AUC falls.
+        """
+        content, classes, counts = self.task.content, self.target.classes, self.target.pool_counts
+        if not (classes and counts and (self.take_turns or (content.balanced_on and not content.split))):
+            return None
+        return {label: count / sum(counts) for label, count in zip(classes, counts, strict=True)}
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether the anchors were drawn to make this target's classes equally common."""
+        content, count = self.task.content, self.task.anchors.height
+        is_everyone = count > len(content.atoms) or count == sum(self.target.pool_counts or ())
+        return content.balanced_on == self.target.name and not is_everyone
