@@ -47,18 +47,17 @@ def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[
                 shares=folds.pool_shares,
             )
 
-        with Progress(f"{model}, {target.name}", len(folds.numbers) + folds.take_turns) as progress:
-            for fold in folds.numbers:
+        with Progress(f"{model} on {task.name}, {target.name}") as progress:
+            for done, fold in enumerate(folds.numbers):
+                progress.show(f"fold {done + 1} of {len(folds.numbers)}")
                 trained = fit(fold, f"fold-{fold + 1}" if folds.take_turns else "train")
                 single = SingleFeature.best_of(trained)
                 anchors = Samples.of(folds.sides(fold).filter(split=HELD_OUT))
                 values[anchors.subjects], by_one[anchors.subjects] = _predict(trained, single, folds, anchors)
                 features.add(describe(single.feature))
                 flags += [] if trained.saved.n_tuning else [UNTUNED]
-                progress.advance()
             if folds.take_turns:
                 trained = fit(None, "train")
-                progress.advance()
 
     title = f"{model} on {task.name}, {target.name}."
     if seed == 0:

@@ -35,6 +35,7 @@ from medomni.core.meds.predictions import (
     CLASS,
     PROBABILITY,
     TRUTH,
+    prediction_files,
     read_caveats,
     read_predictions,
     require_truth_and_distinct_keys,
@@ -69,7 +70,7 @@ def evaluate(
         raise UsageError("Name the predictions, with predictions_dir= or predictions_path=.")
     if labels_dir is None and (split or dataset_dir):
         raise UsageError("split= and dataset_dir= say which labels to check against. Add labels_dir=.")
-    files = table_files(place)
+    files = prediction_files(place)
     if labels_dir is None:
         labels_dir, dataset_dir, split = _asked_of_model(_receipts(files, predictions_dir, None).values())
     splits_file = dataset_dir / SPLITS_FILE if dataset_dir else None

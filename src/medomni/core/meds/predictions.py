@@ -8,13 +8,20 @@ import polars as pl
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import label_column, read_labels
 from medomni.core.meds.splits import rows_of_split, with_splits
-from medomni.core.meds.tables import KEY, KEY_TYPES, read_table, refuse_rows, table_files
+from medomni.core.meds.tables import KEY, KEY_TYPES, SUBJECT, read_table, refuse_rows, table_files
+from medomni.core.storage.outputs import files_beneath
 
 TRUTH, CLASS, PROBABILITY = "boolean_value", "predicted_boolean_value", "predicted_boolean_probability"
 CAVEAT = "caveat"  # Our addition: why scores would mislead. As a column, it survives a rewrite.
 _VALUE_TYPES = dict.fromkeys((TRUTH, CLASS, PROBABILITY), pl.Float64())
 _DUPLICATE = "a duplicate subject_id and prediction_time"
 _SAME_LABELS = "Check that the model ran on these labels."
+
+
+def prediction_files(place: str | Path) -> list[Path]:
+    """A file, a glob pattern's files, or a folder's: its Parquet files, or if it has none, its CSV files."""
+    is_csv = Path(place).is_dir() and not files_beneath(Path(place), ".parquet")
+    return table_files(place, ".csv" if is_csv else ".parquet")
 
 
 def read_predictions(files: Sequence[Path]) -> pl.DataFrame:
@@ -46,7 +53,9 @@ def _read_file(path: Path) -> pl.DataFrame:
 
 def read_caveats(files: Sequence[Path]) -> list[str]:
     """What the model that wrote these predictions said against scoring them."""
-    tables = (read_table(file, {CAVEAT: pl.String()}, optional=[CAVEAT]) for file in files)
+    tables = (
+        read_table(file, {SUBJECT: pl.Int64(), CAVEAT: pl.String()}, optional=[CAVEAT]) for file in files
+    )
     return sorted({text for table in tables if CAVEAT in table for text in table[CAVEAT].unique() if text})
 
 
