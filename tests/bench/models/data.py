@@ -1,5 +1,6 @@
 """Small MEDS datasets with a known truth."""
 
+import json
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -36,6 +37,25 @@ def write_labels(folder, labels):
     folder.mkdir(parents=True)
     labels.write_parquet(folder / "0.parquet")
     return folder
+
+
+def add_recipe(workspace, script):
+    """An outside model whose predict stage runs this script on `rows`, its held-out labels."""
+    folder = workspace.content / "models" / "outside"
+    folder.mkdir(parents=True)
+    (folder / "predict.py").write_text(
+        "import sys, pathlib, polars as pl\n"
+        "dataset, labels, out = map(pathlib.Path, sys.argv[1:])\n"
+        "splits = pl.read_parquet(dataset / 'metadata/subject_splits.parquet').filter(split='held_out')\n"
+        "rows = pl.read_parquet(labels / '**/*.parquet').join(splits, on='subject_id', how='semi')\n"
+        f"{script}\nrows.write_parquet(out / 'predictions.parquet')\n"
+    )
+    command = "python {model_dir}/predict.py {dataset_dir} {labels_dir} {output_dir}"
+    recipe = {
+        "metadata": {"description": "For tests.", "contacts": [{"name": "tests"}]},
+        "commands": {"supervised": {"predict": command}},
+    }
+    (folder / "model.yaml").write_text(json.dumps(recipe))
 
 
 class Ward:

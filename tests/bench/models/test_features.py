@@ -19,13 +19,12 @@ def naive(rows, now, feature):
     """One feature of one patient's rows (time, code, value, text), or None."""
     known = [row for row in rows if row[0] is None or row[0] <= now]
     known.sort(key=lambda row: (row[0] is not None, row[0] or now))
-    if feature.summary == "years":
+    if feature.summary in ("years", "age"):
         stated = [value for _, code, value, _ in known if code == "AGE" and is_number(value)]
-        births = [
-            now.year - time.year - (f"{now:%m%d}" < f"{time:%m%d}")
-            for time, code, *_ in known
-            if code == "MEDS_BIRTH" and time
-        ]
+        born = [time for time, code, *_ in known if code == "MEDS_BIRTH" and time]
+        births = [now.year - time.year - (f"{now:%m%d}" < f"{time:%m%d}") for time in born]
+        if feature.summary == "age":  # As models saved by 0.3.0 read it.
+            births = [(now - time) / timedelta(days=365.25) for time in born]
         return (stated or births or [None])[-1]
     window = [
         (time, value)
@@ -102,6 +101,7 @@ def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards
     assert_equals_loop(dataset, events, pairs, every_feature(codes))
     some = [feature for feature in every_feature(codes) if random.random() < 0.2]
     assert_equals_loop(dataset, events, pairs, some[::-1])
+    assert_equals_loop(dataset, events, pairs, [Feature(code="AGE", summary="age"), *every_feature("A")[1:]])
 
 
 def test_features_equal_the_loop_on_published_shards(real_data):

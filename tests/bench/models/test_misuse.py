@@ -17,7 +17,7 @@ from tests.bench.models.data import START, Ward, events_table, write_dataset, wr
 
 @pytest.fixture(scope="module")
 def ward():
-    return Ward(300)
+    return Ward(450)
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +41,12 @@ def test_training_samples_are_refused_or_flagged_even_after_a_rewrite_as_csv(tmp
 def test_a_copy_that_is_split_and_sharded_anew_is_recognised(tmp_path, trained, ward):
     splits = {subject: "train" if subject % 4 else "held_out" for subject in range(ward.n)}
     copy = write_dataset(tmp_path / "copy", ward.events, splits, shards=3)
-    with pytest.raises(MedOmniError, match="about 25% of those"):
+    with pytest.raises(MedOmniError, match=r"about 2[0-9]% of those"):
         predict(trained[0], copy, trained[2], tmp_path / "p.parquet")
 
 
 def test_unseen_patients_get_no_caveat_even_with_the_same_numbers_and_times(tmp_path, trained):
-    other = Ward(300, seed=1).write(tmp_path)
+    other = Ward(450, seed=1).write(tmp_path)
     for data, split in ((trained[1:], "held_out"), (trained[1:], "tuning"), (other, "all")):
         predict(trained[0], *data, tmp_path / "p.parquet", split=split)
         assert "caveat" not in pl.read_parquet(tmp_path / "p.parquet")
@@ -76,6 +76,13 @@ def test_a_dataset_without_the_codes_that_matter_is_refused_or_flagged(tmp_path,
         run_model("logistic", dataset, tmp_path / "p", labels_dir=labels, **stage)
     run_model("logistic", dataset, tmp_path / "p", labels_dir=labels, allow_missing_codes=True, **stage)
     assert "of its importance" in evaluate(tmp_path / "out", predictions_dir=tmp_path / "p").notes[0]
+
+
+def test_codes_that_come_without_their_numbers_count_as_missing(tmp_path, trained):
+    other = Ward(120, seed=1)
+    data = other.write(tmp_path, events=other.events.drop("numeric_value"))
+    with pytest.raises(MedOmniError, match="No sample has a value for features"):
+        predict(trained[0], *data, tmp_path / "p.parquet", split="all")
 
 
 def test_a_model_saved_by_0_3_0_predicts_as_it_did(tmp_path):

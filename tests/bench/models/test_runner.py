@@ -16,7 +16,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import file_sha256
 from medomni.core.selection import select
 from tests.bench.built import write_set, write_task
-from tests.bench.models.data import LABEL_COLUMNS, Ward, write_dataset, write_labels
+from tests.bench.models.data import LABEL_COLUMNS, Ward, add_recipe, write_dataset, write_labels
 
 METRICS = {"binary": "auc", "ordinal": "qwk", "numeric": "mae"}
 COHORT = 150
@@ -52,24 +52,6 @@ def predicted(summary, task, target, rep=1):
     rows = [row for row in records(summary, "predictions") if row["run_id"] in counted]
     by_atom = {row["atom"]: row["value"] for row in rows if row["target"] == target}
     return np.array([by_atom[atom.atom] for atom in task.content.atoms])
-
-
-def add_recipe(workspace, script):
-    """An outside model whose predict stage runs this script on `rows`, its held-out labels."""
-    folder = workspace.content / "models" / "outside"
-    folder.mkdir(parents=True)
-    (folder / "predict.py").write_text(
-        "import sys, pathlib, polars as pl\n"
-        "dataset, labels, out = map(pathlib.Path, sys.argv[1:])\n"
-        f"rows = pl.read_parquet(labels / '**/*.parquet').filter(pl.col('subject_id') < {COHORT})\n"
-        f"{script}\nrows.write_parquet(out / 'predictions.parquet')\n"
-    )
-    command = "python {model_dir}/predict.py {dataset_dir} {labels_dir} {output_dir}"
-    recipe = {
-        "metadata": {"description": "For tests.", "contacts": [{"name": "tests"}]},
-        "commands": {"supervised": {"predict": command}},
-    }
-    (folder / "model.yaml").write_text(json.dumps(recipe))
 
 
 def test_a_model_answers_every_kind_of_target_in_ordinary_records(workspace, ward):
@@ -110,7 +92,8 @@ def test_an_outside_recipe_is_handed_nothing_of_the_truth(workspace, ward):
         workspace,
         "around = [labels, *labels.parents, dataset, *dataset.parents]\n"
         "assert not any((folder / 'answers.csv').exists() for folder in around)\n"
-        "(dataset / 'scribble').touch()\n"
+        f"assert not pathlib.Path({str(workspace.tasks)!r}).exists()\n"
+        "import os; assert not os.access(dataset, os.W_OK)\n"
         "rows = rows.with_columns(predicted_boolean_probability=pl.col('boolean_value').cast(float))",
     )
     found = []
@@ -120,7 +103,6 @@ def test_an_outside_recipe_is_handed_nothing_of_the_truth(workspace, ward):
         found.append(
             predicted(run(workspace, select(workspace, None, name), model="outside"), task, "binary")
         )
-        assert not (task.training() / "scribble").exists()
     assert (found[0] == found[1]).all()
 
 

@@ -21,12 +21,13 @@ from medomni.core.meds.labels import read_labels
 from medomni.core.meds.predictions import CAVEAT
 from medomni.core.meds.splits import rows_of_split
 from medomni.core.meds.tables import KEY
-from medomni.core.timeline.series import Floats, Ints
+from medomni.core.timeline.series import Floats, Ints, Mask
 
 _log = logging.getLogger(__name__)
 
 EVERY_SPLIT = "all"
 MOST = 0.5  # Of a model's importance.
+ENOUGH_TO_TELL = 100  # Fewer samples can lack a feature by chance.
 IF_BALANCED = "predicted_value_if_balanced"
 
 
@@ -85,16 +86,26 @@ def predict(
     samples = Samples.of(moments.with_columns(person_id="subject_id"))
     learner = find_learner(saved.learner).scores
 
-    def apply(matrix: Matrix) -> tuple[Floats, Ints, int]:
-        return learner(weights, matrix), row_hashes(matrix), matrix.nnz
+    def apply(matrix: Matrix) -> tuple[Floats, Ints, Mask]:
+        return (
+            learner(weights, matrix),
+            row_hashes(matrix),
+            np.bincount(matrix.indices, minlength=matrix.shape[1]) > 0,
+        )
 
     parts, order = map_features(dataset, samples, saved.features, apply)
-    scores, hashes, entries = zip(*parts, strict=True)
-    if not any(entries):
+    scores, hashes, filled = zip(*parts, strict=True)
+    is_filled = np.any(filled, axis=0)
+    if not is_filled.any():
         raise MedOmniError(
             f"No labelled subject has any of the model's codes in {dataset} by its prediction time. "
             "Check that the labels were extracted from this dataset."
         )
+    unused = float(np.dot(saved.importance, ~is_filled))
+    if not caveats and unused > MOST and len(samples) >= ENOUGH_TO_TELL:
+        fault = f"No sample has a value for features that carry {unused:.1%} of the model's importance."
+        advice = "Check that its codes have numbers in this dataset, known by the prediction times"
+        caveats.append(_allowed(fault, advice, "allow_missing_codes", allow_missing_codes))
     if saved.trained_on and (
         share := share_recognised(saved.trained_on, samples, np.concatenate(hashes)[order])
     ):
