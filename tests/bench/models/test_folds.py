@@ -70,7 +70,7 @@ def test_folds_that_differ_in_prevalence_get_the_same_level_of_risk(workspace, w
 def test_a_model_that_one_feature_beats_is_flagged(workspace, ward, monkeypatch):
     batch, flag = folded(workspace, ward.events, ward.risk > -1), "one feature ranks death better"
     assert flag not in ModelRunner(workspace, "logistic").predict(batch).flags
-    monkeypatch.setattr(built_in, "calibrated", lambda kind, calibration, scores: (scores > 2) / 2)
+    monkeypatch.setattr(built_in, "calibrated", lambda kind, calibration, scores: scores % 1)
     assert flag in ModelRunner(workspace, "logistic").predict(batch).flags
 
 
