@@ -23,7 +23,7 @@ KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "content": ("a package", ("__path__",)),
     "contracts": ("a package", ("__path__",)),
     "metrics": ("a Metric", ("value", "worst")),
-    "runners": ("a Runner class", ("run",)),
+    "runners": ("a Runner class", ("refusal",)),
     "samples": ("a function", ("__call__",)),
     "services": ("a service class", ("serve",)),
     "tools": ("a tool class", ("run",)),

@@ -48,17 +48,17 @@ def records(summary, name):
 
 
 def predicted(summary, task, target, rep=1):
-    counted = {record["run_id"] for record in records(summary, "runs") if record["rep"] == rep}
-    rows = [row for row in records(summary, "predictions") if row["run_id"] in counted]
-    by_atom = {row["atom"]: row["value"] for row in rows if row["target"] == target}
-    return np.array([by_atom[atom.atom] for atom in task.content.atoms])
+    batches = [record for record in records(summary, "batches") if record["task"] == task.name]
+    (run_id,) = (record["run_id"] for record in batches if record["rep"] == rep)
+    rows = pl.read_parquet(summary.folder / "predictions.parquet").filter(run_id=run_id, target=target)
+    return rows.sort("anchor")["value"].to_numpy()
 
 
-def test_a_model_answers_every_kind_of_target_in_ordinary_records(workspace, ward):
+def test_a_model_answers_every_kind_of_target_in_one_table(workspace, ward):
     task = build(workspace, ward, ward.truth)
     summary = run(workspace, select(workspace, None, task.name), model="gbm", reps=2)
     assert (summary.finished, summary.failed) == (2 * COHORT, 0)
-    assert {(r["intelligence"]["kind"], *r["flags"]) for r in records(summary, "runs")} == {
+    assert {(r["intelligence"]["kind"], *r["flags"][:1]) for r in records(summary, "batches")} == {
         ("model", "tables only")
     }
     for kind in ward.truth:
@@ -71,7 +71,8 @@ def test_a_small_class_refuses_its_task_and_the_set_goes_on_without_studio(works
     build(workspace, ward, {"binary": rare}, "toy_rare@n150")
     build(workspace, ward, {"binary": ward.truth["binary"]})
     script = f"""
-import sys
+import logging, sys
+logging.basicConfig(level=logging.INFO)
 sys.modules["medomni.studio"] = None
 from medomni.bench.run import run
 from medomni.core.selection import select
@@ -118,13 +119,11 @@ def test_a_skipped_patient_is_a_failure_and_a_wrong_kind_of_output_a_refusal(wor
         "p = pl.col('subject_id').replace_strict({1: float('nan'), 2: 1.2}, default=0.5)\n"
         "rows = rows.filter(pl.col('subject_id') > 0).with_columns(predicted_boolean_probability=p)",
     )
-    build(workspace, ward, {"binary": ward.truth["binary"]})
+    task = build(workspace, ward, {"binary": ward.truth["binary"]})
     build(workspace, ward, {"numeric": ward.truth["numeric"]}, "toy_number@n150")
     chosen = select(workspace, write_set(workspace, ["toy_number@n150", "toy_risk@n150"]), None)
     summary = run(workspace, chosen, model="outside")
-    assert sorted(r["atom"][-1] for r in records(summary, "runs") if r["error_kind"] == "agent") == list(
-        "012"
-    )
+    assert np.flatnonzero(np.isnan(predicted(summary, task, "binary"))).tolist() == [0, 1, 2]
     assert "no predicted_float_value" in summary.refused["toy_number@n150"]
 
 
