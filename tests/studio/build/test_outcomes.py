@@ -138,6 +138,12 @@ def test_without_a_package_visits_show_that_a_discharge_is_of_a_later_stay(clini
     assert_labels(clinic, {"ADMISSION@200#2 DISCHARGE@300#2": None, "ADMISSION@200#1 DISCHARGE@300#1": 0})
 
 
+def test_a_moment_that_ends_no_follow_up_can_be_of_any_later_stay(clinic):
+    clinic.edit("labels.yaml", "moments:\n", "moments:\n  surgery: {codes: SURGERY}\n")
+    use(clinic, within("MEDS_DEATH", "surgery", "T + 30d", "positive"))
+    assert_labels(clinic, {"ADMISSION@200#2 SURGERY@210#2": 0})
+
+
 def test_many_anchors_can_share_one_discharge(clinic):
     use(clinic, within("MEDS_DEATH", "T", "discharge", "positive"))
     clinic.edit("n10.yaml", "ADMISSION", "LAB//*")

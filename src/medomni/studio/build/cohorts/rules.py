@@ -60,6 +60,7 @@ class RuleCompiler:
     steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
     used: dict[str, object] = field(default_factory=dict)  # The library entries that the config hash covers.
     _requirements_seen: int = 0
+    _followed_until: str | None = None  # The moment that the follow-up of the label in hand counts from.
 
     def _entry(self, kind: str, name: str, entries: dict[str, Entry]) -> Entry:
         if name not in entries:
@@ -73,6 +74,7 @@ class RuleCompiler:
     def steps(self, requirements: tuple[r.Requirement, ...], within: tuple[str, ...] = ()) -> list[n.Step]:
         steps = []
         for requirement in requirements:
+            self._followed_until = None
             self._requirements_seen += 1
             if self._requirements_seen > _MOST_REQUIREMENTS:
                 raise MedOmniError(
@@ -109,6 +111,7 @@ class RuleCompiler:
     def label(self, name: str) -> tuple[r.Label, n.Quantity]:
         label = self._entry("label", name, self.task.library.labels)
         place, already = f"Label {name!r}", len(self.reads)
+        self._followed_until = r.split_moment(label.follow_up.until)[0] if label.follow_up else None
         value = self.rule(label, place, in_label=True)
         looks_past_t = any(read.past_t for read in self.reads[already:])
         if label.follow_up:
@@ -170,7 +173,8 @@ class RuleCompiler:
             since = None if named.pick == "last" else n.Trigger()
             match = Match(pattern=as_regex(named.patterns))
             origin = n.Seek(since, match, named.pick == "next", True, "occurred_at", named.same_visit)
-            if named.pick == "next" and not named.same_visit and DEATH not in named.patterns:
+            may_end_a_stay = named.pick == "next" and not named.same_visit and DEATH not in named.patterns
+            if may_end_a_stay and name == self._followed_until:
                 origin = n.Closing(origin, self.trigger, self._ends_the_anchors_row(named))
         return n.Shift(origin, offset) if offset else origin
 
