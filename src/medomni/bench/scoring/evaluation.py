@@ -3,14 +3,11 @@
 import json
 import math
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from medomni import __version__
@@ -18,7 +15,7 @@ from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import probability
 from medomni.bench.stats.intervals import Measure
-from medomni.bench.stats.rows import Floats, Integers, ranks_in_order
+from medomni.bench.stats.rows import Floats
 from medomni.core.contracts.meds_results import (
     Counts,
     Evaluation,
@@ -150,30 +147,12 @@ def _provenance(receipts: Mapping[Path, Mapping[str, Any]]) -> LabelProvenance |
     return next(iter(found.values()), None)
 
 
-def _persons(subjects: Integers) -> Integers:
-    order, person = np.argsort(subjects), np.empty(len(subjects), np.int64)
-    person[order] = np.cumsum(np.diff(subjects[order], prepend=subjects[order[0]]) != 0)
-    return person
-
-
 def _samples(rows: Rows) -> tuple[Sample, Sample | None]:
     """Predicted classes and probabilities, in an order that the files' own order cannot change."""
-    risk = rows[PROBABILITY if PROBABILITY in rows else CLASS]
-    with ThreadPoolExecutor() as threads:
-        ordering = threads.submit(np.argsort, risk)
-        packed = _persons(rows[SUBJECT]) << 2
-        packed |= (rows[TRUTH].view(np.int8) << 1) | rows[CLASS].view(np.int8)
-    order = ordering.result()
-    # Sorting one packed number per row breaks ties, and moves all of a row's columns at once.
-    packed, risk, bits = packed[order], risk[order].astype(np.float64), len(risk).bit_length() + 2
-    packed |= ranks_in_order(risk) << bits
-    packed.sort()
-    flags = packed.astype(np.int8)
-    truth, said = (((flags >> bit) & 1).astype(np.float64) for bit in (1, 0))
-    packed &= (1 << bits) - 1
-    packed >>= 2
-    classes = Sample(truth, said, np.ones(len(risk)), packed)
-    return classes, replace(classes, prediction=risk) if PROBABILITY in rows else None
+    names = [name for name in (PROBABILITY, CLASS, SUBJECT, TRUTH) if name in rows]
+    ordered = pl.DataFrame({name: rows[name] for name in names}).sort(names)
+    classes = Sample.of(ordered[TRUTH], ordered[CLASS], person=ordered[SUBJECT])
+    return classes, classes.predicting(ordered[PROBABILITY]) if PROBABILITY in rows else None
 
 
 def _evaluate_rows(rows: Rows, provenance: LabelProvenance | None, caveats: Sequence[str]) -> Evaluation:
@@ -192,8 +171,7 @@ def _evaluate_rows(rows: Rows, provenance: LabelProvenance | None, caveats: Sequ
     weights = [classes.weight]
     if counts.subjects < counts.rows:
         weights.append((1 / classes.rows_per_person)[classes.person])
-    with ThreadPoolExecutor() as threads:
-        measured = list(threads.map(partial(_measures, classes, risks), weights))
+    measured = [_measures(classes, risks, weight) for weight in weights]
     by_row, by_subject = measured[0], measured[-1]
     groups: dict[Weighting, dict[ScoreName, Measure]] = {
         "samples_equally_weighted": by_row,

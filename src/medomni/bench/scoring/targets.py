@@ -14,7 +14,7 @@ from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.sides import Side
 from medomni.bench.scoring.subgroups import divide
 from medomni.bench.stats.estimate import Estimate, Mean
-from medomni.bench.stats.rows import Floats, Integers
+from medomni.bench.stats.rows import Floats, Integers, distinct
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 
@@ -94,7 +94,7 @@ def _question(
         find_metric(target.metric),
         answers_of(task, target, weight),
         weight.drop_nulls().to_numpy(),
-        np.unique(numbers[included]),
+        distinct(numbers[included]),
         included,
         unscorable,
     )
@@ -107,7 +107,7 @@ def _person_numbers(tasks: Sequence[BuiltTask]) -> list[Integers]:
     numbers, first = {}, 0
     for source in dict.fromkeys(sources):
         places = [place for place, own in enumerate(sources) if own == source]
-        everyone = np.unique(np.concatenate([ids[place] for place in places]))
+        everyone = distinct(np.concatenate([ids[place] for place in places]))
         numbers |= {place: first + np.searchsorted(everyone, ids[place]) for place in places}
         first += len(everyone)
     return [numbers[place] for place in range(len(tasks))]

@@ -9,7 +9,7 @@ from scipy.special import stdtr
 
 from medomni.bench.stats.intervals import Interval, bounded, t_quantile
 from medomni.bench.stats.power import DETECTABLE, WORTH_DETECTING, persons_needed
-from medomni.bench.stats.rows import Floats, Integers
+from medomni.bench.stats.rows import Floats, Integers, distinct
 
 LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
 
@@ -58,7 +58,7 @@ class Mean:
         weights = weights or [1] * len(estimates)
         total, reps = math.fsum(weights), max(len(estimate.values) for estimate in estimates)
         weighted = list(zip(weights, estimates, strict=True))
-        everyone = np.unique(np.concatenate(persons))
+        everyone = distinct(np.concatenate(persons))
         shifts, by_rep, by_both = np.zeros(len(everyone)), np.zeros(reps), np.zeros((reps, len(everyone)))
         for (weight, estimate), own in zip(weighted, persons, strict=True):
             columns, own_reps = np.searchsorted(everyone, own), len(estimate.values)

@@ -52,7 +52,7 @@ class Rows:
     def rank(self) -> Integers:
         """Each prediction's place among the distinct ones, from 0. Failures share the last place."""
         if self.in_order:
-            return ranks_in_order(self.prediction)
+            return _ranks_in_order(self.prediction)
         return np.unique(self.prediction, return_inverse=True)[1]
 
     @cached_property
@@ -100,7 +100,13 @@ class Rows:
         return negative, positive
 
 
-def ranks_in_order(values: Floats) -> Integers:
+def distinct(numbers: Integers) -> Integers:
+    """In order. On a million numbers this is many times quicker than `np.unique`, which hashes them."""
+    ordered = np.sort(numbers)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+
+
+def _ranks_in_order(values: Floats) -> Integers:
     ranks = np.zeros(len(values), dtype=np.int64)
     ranks[1:] = values[1:] != values[:-1]
     return np.cumsum(ranks, out=ranks)
