@@ -134,3 +134,9 @@ def test_results_are_ranked_only_among_those_on_the_same_labels(tmp_path, cli):
     done = cli("bench", "results", "aggregate", folder, code=1)
     assert len(done.stdout.splitlines()) == 2 + 6
     assert "impossible.json" in done.stderr
+
+
+def test_a_models_caveat_reaches_the_packed_result(tmp_path):
+    caveat = "The model was trained on these samples. " * 9
+    path = packed(tmp_path, rows=predictions().with_columns(caveat=pl.lit(caveat)))
+    assert validate_result(path).result.notes[0] == caveat[:200]

@@ -198,7 +198,7 @@ def test_the_table_shows_patients_failures_cost_encoders_and_caveats(workspace, 
     write_run(workspace, task, "gbm", SAID, arm=None, flags=["tables only"])
     *_, agent, model = cli("bench", "score", "--task", TASK).stdout.splitlines()
     assert agent.split()[2:6] == ["agent", "no-perception", "auc", "0.900"]
-    assert agent.split()[-5:] == ["0.800", "10", "10%", "$2.50", "100%"]
+    assert agent.split()[-7:] == ["0.800", "10", "10%", "other:", "1", "$2.50", "100%"]
     assert model.endswith("tables only")
     assert "Did you mean 'gbm'?" in cli("bench", "score", "--task", TASK, "--agent", "gbn", code=1).stderr
 

@@ -43,6 +43,7 @@ from medomni.core.storage.outputs import RECEIPT, OutputFolder, read_receipt
 
 Rows = dict[str, NDArray[Any]]
 RESULTS = "results.json"
+_LONGEST_NOTE = 200  # That an evaluation can hold.
 _IDENTITY = ("etl", "dataset_version", "task_sha256", "predicates_sha256")  # Of a set of labels.
 
 
@@ -156,7 +157,7 @@ def _samples(rows: Rows) -> tuple[Sample, Sample | None]:
 
 
 def _evaluate_rows(rows: Rows, provenance: LabelProvenance | None, caveats: Sequence[str]) -> Evaluation:
-    notes = list(caveats)
+    notes = [caveat[:_LONGEST_NOTE] for caveat in caveats]
     if CLASS not in rows:
         rows = rows | {CLASS: rows[PROBABILITY] > 0.5}
         notes.append("No predicted classes: a probability above 0.5 counts as true.")

@@ -278,7 +278,8 @@ class Qwk(Metric):
         truth = self._place(sample, sample.truth)
         middle = self._classes(sample)[math.floor(np.average(truth, weights=sample.weight) + 0.5)]
         said = self._place(sample, sample.filled(middle if sample.constant is None else sample.constant))
-        return sample.share * np.array([truth, said, truth**2 + said**2, (truth - said) ** 2])
+        moments: Floats = sample.share * np.array([truth, said, truth**2 + said**2, (truth - said) ** 2])
+        return moments
 
     @staticmethod
     def _kappa(truth: Floats, said: Floats, squares: Floats, disagreement: Floats) -> Floats:
@@ -326,7 +327,8 @@ class Mae(Metric):
 
     def _errors(self, sample: Sample) -> Floats:
         said = sample.filled(self._median(sample)) if sample.failed.any() else sample.prediction
-        return np.abs(said - sample.truth)
+        errors: Floats = np.abs(said - sample.truth)
+        return errors
 
 
 AUC, QWK, MAE = Auc(), Qwk(), Mae()

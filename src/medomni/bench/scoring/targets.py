@@ -104,7 +104,8 @@ def _person_numbers(tasks: Sequence[BuiltTask]) -> list[Integers]:
     """For each task's anchors, in the order of their ids. Tasks on one edition of a dataset share them."""
     sources = [(task.content.dataset, task.manifest.edition) for task in tasks]
     ids = [task.anchors["person"].to_numpy() for task in tasks]
-    numbers, first = {}, 0
+    numbers: dict[int, Integers] = {}
+    first = 0
     for source in dict.fromkeys(sources):
         places = [place for place, own in enumerate(sources) if own == source]
         everyone = distinct(np.concatenate([ids[place] for place in places]))

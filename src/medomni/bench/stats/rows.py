@@ -103,7 +103,7 @@ class Rows:
 def distinct(numbers: Integers) -> Integers:
     """In order. On a million numbers this is many times quicker than `np.unique`, which hashes them."""
     ordered = np.sort(numbers)
-    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return np.compress(np.diff(ordered, prepend=ordered[:1] - 1) != 0, ordered)
 
 
 def _ranks_in_order(values: Floats) -> Integers:
@@ -124,8 +124,9 @@ def class_sizes(
     answers = np.asarray(truth, dtype=np.float64)
     weights = np.ones(len(answers)) if weight is None else np.asarray(weight, dtype=np.float64)
     persons = np.arange(len(answers)) if person is None else np.unique(person, return_inverse=True)[1]
+    totals = Rows(answers, answers, weights, persons).person_totals
     # Rounded, so that five equal weights are worth five persons and not a hair less.
     return {
-        float(answer): round(effective_size(np.bincount(persons, weights * (answers == answer))), 6)
+        float(answer): round(effective_size(totals(weights * (answers == answer))), 6)
         for answer in np.unique(answers)
     }

@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 from medomni.core.content import content_roots
+from medomni.core.contracts.built_task import kind_of_classes
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.files import write_atomically
+from medomni.core.targets import KINDS
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.rules import classes_of
 from medomni.studio.build.relevance import EVENT_FAMILIES
@@ -64,7 +66,7 @@ def _dataset_labels(workspace: Workspace, dataset: str) -> dict[str, Label]:
 
 def _metric(label: Label | None) -> str:
     classes = classes_of(label) if label else (0, 1)
-    return "auc" if classes == (0, 1) else "qwk" if classes else "mae"
+    return KINDS[kind_of_classes(classes)].default_metric
 
 
 def write_starter(workspace: Workspace, proposal: TaskProposal, folder: Path) -> None:
