@@ -44,6 +44,11 @@ def by_hash(persons: pl.Series, ends: Mapping[str, float], *salt: object) -> pl.
     return pl.Series("split", list(ends)).gather(part)
 
 
+def train_or_tuning(persons: pl.Series, *salt: object) -> pl.Series:
+    """Of the persons that a model learns from, a fifth are kept to tune it."""
+    return by_hash(persons, {TUNING: 0.2, TRAIN: 1}, "tuning", *salt)
+
+
 class Split(Contract):
     """Give one of `held_out`, `folds`, `by` and `from`. No fold learns from a person that it scores."""
 

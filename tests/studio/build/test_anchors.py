@@ -13,11 +13,6 @@ from tests.clinic import TASK, Clinic
 SIZE = "select: {n: 10}"
 
 
-@pytest.fixture
-def clinic(workspace, tmp_path):
-    return Clinic(workspace, tmp_path / "raw")
-
-
 def built_with(clinic, cohort, **options):
     clinic.edit("n10.yaml", SIZE, cohort)
     return clinic.build(**options)

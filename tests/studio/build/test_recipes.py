@@ -11,7 +11,6 @@ import pytest
 from medomni.core import cluster
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
-from medomni.studio.build import training
 from medomni.studio.build.preview import CohortPreview
 from medomni.studio.data import load_dataset
 from tests.clinic import TASK
@@ -241,8 +240,8 @@ def test_a_changed_copy_is_built_again_and_leaves_no_old_atom(clinic):
     }
 
 
-def test_a_large_pool_gives_a_seeded_sample_for_training(clinic, monkeypatch):
-    monkeypatch.setattr(training, "MOST_ANCHORS", 30)
+def test_a_large_pool_gives_a_seeded_sample_for_training(clinic):
+    clinic.edit("n10.yaml", "n: 10", "n: 10, train_on: 30")
     built = clinic.build(training=True)
     splits = pl.read_parquet(built.training() / "metadata/subject_splits.parquet")["split"]
     assert ((splits == "held_out").sum(), (splits != "held_out").sum()) == (10, 30)

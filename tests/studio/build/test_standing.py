@@ -3,18 +3,14 @@
 import shutil
 
 import pytest
+from PIL import Image
 
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.standing import can_build_again, change_since_build, open_current, with_present_policy
-from tests.clinic import TASK, Clinic
-
-
-@pytest.fixture
-def clinic(workspace, tmp_path):
-    return Clinic(workspace, tmp_path / "raw")
+from tests.clinic import TASK
 
 
 def current(clinic):
@@ -44,9 +40,7 @@ def test_a_changed_config_is_refused_also_without_the_copy(clinic, file, old, ne
 def test_a_changed_setting_of_the_copy_is_refused(clinic):
     clinic.build()
     config = clinic.home / "workspace.yaml"
-    config.write_text(
-        config.read_text().replace(f"path: {clinic.path}", f"path: {clinic.path}\n    encoding: latin-1")
-    )
+    config.write_text(config.read_text().replace("    path:", "    encoding: latin-1\n    path:"))
     with pytest.raises(MedOmniError, match="the way that clinic is loaded"):
         current(clinic)
 
@@ -66,6 +60,27 @@ def test_only_a_change_of_the_data_outdates_a_build(clinic, whose):
     with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
         current(clinic)
     assert clinic.build(training=True).manifest == current(clinic).manifest
+
+
+def test_a_replaced_image_outdates_a_build(clinic):
+    table = """
+  images:
+    tree: images/{id}.png
+    events: [{code: FILE//cxr-radiograph-2d, known: admitted, file: {}}]
+    lookups: [{table: stays, columns: admitted}]
+"""
+    clinic.edit("package.yaml", "\n  labs:\n", table + "  labs:\n")
+    (clinic.path / "images").mkdir()
+    clinic.edit("template.yaml", '"*"', '"*", families: cxr-radiograph-2d')
+    picture = Image.linear_gradient("L").resize((512, 512))
+    for stay in clinic.stays:
+        picture.save(clinic.path / f"images/{stay['id']}.png")
+    shown = clinic.path / f"images/{clinic.build().anchors['subject'][0]}.png"
+    picture.save(shown)
+    assert current(clinic)
+    picture.rotate(90).save(shown)
+    with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
+        current(clinic)
 
 
 def test_a_task_runs_without_its_source(clinic):

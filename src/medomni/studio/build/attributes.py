@@ -32,7 +32,7 @@ def with_attributes(rows: pl.DataFrame, table: EventTable, wanted: Mapping[str, 
         events = table.scan(some["subject"].unique().to_list()).filter(pl.col("code").is_in(sorted(read)))
         known = cut(events.collect(), some["subject"].to_numpy(), some["time"].to_numpy())
         known = known.sort("offset", "code", "value", "text")
-        places = pl.DataFrame({"anchor": pl.int_range(len(some), dtype=known["anchor"].dtype, eager=True)})
+        places = some.select(anchor=pl.int_range(pl.len()))
         for name, attribute in wanted.items():
             values = known.filter(pl.col("code").is_in(matching[name].implode())).select(
                 "anchor", _value(name, attribute).alias(name)

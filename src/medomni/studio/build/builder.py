@@ -38,6 +38,10 @@ from medomni.studio.data import Datasets
 _log = logging.getLogger(__name__)
 
 
+class _Differs(Exception):
+    """The copy now gives another task than was built."""
+
+
 class RecipeBuilder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -70,7 +74,7 @@ class RecipeBuilder:
                 workspace.tasks, task, rendered, previous, write_content, draft.writer, draft.scratch / "arms"
             )
             built = BuiltTask.open(workspace, task)
-        self._fits_copy(built, stamp, lambda: True)
+            self._require_fit(built, stamp, lambda: None)
         return built
 
     def present_policy(self, built: BuiltTask) -> DatasetPolicy | None:
@@ -97,31 +101,31 @@ class RecipeBuilder:
         return None
 
     def copy_has_changed(self, built: BuiltTask) -> bool:
-        stamp = self._source(built.name, built.content.dataset).stamp
-        return self.has_source(built) and not self._fits_copy(
-            built, stamp, lambda: self._builds_the_same(built)
-        )
-
-    def _fits_copy(self, built: BuiltTask, stamp: str, find_out: Callable[[], bool]) -> bool:
-        """Found out once for each state of the copy's files."""
-        key = [stamp, built.manifest.files, built.manifest.content_hash, built.manifest.training_hash]
-        folder = Cache(self._workspace).folder(
-            "standing", key, lambda out: (out / ("fits" if find_out() else "differs")).touch()
-        )
-        return (folder / "fits").exists()
-
-    def _builds_the_same(self, built: BuiltTask) -> bool:
         """Files that were touched, moved or changed only where the task does not look still fit it."""
+        if not self.has_source(built):
+            return False
+        stamp = self._source(built.name, built.content.dataset).stamp
+        try:
+            self._require_fit(built, stamp, lambda: self._compare(built))
+        except _Differs:
+            return True
+        return False
+
+    def _require_fit(self, built: BuiltTask, stamp: str, compare: Callable[[], None]) -> None:
+        """A fit is remembered until a file of the copy is written to."""
+        key = [stamp, built.manifest.files, built.manifest.content_hash, built.manifest.training_hash]
+        Cache(self._workspace).folder("fits", key, lambda _: compare())
+
+    def _compare(self, built: BuiltTask) -> None:
         _log.info(f"Checking that the files of {built.content.dataset} still give {built.name}.")
+        training_hash = built.manifest.training_hash
         with self._draft(compile_task(find_task(self._workspace, built.name))) as draft:
-            return (
-                draft.content_hash == built.manifest.content_hash
-                and draft.tables.anchors.equals(built.anchors)
-                and (
-                    not built.manifest.training_hash
-                    or folder_sha256(draft.training) == built.manifest.training_hash
-                )
-            )
+            if (
+                draft.content_hash != built.manifest.content_hash
+                or not draft.tables.anchors.equals(built.anchors)
+                or (training_hash and folder_sha256(draft.training) != training_hash)
+            ):
+                raise _Differs
 
     @contextmanager
     def _draft(self, task: CompiledTask) -> Iterator["_Draft"]:

@@ -43,7 +43,7 @@ class Source:
     def _copy_and_files(self) -> tuple[Copy | EventTable | None, list[Path]]:
         package = self.package  # One that cannot be read is an error, and not an absence.
         if self.is_dummy:
-            return package and Copy(package, DatasetCopy(path=self.workspace.home)), []
+            return Copy(package, DatasetCopy(path=self.workspace.home)) if package else None, []
         try:
             copy = open_copy(self.workspace, self.dataset, None)
             return copy, copy.layout.paths if isinstance(copy, Copy) else copy.files

@@ -9,14 +9,13 @@ from medomni.core.contracts.built_task import StepCount
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.event_table import EventTable
 from medomni.core.progress import Progress
-from medomni.core.splits import HELD_OUT, TRAIN, TUNING, by_hash, stable_ranks
+from medomni.core.splits import HELD_OUT, TRAIN, TUNING, stable_ranks, train_or_tuning
 from medomni.studio.build.attributes import with_attributes
 from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, Patients, answer, candidates, person_places
 
 Usable = Callable[[pl.DataFrame], Iterator[bool]]  # Of each row's subject and time, in turn.
 
-_TUNING_SHARE = 0.2
 _CROSS_FITTED_FOLDS = 5
 _STARVING_SHARE = 0.2  # Of a class. A cohort that takes more leaves too few to learn from.
 
@@ -212,6 +211,4 @@ def _with_folds(task: CompiledTask, rows: pl.DataFrame) -> pl.DataFrame:
 def _with_tuning(learners: pl.DataFrame, seed: int) -> pl.DataFrame:
     if TUNING in learners["split"]:
         return learners
-    return learners.with_columns(
-        by_hash(learners["person"], {TUNING: _TUNING_SHARE, TRAIN: 1}, "tuning", seed)
-    )
+    return learners.with_columns(train_or_tuning(learners["person"], seed))
