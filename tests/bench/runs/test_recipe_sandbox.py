@@ -1,18 +1,20 @@
 """An outside recipe gets its inputs and its output, and neither the answers nor the network."""
 
 import json
+import os
+import shutil
 import socket
 import sys
 import venv
 
 import pytest
 
-from medomni.bench.sandbox import bubblewrap
 from medomni.bench.sandbox.base import NoSandbox
 from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.errors import MedOmniError
 from medomni.core.recipes.environments import Environment
 from medomni.core.recipes.shell import run_template
+from tests.bench.runs.rig import EXTRAS
 
 PROBE = """
 import json, os, socket, sys, tempfile
@@ -74,8 +76,12 @@ class Stage:
         return json.loads((self.output / "found.json").read_text())
 
 
-@pytest.fixture
-def stage(workspace, tmp_path, monkeypatch):
+@pytest.fixture(params=["bwrap", "apptainer"])
+def stage(workspace, tmp_path, monkeypatch, request):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{EXTRAS / 'tools' / 'bin'}")
+    if not (program := shutil.which(request.param)):
+        pytest.skip(f"needs {request.param}")
+    monkeypatch.setattr(shutil, "which", {request.param: program}.get)
     monkeypatch.setenv("MY_KEY", "made-up")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -131,6 +137,6 @@ def test_pretrained_weights_are_shown_without_the_token(stage, tmp_path, monkeyp
 
 
 def test_with_no_sandbox_the_flag_is_named(workspace, monkeypatch):
-    monkeypatch.setattr(bubblewrap.shutil, "which", lambda name: None)
+    monkeypatch.setattr(shutil, "which", lambda name: None)
     with pytest.raises(NoSandbox, match="--no-sandbox"):
         RecipeSandbox(workspace)

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from medomni.core.contracts.agent import Environment
 from medomni.core.contracts.built_task import Limits
@@ -56,6 +56,18 @@ class Spec:
     def disk_mb(self) -> int:
         """What the agent may write, which can be held in memory."""
         return min(2048, self.limits.memory_mb)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a confined program, whose own command line follows the arguments."""
+
+    arguments: list[str]
+    env: dict[str, str]
+
+
+# How a path of the host appears at the same place inside. An empty folder hides what is there.
+Access = Literal["read", "write", "device", "empty"]
 
 
 @dataclass(frozen=True)

@@ -4,20 +4,20 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from medomni.bench.sandbox import view
-from medomni.bench.sandbox.base import NoSandbox, Spec
-from medomni.bench.sandbox.namespaces import Launch, NamespaceBackend
+from medomni.bench.sandbox.base import Access, Launch, NoSandbox, Spec
+from medomni.bench.sandbox.namespaces import NamespaceBackend
 from medomni.core.workspace import Workspace
 
 _USER = 1000
 _APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
-def find_program() -> str:
+def _find_program() -> str:
     if sys.platform != "linux":
         raise NoSandbox("bubblewrap needs Linux.")
     if not (program := shutil.which("bwrap")):
@@ -28,7 +28,7 @@ def find_program() -> str:
     return program
 
 
-def isolation(program: str, settings: Path) -> list[str]:
+def _isolation(program: str, settings: Path) -> list[str]:
     """The start of a command line: no network, and the system's programs alone. `settings` becomes /etc."""
     view.write_settings(settings, _USER, _USER)
     arguments = [program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
@@ -48,7 +48,7 @@ def _is_restricted() -> bool:
     return _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
 
 
-def namespace_advice(program: str) -> str:
+def _namespace_advice(program: str) -> str:
     if _is_restricted():
         profile = f"profile bwrap {program} flags=(unconfined) {{ userns, }}"
         return (
@@ -62,10 +62,19 @@ def namespace_advice(program: str) -> str:
     )
 
 
+def confine(mounts: Mapping[Path, Access], cwd: Path, variables: Mapping[str, str], scratch: Path) -> Launch:
+    """For one program that sees these paths, and nothing else but the system's programs."""
+    options = {"read": "--ro-bind", "write": "--bind", "device": "--dev-bind"}
+    arguments = [*_isolation(_find_program(), scratch), "--tmpfs", "/tmp", "--tmpfs", "/dev/shm"]
+    for path, access in sorted(mounts.items()):  # Parents come first.
+        arguments += ["--tmpfs", str(path)] if access == "empty" else [options[access], str(path), str(path)]
+    return Launch([*arguments, "--chdir", str(cwd), "--"], dict(variables))
+
+
 class Bubblewrap(NamespaceBackend):
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
         try:
-            self._program = program = find_program()
+            self._program = program = _find_program()
         except NoSandbox as error:
             other = "apptainer" if sys.platform == "linux" else "docker"
             raise NoSandbox(
@@ -75,7 +84,7 @@ class Bubblewrap(NamespaceBackend):
         offered = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
         setuid = os.stat(program).st_mode & 0o4000
         self._sized = "--size" in offered and not setuid
-        self._fixed = [*isolation(program, scratch / "etc"), "--as-pid-1"]
+        self._fixed = [*_isolation(program, scratch / "etc"), "--as-pid-1"]
         for path in self.hidden:
             self._fixed += ["--tmpfs", str(path), "--remount-ro", str(path)]
         for link, target in view.LINKS.items():
@@ -95,5 +104,5 @@ class Bubblewrap(NamespaceBackend):
 
     def explain(self, failure: str) -> str:
         if _is_restricted() or "bwrap:" in failure:
-            return f"{namespace_advice(self._program)} On a cluster, try `environment: apptainer`."
+            return f"{_namespace_advice(self._program)} On a cluster, try `environment: apptainer`."
         return "The sandbox's Python does not run. Run `medomni cache gc --idle-days 0` and try again."

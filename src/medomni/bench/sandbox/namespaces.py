@@ -17,7 +17,6 @@ from contextlib import (
     contextmanager,
     suppress,
 )
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -28,6 +27,7 @@ from medomni.bench.sandbox.base import (
     Backend,
     Completed,
     InvalidAnswer,
+    Launch,
     Sandbox,
     SandboxError,
     Spec,
@@ -45,17 +45,10 @@ _FLOOD_BYTES = 8 << 20
 _FLOOD_PAUSE_SECONDS = 0.01
 
 
-@dataclass(frozen=True)
-class Launch:
-    arguments: list[str]  # The guest's command line follows these.
-    env: dict[str, str]
-
-
 class NamespaceBackend(Backend):
     def __init__(self, workspace: Workspace, scratch: Path, packages: Sequence[str] = ()) -> None:
         self.scratch = scratch
         self.runtime = runtime(workspace, packages)
-        self.system = view.system_paths()
         self.hidden = view.hidden_paths(workspace)
 
     def shown(self, spec: Spec) -> dict[str, Path]:

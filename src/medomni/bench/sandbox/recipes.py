@@ -9,15 +9,14 @@ import pickle
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from medomni.bench.sandbox import bubblewrap, view
-from medomni.bench.sandbox.base import NoSandbox
+from medomni.bench.sandbox import apptainer, bubblewrap, view
+from medomni.bench.sandbox.base import Access, NoSandbox
 from medomni.core.errors import MedOmniError
 from medomni.core.recipes.environments import Environment
 from medomni.core.recipes.shell import Confine, Script, run_template, temporary_folder
@@ -42,17 +41,24 @@ class RecipeSandbox:
     def __init__(self, workspace: Workspace) -> None:
         """Raises `NoSandbox` unless a confined program runs on this machine."""
         self._workspace = workspace
-        try:
-            self._program = bubblewrap.find_program()
-            with self._arguments([], []) as arguments:
-                tried = subprocess.run([*arguments, "/bin/sh", "-c", ":"], capture_output=True, text=True)
-            if tried.returncode:
-                raise NoSandbox(f"{tried.stderr.strip()}\n{bubblewrap.namespace_advice(self._program)}")
-        except NoSandbox as error:
-            raise NoSandbox(
-                f"An outside model recipe runs in a sandbox, and this machine has none. {error}\n"
-                "If you trust the recipe with the answers and the network, pass --no-sandbox."
-            ) from None
+        failures = []
+        for kind in (bubblewrap.confine, apptainer.confine):
+            try:
+                with temporary_folder(workspace.scratch) as scratch:
+                    launch = kind(self._mounts([], []), Path("/tmp"), {}, scratch)
+                    trial = [*launch.arguments, "/bin/sh", "-c", ":"]
+                    subprocess.run(trial, env=launch.env, capture_output=True, text=True, check=True)
+            except NoSandbox as error:
+                failures.append(str(error))
+            except subprocess.CalledProcessError as error:
+                failures.append(f"{error.stderr.strip()[-500:]} `medomni doctor` says how to mend that.")
+            else:
+                self._kind = kind
+                return
+        raise NoSandbox(
+            f"An outside model recipe runs in a sandbox, and this machine has none. {' '.join(failures)}\n"
+            "If you trust the recipe with the answers and the network, pass --no-sandbox."
+        )
 
     def showing(self, *folders: Path) -> Confine:
         """For `run_template`: the script reads these folders too."""
@@ -83,56 +89,46 @@ class RecipeSandbox:
         read += [path for pattern in _GPU_SOFTWARE for path in Path("/").glob(pattern)]
         variables = _harmless(script.inherited) | dict(script.variables)
         variables |= {"HOME": "/tmp", "USER": "agent", "HF_HUB_CACHE": str(hub), "HF_HUB_OFFLINE": "1"}
+        mounts = self._mounts(read, [output, script.temp_dir.resolve()])
         try:
-            with self._arguments(read, [output, script.temp_dir.resolve()]) as arguments:
-                yield [*arguments, "--chdir", str(script.cwd.resolve()), "--"], variables
+            with temporary_folder(self._workspace.scratch) as scratch:
+                launch = self._kind(mounts, script.cwd.resolve(), variables, scratch)
+                yield launch.arguments, launch.env
         finally:
             shutil.rmtree(script.temp_dir, ignore_errors=True)  # Sockets and links are at home there.
-            strays = _remove_strays(output, partial(self._is_shown, [output, *read]))
+            strays = _remove_strays(output, partial(_is_shown, mounts))
         if strays:
             raise MedOmniError(
                 f"The recipe left {strays[0]}, which is no plain file or leads out of the sandbox. "
                 "Have it write plain files."
             )
 
-    def _is_shown(self, mounts: Sequence[Path], path: Path) -> bool:
-        shown = [mount.resolve() for mount in (*mounts, *view.system_paths())]
-        hidden = view.data_paths(self._workspace)
-        return next((place in shown for place in (path, *path.parents) if place in shown + hidden), False)
-
-    @contextmanager
-    def _arguments(self, read: Sequence[Path], written: Sequence[Path]) -> Iterator[list[str]]:
-        system = view.system_paths()
-        private_paths = view.data_paths(self._workspace)
+    def _mounts(self, read: Sequence[Path], written: Sequence[Path]) -> dict[Path, Access]:
+        system, private_paths = view.system_paths(), view.data_paths(self._workspace)
         # What a shown folder holds needs no mount of its own, and a link there could not take one.
-        mounts = {
-            path: "--ro-bind"
+        mounts: dict[Path, Access] = {
+            path: "read"
             for path in read
             if path.exists()
             and (not _inside(path.parent, [*system, *read]) or _inside(path.resolve(), private_paths))
             and path not in system
         }
-        mounts |= dict.fromkeys(written, "--bind")
-        hidden = []
-        for private in private_paths:
-            for path in [*mounts, *system]:
+        mounts |= dict.fromkeys(written, "write")
+        for path in [*mounts, *system]:
+            for private in private_paths:
                 if private == path.resolve():
                     raise MedOmniError(
                         f"The recipe would see all of {private}. Put it in a folder of its own."
                     )
                 if private.is_relative_to(path.resolve()) and private.is_dir():
-                    hidden.append(path / private.relative_to(path.resolve()))
-        with tempfile.TemporaryDirectory(dir=self._workspace.scratch) as settings:
-            arguments = bubblewrap.isolation(self._program, Path(settings))
-            arguments += ["--tmpfs", "/tmp", "--tmpfs", "/dev/shm"]
-            for device in (path for pattern in _GPU_DEVICES for path in Path("/dev").glob(pattern)):
-                arguments += ["--dev-bind", str(device), str(device)]
-            # Parents come first, so that the workspace can be hidden in a folder, and an input shown in it.
-            for path in sorted({*mounts, *hidden}):
-                arguments += (
-                    [mounts[path], str(path), str(path)] if path in mounts else ["--tmpfs", str(path)]
-                )
-            yield arguments
+                    mounts[path / private.relative_to(path.resolve())] = "empty"
+        return mounts | {path: "device" for pattern in _GPU_DEVICES for path in Path("/dev").glob(pattern)}
+
+
+def _is_shown(mounts: Mapping[Path, Access], path: Path) -> bool:
+    shown = {place.resolve(): True for place in view.system_paths()}
+    shown |= {place.resolve(): access != "empty" for place, access in mounts.items()}
+    return next((shown[place] for place in (path, *path.parents) if place in shown), False)
 
 
 def _inside(path: Path, folders: Iterable[Path]) -> bool:

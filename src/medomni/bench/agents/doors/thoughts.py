@@ -6,14 +6,14 @@ _NAME = r"(?:\w{1,20}:)?(?:think|thinking|thoughts?|reasoning|reflection|scratch
 _SPELLINGS = (
     (rf"<{_NAME}(?: [^<>\n]{{0,80}})?>", rf"</{_NAME} ?>"),
     (rf"<\|{_NAME}\|>", rf"<\|/{_NAME}\|>"),
-    (rf"\[{_NAME}\]", rf"\[/{_NAME}\]"),
+    (r"\[think(?:ing)?\]", rf"\[/{_NAME}\]"),  # Any other word in brackets may be a heading.
     (rf"◁{_NAME}▷", rf"◁/{_NAME}▷"),
     (rf"<\|(?:begin_of|start)_{_NAME}\|>", rf"<\|end(?:_of)?_{_NAME}\|>"),
     (r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),
     (r"<\|channel\|>(?:analysis|commentary)", r"<\|channel\|>final|assistantfinal"),
     (r"<\|channel>thought", r"<channel\|>"),
     (r"<unused94>", r"<unused95>"),
-    (r"\AHere is my thought process:", r"Here is my response:(?<!\AHere is my response:)"),
+    (r"\AHere is my thought process:", r"Here is my response:"),
 )
 _OPENING, _CLOSING = ("|".join(marks) for marks in zip(*_SPELLINGS, strict=True))
 _MARK = re.compile(f"(?P<opening>{_OPENING})|{_CLOSING}", re.IGNORECASE)
