@@ -44,11 +44,17 @@ HBA1C = Target(name="hba1c", metric="mae", question="What was HbA1c, in %?")
         *("death,<number>\ndeath,0.3", "death,0.3\nThe baseline risk of death is 10%.", "death\t0.3"),
         *("Death risk: 25-35%\n\ndeath,0.3", "death,0.9\nNo.\nFinal answer: 0.3\nTake care."),
         *("death,0.3\nDeath: lactate 4.2 drives it.", "death,0.3\nFor the risk of death, 3 things matter."),
+        *("death 0.3", "## Death\n0.3", "<death>0.3</death>\n<confidence>0.9</confidence>"),
+        *(
+            "I estimate a 30% risk of death.",
+            "Risk of in-hospital death: 30%",
+            "[Analysis]\nFrail.\ndeath,0.3",
+        ),
         "death,0.3\nIn older cohorts:\nRisk: 0.9",
     ],
 )
 def test_a_reply_with_one_meaning_is_read(reply):
-    assert read_reply(reply, [DEATH]) == {"death": 0.3}
+    assert read_reply(final_text(reply), [DEATH]) == {"death": 0.3}
 
 
 @pytest.mark.parametrize(
@@ -64,6 +70,7 @@ def test_a_reply_with_one_meaning_is_read(reply):
             "death,yes",
         ),
         *("death,0.9\nNo.\ndeath,0.2 given the lactate\nBye.", "death,0.9\nNo.\nAnswer: 0.2 or 0.3"),
+        *(r"death: \leq 0.1", "death,0.3*2", r"death: \frac{0}{1}", "<lactate>0.3</lactate>"),
         *("death,0.2\ndeath,0.8", "death,0.2; death,0.8", '{"death": 0.2, "death": 0.8}', '{"death": true}'),
         *(
             '{"death": [0.2, 0.8]}',
@@ -89,6 +96,7 @@ def test_several_targets_and_their_scales():
         assert read_reply(reply, [DEATH, STAY]) == expected
     assert read_reply("hba1c,6.5%", [HBA1C]) == {"hba1c": 6.5}
     unclear = {"icu_days,48 hours": STAY, "icu_days,30%": STAY, "icu_days: 1,200": STAY, "grade,50%": GRADE}
+    unclear["ICU days: 2 days\nThat is so far.\nI cannot say more."] = STAY
     for reply, target in unclear.items():
         with pytest.raises(InvalidAnswer):
             read_reply(reply, [target])

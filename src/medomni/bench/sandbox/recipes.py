@@ -28,7 +28,7 @@ _PYTHON_PARTS = ("bin", "lib", "lib64", "include", "share", "pyvenv.cfg")
 _VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHASHSEED", "LD_LIBRARY_PATH", "LANG", "TZ")
 _VARIABLE_PREFIXES = ("LC_", "CUDA_", "NVIDIA_", "HIP_", "ROCR_", "NCCL_", "PYTORCH_", "XLA_", "OMP_")
 _CALL = """\
-python - {call} <<'END'
+python3 - {call} <<'END'
 import pickle, pkgutil, sys
 with open(sys.argv[1], "rb") as file:
     sys.path += pickle.load(file)

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer, NoAnswer
@@ -25,17 +26,18 @@ _VALUE = re.compile(
     r" ?(?P<unit>[^(]*?)(?: ?\((?P<remark>[^()]*)\))?\.?",
     re.IGNORECASE,
 )
-_MARKUP = re.compile(r"<\|\w+\|>|</?\w+>|\\[a-zA-Z]+|\\[()\[\]]?|[*`\"'“”${}]|(?<!\w)_+|_+(?!\w)")
+_MARKUP = re.compile(
+    r"(?:<\|\w+\|>|</?\w+>|\\(?:boxed|text\w*|math\w+|approx)|\\(?![a-zA-Z])[()\[\]]?"
+    r"|[*`\"'“”${}]|(?<!\w)_+|_+(?!\w))+"
+)
 _LIST_MARK = re.compile(r"^(?:[-+•>#|]+ ?|[0-9]{1,2}[.)] )+(?![0-9.])| ?\|$")
 _ANSWER_WORDS = r"answers?|predictions?|predicted|predict|estimated?|probability|risk|chance|likelihood"
 _LEAD_IN = re.compile(
-    rf"(?:(?:{_ANSWER_WORDS}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?)\b[ :(]*)*",
+    rf"(?:(?:{_ANSWER_WORDS}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?|in.hospital)\b[ :(]*)*",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(r"\b(final|answers?)\b", re.IGNORECASE)
-_QUALIFIERS = (
-    r"about|approximately|around|roughly|between|under|over|(?:less|more) than|at (?:least|most)|maybe"
-)
+_QUALIFIERS = "about|approximately|around|roughly|between|under|over|(?:less|more) than|at least|at most"
 _HEDGE = re.compile(
     r"\b(if|unless|otherwise|either|or|not|no|cannot|cant|wont|example|e\.g|would|baseline|average|draft)\b",
     re.IGNORECASE,
@@ -60,10 +62,10 @@ def read_reply(text: str, targets: Sequence[Target]) -> dict[str, float]:
         text = text[-MAX_SUBMISSION_BYTES:].partition("\n")[2]
     latest: dict[Target | None, list[Statement]] = {}
     for passage in _passages(text.replace("\r\n", "\n"), targets):
-        named = [_named(name, targets) for name, _ in passage]
-        latest |= {
-            target: [s for s, of in zip(passage, named, strict=True) if of == target] for target in named
-        }
+        stated: dict[Target | None, list[Statement]] = {}
+        for statement in dict.fromkeys(passage):
+            stated.setdefault(_named(statement[0], targets), []).append(statement)
+        latest |= stated
     return _complete(_agreed([one for found in latest.values() for one in found], targets), targets)
 
 
@@ -204,6 +206,9 @@ def _passages(text: str, targets: Sequence[Target]) -> Iterator[list[Statement]]
         at = end
     lines = [part if isinstance(part, list) else _bare(part) for part in (*parts, *text[at:].split("\n"))]
     lines = [line for line in lines if line and line not in ("json", "csv")]
+    for number, (heading, below) in enumerate(pairwise(list(lines))):
+        if isinstance(heading, str) and isinstance(below, str) and _named(heading.rstrip(":"), targets):
+            lines[number + 1] = f"{heading.rstrip(':')}: {below}" if _VALUE.fullmatch(below[:200]) else below
     passage: list[Statement] = []
     is_named = was_as_asked = False
     for number, line in enumerate(lines):
@@ -227,7 +232,14 @@ def _bare(line: str) -> str:
     """Without Markdown, LaTeX, tags and quotes. Of a long line, only the last sentence can be an answer."""
     if len(line) > _LONGEST_LINE:
         line = line[-_LONGEST_LINE:].partition(". ")[2]
-    return _LIST_MARK.sub("", " ".join(_MARKUP.sub("", line).strip().replace("\t", ": ").split()))
+    line = re.sub(r"<(\w+)>([^<>]*)</\1>", r"\1: \2 ", line.replace("\uff1a", ":").replace("\uff0c", ","))
+    # Between digits a mark is no markup, and taking it out would make a new number.
+    line = _MARKUP.sub(lambda mark: " " * _parts_digits(line, mark), line)
+    return _LIST_MARK.sub("", " ".join(line.strip().replace("\t", ": ").split()))
+
+
+def _parts_digits(line: str, mark: re.Match[str]) -> bool:
+    return line[: mark.start()][-1:].isdigit() and line[mark.end() :][:1].isdigit()
 
 
 def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Iterator[Statement]:
@@ -235,6 +247,13 @@ def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Ite
     spellings = {re.escape(_plain(target.name)).replace(r"\ ", "[ _-]") for target in targets}
     names = "|".join(sorted(spellings, key=len, reverse=True))
     pair = rf"(?<![\w-])({names})(?: probability| risk)?\)? ?(,|:|=|;|\||->|→|≈| - | is | at | as ) ?"
+    if spaced := re.fullmatch(rf"({names}) ([0-9.]+ ?%?)", line, re.IGNORECASE):
+        line = f"{spaced[1]}: {spaced[2]}"
+    line = re.sub(
+        rf"(?i)(?<![0-9.])([0-9.]+ ?%?) (?:probability|risk|chance) of ({names})\.?$",
+        r"risk of \2 is \1",
+        line,
+    )
     value_ahead = rf"(?=(?:{_QUALIFIERS})?[-+\u2212~≈<>≤≥. ]*[0-9])"
     before, *rest = re.split(pair + value_ahead, line, flags=re.IGNORECASE)
     sentence = re.split(r"[.!?] ", before)[-1]
@@ -247,7 +266,9 @@ def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Ite
     for name, separator, written in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         value = re.sub(r"[,;|]? ?(\band )?$", "", written, count=1)
         value = re.sub(r"(?<=[0-9%])(?:\. | [-\u2013—#|] )([^0-9()]*)$", r" (\1)", value)
-        if (target := _named(name, targets)) and _may_be_an_answer(value, target, is_closing):
+        if (target := _named(name, targets)) and _may_be_an_answer(
+            value, target, is_closing or separator == ","
+        ):
             has_one_meaning = is_clear and not (separator == "," and "," in value.partition("(")[0])
             # In doubt, the whole line: it is no number, so an earlier answer cannot stand in its place.
             yield name, value if has_one_meaning else line
@@ -259,7 +280,7 @@ def _calls_it_an_answer(words: str) -> bool:
 
 def _may_be_an_answer(value: str, target: Target, is_closing: bool) -> bool:
     """Amid the reasoning, a number with words or a unit after it more likely quotes the record."""
-    if not re.search(r"[^\W\d]{3}", re.sub(rf"\b({_QUALIFIERS}|and)\b|\(.*", "", value)):
+    if not re.search(r"[^\W\d]{2}", re.sub(rf"\b({_QUALIFIERS}|and)\b|\(.*", "", value)):
         return True
     if target.kind == "binary":
         return bool(re.search(r"^\D*(0?\.[0-9]|[0-9.]+ ?(%|per ?cent))", value))
