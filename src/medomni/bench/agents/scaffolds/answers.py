@@ -33,7 +33,8 @@ _MARKUP = re.compile(
 _LIST_MARK = re.compile(r"^(?:[-+•>#|]+ ?|[0-9]{1,2}[.)] )+(?![0-9.])| ?\|$")
 _ANSWER_WORDS = r"answers?|predictions?|predicted|predict|estimated?|probability|risk|chance|likelihood"
 _LEAD_IN = re.compile(
-    rf"(?:(?:{_ANSWER_WORDS}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?|in.hospital)\b[ :(]*)*",
+    rf"(?:(?:{_ANSWER_WORDS}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?"
+    r"|in.hospital)\b[ :(]*)*",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(r"\b(final|answers?)\b", re.IGNORECASE)
