@@ -3,14 +3,15 @@
 import shutil
 
 import pytest
-from PIL import Image
 
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.standing import can_build_again, change_since_build, open_current, with_present_policy
+from medomni.studio.build import builder
 from tests.clinic import TASK
+from tests.studio.build.test_leak_proofs import ECG, add_recordings
 
 
 def current(clinic):
@@ -62,25 +63,25 @@ def test_only_a_change_of_the_data_outdates_a_build(clinic, whose):
     assert clinic.build(training=True).manifest == current(clinic).manifest
 
 
-def test_a_replaced_image_outdates_a_build(clinic):
-    table = """
-  images:
-    tree: images/{id}.png
-    events: [{code: FILE//cxr-radiograph-2d, known: admitted, file: {}}]
-    lookups: [{table: stays, columns: admitted}]
-"""
-    clinic.edit("package.yaml", "\n  labs:\n", table + "  labs:\n")
-    (clinic.path / "images").mkdir()
-    clinic.edit("template.yaml", '"*"', '"*", families: cxr-radiograph-2d')
-    picture = Image.linear_gradient("L").resize((512, 512))
-    for stay in clinic.stays:
-        picture.save(clinic.path / f"images/{stay['id']}.png")
-    shown = clinic.path / f"images/{clinic.build().anchors['subject'][0]}.png"
-    picture.save(shown)
+def test_replaced_signals_outdate_a_build(clinic):
+    add_recordings(clinic, clinic.stays[:6])
+    clinic.edit("n10.yaml", "select: {n: 10}", f"converts: {ECG}\nselect: {{n: all, balance: false}}")
+    assert sorted(clinic.build().anchors["subject"]) == [stay["id"] for stay in clinic.stays[:6]]
+    first, second, *_ = sorted(clinic.path.glob("ecg/*/*.dat"))
+    first.touch()
     assert current(clinic)
-    picture.rotate(90).save(shown)
+    first.write_bytes(second.read_bytes())
     with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
         current(clinic)
+
+
+def test_an_earlier_builders_task_is_built_again_if_it_can_be(clinic, monkeypatch):
+    clinic.build()
+    monkeypatch.setattr(builder, "BUILDER_VERSION", "next")
+    with pytest.raises(MedOmniError, match="the way that MedOmni builds"):
+        current(clinic)
+    shutil.rmtree(clinic.path)
+    assert current(clinic)
 
 
 def test_a_task_runs_without_its_source(clinic):

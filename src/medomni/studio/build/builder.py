@@ -82,12 +82,14 @@ class RecipeBuilder:
 
     def has_source(self, built: BuiltTask) -> bool:
         source = self._source(built.name, built.content.dataset)
+        if source.is_dummy and not _is_of_this_builder(built):
+            return False  # Dummy data is made anew by each release.
         return is_defined(self._workspace, built.name) and source.copy is not None
 
     def change_since(self, built: BuiltTask) -> str | None:
         """What is not on this machine counts as unchanged, so a task that was moved still runs."""
         source, then = self._source(built.name, built.content.dataset), built.manifest.origin
-        if then is None or built.manifest.builder_version != BUILDER_VERSION:
+        if then is None or not _is_of_this_builder(built):
             return "the way that MedOmni builds tasks" if self.has_source(built) else None
         if not is_defined(self._workspace, built.name):
             return None
@@ -135,6 +137,10 @@ class RecipeBuilder:
             tempfile.TemporaryDirectory(dir=self._workspace.tasks, prefix=".") as scratch,
         ):
             yield _Draft(self._workspace, task, table, Path(scratch), faults)
+
+
+def _is_of_this_builder(built: BuiltTask) -> bool:
+    return built.manifest.builder_version == BUILDER_VERSION
 
 
 def _with_earlier_arms(wanted: Sequence[Arm], previous: Sequence[BuiltArm], task: CompiledTask) -> list[Arm]:

@@ -26,6 +26,13 @@ def is_defined(workspace: Workspace, task: str) -> bool:
     return bool(list_content(workspace, f"datasets/*/tasks/{template}/cohorts/{cohort}.yaml", str))
 
 
+def _files_of(copy: Copy) -> list[Path]:
+    """With all that lies beside a recording, since its header and its signals can be several files."""
+    trees = [name for name, table in copy.package.config.tables.items() if table.tree]
+    folders = {path.parent for name in trees for path in copy.layout.files.get(name, ())}
+    return [*copy.layout.paths, *(path for folder in folders for path in folder.iterdir() if path.is_file())]
+
+
 @dataclass(frozen=True)
 class Source:
     """A dataset, of which this machine may have the package, the copy, both or neither. No row is read."""
@@ -46,7 +53,7 @@ class Source:
             return Copy(package, DatasetCopy(path=self.workspace.home)) if package else None, []
         try:
             copy = open_copy(self.workspace, self.dataset, None)
-            return copy, copy.layout.paths if isinstance(copy, Copy) else copy.files
+            return copy, _files_of(copy) if isinstance(copy, Copy) else copy.files
         except MedOmniError:  # It is not connected, or its files are gone.
             return None, []
 
