@@ -137,7 +137,7 @@ class Columns:
 def _summarise(windows: Windows, summary: FeatureSummary, now: Ints) -> Floats:
     if summary == "count":
         return windows.count().astype(np.float64)
-    if summary == "hours_since" or summary in AGE_SUMMARIES:
+    if summary in ("hours_since", "years", "age"):
         last = windows.last_time()
         if summary == "years":
             return age_in_years(np.where(last > EARLIEST, last, NO_TIME), now)

@@ -11,10 +11,8 @@ from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import filled_columns, read_labels
-from medomni.core.splits import HELD_OUT, TRAIN, TUNING, by_hash
+from medomni.core.splits import HELD_OUT, TRAIN, TUNING, train_or_tuning
 from medomni.core.targets import kind_of
-
-_LEARNING_SIDES = {TUNING: 0.2, TRAIN: 1}  # For the anchors of other folds.
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Folds:
             return self.rows
         answers = self.task.anchor_answers[self.target.name].alias("answer")
         lent = self.task.anchors.select("fold", answers, subject_id="anchor")
-        lent = lent.with_columns(side=by_hash(self.task.anchors["person"], _LEARNING_SIDES, "tuning"))
+        lent = lent.with_columns(side=train_or_tuning(self.task.anchors["person"]))
         lent = lent.filter(pl.col("fold").ne_missing(fold)).drop("fold")
         column = kind_of(self.target).label_column
         rows = self.rows.join(lent, on="subject_id", how="left", maintain_order="left")
