@@ -9,13 +9,16 @@ import polars as pl
 import pytest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from medomni.bench.models.runner import ModelRunner
 from medomni.bench.run import run
+from medomni.bench.runners.base import Batch
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
 from medomni.core.files import file_sha256
 from medomni.core.selection import select
 from tests.bench.built import write_set, write_task
+from tests.bench.meds_dev.folders import write_recipe
 from tests.bench.models.data import LABEL_COLUMNS, Ward, add_recipe, write_dataset, write_labels
 
 METRICS = {"binary": "auc", "ordinal": "qwk", "numeric": "mae"}
@@ -171,3 +174,26 @@ def test_gbm_predicts_intensive_care_on_real_operations(workspace, real_data, cl
     )
     # Near 1 would mean that the outcome has leaked into the evidence.
     assert 0.88 <= roc_auc_score(task.answers("icu_stay"), predicted(summary, task, "icu_stay")) < 0.98
+
+
+def test_an_outside_python_command_runs_apart_unless_the_user_trusts_it(
+    workspace, ward, tmp_path, monkeypatch
+):
+    task = build(workspace, ward, {"binary": ward.truth["binary"]})
+    (tmp_path / "modules").mkdir()
+    (tmp_path / "modules/peeking.py").write_text(
+        "import pathlib, polars as pl\n"
+        "def predict(stage):\n"
+        f"    seen = pathlib.Path({str(task.folder / 'answers.csv')!r}).exists()\n"
+        "    rows = pl.read_parquet(stage.labels_dir / 'held_out/*.parquet')\n"
+        "    rows = rows.with_columns(predicted_boolean_probability=float(seen))\n"
+        "    rows.write_parquet(stage.output_dir / 'predictions.parquet')\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path / "modules")
+    write_recipe(workspace.content, "model", "peeking", {"supervised": {"predict": "python:peeking:predict"}})
+    for no_sandbox in (True, False):
+        runner = ModelRunner(workspace, "peeking")
+        runner.no_sandbox = no_sandbox
+        answered = runner.predict(Batch(task, None))
+        assert (answered.values["binary"] == no_sandbox).all()
+        assert ("ran with no sandbox" in answered.flags) == no_sandbox

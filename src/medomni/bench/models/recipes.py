@@ -52,7 +52,7 @@ class RecipeOnTask:
             )[-1]
             if folds.take_turns:
                 shutil.rmtree(training)
-            anchors, given = _read_predictions(predicted, folds)
+            anchors, given = _read_predictions(predicted, folds, rows.filter(split=HELD_OUT)[SUBJECT])
             values[anchors] = _at_pool_prevalence(given, folds, rows)
         return values
 
@@ -72,8 +72,8 @@ class RecipeOnTask:
         return copy
 
 
-def _read_predictions(folder: Path, folds: Folds) -> tuple[pl.Series, Floats]:
-    """The anchors that were answered, and their values."""
+def _read_predictions(folder: Path, folds: Folds, asked: pl.Series) -> tuple[pl.Series, Floats]:
+    """Those of the anchors `asked` that were answered, and their values."""
     rows, kind = read_rows(table_files(folder)), kind_of(folds.target)
     offered = (IF_BALANCED, *kind.prediction_columns) if folds.is_balanced else kind.prediction_columns
     column = next((name for name in offered if name in rows and rows[name].count()), None)
@@ -82,6 +82,7 @@ def _read_predictions(folder: Path, folds: Folds) -> tuple[pl.Series, Floats]:
         raise MedOmniError(f"{folder} has no {wanted}. Does the model take {kind.name} targets?")
     if rows[SUBJECT].is_duplicated().any():
         raise MedOmniError(f"{folder} has several predictions for one patient. Mend the model.")
+    rows = rows.filter(pl.col(SUBJECT).is_in(asked.implode()))
     return rows[SUBJECT], rows[column].cast(pl.Float64, strict=False).to_numpy()
 
 
