@@ -64,7 +64,7 @@ def test_folds_that_differ_in_prevalence_get_the_same_level_of_risk(workspace, w
     truth = np.random.default_rng(0).random(N) < np.array([0.1, 0.3, 0.6])[FOLD]
     events = ward.events.filter(code="UNIT").with_columns(text_value=pl.lit("the same"))
     risks = ModelRunner(workspace, model).predict(folded(workspace, events, truth)).values["death"]
-    assert risks == pytest.approx(truth.mean())
+    assert np.unique(risks) == pytest.approx([truth.mean()])
 
 
 def test_a_model_that_one_feature_beats_is_flagged(workspace, ward, monkeypatch):
@@ -87,7 +87,7 @@ def test_an_outside_recipe_gets_each_fold_with_only_the_others_answers(workspace
         "events = pl.read_parquet(dataset / 'data/held_out/*.parquet')\n"
         "assert set(events['subject_id']) == set(rows['subject_id']) and learned.height == 200\n"
         "assert not any(dataset.parents[2].rglob('predictions.parquet'))\n"
-        "odd = pl.col('boolean_value') * 1e-6\n"
+        "learned, odd = pl.read_parquet(labels / 'train/*'), pl.col('boolean_value') * 1e-6\n"
         "rows = rows.with_columns(predicted_boolean_probability=learned['boolean_value'].mean() + odd)",
     )
     truth = np.random.default_rng(0).random(N) < np.array([0.1, 0.3, 0.6])[FOLD]

@@ -176,9 +176,7 @@ def test_gbm_predicts_intensive_care_on_real_operations(workspace, real_data, cl
     assert 0.88 <= roc_auc_score(task.answers("icu_stay"), predicted(summary, task, "icu_stay")) < 0.98
 
 
-def test_an_outside_python_command_runs_apart_unless_the_user_trusts_it(
-    workspace, ward, tmp_path, monkeypatch
-):
+def test_an_outside_python_command_is_confined_unless_trusted(workspace, ward, tmp_path, monkeypatch):
     task = build(workspace, ward, {"binary": ward.truth["binary"]})
     (tmp_path / "modules").mkdir()
     (tmp_path / "modules/peeking.py").write_text(

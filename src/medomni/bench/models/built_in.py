@@ -59,6 +59,7 @@ def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[
             if folds.take_turns:
                 trained = fit(None, "train")
 
+    values = folds.pooled(values)
     title = f"{model} on {task.name}, {target.name}."
     if seed == 0:
         leading = "; ".join(str(row["feature"]) for row in leading_features(trained.saved, 3)) or "none"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medomni.bench.models.objectives import require_enough
@@ -13,6 +14,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import filled_columns, read_labels
 from medomni.core.splits import HELD_OUT, TRAIN, TUNING, train_or_tuning
 from medomni.core.targets import kind_of
+from medomni.core.timeline.series import Floats
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ class Folds:
         if not (classes and counts and (self.take_turns or (content.balanced_on and not content.split))):
             return None
         return {label: count / sum(counts) for label, count in zip(classes, counts, strict=True)}
+
+    def pooled(self, values: Floats) -> Floats:
+        """All folds' predictions. Risks are rounded, so that an error of rounding cannot rank equal ones."""
+        is_levelled = self.take_turns and self.target.kind == "binary"
+        return np.round(values, 9) if is_levelled else values
 
     @property
     def is_balanced(self) -> bool:

@@ -16,7 +16,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, folder_sha256
 from medomni.core.meds.tables import KEY, SUBJECT, read_rows, table_files
 from medomni.core.meds.writing import copy_with_splits
-from medomni.core.splits import HELD_OUT
+from medomni.core.splits import HELD_OUT, TRAIN, TUNING
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats
 from medomni.core.workspace import Workspace
@@ -54,7 +54,7 @@ class RecipeOnTask:
                 shutil.rmtree(training)
             anchors, given = _read_predictions(predicted, folds, rows.filter(split=HELD_OUT)[SUBJECT])
             values[anchors] = _at_pool_prevalence(given, folds, rows)
-        return values
+        return folds.pooled(values)
 
     def _copy(self, folds: Folds) -> Path:
         """The original lies beside the answers, and must not be changed."""
@@ -90,6 +90,8 @@ def _at_pool_prevalence(given: Floats, folds: Folds, rows: pl.DataFrame) -> Floa
     """Undo what the cohort, or this fold, took from the share of cases that the recipe learned."""
     if folds.target.kind != "binary" or not (shares := folds.pool_shares):
         return given
-    learned = rows.filter(pl.col("split") != HELD_OUT)[kind_of(folds.target).label_column].to_numpy().mean()
+    # Between folds even a small error reorders patients, so count only the split that recipes fit to.
+    sides = [TRAIN] if folds.take_turns else [TRAIN, TUNING]
+    learned = rows.filter(pl.col("split").is_in(sides))[kind_of(folds.target).label_column].to_numpy().mean()
     moved = shift_odds(given.clip(0, 1), float(learned), shares[1])
     return np.where(given == given.clip(0, 1), moved, given)  # What is no probability stays a failure.
