@@ -21,19 +21,6 @@ from tests.bench.models.data import START, Ward, write_labels
 from tests.capped import capped
 
 
-@pytest.fixture(scope="module")
-def ward():
-    return Ward(450)
-
-
-@pytest.fixture(scope="module")
-def trained(ward, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    dataset, labels = ward.write(folder)
-    training.train("logistic", dataset, labels, folder / "model")
-    return folder / "model", dataset, labels
-
-
 def write_persons(dataset, persons):
     table = pl.DataFrame({"subject_id": list(persons), "person_id": list(persons.values())})
     table.write_parquet(dataset / "metadata/persons.parquet")

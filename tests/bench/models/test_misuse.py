@@ -15,19 +15,6 @@ from medomni.core.errors import MedOmniError
 from tests.bench.models.data import START, Ward, events_table, write_dataset, write_labels
 
 
-@pytest.fixture(scope="module")
-def ward():
-    return Ward(450)
-
-
-@pytest.fixture(scope="module")
-def trained(ward, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    dataset, labels = ward.write(folder)
-    training.train("logistic", dataset, labels, folder / "model")
-    return folder / "model", dataset, labels
-
-
 @pytest.mark.parametrize("split", ["train", "all"])
 def test_training_samples_are_refused_or_flagged_even_after_a_rewrite_as_csv(tmp_path, trained, split):
     with pytest.raises(MedOmniError, match=r"about 100% of those .* --allow-training-split"):

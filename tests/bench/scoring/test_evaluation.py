@@ -141,7 +141,7 @@ def first_row(name, value):
         (lambda rows: pl.concat([rows, rows.head(2)]), "2 of 402 rows have a duplicate"),
         (lambda rows: rows.rename({"subject_id": "Subject_ID"}), "Did you mean 'Subject_ID'"),
         (lambda rows: rows.drop(CLASS, PROBABILITY), f"no column {CLASS} or"),
-        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "is String"),
+        (lambda rows: rows.with_columns(pl.lit("high").alias(PROBABILITY)), "cannot be read in row 1 "),
         (lambda rows: rows.drop(TRUTH), "Add labels_dir="),
         (lambda rows: rows.clear(), "no rows"),
     ],

@@ -29,7 +29,7 @@ BIG = 2**62 + 1
         ROWS.to_pandas().to_csv(),
         ROWS.to_pandas().to_csv(sep=";", decimal=",", index=False),
         ROWS.to_pandas().to_csv(sep="\t", lineterminator="\r\n"),
-        f"\ufeff{HEADER.upper()}\n{BIG}, 2150-01-02 08:30, TRUE, 0.125\n7.0, 2150-02-01, FALSE, 1E-05\n\n",
+        f"\ufeff{HEADER.upper()}\n{BIG}, 2150-01-02 08:30, TRUE, 0.125\n7.0, 2150-02-01, FALSE, 1E-05\n,,,\n",
         f'{HEADER}\n"{BIG}",2150-01-02T08:30:00Z,1,.125\n"7",2150-02-01T01:00:00+01:00,0,0.00001\n',
     ],
 )
@@ -41,7 +41,7 @@ def test_predictions_saved_as_csv_equal_the_table(tmp_path, text):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("1,01/02/2150 08:00,true,0.5", "prediction_time .* Write times such as"),
+        ("1,01/02/2150 08:00,true,0.5", "prediction_time .* row 2 .* Write times such as"),
         ("4.61169E+18,2150-01-02,true,0.5", "subject_id .* Write whole numbers"),
         ("1,2150-01-02,perhaps,0.5", f"{TRUTH} .* Write numbers"),
         ("1,2150-01-02,true,NA", f"no {PROBABILITY}"),

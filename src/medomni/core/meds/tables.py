@@ -33,6 +33,7 @@ def read_table(path: Path, types: Mapping[str, pl.DataType], optional: Collectio
     """The columns of `types`, in those types, from Parquet or from a table that a user saved."""
     if path.suffix.lower() in _AS_USERS_SAVE:
         table = readers.read_table(path, [name for name in types if name not in optional])
+        table = table.remove(pl.all_horizontal(pl.all().is_null()))
     else:
         table = _read_parquet(path, types)
     _require_columns(path, table.columns, [name for name in types if name not in optional])
@@ -58,22 +59,24 @@ def _require_columns(path: Path, present: Collection[str], needed: Collection[st
 
 
 def _typed(column: pl.Series, kind: pl.DataType, path: Path) -> pl.Series:
+    """An error names the row and not the value, which is a patient's."""
     try:
         if column.dtype == pl.String and kind != pl.String:
             typed = _from_text(trimmed(column), kind)
-            is_whole = not unread(column, typed).any()
+            wrong = unread(column, typed)
         else:
             typed = column.cast(kind)
-            is_whole = not (kind.is_integer() and column.dtype.is_float()) or (typed == column).all()
-        if is_whole:
+            if not (kind.is_integer() and column.dtype.is_float()):
+                return typed
+            wrong = typed != column
+        if not wrong.any():
             return typed
+        fault = f"cannot be read in row {wrong.arg_true()[0] + 1:,} of the data"
     except pl.exceptions.PolarsError:
-        pass  # Its message would quote a patient's value.
+        fault = f"is {column.dtype}, and cannot be read as {kind}"
     form = "whole numbers" if kind.is_integer() else "numbers, or true and false"
     form = "times such as 2150-01-31 08:00:00" if kind.is_temporal() else form
-    raise MedOmniError(
-        f"{path}: {column.name} is {column.dtype} and not all of it can be read. Write {form}."
-    )
+    raise MedOmniError(f"{path}: {column.name} {fault}. Write {form}.")
 
 
 def _from_text(text: pl.Series, kind: pl.DataType) -> pl.Series:
