@@ -113,14 +113,14 @@ import signal, time
 from medomni.core.cli.root import main
 from medomni.core.loading.sources import TableSource
 
-def endless(source, finite=TableSource.batches):
+def endless(source, finite=TableSource.marked_batches):
     yield from finite(source)
     while source.files[0].stem == "labs":
         print("reading", flush=True)
         time.sleep(0.1)
         yield source.empty()
 
-TableSource.batches = endless
+TableSource.marked_batches = endless
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 main(["studio", "data", "load", "clinic"])
 """

@@ -44,7 +44,11 @@ def test_a_table_as_saved(tmp_path, data):
         (b"7,1,5,y\n8,x,y\n", "row 5002, has 4 columns and the header has 3: '7,1,5,y'"),
         (b"7,y\n8,x,y\n", "row 5002, has 2 columns"),
         (b"7,1", "row 5002, has 2 columns.*cut short"),
-        (b'7,x,"y\n8,x,y\n', "quote that is never closed"),
+        (b'7,x,"y\nz\n', "quote that is never closed"),
+        (b'7,x,"y\n8,x,y\n', "row 5,002, opens a quote"),
+        (b'7,x,"y\r\n8,x,y\r\n9,x,1" tall\r\n', "row 5,002, opens a quote"),
+        (b'7,"x,y\n8,1" tall,y\n', "row 5,002, opens a quote"),
+        (b'"7,x,y\n8,x,y\n9",x,y\n', "row 5,002, opens a quote"),
         (b"7,\xe9,y\n", "Save it as CSV UTF-8"),
     ],
 )

@@ -13,10 +13,8 @@ def events(clinic):
     return load_dataset(clinic.workspace, "clinic").scan().collect().sort("subject_id", maintain_order=True)
 
 
-def problems(clinic, table):
-    return next(
-        t.problems for t in load_dataset(clinic.workspace, "clinic").report.tables if t.table == table
-    )
+def account(clinic, table):
+    return next(t for t in load_dataset(clinic.workspace, "clinic").report.tables if t.table == table)
 
 
 def resave(clinic, change):
@@ -95,7 +93,7 @@ def test_what_is_dropped_is_counted(clinic):
     clinic.save()
     assert len(events(clinic)) == before - 3
     assert ">89" in events(clinic)["text_value"]
-    assert sorted(problems(clinic, "labs").values()) == [1, 1, 1]
+    assert account(clinic, "labs").dropped == {"unreadable_time": 1, "no_time": 1, "unlisted_subject": 1}
 
 
 def test_a_missing_optional_table_is_reported(clinic, cli):
@@ -124,6 +122,7 @@ def test_a_broken_table_is_named(clinic, change, message):
 @pytest.mark.parametrize("name", ["labs.csv.gz", "labs.parquet"])
 def test_a_file_cut_short_is_refused(clinic, name):
     path, rows = clinic.path / name, pl.DataFrame(clinic.labs * 200)
+    (clinic.path / "labs.csv").unlink()
     path.write_bytes(gzip.compress(rows.write_csv().encode())) if name.endswith("gz") else rows.write_parquet(
         path
     )
@@ -160,7 +159,9 @@ def test_ids_that_are_not_numbers_work_and_can_be_traced_back(clinic):
     assert len(clinic.build().content.atoms) == 10
 
 
-@pytest.mark.parametrize(("written", "cause"), [("7.00001E+06", "holds '7.00001E"), (r"P\1", "No row of")])
+@pytest.mark.parametrize(
+    ("written", "cause"), [("7.00001E+06", "holds '7.00001E"), (r"P\1", "subject that is not listed")]
+)
 def test_ids_that_are_rounded_or_written_another_way_are_refused(clinic, written, cause):
     resave(clinic, lambda text: re.sub(r"(?m)^(\d+)", written, text))
     with pytest.raises(MedOmniError, match=cause):

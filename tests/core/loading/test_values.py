@@ -21,7 +21,8 @@ def test_times_as_programs_write_them():
         day_end: "2020-03-04|20200304|04-Mar-2020|04MAR2020|04/03/2020",
         datetime(2020, 3, 5): "2020-03-04 24:00",
         datetime(2020, 7, 4, 16, 50): "2020-07-04T14:50Z",
-        None: "04/03/20|20-03-04 16:50:00|43894.7|2020034|2020|2020-02-30|2020-03-04 16:50 EST|NA|0000-00-00",
+        None: "04/03/20|20-03-04 16:50:00|43894.7|2020034|2020|2020-02-30|2020-03-04 16:50 EST|NA",
+        datetime.min: "0000-00-00|0001-01-01 00:00:00|01/01/0001",
     }
     expected = {text: time for time, texts in meaning.items() for text in texts.split("|")}
     assert dict(zip(expected, TIMES.read(pl.Series(list(expected)), "x"), strict=True)) == expected
@@ -49,7 +50,10 @@ def test_one_date_that_belies_the_order_stops_the_load():
         (False, "1,234|2,5|1.234|0,125", [1.234, 2.5, None, 0.125]),
         (True, "1,015|250.000|1,5E+03", [1.015, None, 1500]),
         (True, "250.000|3", [None, 3]),
-        (True, "1.015|2.5|1,234", [1.015, 2.5, None]),
+        (True, "1.015|2.5|3.5|1,234", [1.015, 2.5, 3.5, None]),
+        (True, "1.500|1.500|2.5", [None, None, 2.5]),
+        (False, "1,500|1,500|500|2,5", [None, None, 500, 2.5]),
+        (False, "TRUE|false| True |yes", [1, 0, 1, None]),
     ],
 )
 def test_a_mark_is_never_taken_for_the_other(semicolons, written, meant):

@@ -8,6 +8,7 @@ from pydantic import Field
 from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
 
+BIRTH = "MEDS_BIRTH"
 # A value that is only a bound has no number, and a text that starts like `<0.01`. Groups: operator, number.
 BOUND = r"^(<=|>=|<|>) ?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:$|[^\d,.]|\.(?:\D|$))"
 
@@ -26,6 +27,7 @@ Cause = Literal[
     "placeholder_time",
     "no_time",
     "impossible_birth",
+    "doubtful_death",
     "impossible_value",
     "other_unit",
 ]
@@ -33,7 +35,7 @@ CAUSES: dict[Cause, str] = {
     "blank": "an empty row",
     "no_rule": "no rule that applies",
     "no_answer": "a code for no answer",
-    "not_yet": "no time, as it has not happened or ended",
+    "not_yet": "what has not happened or ended",
     "after_death": "a visit that began after the death",
     "no_subject": "no readable subject",
     "unlisted_subject": "a subject that is not listed",
@@ -44,6 +46,7 @@ CAUSES: dict[Cause, str] = {
     "placeholder_time": "a placeholder for a date",
     "no_time": "no time",
     "impossible_birth": "a birth that the subject's other times rule out",
+    "doubtful_death": "a death long before another visit",
     "impossible_value": "a value outside its possible range",
     "other_unit": "a value in another unit",
 }
@@ -101,7 +104,7 @@ def report_lines(report: LoadReport) -> list[str]:
     if all(table.loaded is not None for table in read):
         loaded, dropped = sum(t.loaded or 0 for t in read), sum(sum(t.dropped.values()) for t in read)
         duplicates = sum(table.duplicates for table in read)
-        lines[0] += f", {loaded:,} loaded, {dropped:,} dropped, {duplicates:,} exact duplicates"
+        lines[0] += f", {loaded:,} loaded, {dropped:,} dropped, {duplicates:,} duplicates"
     lines[0] += "."
     for table in read:
         for cause, count in table.dropped.items():

@@ -8,29 +8,32 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.contracts.dataset import Table
+from medomni.core.contracts.event_table import Cause
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.differences import table_states
 from medomni.core.loading.editions import recognise
+from medomni.core.loading.habits import Habits
 from medomni.core.loading.layout import Layout, locate
 from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
-from medomni.core.loading.values import FIRST_HASHED_ID, read_ids
+from medomni.core.loading.values import FIRST_HASHED_ID, folded_ids, read_ids
 from medomni.core.storage.cells import trimmed
-from medomni.core.storage.readers import read_batches, read_header
+from medomni.core.storage.readers import read_batches
 
 
 @dataclass(frozen=True)
 class Copy:
     package: Package
     settings: DatasetCopy
+    habits: Mapping[str, Habits] | None = None  # By table, once a load has read and accepted all its rows.
 
     @cached_property
     def layout(self) -> Layout:
-        return locate(self.package, self.settings.path)
+        return locate(self.package, self.settings.path, self.settings.spelling_over(self.package.config))
 
     @property
     def delays(self) -> dict[str, str]:
@@ -38,6 +41,12 @@ class Copy:
         for name in self.settings.delays.keys() - own.keys():
             raise unknown(f"delay of {self.package.name}", name, own)
         return own | self.settings.delays
+
+    @property
+    def expected(self) -> dict[str, tuple[Cause, ...]]:
+        """For each table, the causes of doubt that are normal in it."""
+        tables, more = self.package.config.tables, self.settings.expect
+        return {name: tuple(sorted({*table.expect, *more.get(name, ())})) for name, table in tables.items()}
 
     @property
     def rules(self) -> Mapping[str, object]:
@@ -48,10 +57,21 @@ class Copy:
             "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}),
         }
 
+    def with_habits(self, habits: Mapping[str, Habits]) -> "Copy":
+        """The same copy, of which any few rows are read as the whole load read them."""
+        other = replace(self)
+        other.__dict__.update(self.__dict__, habits=habits)
+        return other
+
     def with_tables(self, tables: dict[str, Table], folder: Path) -> "Copy":
-        """A copy whose patient tables are these, in `folder`, and whose dictionaries are still this one's."""
+        """A copy whose patient tables are these, in `folder`, and whose dictionaries are still this one's.
+
+        They hold rows that were already read, so their times are taken as they are.
+        """
         config = self.package.config.model_copy(update={"tables": tables, "editions": ()})
-        other = Copy(replace(self.package, config=config), self.settings.model_copy(update={"path": folder}))
+        other = Copy(
+            replace(self.package, config=config), self.settings.model_copy(update={"path": folder}), {}
+        )
         files = self.layout.files | {
             name: [folder / f"{table.file[0]}.parquet"] for name, table in tables.items()
         }
@@ -59,7 +79,8 @@ class Copy:
         return other
 
     def source(self, name: str) -> TableSource:
-        return TableSource.of(self.package, name, self.layout, self.settings)
+        source = TableSource.of(self.package, name, self.layout, self.settings)
+        return replace(source, habits=(self.habits or {}).get(name, Habits()))
 
     def table_states(self) -> dict[str, str]:
         """For each table, `found` or why not, and how its files differ from the package's layout."""
@@ -70,6 +91,9 @@ class Copy:
         classes = {c for t in self.package.config.tables.values() if t.tally for c in t.tally.classes}
         for name in self.settings.classes.keys() - classes:
             raise unknown(f"class of {self.package.name}", name, classes)
+        for name in self.settings.expect.keys() - self.package.config.tables.keys():
+            if self.habits is None:
+                raise unknown(f"table of {self.package.name}", name, self.package.config.tables)
         if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
             raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()
@@ -84,7 +108,7 @@ class Copy:
         person = pl.coalesce(config.person, -subject) if config.person else subject
         batches = [
             batch.select(subject_id=subject, person_id=person)
-            for batch in (source.empty(), *source.batches())
+            for batch in (source.empty(), *source.marked_batches())
         ]
         subjects = pl.concat(batches).drop_nulls().unique("subject_id", keep="first").sort("subject_id")
         if subjects.is_empty():
@@ -98,7 +122,9 @@ class Copy:
         written = [
             batch[source.subject]
             for path in (source.files if source.source.file else ())
-            for batch in read_batches(path, read_header(path, source.required), [source.subject])
+            for batch in read_batches(
+                path, source.header(path), [source.subject], plain_tabs=source.source.plain_tabs
+            )
             if batch[source.subject].dtype == pl.String
         ]
         texts = trimmed(pl.concat([pl.Series(dtype=pl.String), *written])).unique().sort()
@@ -118,6 +144,13 @@ class Copy:
                 f"{path} lists both {same[0]!r} and {same[1]!r}, which are one number. If they are one "
                 "subject, write them alike; if not, put a letter before every id, in every table."
             )
+
+    @cached_property
+    def subjects_by_folded_id(self) -> dict[str, int]:
+        """For finding whose row it is, where an id is written in another way."""
+        ids = self._ids_as_written
+        folded = ids.select("subject_id", folded=folded_ids(ids["source_id"])).unique()
+        return dict(folded.unique("folded", keep="none").select("folded", "subject_id").iter_rows())
 
     def text_ids(self) -> pl.DataFrame:
         """subject_id and source_id, for the subjects whose id in the copy is not a number."""

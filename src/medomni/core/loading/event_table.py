@@ -8,14 +8,16 @@ import polars as pl
 
 from medomni.core.contracts.event_table import LoadReport
 from medomni.core.contracts.policy import DatasetPolicy
-from medomni.core.contracts.reading import read_json, read_json_document
+from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE
 from medomni.core.loading.editions import UNRECOGNISED
+from medomni.core.loading.habits import HABITS_FILE, CopyHabits
 from medomni.core.loading.rules import EVENT_SCHEMA
-from medomni.core.meds.dataset import shard_paths
+from medomni.core.meds.dataset import CODES_FILE, read_metadata, shard_paths
+from medomni.core.meds.splits import read_persons
 from medomni.core.storage.cache import Cache
 from medomni.core.storage.readers import explained
 from medomni.core.workspace import Workspace
@@ -33,7 +35,9 @@ class EventTable:
         root = Cache(workspace).folder(
             "events", settings, lambda out: loader.load(copy, out), copy.layout.paths, resumable=True
         )
-        return cls(copy.package.name, root, copy)
+        return cls(
+            copy.package.name, root, copy.with_habits(read_json(root / HABITS_FILE, CopyHabits).tables)
+        )
 
     @cached_property
     def shards(self) -> list[Path]:
@@ -66,15 +70,13 @@ class EventTable:
     def etl(self) -> str:
         if self.copy:
             return f"medomni {loader.VERSION}"
-        path = self.root / "metadata/dataset.json"
-        about = read_json_document(path).data if path.exists() else {}
-        about = about if isinstance(about, dict) else {}
+        about = read_metadata(self.root)
         return f"{about.get('etl_name') or 'unknown'} {about.get('etl_version') or ''}".strip()
 
     @cached_property
     def codes(self) -> pl.DataFrame:
         """Each code that has an event, with its description, and `free_text`: null where unknown."""
-        path = self.root / "metadata/codes.parquet"
+        path = self.root / CODES_FILE
         if self.copy:
             return pl.read_parquet(path, columns=["code", "description", "free_text"])
         # Another ETL's dictionary often lacks codes, repeats them, or lists ones that never occur.
@@ -95,12 +97,7 @@ class EventTable:
     @cached_property
     def persons(self) -> dict[int, int]:
         """The person of each subject; empty where subjects are persons."""
-        path = self.root / "metadata/persons.parquet"
-        return (
-            dict(pl.read_parquet(path, columns=["subject_id", "person_id"]).iter_rows())
-            if path.exists()
-            else {}
-        )
+        return dict(read_persons(self.root).iter_rows())
 
     def scan(self, subjects: list[int] | None = None) -> pl.LazyFrame:
         """The standard columns of every event, or of some subjects' events. No other column is ever read."""

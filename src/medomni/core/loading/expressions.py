@@ -5,11 +5,12 @@ import re
 
 import polars as pl
 
-from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, placeholders
+from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, Table, placeholders
 from medomni.core.errors import ContractError
 from medomni.core.loading.trees import PATH, supplies_column
 
 UNKNOWN = "UNK"  # MEDS's spelling of an empty part of a code.
+_COMPARISON = re.compile(r"\b(\w+)\s*(?:=|<>|!=|\s(?:NOT\s+)?IN\b)\s*('[^']*'|\([^()]*\))", re.IGNORECASE)
 
 
 @functools.cache
@@ -20,6 +21,15 @@ def sql(text: str) -> pl.Expr:
         return pl.col(folded) if folded.isidentifier() and folded != "null" else pl.sql_expr(folded)
     except pl.exceptions.PolarsError as error:
         raise ContractError(f"{text!r} is not a valid SQL expression: {str(error).splitlines()[0]}") from None
+
+
+def roots(*texts: str | None) -> set[str]:
+    """The columns that these expressions read."""
+    return {name for text in texts if text and text != STATIC for name in sql(text).meta.root_names()}
+
+
+def type_of(expression: pl.Expr, rows: pl.DataFrame) -> pl.DataType:
+    return rows.lazy().select(expression).collect_schema().dtypes()[0]
 
 
 def fill(pattern: str, *, empty: str | None = UNKNOWN) -> pl.Expr:
@@ -34,13 +44,30 @@ def fill(pattern: str, *, empty: str | None = UNKNOWN) -> pl.Expr:
 
 
 def columns_of_rule(rule: EventRule) -> set[str]:
-    texts = [*rule.known, rule.occurred, rule.where, rule.value, rule.text]
-    patterns = [rule.code, rule.unit or ""]
-    return {
-        *rule.needs,
-        *(name for text in texts if text and text != STATIC for name in sql(text).meta.root_names()),
-        *(name for pattern in patterns for name in placeholders(pattern)),
-    }
+    texts = [*rule.known, rule.occurred, rule.where, rule.value, rule.operator, rule.text]
+    return {*rule.needs, *roots(*texts), *placeholders(rule.code), *placeholders(rule.unit or "")}
+
+
+def _with_sources(table: Table, columns: set[str]) -> set[str]:
+    return columns | roots(*map(table.derived.get, columns))
+
+
+def time_sources(table: Table, rule: EventRule) -> set[str]:
+    """The columns that time a rule's events, and those from which they are derived."""
+    return _with_sources(table, roots(*rule.known, rule.occurred))
+
+
+def code_sources(table: Table, rule: EventRule) -> set[str]:
+    return _with_sources(table, set(placeholders(rule.code)))
+
+
+def compared_words(table: Table) -> dict[str, set[str]]:
+    """For each column that a `where` or a derived column compares as it is written, the texts."""
+    words: dict[str, set[str]] = {}
+    for text in filter(None, {*table.derived.values(), *(rule.where for rule in table.rules)}):
+        for column, listed in _COMPARISON.findall(text):
+            words.setdefault(column.lower(), set()).update(re.findall("'([^']*)'", listed))
+    return words
 
 
 def timing_columns(config: DatasetPackage, name: str) -> set[str]:
@@ -50,7 +77,7 @@ def timing_columns(config: DatasetPackage, name: str) -> set[str]:
         *table.derived.values(),
         *(text for rule in table.rules for text in (*rule.known, rule.occurred)),
     ]
-    used = {column for text in texts if text and text != STATIC for column in sql(text).meta.root_names()}
+    used = roots(*texts, table.ongoing and table.ongoing.where)
     used.update(column for lookup in table.lookups for column in lookup.on)
     for lookup in (
         lookup for other in config.tables.values() for lookup in other.lookups if lookup.table == name
@@ -77,7 +104,7 @@ def raw_columns(config: DatasetPackage, name: str) -> set[str]:
 def dictionary_columns(config: DatasetPackage, name: str) -> set[str]:
     """The columns that a dictionary's file must supply."""
     dictionary = config.dictionaries[name]
-    used = {column for text in dictionary.derived.values() for column in sql(text).meta.root_names()}
+    used = roots(*dictionary.derived.values())
     for rule in (rule for table in config.tables.values() for rule in table.rules if rule.dictionary == name):
         used.update(set(placeholders(rule.description or "")) - set(placeholders(rule.code)))
     return used.union(dictionary.key) - set(dictionary.derived)

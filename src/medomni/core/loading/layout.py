@@ -1,25 +1,55 @@
 """Finds a package's tables in a copy."""
 
 import functools
+import itertools
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from medomni.core.contracts.dataset import Source, Table
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.package import Package
 from medomni.core.loading.trees import find_any_case, find_tree
 
-SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv")
+SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv", ".xlsx")
+_NOT_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".txt", ".sas7bdat", ".dta", ".sav", ".feather", ".zip")
+_NOT_READ += tuple(f".{text}.{packed}" for text in ("csv", "tsv") for packed in ("zip", "bz2", "xz", "zst"))
 
 
-def _files_of(source: Source, module_root: Path) -> list[Path]:
+def _files_at(stem: str, module_root: Path, preferred: str | None) -> list[Path]:
+    """A table can be in parts, but no part may be there twice: the two could differ."""
+    parts = defaultdict[str, list[Path]](list)
+    for suffix in SUFFIXES:
+        for path in find_any_case(module_root, stem + suffix):
+            if path.is_file() and not path.name.startswith("~$"):  # The lock of an open workbook.
+                parts[str(path)[: -len(suffix)].lower()].append(path)
+    for twins in parts.values():
+        twins[:] = [p for p in twins if preferred and p.name.lower().endswith(preferred.lower())] or twins
+        if len(twins) > 1:
+            raise MedOmniError(
+                f"{twins[0]} and {twins[1].name} are the same table. Move one out of the copy, or set "
+                "`suffix` to the ending of the one to read, under the dataset in workspace.yaml."
+            )
+    return sorted(twins[0] for twins in parts.values())
+
+
+def _files_of(source: Source, module_root: Path, spelling: Spelling) -> list[Path]:
     if isinstance(source, Table) and source.tree:
         return find_tree(source, module_root)
     for stem in source.file:
-        for suffix in SUFFIXES:
-            if files := [path for path in find_any_case(module_root, stem + suffix) if path.is_file()]:
-                return files
+        if files := _files_at(stem, module_root, source.spelling_over(spelling).suffix):
+            return files
     return []
+
+
+def _refuse_other_formats(source: Source, module_root: Path) -> None:
+    for stem, suffix in itertools.product(source.file, _NOT_READ):
+        for path in find_any_case(module_root, stem + suffix):
+            raise MedOmniError(
+                f"{path} is in a format that is not read. Save it as one of {', '.join(SUFFIXES)}, "
+                "or move it out of the copy."
+            )
 
 
 @dataclass(frozen=True)
@@ -34,13 +64,13 @@ class Layout:
         return [path for files in self.files.values() for path in files]
 
 
-def locate(package: Package, root: Path) -> Layout:
+def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
     config = package.config
     sources: dict[str, Source] = {**config.dictionaries, **config.tables}
 
     @functools.cache  # A tree can hold a million files.
     def files_of(name: str, module_root: Path) -> list[Path]:
-        return _files_of(sources[name], module_root)
+        return _files_of(sources[name], module_root, spelling)
 
     modules = {}
     for module, places in config.modules.items():
@@ -64,12 +94,14 @@ def locate(package: Package, root: Path) -> Layout:
         if found and not lacking:
             files[name] = found
             continue
+        if not found and source.module in modules:
+            _refuse_other_formats(source, modules[source.module])
         absent[name] = f"needs {lacking[0]}" if found else "not in this copy"
         if table and (table.required or name == config.subjects):
             missing = config.tables[lacking[0]] if found else table
             raise MedOmniError(
                 f"{root} is not a whole copy of {package.name}: "
                 f"it has no {(missing.file or missing.tree)[0]} "
-                f"(.csv, .csv.gz or .parquet). Name the folder that holds it, or download that table."
+                f"(.csv, .csv.gz, .parquet or .xlsx). Name the folder that holds it, or download that table."
             )
     return Layout(root, modules, files, absent)

@@ -8,7 +8,6 @@ import functools
 import math
 import pickle
 import shutil
-from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, as_completed
 from contextlib import contextmanager
@@ -21,23 +20,27 @@ import polars as pl
 from medomni.core import cluster
 from medomni.core.contracts.event_table import LoadReport, TableReport
 from medomni.core.contracts.reading import read_json
-from medomni.core.errors import MedOmniError
-from medomni.core.files import atomic_file, stable_rank
+from medomni.core.files import atomic_file
+from medomni.core.loading.accounts import Account
 from medomni.core.loading.codes import describe_codes
 from medomni.core.loading.copy import Copy
+from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE, DROPPED, require_little_doubt, unmarked
+from medomni.core.loading.habits import HABITS_FILE, CopyHabits, HabitCounter, Habits
 from medomni.core.loading.rules import Extracted, Extractor
+from medomni.core.loading.sources import WRITTEN_ID, TableSource
 from medomni.core.loading.spill import SHARD, Span, Spill, read_spans
+from medomni.core.loading.values import folded_ids
 from medomni.core.meds.splits import SPLITS
 from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.core.progress import Progress
+from medomni.core.splits import by_hash
 
 Part = TypeVar("Part")
 
-VERSION = 1  # Raise it when the same copy and package would give other events.
+VERSION = 2  # Raise it when the same copy and package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
-_UNLISTED, _FEW_ROWS = "no listed subject: row dropped", 20
-_SPLIT_ENDS = (0.8, 0.9)
+_SPLIT_ENDS = (0.8, 0.9, 1)
 _UNFINISHED, _WANTED = ".unfinished", "wanted"
 
 
@@ -56,10 +59,9 @@ def _table_sizes(copy: Copy) -> dict[str, int]:
 def _assign_shards(copy: Copy, shards: int) -> pl.DataFrame:
     """Splits go by person. A shard is a run of ids, so a few subjects are found without reading them all."""
     per_shard = math.ceil(len(copy.subjects) / max(1, shards))
-    ranks = (stable_rank("split", person) / 2**64 for person in copy.subjects["person_id"])
-    splits = [SPLITS[sum(rank >= end for end in _SPLIT_ENDS)] for rank in ranks]
+    splits = by_hash(copy.subjects["person_id"], dict(zip(SPLITS, _SPLIT_ENDS, strict=True)), "split")
     return (
-        copy.subjects.with_columns(split=pl.Series(splits))
+        copy.subjects.with_columns(split=splits)
         .with_columns(
             file=pl.format("{}/{}.parquet", "split", pl.int_range(pl.len()).over("split") // per_shard)
         )
@@ -70,8 +72,8 @@ def _assign_shards(copy: Copy, shards: int) -> pl.DataFrame:
 @dataclass(frozen=True)
 class _Parked:
     spans: dict[int, list[Span]]  # By shard.
-    rows: int
-    problems: Counter[str]
+    account: Account  # Of the rows read, and of those that are of no subject.
+    habits: Habits
 
 
 @dataclass(frozen=True)
@@ -109,39 +111,66 @@ class _Parts:
         )
 
     def _park(self, table: str, path: Path) -> _Parked:
-        source, kept = self.copy.source(table), 0
-        shards = self.subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
+        source, counter = self.copy.source(table), HabitCounter(self.copy.package.config.tables[table])
         with path.open("wb") as file:
             spill = Spill(file)
-            for batch in source.batches():
+            for batch in source.marked_batches():
                 if not (self.folder / _WANTED).exists():
                     raise CancelledError
-                listed = batch.join(shards, on=source.subject, maintain_order="left")
-                source.problems[_UNLISTED] += len(batch) - len(listed)
+                listed = self._with_shards(batch, source)
+                counter.add(listed)
                 spill.add(listed)
-                kept += len(listed)
-                self.progress.show(f"reading {table}, {source.rows:,} rows")
-        if not kept and source.problems[_UNLISTED] > _FEW_ROWS:
-            raise MedOmniError(
-                f"No row of {source.files[0]} is of a listed subject. Write its {source.subject!r} as the "
-                "table of subjects does; or, if it holds only other patients, move it out of the copy."
-            )
-        return _Parked(spill.spans, source.rows, source.problems)
+                self.progress.show(f"reading {table}, {source.account.rows:,} rows")
+        habits = counter.habits(source.empty()) if self.copy.habits is None else source.habits
+        return _Parked(spill.spans, source.account, habits)
 
-    def write(self, file: str, spans: dict[str, list[Span]], empty: dict[str, pl.DataFrame]) -> Extracted:
+    def _with_shards(self, batch: pl.DataFrame, source: TableSource) -> pl.DataFrame:
+        """The rows of listed subjects. A misspelt id gives no event, and leaves its subject in doubt."""
+        shards = self.subjects.select(pl.col("subject_id").alias(source.subject), SHARD)
+        listed = batch.join(shards, on=source.subject, maintain_order="left")
+        if len(listed) < len(batch):
+            strays = batch.join(shards, on=source.subject, how="anti", maintain_order="left")
+            nameless = strays[source.subject].null_count()
+            strays = strays.drop_nulls(source.subject)
+            meant = folded_ids(strays[WRITTEN_ID]).replace_strict(
+                self.copy.subjects_by_folded_id, default=None, return_dtype=pl.Int64
+            )
+            misspelt = strays.with_columns(
+                meant.alias(source.subject), pl.lit("misspelt_subject").alias(DROPPED)
+            )
+            misspelt = misspelt.join(shards, on=source.subject, maintain_order="left")
+            source.account.drop("no_subject", nameless)
+            source.account.drop("unlisted_subject", len(strays) - len(misspelt))
+            listed = pl.concat([listed, misspelt], how="diagonal") if len(misspelt) else listed
+        return listed.drop(WRITTEN_ID, strict=False)
+
+    def write(
+        self,
+        file: str,
+        spans: dict[str, list[Span]],
+        empty: dict[str, pl.DataFrame],
+        habits: dict[str, Habits],
+    ) -> Extracted:
         def write_shard(path: Path) -> Extracted:
-            raw = {
-                table: pl.concat(
-                    [empty[table], *read_spans(self.folder / f"{table}.rows", its)], rechunk=True
-                )
-                for table, its in spans.items()
-            }
-            events, found = Extractor(self.copy.package, self.copy.delays).extract(raw)
+            raw, total = {}, Extracted()
+            for table, its in spans.items():
+                parts = [empty[table], *read_spans(self.folder / f"{table}.rows", its)]
+                rows = pl.concat(parts, how="diagonal", rechunk=True)
+                account = total.accounts[table] = Account(duplicates=_duplicates(rows))
+                raw[table] = habits[table].settle(rows, account.problems)
+            extractor = Extractor(self.copy.package, self.copy.delays, habits, self.copy.expected)
+            events, found = extractor.extract(raw)
             del raw
             write_parquet(events, path)
-            return found
+            total.absorb(found)
+            return total
 
         return self._once(f"shard-{file.replace('/', '-')}", self.folder / "data" / file, write_shard)
+
+
+def _duplicates(rows: pl.DataFrame) -> int:
+    rows = unmarked(rows)
+    return len(rows) - rows.hash_rows().n_unique()
 
 
 def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked], Extracted]:
@@ -155,7 +184,8 @@ def _make_parts(parts: _Parts, sizes: dict[str, int]) -> tuple[dict[str, _Parked
         # As they finish, so that a fault in a small table need not wait for the largest.
         parked = {parking[future]: future.result() for future in as_completed(parking)}
         spans = ({table: parked[table].spans.get(i, []) for table in tables} for i in range(len(files)))
-        for done, found in enumerate(pool.map(functools.partial(parts.write, empty=empty), files, spans), 1):
+        write = functools.partial(parts.write, empty=empty, habits={t: parked[t].habits for t in tables})
+        for done, found in enumerate(pool.map(write, files, spans), 1):
             total.absorb(found)
             parts.progress.show(f"wrote shard {done} of {len(files)}")
     return parked, total
@@ -183,6 +213,9 @@ def _describe(
 ) -> None:
     config = copy.package.config
     edition, _ = copy.edition_and_policy
+    tables = tuple(_report(copy, name, parked.get(name), total) for name in sorted(config.tables))
+    if copy.habits is None:
+        require_little_doubt(copy.package.name, tables)
     write_metadata(
         out,
         subjects,
@@ -194,7 +227,9 @@ def _describe(
     )
     if len(text_ids := copy.text_ids()):
         write_parquet(text_ids, out / "metadata/source_ids.parquet")
-    tables = tuple(_report(copy, name, parked.get(name), total) for name in sorted(config.tables))
+    write_parquet(pl.concat(total.doubts).unique().sort(DOUBT_SCHEMA.names()), out / DOUBTS_FILE)
+    habits = CopyHabits(tables={name: parked[name].habits for name in sorted(parked)})
+    (out / HABITS_FILE).write_text(habits.model_dump_json(exclude_defaults=True), encoding="utf-8")
     report = LoadReport(dataset=copy.package.name, edition=edition, subjects=len(subjects), tables=tables)
     (out / "metadata/load.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
 
@@ -202,16 +237,7 @@ def _describe(
 def _report(copy: Copy, name: str, parked: _Parked | None, total: Extracted) -> TableReport:
     if parked is None:
         return TableReport(table=name)
-    problems = parked.problems + Counter(
-        {why: n for (table, why), n in total.problems.items() if table == name}
-    )
-    source = copy.source(name)
-    module = copy.layout.modules[source.source.module]
-    return TableReport(
-        table=name,
-        files=copy.package.config.tables[name].tree
-        or tuple(path.relative_to(module).as_posix() for path in source.files),
-        rows=parked.rows,
-        events=total.events[name],
-        problems=dict(sorted(problems.items())),
-    )
+    table = copy.package.config.tables[name]
+    module = copy.layout.modules[table.module]
+    files = table.tree or tuple(path.relative_to(module).as_posix() for path in copy.layout.files[name])
+    return (parked.account + total.accounts[name]).report(name, files, copy.expected[name])

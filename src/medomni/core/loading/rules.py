@@ -1,18 +1,26 @@
 """Applies a package's rules to the rows of some subjects."""
 
-from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import polars as pl
 
 from medomni.core.contracts.dataset import STATIC, EventRule, Table, placeholders
+from medomni.core.contracts.event_table import Cause
 from medomni.core.durations import microseconds
 from medomni.core.errors import ContractError
-from medomni.core.loading.expressions import fill, sql
+from medomni.core.loading.accounts import ROW, Account
+from medomni.core.loading.doubts import DOUBT_SCHEMA, DROPPED, doubt_of, first_doubt
+from medomni.core.loading.expressions import fill, roots, sql, type_of
+from medomni.core.loading.habits import Habits
+from medomni.core.loading.losses import FAULT, Losses, Yield, found_in
 from medomni.core.loading.package import Package
-from medomni.core.loading.trees import PATH, supplies_column
-from medomni.core.loading.values import TIME
+from medomni.core.loading.readings import Ranges, reading_of
+from medomni.core.loading.trees import supplies_column
+from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, TIME
 
 SUBJECT = "subject_id"
 EVENT_SCHEMA = pl.Schema(
@@ -33,13 +41,14 @@ EVENT_SCHEMA = pl.Schema(
 class Extracted:
     """What the rules gave, apart from the events. Rules are keyed by table and position."""
 
-    events: Counter[str] = field(default_factory=Counter)
-    problems: Counter[tuple[str, str]] = field(default_factory=Counter)
+    accounts: dict[str, Account] = field(default_factory=dict)
+    doubts: list[pl.DataFrame] = field(default_factory=lambda: [DOUBT_SCHEMA.to_frame()])
     code_parts: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)
 
     def absorb(self, other: "Extracted") -> None:
-        self.events.update(other.events)
-        self.problems.update(other.problems)
+        for table, account in other.accounts.items():
+            self.accounts[table] = self.accounts.get(table, Account()) + account
+        self.doubts += filter(len, other.doubts)
         for rule, parts in other.code_parts.items():
             self.code_parts[rule] = pl.concat([self.code_parts.get(rule, parts), parts]).unique()
 
@@ -48,97 +57,145 @@ class Extracted:
 class Extractor:
     package: Package
     delays: dict[str, str]
+    habits: Mapping[str, Habits] = field(default_factory=dict)
+    expected: Mapping[str, tuple[Cause, ...]] = field(default_factory=dict)
 
     def extract(self, raw: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, Extracted]:
         """Events by subject and time; ties keep the order of the rules, then of the source rows."""
-        found, tables = Extracted(), dict[str, pl.DataFrame]()
-        parts, once = list[pl.DataFrame](), list[pl.DataFrame]()
-        for name in (name for name in self.package.table_order() if name in raw):
-            table = self.package.config.tables[name]
-            try:
-                tables[name] = self._widen(table, raw[name], tables)
-                for position, rule in enumerate(table.rules):
-                    events = self._apply(name, position, rule, tables[name], found)
-                    (once if rule.once else parts).append(events)
-            except pl.exceptions.PolarsError as error:
-                raise ContractError(
-                    f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: "
-                    f"{str(error).splitlines()[0]} "
-                    "Is each of its columns listed under `times`, `dates` or `numbers`?"
-                ) from None
-        if once:
+        config, yields = self.package.config, list[Yield]()
+        tables = self.widened({name: rows.with_row_index(ROW) for name, rows in raw.items()})
+        losses = Losses(config, tables, self.habits, self.expected)
+        for name, rows in tables.items():
+            with self._explained(name):
+                yields += (
+                    self._apply(name, *rule, rows, losses) for rule in enumerate(config.tables[name].rules)
+                )
+        losses.set_aside_what_cannot_be(yields)
+        found = Extracted(losses.accounts(yields), losses.doubts)
+        for one in yields:
+            if len(one.events):
+                columns = list(dict.fromkeys(placeholders(one.rule.code)))
+                sources = tables[one.table].select(columns)[one.events[ROW]] if columns else pl.select(0)
+                found.code_parts[one.table, one.position] = sources.unique()
+        # How often a static fact is repeated would tell how many stays are to come.
+        parts = [one.events.drop(ROW) for one in yields if STATIC in one.rule.known and not one.rule.once]
+        facts = [SUBJECT, "code", "numeric_value", "text_value"]
+        parts = [pl.concat(parts).unique(facts, keep="first", maintain_order=True)] if parts else []
+        parts += [one.events.drop(ROW) for one in yields if not (STATIC in one.rule.known or one.rule.once)]
+        if once := [one.events.drop(ROW) for one in yields if one.rule.once]:
             earliest = pl.concat(once).sort("time", maintain_order=True)
             parts.append(earliest.unique([SUBJECT, "code"], keep="first", maintain_order=True))
         events = pl.concat([EVENT_SCHEMA.to_frame(), *parts], rechunk=True)
         return events.sort(SUBJECT, "time", maintain_order=True), found
 
+    def widened(self, raw: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+        """Each table, row for row, with its lookups and derived columns."""
+        tables = dict[str, pl.DataFrame]()
+        for name in (name for name in self.package.table_order() if name in raw):
+            with self._explained(name):
+                tables[name] = self._widen(self.package.config.tables[name], raw[name], tables)
+        return tables
+
+    def row_events(self, rule: EventRule, rows: pl.DataFrame) -> pl.DataFrame:
+        """For each widened row, whether the rule `applies`, and the event that it would give."""
+        columns = self._columns(rule, rows)
+        wanted = {"applies": pl.all_horizontal(True, *_tests(rule))} | {
+            name: columns[name].cast(EVENT_SCHEMA[name])
+            for name in ("time", "code", "numeric_value", "text_value")
+        }
+        return rows.with_columns(**wanted).select(list(wanted))
+
     def times_known(self, raw: dict[str, pl.DataFrame]) -> dict[str, list[pl.Series]]:
         """For each table and rule, when each raw row's event is known: null if never, year 1 if static."""
-        tables, known = dict[str, pl.DataFrame](), {}
-        for name in (name for name in self.package.table_order() if name in raw):
-            table = self.package.config.tables[name]
-            rows = tables[name] = self._widen(table, raw[name], tables)
-            times = [
-                pl.lit(datetime.min) if STATIC in r.known else self._times(r, rows)[0] for r in table.rules
+        return {
+            name: [
+                self.row_events(rule, rows)["time"].fill_null(
+                    pl.lit(datetime.min if STATIC in rule.known else None)
+                )
+                for rule in self.package.config.tables[name].rules
             ]
-            known[name] = [rows.with_columns(_known=time)["_known"] for time in times]
-        return known
+            for name, rows in self.widened(raw).items()
+        }
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self.package.config.ranges)
+
+    @contextmanager
+    def _explained(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except pl.exceptions.PolarsError as error:
+            raise ContractError(
+                f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: "
+                f"{str(error).splitlines()[0]} "
+                "Is each of its columns listed under `times`, `dates` or `numbers`?"
+            ) from None
 
     def _subject_column(self, table: Table) -> str:
         return table.subject or self.package.config.subject
 
     def _widen(self, table: Table, rows: pl.DataFrame, tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
-        keys = [self._subject_column(table)]
+        """A cell's doubt goes along to each column that is made from it."""
+        subject = self._subject_column(table)
         for lookup in table.lookups:
-            theirs = pl.col(self._subject_column(self.package.config.tables[lookup.table])).alias(keys[0])
-            other = tables[lookup.table]
+            theirs = pl.col(self._subject_column(self.package.config.tables[lookup.table])).alias(subject)
+            other, keys = tables[lookup.table], [subject, *lookup.on]
+            if DROPPED in other.columns:
+                other = other.filter(pl.col(DROPPED).is_null())
             if lookup.latest:
                 other = other.sort(lookup.latest, descending=True, nulls_last=True, maintain_order=True)
-            other = other.select(theirs, *lookup.on, *lookup.columns).unique(
-                [*keys, *lookup.on], keep="first"
+            marks = [doubt_of(column) for column in lookup.columns]
+            other = other.select(
+                theirs, *lookup.on, *lookup.columns, *(m for m in marks if m in other.columns)
             )
-            rows = rows.drop(lookup.columns, strict=False)
-            rows = rows.join(other, on=[*keys, *lookup.on], how="left", maintain_order="left")
-        return rows.with_columns(**{name: sql(text) for name, text in table.derived.items()})
-
-    def _apply(
-        self, name: str, position: int, rule: EventRule, rows: pl.DataFrame, found: Extracted
-    ) -> pl.DataFrame:
-        config = self.package.config
-        table = config.tables[name]
-        tests = [pl.col(column).is_not_null() for column in rule.needs] + (
-            [sql(rule.where)] if rule.where else []
+            other = other.unique(keys, keep="first").with_columns(pl.lit(True).alias(found_in(lookup)))
+            rows = rows.drop(*lookup.columns, *marks, strict=False)
+            rows = rows.join(other, on=keys, how="left", maintain_order="left")
+        doubts = {doubt_of(name): first_doubt(rows, roots(text)) for name, text in table.derived.items()}
+        return rows.with_columns(
+            **{name: sql(text) for name, text in table.derived.items()},
+            **{mark: doubt for mark, doubt in doubts.items() if doubt is not None},
         )
-        if rule.file and rule.file.if_supplied:
-            tests.append(pl.col(supplies_column(rule.code)).is_not_null())
-        rows = rows.filter(tests) if tests else rows
-        value, text = _reading(rule, rows)
-        time, occurred = self._times(rule, rows)
-        visit = table.visit or config.visit
-        columns = {
-            SUBJECT: pl.col(self._subject_column(table)),
+
+    def _columns(self, rule: EventRule, rows: pl.DataFrame) -> dict[str, pl.Expr]:
+        reading, (time, occurred) = reading_of(rule, rows), self._times(rule, rows)
+        fault = reading.fault
+        if STATIC not in rule.known:
+            is_real = (occurred >= FIRST_REAL_TIME) & (time < LAST_REAL_TIME)
+            untimed = pl.when(time.is_null()).then(pl.lit("no_time"))
+            fault = pl.coalesce(fault, untimed.when(~is_real).then(pl.lit("placeholder_time")))
+        return {
             "time": time,
             "code": fill(rule.code),
-            "numeric_value": value,
-            "text_value": text,
+            "numeric_value": reading.number,
+            "text_value": reading.text,
             "unit": fill(rule.unit, empty=None) if rule.unit else pl.lit(None),
             "occurred_at": occurred,
+            FAULT: pl.coalesce(DROPPED, fault) if DROPPED in rows.columns else fault,
+        }
+
+    def _apply(self, name: str, position: int, rule: EventRule, rows: pl.DataFrame, losses: Losses) -> Yield:
+        table = self.package.config.tables[name]
+        visit = table.visit or self.package.config.visit
+        columns = self._columns(rule, rows) | {
+            SUBJECT: pl.col(self._subject_column(table)),
             "visit": pl.col(visit) if visit else pl.lit(None),
         }
-        events = rows.select(column.cast(EVENT_SCHEMA[key]).alias(key) for key, column in columns.items())
-        if STATIC not in rule.known and (untimed := events["time"].null_count()):
-            found.problems[name, f"{rule.code}: no time, so event dropped"] += untimed
-            timed = events["time"].is_not_null()
-            events, rows = events.filter(timed), rows.filter(timed)
-        found.events[name] += len(events)
-        if len(events):
-            code_columns = list(dict.fromkeys(placeholders(rule.code)))
-            found.code_parts[name, position] = rows.select(code_columns or pl.lit(0)).unique()
-        return events
+        typed = [columns[key].cast(kind).alias(key) for key, kind in EVENT_SCHEMA.items()]
+        # Two steps, so that no expression is tried on a row that the rule leaves out.
+        chosen = rows.filter(tests) if (tests := _tests(rule)) else rows
+        events = chosen.lazy().select(*typed, ROW, columns[FAULT].alias(FAULT)).collect()
+        if rule.value and (faults := self._ranges.faults(events)) is not None:
+            events = events.with_columns(pl.coalesce(FAULT, faults))
+        one = Yield(name, position, rule, events.filter(pl.col(FAULT).is_null()).drop(FAULT))
+        losses.record_faults(one, events.drop_nulls(FAULT))
+        losses.record_doubtful_cells(one, columns)
+        return one
 
     def _times(self, rule: EventRule, rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
         if STATIC in rule.known:
-            return pl.lit(None), pl.lit(None)
+            return pl.lit(None, TIME), pl.lit(None, TIME)
         moments = [self._moment(text, rows) for text in (*rule.known, *filter(None, [rule.occurred]))]
         latest = pl.when(pl.all_horizontal(m.is_not_null() for m in moments)).then(pl.max_horizontal(moments))
         known = latest + timedelta(microseconds=microseconds(self.delays[rule.delay]) if rule.delay else 0)
@@ -148,7 +205,7 @@ class Extractor:
         return known, moments[-1] if rule.occurred else latest
 
     def _moment(self, text: str, rows: pl.DataFrame) -> pl.Expr:
-        kind, origin = _type_of(sql(text), rows), self.package.config.origin
+        kind, origin = type_of(sql(text), rows), self.package.config.origin
         if kind.is_numeric() and origin:
             return pl.lit(origin, TIME) + _seconds(sql(text))
         if not kind.is_temporal():
@@ -160,21 +217,11 @@ class Extractor:
         return sql(text).cast(TIME)
 
 
+def _tests(rule: EventRule) -> list[pl.Expr]:
+    needed = [*rule.needs, *([supplies_column(rule.code)] if rule.file and rule.file.if_supplied else [])]
+    tests = [pl.col(column).is_not_null() for column in needed]
+    return [*tests, sql(rule.where).fill_null(False)] if rule.where else tests
+
+
 def _seconds(number: pl.Expr) -> pl.Expr:
     return (number.cast(pl.Float64) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
-
-
-def _type_of(expression: pl.Expr, rows: pl.DataFrame) -> pl.DataType:
-    return rows.lazy().select(expression).collect_schema().dtypes()[0]
-
-
-def _reading(rule: EventRule, rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
-    """The event's number and text."""
-    text = pl.col(PATH) if rule.file else sql(rule.text) if rule.text else pl.lit(None)
-    if rule.value is None:
-        return pl.lit(None), text
-    number = sql(rule.value).cast(pl.Float32, strict=False)
-    number = pl.when(number.is_finite()).then(number)
-    if rule.text is None and _type_of(sql(rule.value), rows) == pl.String:
-        text = pl.when(number.is_null()).then(sql(rule.value))
-    return number, text

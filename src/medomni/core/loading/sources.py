@@ -9,10 +9,15 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.contracts.dataset import Source, Table
+from medomni.core.contracts.event_table import Cause
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
-from medomni.core.loading.expressions import dictionary_columns, raw_columns
+from medomni.core.loading.accounts import Account
+from medomni.core.loading.doubts import DROPPED, MARK, doubt_of, unmarked, with_mark
+from medomni.core.loading.expressions import compared_words, dictionary_columns, raw_columns, sql
+from medomni.core.loading.habits import Habits, written_day_of
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
 from medomni.core.loading.tallies import Tallier
@@ -20,14 +25,19 @@ from medomni.core.loading.trees import HEADER_START, read_tree, tree_columns
 from medomni.core.storage import cells
 from medomni.core.storage.readers import Header, header_problems, read_batches, read_header
 
+WRITTEN_ID = f"{MARK}id"  # The subject, as the file spells it.
 # Past this share a column is in another format, and is not merely dirty.
 _MOST_UNREAD = 0.05
 _TIME, _NUMBER, _ID = "time", "number", "whole number or name"
 _REMEDIES = {
-    _TIME: "Save times like 2020-03-04 16:50:00, with all four digits of the year.",
-    _NUMBER: "Correct it, or take the column out of the package's `numbers`, which keeps such text.",
+    _TIME: 'Set `date_format` (such as "%d/%m/%y", or `excel` for day numbers) in package.yaml or under the '
+    "dataset in workspace.yaml; or list what stands for no time under the table's `empty`.",
+    _NUMBER: "Correct it; or list it under the table's `empty` if it stands for no value; or take the column "
+    "out of the package's `numbers`, which keeps such text.",
     _ID: "A spreadsheet rounds long ids: export it again, with this column as text.",
 }
+_CAUSES: dict[str, Cause] = {_TIME: "unreadable_time", _NUMBER: "unreadable_value", _ID: "no_subject"}
+_SYNONYMS = dict.fromkeys(["1.0", "y", "yes", "true"], "1") | dict.fromkeys(["0.0", "n", "no", "false"], "0")
 
 
 @dataclass
@@ -48,23 +58,35 @@ class TableSource:
     ids: set[str]
     times: values.TimeReader
     layout: Layout
+    spelling: Spelling
     subject: str = ""  # A dictionary has none.
     tallier: Tallier | None = None
     owners: "TableSource | None" = None  # Names the subject of each file, where a tree's paths do not.
-    rows: int = 0
-    problems: Counter[str] = field(default_factory=Counter)
+    expected: tuple[Cause, ...] = ()
+    habits: Habits = field(default_factory=Habits)
+    account: Account = field(default_factory=Account)
     _counts: dict[str, _Count] = field(default_factory=dict)
 
     @classmethod
     def of(cls, package: Package, name: str, layout: Layout, settings: DatasetCopy) -> "TableSource":
         config, files = package.config, layout.files[name]
-        times = values.TimeReader(package.name, settings.date_order, settings.timezone)
+        spelling = (config.dictionaries.get(name) or config.tables[name]).spelling_over(settings, config)
+        times = values.TimeReader(
+            package.name,
+            settings.date_order,
+            settings.timezone,
+            spelling.date_format,
+            spelling.two_digit_years_from,
+        )
         if dictionary := config.dictionaries.get(name):
-            return cls(dictionary, files, dictionary_columns(config, name), set(), times, layout)
+            return cls(dictionary, files, dictionary_columns(config, name), set(), times, layout, spelling)
         table = config.tables[name]
         subject = table.subject or config.subject
         ids = {subject, table.visit or config.visit, config.person if name == config.subjects else None}
-        source = cls(table, files, raw_columns(config, name), set(filter(None, ids)), times, layout, subject)
+        source = cls(
+            table, files, raw_columns(config, name), set(filter(None, ids)), times, layout, spelling, subject
+        )
+        source.expected = (*table.expect, *settings.expect.get(name, ()))
         if table.tree and table.tally:
             source.tallier = Tallier(package.name, table.tally, settings.classes)
         if table.tree and table.lookups and table.lookups[0].on and subject not in tree_columns(table):
@@ -81,10 +103,17 @@ class TableSource:
         rules = self.source.rules if isinstance(self.source, Table) else []
         return {rule.value.lower() for rule in rules if rule.value}
 
+    @cached_property
+    def _compared(self) -> dict[str, set[str]]:
+        return compared_words(self.source) if isinstance(self.source, Table) else {}
+
     @property
     def _numbers(self) -> set[str]:
         tally = self.source.tally if isinstance(self.source, Table) else None
         return {*self.source.numbers, *(tally.classes if tally else ())}
+
+    def header(self, path: Path) -> Header:
+        return read_header(path, self.required, self.spelling)
 
     def header_problems(self) -> list[str]:
         required = self.required - set(self.source.optional)
@@ -95,27 +124,42 @@ class TableSource:
                 problems.append(f"{in_files[0]} Files like it: {len(in_files):,} of {len(self.files):,}.")
             return problems
         return [
-            p for path in self.files for p in header_problems(path, read_header(path, required), required)
+            p
+            for path in self.files
+            for p in header_problems(path, read_header(path, required, self.spelling), required)
         ]
 
     def empty(self) -> pl.DataFrame:
-        return self._typed(
-            pl.DataFrame(schema=dict.fromkeys(sorted(self.required | self.ids), pl.String)), Path(), False
-        )
+        columns = pl.DataFrame(schema=dict.fromkeys(sorted(self.required | self.ids), pl.String))
+        return unmarked(self._typed(columns, Path(), False))
 
     def batches(self) -> Iterator[pl.DataFrame]:
+        """The rows that can give events, as the rules see them."""
+        return map(self._settled, self.marked_batches())
+
+    def typed(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
+        """The same, of a batch that the caller has read."""
+        return self._settled(self._marked(batch, path, header))
+
+    def _settled(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return unmarked(self.habits.settle(rows, Counter()))
+
+    def marked_batches(self) -> Iterator[pl.DataFrame]:
+        """Every row that is not blank, with the marks of what could not be read."""
         wanted = self.required | self.ids
         if tree := self._tree:
-            self.rows, folder = len(self.files), self.layout.modules[tree.module]
-            rows = read_tree(tree, self.files, self.layout.root, folder, wanted, self.problems, self.tallier)
+            folder = self.layout.modules[tree.module]
+            rows = read_tree(tree, self.files, self.layout.root, folder, wanted, self.tallier)
+            self.account.rows = len(self.files)
+            self.account.drop("unreadable_file", len(self.files) - len(rows))
             rows = self._typed(rows, folder / tree.tree[0], False)
             self._require_mostly_read(at_end=True)
             yield self._with_owners(tree, rows)
             return
         for path in self.files:
-            header = read_header(path, self.required)
+            header = self.header(path)
             for batch in read_batches(path, header, wanted, plain_tabs=self.source.plain_tabs):
-                rows = self.typed(batch, path, header)
+                rows = self._marked(batch, path, header)
                 self._require_mostly_read(at_end=False)
                 yield rows
             self._require_mostly_read(at_end=True)
@@ -135,39 +179,98 @@ class TableSource:
             rows.drop(self.subject).join(listed, on, how="left", maintain_order="left").select(rows.columns)
         )
 
-    def typed(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
-        self.rows += len(batch)
+    def _marked(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
+        self.account.rows += len(batch)
         rows = self._typed(batch, path, header.separator == ";")
-        if all(column.has_nulls() for column in rows):
-            filled = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-            self.rows -= len(rows) - len(filled)
-            return filled
+        if all(rows[name].has_nulls() for name in batch.columns):
+            rows = rows.filter(
+                pl.any_horizontal(cells.trimmed(one.cast(pl.String)).is_not_null() for one in batch)
+            )
+            self.account.drop("blank", len(batch) - len(rows))
         return rows
 
     def _typed(self, batch: pl.DataFrame, path: Path, decimal_comma: bool) -> pl.DataFrame:
-        columns, untimed = [], []
+        columns, unread = list[pl.Series](), dict[str, pl.Series]()
         for raw in batch:
             place = f"{path}, column {raw.name!r},"
             if raw.dtype.is_nested():
                 raise MedOmniError(f"{place} holds lists or records. Save one value in each cell.")
+            raw = _without_words(raw, self.source.empty.get(raw.name, ()))
             if raw.name in (*self.source.times, *self.source.dates, HEADER_START):
-                kind, column = _TIME, self.times.read(raw, place)
-                column = values.end_of_day(column) if raw.name in self.source.dates else column
+                kind, (column, *marks) = _TIME, self._times(raw, place)
+                columns += marks
             elif raw.name in self._numbers:
-                kind, column = _NUMBER, cells.read_numbers(raw, decimal_comma=decimal_comma)
+                mark = self.spelling.decimal_mark
+                kind, column = _NUMBER, cells.read_numbers(raw, decimal_comma=decimal_comma, stated=mark)
             elif raw.name in self.ids:
                 kind, column = _ID, values.read_ids(raw)
             else:
-                columns.append(self._text(raw, place, decimal_comma))
+                columns += self._with_misspellings(self._text(raw, place, decimal_comma))
                 continue
             columns.append(column)
-            count = self._counts.setdefault(raw.name, _Count(kind))
-            count.read += column.count()
-            if column.null_count() > raw.null_count() and (unread := cells.unread(raw, column)).any():
-                self._count_unread(count, raw.filter(unread).cast(pl.String), place)
-                untimed += [unread] if kind == _TIME else []
-        # An unreadable time must not pass for an empty one, which a rule may replace by an earlier time.
-        return pl.DataFrame(columns).remove(pl.any_horizontal(untimed)) if untimed else pl.DataFrame(columns)
+            self._counts.setdefault(raw.name, _Count(kind)).read += column.count()
+            if column.null_count() > raw.null_count():
+                unread[raw.name] = cells.unread(raw, column)
+        if self.subject:
+            columns.append(batch[self.subject].alias(WRITTEN_ID))
+        rows = self._without_open_ends(pl.DataFrame(columns), unread)
+        for name, mask in unread.items():
+            if mask.any():
+                count = self._counts[name]
+                self._count_unread(
+                    count, batch[name].filter(mask).cast(pl.String), f"{path}, column {name!r},"
+                )
+                is_time = count.kind == _TIME
+                rows = with_mark(
+                    rows, doubt_of(name), mask, "unreadable_time" if is_time else "unreadable_value"
+                )
+                # An unreadable time must not pass for an empty one, for which a rule may take an earlier.
+                rows = with_mark(rows, DROPPED, mask, "unreadable_time") if is_time else rows
+        return rows
+
+    def _times(self, raw: pl.Series, place: str) -> list[pl.Series]:
+        """The column, and any mark of the days that are written as midnight with a zone."""
+        times = self.times.read(raw, place)
+        days = values.zoned_day_ends(raw) if self.times.timezone else None
+        if raw.name in self.source.dates:
+            ends = values.end_of_day(times)
+            return [ends if days is None else days.fill_null(ends).alias(raw.name)]
+        return [times] if days is None else [times, days.alias(written_day_of(raw.name))]
+
+    def _without_open_ends(self, rows: pl.DataFrame, unread: dict[str, pl.Series]) -> pl.DataFrame:
+        ongoing = self.source.ongoing if isinstance(self.source, Table) else None
+        if ongoing is None:
+            return rows
+        try:
+            is_open = rows.with_columns(sql(ongoing.where).fill_null(False).alias(MARK))[MARK]
+        except pl.exceptions.PolarsError as error:
+            raise MedOmniError(f"The `ongoing` test {ongoing.where!r} failed: {error}. Correct it.") from None
+        unread.update({name: unread[name] & ~is_open for name in unread.keys() & ongoing.columns})
+        self.account.problems["Stays that are marked as ongoing, whose end is read as empty"] += int(
+            is_open.sum()
+        )
+        ends = [name for name in ongoing.columns if name in rows.columns]
+        return rows.with_columns(pl.when(~is_open).then(pl.col(name)).alias(name) for name in ends)
+
+    def _with_misspellings(self, text: pl.Series) -> list[pl.Series]:
+        """The column, and a mark where a rule asks for 'Y' and would pass over `y` or `Yes`."""
+        words = self._compared.get(text.name)
+        if not words:
+            return [text]
+        meanings = {_meaning(word) for word in words}
+        short = text.filter(text.str.len_chars() <= max(*map(len, words), *map(len, _SYNONYMS)))
+        odd = [word for word in short.unique() if word not in words and _meaning(word) in meanings]
+        if not odd:
+            return [text]
+        is_odd = text.is_in(odd)
+        asked = ", ".join(map(repr, sorted(words)))
+        self.account.problems[f"{text.name} spells {asked} in another way"] += int(is_odd.sum())
+        return [
+            text,
+            pl.select(
+                pl.when(is_odd).then(pl.lit("unreadable_value")).alias(doubt_of(text.name))
+            ).to_series(),
+        ]
 
     def _text(self, raw: pl.Series, place: str, decimal_comma: bool) -> pl.Series:
         if raw.dtype.is_float():
@@ -176,14 +279,14 @@ class TableSource:
         text = cells.trimmed(raw.cast(pl.String))
         if raw.name not in self._readings:
             return text.str.replace(r"^(-?\d+),(\d+)$", "$1.$2") if decimal_comma else text
-        plain = cells.plain_numbers(text, decimal_comma=decimal_comma)
+        plain = cells.plain_numbers(text, decimal_comma=decimal_comma, stated=self.spelling.decimal_mark)
         if plain.null_count() == text.null_count():
             return plain
         unclear = text.filter(plain.is_null()).drop_nulls()
         if decimal_comma or "." in unclear[0] or len(unclear) > max(10, _MOST_UNREAD * text.count()):
             raise _unclear_mark(place, unclear[0])
         # Doses and results that staff typed have a few of these, in tables that users must not edit.
-        self.problems[f"{raw.name} is written like 1,234: kept as text"] += len(unclear)
+        self.account.problems[f"{raw.name} is written like 1,234: kept as text"] += len(unclear)
         return plain.fill_null(text)
 
     def _count_unread(self, count: _Count, unread: pl.Series, place: str) -> None:
@@ -194,12 +297,12 @@ class TableSource:
         count.unread += len(unread)
         count.example = count.example or f"{place} holds {unread[0][:60]!r}"
         fate = "row dropped" if count.kind == _TIME else "left empty"
-        self.problems[f"{unread.name} is not a {count.kind}: {fate}"] += len(unread)
+        self.account.problems[f"{unread.name} is not a {count.kind}: {fate}"] += len(unread)
 
     def _require_mostly_read(self, *, at_end: bool) -> None:
         for count in self._counts.values():
             allowed = 0 if at_end and not count.read else max(10, _MOST_UNREAD * (count.read + count.unread))
-            if count.unread > allowed:
+            if count.unread > allowed and _CAUSES[count.kind] not in self.expected:
                 raise MedOmniError(
                     f"{count.example}, and more, where a {count.kind} is expected. {_REMEDIES[count.kind]}"
                 )
@@ -207,8 +310,21 @@ class TableSource:
             self._counts.clear()
 
 
+def _meaning(word: str) -> str:
+    return _SYNONYMS.get(word.lower(), word.lower())
+
+
+def _without_words(raw: pl.Series, words: tuple[str, ...]) -> pl.Series:
+    """A number may have gained `.0`, and a date a time of day."""
+    if not words:
+        return raw
+    pattern = rf"(?i)^\s*({'|'.join(map(pl.escape_regex, words))})(\.0+|[ T]\d\d?:.*)?\s*$"
+    is_listed = raw.cast(pl.String).str.contains(pattern).fill_null(False)
+    return pl.select(pl.when(~is_listed).then(raw).alias(raw.name)).to_series()
+
+
 def _unclear_mark(place: str, text: str) -> MedOmniError:
     return MedOmniError(
         f"{place} holds {text!r}, whose mark could be for thousands or for decimals. "
-        "Save it with commas between columns, decimal points and no mark for thousands."
+        'Set `decimal_mark: "."` or `","` in package.yaml or under the dataset in workspace.yaml.'
     )

@@ -3,7 +3,6 @@
 import fnmatch
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -90,10 +89,9 @@ def read_tree(
     root: Path,
     module_root: Path,
     wanted: set[str],
-    problems: Counter[str],
     tallier: Tallier | None,
 ) -> pl.DataFrame:
-    """All columns are text, as a CSV file's are. Headers are opened only if a rule needs them."""
+    """All columns are text. Headers are opened only if a rule needs them; an unreadable one gives no row."""
     probed = {rule.family: rule for rule in table.rules if rule.file and rule.file.if_supplied}
     rows = []
     for file, row in zip(files, columns_of_paths(table, files, module_root), strict=True):
@@ -105,7 +103,6 @@ def read_tree(
             try:
                 header = probe(file, probed, channels or None)
             except MedOmniError:
-                problems["unreadable header: file dropped"] += 1
                 continue
             row[HEADER_START] = header.start and header.start.replace(tzinfo=None).isoformat(" ")
             row |= {

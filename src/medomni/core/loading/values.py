@@ -1,5 +1,6 @@
 """Reads times and ids as people write them. What cannot be read is counted, never guessed."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,7 +16,13 @@ FIRST_HASHED_ID = 2**62
 _SPOILED_ID = r"^-?\d+([.,]\d+([eE][-+]?\d+)?|[eE]\+\d+)$"
 _GROUPED_ID = rf"^[1-9]\d{{0,2}}([.,{GAPS}]\d{{3}})+$"
 
+# Shifted years lie within these. Placeholders such as 0001, 1753, 2999 and 9999 lie outside.
+FIRST_REAL_TIME, LAST_REAL_TIME = datetime(1800, 1, 1), datetime(2400, 1, 1)
 _FIRST_TIME = datetime(1000, 1, 1)
+_NO_DATE = r"^(000[01][-/.]0[01][-/.]0[01]|0?[01][-/.]0?[01][-/.]000[01]|0000000[01]|00010101)([ T]|$)"
+_ZONED_MIDNIGHT = r"^\s*(\d{4})\D?(\d\d)\D?(\d\d)[T ]00:?00(?::?00(?:[.,]0+)?)? ?(?:Z|UTC|GMT|[-+]\d)"
+_DAY_ZERO = {"excel": datetime(1899, 12, 30), "excel-1904": datetime(1904, 1, 1)}
+_TWO_DIGIT_YEARS_FROM = 1970
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y")
 _ORDERS = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
@@ -54,6 +61,12 @@ def read_ids(raw: pl.Series) -> pl.Series:
     return ids.fill_null(raw.replace_strict(written, whole.fill_null(hashed), default=None))
 
 
+def folded_ids(written: pl.Series) -> pl.Series:
+    """Alike for ids that differ only in letter case, punctuation or leading zeros."""
+    text = written.cast(pl.String).str.to_lowercase().str.replace_all(r"[\W_]+", "")
+    return text.str.replace_all(r"(^|\D)0+(\d)", "${1}${2}")
+
+
 def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
     times = text.clear(len(text)).cast(TIME)
     for date in dates:
@@ -65,11 +78,34 @@ def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
     return times
 
 
+def _day_numbers(text: pl.Series, zero: datetime) -> pl.Series:
+    days = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    seconds = (without(days, ~days.is_between(0, 2_958_466)) * 86_400).round().cast(pl.Int64)
+    return pl.select(pl.lit(zero, TIME) + pl.duration(seconds=seconds)).to_series()
+
+
+def _in_century(times: pl.Series, first_year: int) -> pl.Series:
+    shift = (times.dt.year() - first_year) // 100 * -100
+    return times.dt.offset_by(shift.cast(pl.String) + "y")
+
+
+def zoned_day_ends(raw: pl.Series) -> pl.Series:
+    """The end of the day that is written, for each time that is midnight in a zone of its own."""
+    if isinstance(raw.dtype, pl.Datetime):
+        written = raw.dt.replace_time_zone(None).cast(TIME)
+        return end_of_day(without(written, written != written.dt.truncate("1d")))
+    parts = raw.cast(pl.String).str.extract_groups(_ZONED_MIDNIGHT).struct.unnest()
+    days = parts.select(pl.concat_str(pl.all())).to_series()
+    return end_of_day(days.str.strptime(TIME, "%Y%m%d", strict=False))
+
+
 @dataclass(frozen=True)
 class TimeReader:
     dataset: str
     date_order: str | None = None
     timezone: str | None = None
+    date_format: tuple[str, ...] = ()
+    two_digit_years_from: int | None = None
 
     def read(self, raw: pl.Series, place: str) -> pl.Series:
         if raw.dtype == pl.Date:
@@ -78,12 +114,43 @@ class TimeReader:
             return self._local(raw, place) if raw.dtype.time_zone else raw.cast(TIME)
         text = raw.cast(pl.String)
         times = text.str.strptime(TIME, "%Y-%m-%d %H:%M:%S", strict=False)
+        # A two-digit year is read as the first century, and its real century cannot be known.
+        times = without(times, times < _FIRST_TIME)
         if times.null_count() > raw.null_count():
             rest = text.filter(times.is_null()).drop_nulls().unique(maintain_order=True)
-            times = times.fill_null(
-                text.replace_strict(rest, self._other_spellings(filled(rest), place), default=None)
-            )
-        # A two-digit year is read as the first century, and its real century cannot be known.
+            written = filled(rest)
+            read = self._as_stated(written, place)
+            others = self._other_spellings(without(written, read.is_not_null()), place)
+            read = read.fill_null(without(others, others < _FIRST_TIME))
+            read = read.scatter(written.str.contains(_NO_DATE).arg_true(), datetime.min)
+            times = times.fill_null(text.replace_strict(rest, read, default=None))
+        return times
+
+    def _as_stated(self, text: pl.Series, place: str) -> pl.Series:
+        times = text.clear(len(text)).cast(TIME)
+        for form in self.date_format:
+            try:
+                read = self._in_format(text, form, place)
+            except pl.exceptions.PolarsError as error:
+                raise MedOmniError(
+                    f"The `date_format` {form!r} cannot be used: {str(error).splitlines()[0]} Correct it."
+                ) from None
+            for both in text.filter(read != times):
+                raise MedOmniError(f"{place} holds {both!r}, which fits two of its `date_format`. Keep one.")
+            times = times.fill_null(read)
+        return times
+
+    def _in_format(self, text: pl.Series, form: str, place: str) -> pl.Series:
+        if form in _DAY_ZERO:
+            return _day_numbers(text, _DAY_ZERO[form])
+        has_clock = re.search(r"%[-_0]?[HIklTRXrsc+]", form)
+        times = (
+            text.str.strptime(pl.Datetime("us"), form, strict=False) if has_clock else _parse(text, [form])
+        )
+        if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+            times = self._local(times, place)
+        if re.search("%[yDx]", form):
+            return _in_century(times, self.two_digit_years_from or _TWO_DIGIT_YEARS_FROM)
         return without(times, times < _FIRST_TIME)
 
     def _other_spellings(self, text: pl.Series, place: str) -> pl.Series:
@@ -104,7 +171,11 @@ class TimeReader:
         if days.is_empty():
             return []
         if self.date_order is None:
-            raise self._needs("date_order: dmy` or `date_order: mdy", place, "dates that end with the year")
+            raise self._needs(
+                "date_order: dmy` or `date_order: mdy` or a `date_format",
+                place,
+                "dates that end with the year",
+            )
         unfit = days.filter(_parse(days, [_ORDERS[self.date_order]]).is_null())
         for other in _ORDERS.keys() - {self.date_order}:
             for day in unfit.filter(_parse(unfit, [_ORDERS[other]]).is_not_null()):

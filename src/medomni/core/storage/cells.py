@@ -8,6 +8,7 @@ GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SING
 _WIDE = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,:/+-"} | {"\N{MINUS SIGN}": "-"}
 _NUMBER = r"^[-+]?([1-9]\d{0,2}([%s]\d{3})+|\d*)([%s]\d+)?([eE][-+]?\d+)?$"
 _WITH_POINT, _WITH_COMMA = _NUMBER % (f",{GAPS}", "."), _NUMBER % (f".{GAPS}", ",")
+_UNPLAIN = f"\\d[,{GAPS}]\\d|[{''.join(_WIDE)}]"
 THOUSANDS_OR_DECIMALS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -37,22 +38,37 @@ def unread(raw: pl.Series, parsed: pl.Series) -> pl.Series:
     return parsed.is_null() & filled(raw).is_not_null()
 
 
-def plain_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
+def truth_as_number(text: pl.Expr) -> pl.Expr:
+    is_true, is_false = (text.is_in([word, word.title(), word.upper()]) for word in ("true", "false"))
+    return pl.when(is_true).then(1.0).when(is_false).then(0.0)
+
+
+def _decimal_mark(text: pl.Series, either: pl.Series, clear: dict[str, int], usual: str) -> str | None:
+    """The file's usual mark, unless the column shows the other. A few odd cells show nothing."""
+    other = "." if usual == "," else ","
+    if clear[other] <= clear[usual]:
+        return usual
+    return other if clear[other] > text.filter(either).str.contains(other, literal=True).sum() else None
+
+
+def plain_numbers(text: pl.Series, *, decimal_comma: bool, stated: str | None = None) -> pl.Series:
     """The text with each number written as -1234.5, or null where its one mark could be for thousands.
 
-    `1,234` and `1.234` are read only if their mark is the column's decimal mark: the one that most of
-    its other numbers have, or else the file's.
+    `1,234` and `1.234` are read only if the column's decimal mark is `stated`, or is the mark that they have.
     """
-    if not decimal_comma and not text.str.contains(f"\\d[,{GAPS}]\\d|[{''.join(_WIDE)}]").any():
+    if stated != "," and not decimal_comma and not text.str.contains(_UNPLAIN).any():
         return text
     written, text = text, text.str.replace_many(_WIDE)
     either = text.str.contains(THOUSANDS_OR_DECIMALS)
     points, commas = (text.str.contains(form) & ~either for form in (_WITH_POINT, _WITH_COMMA))
-    mark = "," if (commas.sum(), decimal_comma) > (points.sum(), False) else "."
+    clear = {".": int((points & ~commas).sum()), ",": int((commas & ~points).sum())}
+    mark = stated or _decimal_mark(text, either, clear, "," if decimal_comma else ".")
+    has_mark = text.str.contains(mark, literal=True) if mark else pl.lit(False)
+    thousands = text.str.replace("[.,]", "") if stated else None
     decimals = text.str.replace(",", ".", literal=True)
     return pl.select(
         pl.when(either)
-        .then(pl.when(text.str.contains(mark, literal=True)).then(decimals))
+        .then(pl.when(has_mark).then(decimals).otherwise(thousands))
         .when(points)
         .then(text.str.replace_all(f"[,{GAPS}]", ""))
         .when(commas)
@@ -62,8 +78,10 @@ def plain_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
     ).to_series()
 
 
-def read_numbers(raw: pl.Series, *, decimal_comma: bool) -> pl.Series:
+def read_numbers(raw: pl.Series, *, decimal_comma: bool, stated: str | None = None) -> pl.Series:
     numbers = raw.cast(pl.Float64, strict=False)
-    if raw.dtype == pl.String and (decimal_comma or numbers.null_count() > raw.null_count()):
-        numbers = plain_numbers(trimmed(raw), decimal_comma=decimal_comma).cast(pl.Float64, strict=False)
+    if raw.dtype == pl.String and (decimal_comma or stated == "," or numbers.null_count() > raw.null_count()):
+        text = plain_numbers(trimmed(raw), decimal_comma=decimal_comma, stated=stated)
+        truths = pl.select(truth_as_number(pl.lit(text))).to_series()
+        numbers = text.cast(pl.Float64, strict=False).fill_null(truths)
     return without(numbers, ~numbers.is_finite())

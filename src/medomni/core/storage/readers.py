@@ -1,9 +1,10 @@
-"""Streams CSV and Parquet files as batches with lower-case column names.
+"""Streams CSV, Parquet and .xlsx files as batches with lower-case column names.
 
 Arrow parses CSV, because it refuses a row of the wrong width. Polars fills a short row with nulls and,
 unless every column is read, takes a long one with its values shifted.
 """
 
+import codecs
 import csv
 import gzip
 import itertools
@@ -13,14 +14,17 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.storage.quotes import swallowing_row
+from medomni.core.storage.workbooks import sheet_rows
 
 BATCH_ROWS = 250_000
 BATCH_BYTES = 64_000_000
@@ -37,6 +41,11 @@ class Header:
     separator: str = ","
     lines: int = 0  # Down to its last line.
     has_rows: bool = True
+    spelling: Spelling | None = None
+
+    @property
+    def encoding(self) -> str:
+        return _encoding(self.spelling)
 
     @property
     def columns(self) -> list[str]:
@@ -53,6 +62,10 @@ def _is(path: Path, suffix: str) -> bool:
     return path.suffix.lower() == suffix
 
 
+def _encoding(spelling: Spelling | None) -> str:
+    return codecs.lookup((spelling and spelling.encoding) or "utf-8").name.removesuffix("-sig")
+
+
 def _row_too_long(path: Path) -> MedOmniError:
     return MedOmniError(
         f"{path} has a row of over {MAX_ROW_BYTES:,} bytes. Is this the right file, and is each quote closed?"
@@ -60,7 +73,7 @@ def _row_too_long(path: Path) -> MedOmniError:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explained(path: Path, encoding: str = "utf-8") -> Iterator[None]:
     try:
         yield
     except PermissionError:
@@ -68,21 +81,24 @@ def explained(path: Path) -> Iterator[None]:
     except (pl.exceptions.PolarsError, pa.ArrowInvalid, UnicodeError, OSError, EOFError, zlib.error) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
-            raise MedOmniError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+            raise MedOmniError(
+                f"{path} is not {encoding.upper()} text. Save it as CSV UTF-8; or, for a table of a dataset, "
+                "set `encoding` (such as cp1252) in package.yaml or under the dataset in workspace.yaml."
+            ) from None
         if "straddl" in cause:
             raise _row_too_long(path) from None
         raise MedOmniError(f"{path} cannot be read: {cause}. {_FETCH_AGAIN}.") from None
 
 
-def _first_lines(path: Path) -> list[str]:
+def _first_lines(path: Path, encoding: str) -> list[str]:
     lines = []
-    with (gzip.open if _is(path, ".gz") else open)(path, "rt", encoding="utf-8-sig", newline="") as file:
+    with (gzip.open if _is(path, ".gz") else open)(path, "rt", encoding=encoding, newline="") as file:
         for line in itertools.islice(
             iter(lambda: file.readline(MAX_ROW_BYTES), ""), _LINES_BEFORE_HEADER + 1
         ):
             if len(line) == MAX_ROW_BYTES:
                 raise _row_too_long(path)
-            lines.append(line)
+            lines.append(line.removeprefix("\ufeff"))
     return lines
 
 
@@ -98,19 +114,27 @@ def _possible_headers(lines: list[str]) -> Iterator[Header]:
             yield Header(tuple(names), separator, end, has_rows=end < len(lines))
 
 
-def read_header(path: Path, wanted: Collection[str] = ()) -> Header:
+def _sheet_headers(rows: list[list[str]]) -> Iterator[Header]:
+    for above, names in enumerate(rows[:_LINES_BEFORE_HEADER]):
+        yield Header(tuple(names), lines=above + 1)
+
+
+def read_header(path: Path, wanted: Collection[str] = (), spelling: Spelling | None = None) -> Header:
     """The header is the line, and the separator the one, that gives most of the wanted columns."""
 
     def fit(header: Header) -> int:
         named = sum(name[:1].isalpha() for name in header.columns)
         return len(set(wanted).intersection(header.columns)) if wanted else named
 
-    with explained(path):
+    with explained(path, _encoding(spelling)):
         if _is(path, ".parquet"):
             return Header(tuple(pl.read_parquet_schema(path)))
-        lines = _first_lines(path)
+        if _is(path, ".xlsx"):
+            headers = _sheet_headers(sheet_rows(path, spelling.sheet if spelling else None))
+        else:
+            headers = _possible_headers(_first_lines(path, _encoding(spelling)))
     best = None
-    for header in _possible_headers(lines):
+    for header in headers:
         best = max(best or header, header, key=fit)
         if wanted and fit(best) == len(wanted):
             break
@@ -118,7 +142,7 @@ def read_header(path: Path, wanted: Collection[str] = ()) -> Header:
         raise MedOmniError(f"{path} is empty, or is no table. Copy or download it again.")
     if len(best.names) > MAX_COLUMNS:
         raise MedOmniError(f"{path} has over {MAX_COLUMNS:,} columns. Save only those that are needed.")
-    return best
+    return replace(best, spelling=spelling)
 
 
 def header_problems(path: Path, header: Header, required: Collection[str]) -> list[str]:
@@ -140,7 +164,11 @@ def _text_of(file: pa.NativeFile, path: Path) -> pa.NativeFile:
 
 
 def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) -> Iterator[pa.RecordBatch]:
-    """Columns are named by their place, since names can be empty or repeated."""
+    """Columns are named by their place, since names can be empty or repeated.
+
+    Those that are not among `places` come as bytes: a stray quote in any column can swallow rows.
+    """
+    every = [str(place) for place in range(len(header.names))]
     misfits: list[pa.csv.InvalidRow] = []
 
     def skip_if_empty(row: pa.csv.InvalidRow) -> str:
@@ -158,7 +186,8 @@ def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) 
                 use_threads=False,
                 block_size=MAX_ROW_BYTES,
                 skip_rows=header.lines,
-                column_names=[str(place) for place in range(len(header.names))],
+                column_names=every,
+                encoding=header.encoding,
             ),
             pa.csv.ParseOptions(
                 delimiter=header.separator,
@@ -167,19 +196,27 @@ def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) 
                 invalid_row_handler=skip_if_empty,
             ),
             pa.csv.ConvertOptions(
-                include_columns=places,
-                column_types=dict.fromkeys(places, pa.string()),
+                include_columns=every if quoted else places,
+                column_types=dict.fromkeys(every, pa.binary()) | dict.fromkeys(places, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         )
+        rows = header.lines
         for number, block in enumerate(blocks):
+            if quoted and (stray := swallowing_row(block, header.separator)) is not None:
+                raise MedOmniError(
+                    f"{path}, row {rows + stray + 1:,}, opens a quote that takes in the rows after it. "
+                    "Remove the stray quote; or, if no value in the file is in quotes, set `quotes: false` "
+                    "for the table in package.yaml or the dataset in workspace.yaml."
+                )
+            rows += len(block)
             if number * MAX_ROW_BYTES > BATCH_BYTES + MAX_EXPANSION * file.tell():
                 raise MedOmniError(
                     f"{path} unpacks to over {MAX_EXPANSION} times its size, which no real table does. "
                     "If it is the right file, unpack it first."
                 )
-            yield block
+            yield block.select(places)
     except pa.ArrowInvalid:
         for row in misfits:
             raise MedOmniError(
@@ -195,9 +232,9 @@ def _csv_blocks(path: Path, header: Header, places: list[str], *, quoted: bool) 
         released.wait(5)
 
 
-def _require_closing_quote(path: Path) -> None:
+def _require_closing_quote(path: Path, encoding: str) -> None:
     """Arrow lets a quote that is never closed take all the rows after it."""
-    with _text_of(pa.OSFile(str(path)), path) as text:
+    with pa.transcoding_input_stream(_text_of(pa.OSFile(str(path)), path), encoding, "utf-8") as text:
         end = b"".join(deque(iter(lambda: text.read(MAX_ROW_BYTES), b""), 2))
     if not end.rstrip().endswith(b'"'):
         raise MedOmniError(f"{path} has a quote that is never closed. {_FETCH_AGAIN}; otherwise close it.")
@@ -223,9 +260,16 @@ def _csv_batches(
         if sum(map(len, held)) >= BATCH_ROWS or len(held) * MAX_ROW_BYTES >= BATCH_BYTES:
             yield release()
     if "\n" in last_value:
-        _require_closing_quote(path)
+        _require_closing_quote(path, header.encoding)
     if held:
         yield release()
+
+
+def _sheet_batch(path: Path, header: Header, names: list[str]) -> pl.DataFrame:
+    rows = sheet_rows(path, header.spelling.sheet if header.spelling else None)[header.lines :]
+    places = {name: header.columns.index(name) for name in names}
+    cells = {name: [row[place] or None for row in rows] for name, place in places.items()}
+    return _without_repeated_header(pl.DataFrame(cells, dict.fromkeys(names, pl.String)), header)
 
 
 def _without_repeated_header(batch: pl.DataFrame, header: Header) -> pl.DataFrame:
@@ -260,18 +304,20 @@ def read_batches(
     columns, names = header.columns, sorted(wanted)
     present = sorted(set(columns).intersection(names))
     absent = dict.fromkeys(set(names) - set(present), pl.lit(None, pl.String))
-    with explained(path):
+    with explained(path, header.encoding):
         batches: Iterator[pl.DataFrame] = iter(())
         if _is(path, ".parquet"):
             selected = {name: pl.nth(columns.index(name)) for name in present}
             batches = (
                 pl.scan_parquet(path, glob=False).select(**selected).collect_batches(chunk_size=BATCH_ROWS)
             )
-            if only:
-                batches = (batch.filter(only.keeps(batch[only.column])) for batch in batches)
+        elif _is(path, ".xlsx"):
+            batches = iter([_sheet_batch(path, header, present)])
         elif header.has_rows:
-            batches = _csv_batches(
-                path, header, present, only, quoted=not (plain_tabs and header.separator == "\t")
-            )
+            quoted = header.spelling.quotes if header.spelling else None
+            quoted = not (plain_tabs and header.separator == "\t") if quoted is None else quoted
+            batches, only = _csv_batches(path, header, present, only, quoted=quoted), None
+        if only:
+            batches = (batch.filter(only.keeps(batch[only.column])) for batch in batches)
         for batch in batches:
             yield (batch.with_columns(**absent) if absent else batch)[names]

@@ -27,6 +27,7 @@ tables:
       - {code: "STUDY_TYPE//{kind}", known: ended, needs: kind, description: Kind of sleep study}
 
   demographics:
+    expect: unlisted_subject  # It has patients with no sleep study too.
     file:
       - _index/ehr_labels/demographics/*
       - EHR/I0006-EHR/data_Structured/Parquet/Parquet/bdsp_i0006_demographics/*
@@ -44,6 +45,7 @@ tables:
       - {code: MEDS_DEATH, known: shifted_date_of_death, needs: shifted_date_of_death, once: true, description: Death}
 
   diagnosis:
+    expect: unlisted_subject  # It has patients with no sleep study too.
     file:
       - _index/ehr_labels/diagnosis/*
       - EHR/I0006-EHR/data_Structured/Parquet/Parquet/bdsp_i0006_diagnosis/*

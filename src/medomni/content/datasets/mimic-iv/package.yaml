@@ -52,6 +52,7 @@ tables:
     file: hosp/admissions
     required: true
     times: [admittime, dischtime, deathtime, edregtime, edouttime]
+    exact_times: [dischtime]
     numbers: [hospital_expire_flag]
     derived:
       # Where the patient died, dischtime can be the midnight before the death.
@@ -128,6 +129,7 @@ tables:
   labevents:
     file: hosp/labevents
     times: [charttime, storetime]
+    exact_times: [charttime]  # Some are only days, but the store time says when the result was known.
     numbers: [valuenum]
     derived:
       # Without a store time, a result is taken to need a day.
@@ -151,6 +153,7 @@ tables:
         description: Comment on {label} ({fluid})
 
   microbiologyevents:
+    expect: no_time
     file: hosp/microbiologyevents
     times: [charttime, storetime]
     dates: [chartdate, storedate]
@@ -210,6 +213,7 @@ tables:
       - {code: "MEDICATION//STOP//{medication}", known: [entertime, settled, starttime], occurred: stoptime, needs: stoptime}
 
   prescriptions:
+    expect: no_time  # Not every one has a row in pharmacy.
     file: hosp/prescriptions
     times: [starttime]
     lookups: [{table: pharmacy, on: pharmacy_id, columns: [entertime, settled]}]
@@ -348,6 +352,7 @@ tables:
         description: "{label}"
 
   edstays:
+    expect: unlisted_subject  # The module has other patients too.
     module: ed
     file: ed/edstays
     times: [intime, outtime]
@@ -356,6 +361,7 @@ tables:
       - {code: "ED_DEPARTURE//{disposition}", known: [intime, outtime], needs: outtime, description: Left the ED}
 
   triage:
+    expect: unlisted_subject  # The module has other patients too.
     module: ed
     file: ed/triage
     lookups: [{table: edstays, on: stay_id, columns: intime}]
@@ -375,6 +381,7 @@ tables:
       - {code: ED_COMPLAINT, known: intime, needs: chiefcomplaint, text: chiefcomplaint, free_text: true}
 
   vitalsign:
+    expect: unlisted_subject  # The module has other patients too.
     module: ed
     file: ed/vitalsign
     times: [charttime]
@@ -382,6 +389,7 @@ tables:
       - {code: ED_VITAL//$column, known: charttime, value: $column, for_each: *vital_signs}
 
   cxr_metadata:
+    expect: unlisted_subject  # The module has other patients too.
     module: cxr
     file: mimic-cxr-2.0.0-metadata
     numbers: [studytime]
@@ -392,6 +400,7 @@ tables:
         '%Y%m%d%H%M%S') + INTERVAL '1 second'
 
   radiographs:
+    expect: unlisted_subject  # The module has other patients too.
     module: cxr
     tree: files/p*/p{subject_id}/s*/{dicom_id}.jpg
     lookups: [{table: cxr_metadata, on: dicom_id, columns: [taken, viewposition]}]
@@ -399,6 +408,7 @@ tables:
       - {code: FILE//cxr-radiograph-2d, known: taken, where: "viewposition IN ('PA', 'AP')", file: {}}
 
   ecgs:
+    expect: unlisted_subject  # The module has other patients too.
     module: ecg
     tree: files/*/p{subject_id}/*/*.hea
     events:
@@ -406,6 +416,7 @@ tables:
       - {code: FILE//ecg-12lead-500hz-mv, known: header_start, file: {margin: 2h}}
 
   bedside:
+    expect: [unlisted_subject, unreadable_file]  # A segment's header is not a record's.
     module: wdb
     # A record's name is digits alone; its segments' names have an underscore.
     tree: waves/*/p{subject_id}/*/{record}.hea
@@ -421,6 +432,7 @@ tables:
       - {<<: *monitor, code: FILE//resp-impedance-62hz-ohm}
 
   bedside_numerics:
+    expect: unlisted_subject
     module: wdb
     tree: waves/*/p{subject_id}/*/{record}n.csv.gz
     lookups: [{table: bedside, on: record, columns: header_start}]

@@ -10,7 +10,7 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.sources import TableSource
 from medomni.core.loading.trees import columns_of_paths
 from medomni.core.loading.values import read_ids
-from medomni.core.storage.readers import RowFilter, read_batches, read_header
+from medomni.core.storage.readers import RowFilter, read_batches
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class RawRows:
         used, parts, others = source.required | source.ids, [source.empty()], []
         theirs = RowFilter(source.subject, lambda ids: read_ids(ids).is_in(list(self.subjects)))
         for path in source.files:
-            header = read_header(path, source.required)
+            header = source.header(path)
             unused = sorted(set(header.columns) - used - {""})
             for batch in read_batches(
                 path, header, {*used, *unused}, plain_tabs=source.source.plain_tabs, only=theirs

@@ -1,0 +1,237 @@
+"""Learns from all of a table's times which midnights are only days, and which dates are placeholders.
+
+No one value shows either, so the first pass of a load counts and the second applies what was learnt.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import polars as pl
+from pydantic import Field
+
+from medomni.core.contracts.base import Contract
+from medomni.core.contracts.dataset import Table
+from medomni.core.contracts.event_table import BIRTH
+from medomni.core.loading.doubts import MARK, doubt_of, with_mark
+from medomni.core.loading.expressions import code_sources, time_sources
+from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, end_of_day
+
+HABITS_FILE = "metadata/times.json"
+
+# Where programs' calendars begin or end, and what people type for "never". A zone can move each by a day.
+_EPOCHS = "1800-01-01 1840-12-31 1858-11-17 1899-12-31 1901-01-01 1901-12-13 1904-01-01 1960-01-01 1970-01-01"
+_NEVERS = "2038-01-19 2049-12-31 2079-06-06 2099-01-01 2099-12-31 2199-12-31 2222-02-22 2262-04-11 2299-12-31"
+_SUSPECTS = {
+    date.fromisoformat(day) + timedelta(shift)
+    for day in f"{_EPOCHS} {_NEVERS}".split()
+    for shift in (-1, 0, 1)
+}
+_UNIX_EPOCH, _FIRST_LIVING_BIRTH = date(1970, 1, 1), date(1905, 1, 1)
+_NEAR = timedelta(days=730)
+_SPIKE, _FEW_DAYS = 5, 10
+_ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re.IGNORECASE)
+
+_DAY, _SLOT, _MINUTES = 86_400_000_000, 1_800_000_000, 1440  # Real midnights are like other half hours.
+_BUSIER_AT_MIDNIGHT = 1.5
+_LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
+_PARTS_HELD = 50
+
+
+def written_day_of(column: str) -> str:
+    """The mark that holds the end of the day, where a time is written as midnight with a zone."""
+    return f"{MARK}day {column}"
+
+
+def _is_midnight(rows: pl.DataFrame, column: str) -> pl.Expr:
+    local = pl.col(column).cast(pl.Int64) % _DAY == 0
+    written = written_day_of(column)
+    return local | pl.col(written).is_not_null() if written in rows.columns else local
+
+
+def _key(columns: tuple[str, ...]) -> pl.Expr:
+    return pl.concat_str(
+        pl.lit(""), *(pl.col(c).cast(pl.String).fill_null("") for c in columns), separator="|"
+    )
+
+
+class TimeHabit(Contract):
+    """How one column's times are to be taken."""
+
+    keys: tuple[str, ...] = ()  # The columns that tell its codes apart.
+    days_in: tuple[str, ...] = ()  # The keys whose midnights are only days.
+    days_in_all: bool = False
+    unknown: tuple[date, ...] = ()  # Placeholders that may hide a time.
+    never: tuple[date, ...] = ()  # Placeholders for what has not happened or ended.
+
+
+class Habits(Contract):
+    times: dict[str, TimeHabit] = Field(default_factory=dict)
+    mostly_filled: tuple[str, ...] = ()
+
+    def settle(self, rows: pl.DataFrame, problems: Counter[str]) -> pl.DataFrame:
+        """Placeholders become empty, and a midnight that is only a day becomes the end of that day."""
+        for column, habit in self.times.items():
+            rows = _without_placeholders(rows, column, habit, problems)
+            if habit.days_in_all or habit.days_in:
+                is_day = _is_midnight(rows, column) & pl.col(column).is_not_null()
+                is_day &= habit.days_in_all or _key(habit.keys).is_in(habit.days_in)
+                days = rows.select(is_day).to_series()
+                ends = end_of_day(rows[column])
+                if written_day_of(column) in rows.columns:
+                    ends = rows[written_day_of(column)].fill_null(ends)
+                rows = rows.with_columns(pl.when(days).then(ends).otherwise(column).alias(column))
+                problems[f"{column} is a day written as midnight: read as the end of that day"] += int(
+                    days.sum()
+                )
+        return rows
+
+
+class CopyHabits(Contract):
+    """metadata/times.json"""
+
+    tables: dict[str, Habits] = Field(default_factory=dict)
+
+
+def _without_placeholders(
+    rows: pl.DataFrame, column: str, habit: TimeHabit, problems: Counter[str]
+) -> pl.DataFrame:
+    time = pl.col(column)
+    unknown, never = time < FIRST_REAL_TIME, time >= LAST_REAL_TIME
+    unknown |= time.dt.date().is_in(habit.unknown) if habit.unknown else False
+    never |= time.dt.date().is_in(habit.never) if habit.never else False
+    found = rows.select(time.filter(unknown | never).dt.strftime("%Y-%m-%d")).to_series()
+    if found.is_empty():
+        return rows
+    # Another date could be a slip in one patient's own, which no report may hold.
+    named = found.is_in([str(day) for day in (*habit.unknown, *habit.never)])
+    named |= found.str.contains("-(01-01|12-31)$")
+    for day, count in Counter(found.set(~named, "").to_list()).items():
+        problems[f"{column} holds the placeholder {day or 'of a far year'}: read as empty"] += count
+    rows = with_mark(rows, doubt_of(column), unknown, "placeholder_time")
+    return rows.with_columns(pl.when(~(unknown | never)).then(time).alias(column))
+
+
+def _too_many_midnights(usual: float) -> pl.Expr:
+    """Whether there are more than at the busiest other time, and beyond chance by Chernoff's bound."""
+    seen, due = (
+        pl.col("midnights"),
+        pl.max_horizontal("busiest", pl.col("rows") * usual) * _BUSIER_AT_MIDNIGHT,
+    )
+    return (seen > due) & (seen - due - seen * (seen / due).log() < _LOG_CHANCE - pl.len().log())
+
+
+def _by_key(slots: pl.DataFrame) -> pl.DataFrame:
+    count, slot = pl.col("len").cast(pl.Float64), pl.col("slot")
+    return (
+        slots.group_by("key", "slot")
+        .agg(pl.col("len").sum())
+        .group_by("key")
+        .agg(
+            rows=count.sum(),
+            midnights=count.filter(slot == 0).sum(),
+            busiest=count.filter(slot > 0).max().fill_null(0),
+        )
+    )
+
+
+def _days_written_as_midnight(slots: pl.DataFrame) -> tuple[tuple[str, ...], bool]:
+    """The keys that have them, and whether the other keys, taken together, have too."""
+    whole = _by_key(slots.with_columns(key=pl.lit("")))
+    usual = max(1 / _MINUTES, whole["busiest"].sum() / max(1, whole["rows"].sum()))
+    keys = _by_key(slots).filter(_too_many_midnights(usual))["key"].sort()
+    others = _by_key(slots.filter(~pl.col("key").is_in(keys.implode())).with_columns(key=pl.lit("")))
+    in_all = len(others.filter(_too_many_midnights(1 / _MINUTES))) > 0
+    return () if in_all else tuple(keys), in_all
+
+
+@dataclass
+class HabitCounter:
+    """Counts a table's times, batch by batch: by code and time of day, and by day."""
+
+    table: Table
+    _slots: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
+    _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
+    _filled: Counter[str] = field(default_factory=Counter)
+    _rows: int = 0
+
+    def _codes_timed_by(self, column: str) -> list[str]:
+        return [rule.code for rule in self.table.rules if column in time_sources(self.table, rule)]
+
+    def _keys(self, column: str, rows: pl.DataFrame) -> tuple[str, ...]:
+        rules = (rule for rule in self.table.rules if column in time_sources(self.table, rule))
+        named = {name for rule in rules for name in code_sources(self.table, rule)}
+        return tuple(sorted(name for name in named if rows.schema.get(name) == pl.String))
+
+    def add(self, rows: pl.DataFrame) -> None:
+        self._rows += len(rows)
+        self._filled.update({one.name: one.count() for one in rows if not one.name.startswith(MARK)})
+        for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
+            if column in self.table.exact_times:
+                continue
+            time, keys = pl.col(column), self._keys(column, rows)
+            real = rows.lazy().filter(time.is_between(FIRST_REAL_TIME, LAST_REAL_TIME, closed="left"))
+            clock = time.cast(pl.Int64) % _DAY
+            slot = pl.when(_is_midnight(rows, column)).then(0).when(clock % _SLOT == 0).then(clock // _SLOT)
+            slots = real.group_by(*keys, slot.alias(MARK)).agg(pl.len().alias(f"{MARK}len"))
+            slots = slots.select(key=_key(keys), slot=MARK, len=pl.col(f"{MARK}len").cast(pl.Int64))
+            days = real.group_by(day=time.dt.date()).agg(pl.len().cast(pl.Int64))
+            for held, counted in zip((self._slots, self._days), pl.collect_all([slots, days]), strict=True):
+                parts = held.setdefault(column, [])
+                parts.append(counted)
+                if len(parts) > _PARTS_HELD:
+                    parts[:] = [_summed(parts)]
+
+    def habits(self, empty: pl.DataFrame) -> Habits:
+        """`empty` has the table's columns."""
+        days: dict[str, dict[date, int]] = {c: dict(_summed(parts).rows()) for c, parts in self._days.items()}
+        births = {column for column in days if BIRTH in self._codes_timed_by(column)}
+        of_table = {day for column in days.keys() - births for day in days[column]} - _SUSPECTS
+        times = {}
+        for column, counts in sorted(days.items()):
+            days_in, days_in_all = _days_written_as_midnight(_summed(self._slots[column]))
+            if column in births:
+                placeholders = _placeholder_births(counts)
+            else:
+                placeholders = _far_suspects(counts, counts.keys() - _SUSPECTS or of_table)
+            never = {day for day in placeholders if day.year > 2000 and column not in births}
+            if any(map(_ENDS_A_STAY.search, self._codes_timed_by(column))):
+                never |= _day_of_export({day: n for day, n in counts.items() if day not in placeholders})
+            times[column] = TimeHabit(
+                keys=self._keys(column, empty),
+                days_in=days_in,
+                days_in_all=days_in_all,
+                unknown=tuple(sorted(placeholders - never)),
+                never=tuple(sorted(never)),
+            )
+        filled = sorted(name for name, count in self._filled.items() if count >= 0.9 * self._rows)
+        return Habits(times=times, mostly_filled=tuple(filled))
+
+
+def _summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).group_by(pl.exclude("len")).agg(pl.col("len").sum())
+
+
+def _stands_out(day: date, counts: dict[date, int]) -> bool:
+    others = [count for other, count in counts.items() if other != day]
+    return len(others) >= _FEW_DAYS and counts[day] > _SPIKE * max(others)
+
+
+def _far_suspects(counts: dict[date, int], ordinary: set[date]) -> set[date]:
+    """A dataset whose years are shifted has ordinary dates near its own."""
+    return {
+        day for day in counts.keys() & _SUSPECTS if not any(abs(day - near) <= _NEAR for near in ordinary)
+    }
+
+
+def _placeholder_births(counts: dict[date, int]) -> set[date]:
+    """People were born on 1 January 1970, but not many more than on any other day."""
+    far = _far_suspects(counts, counts.keys() - _SUSPECTS)
+    common = {day for day in counts.keys() & _SUSPECTS if day <= _UNIX_EPOCH and _stands_out(day, counts)}
+    return common | {day for day in far if not _FIRST_LIVING_BIRTH < day <= _UNIX_EPOCH + timedelta(1)}
+
+
+def _day_of_export(counts: dict[date, int]) -> set[date]:
+    """Some systems end each open stay on the day of the export, so that day is the last and the busiest."""
+    return {max(counts)} if counts and _stands_out(max(counts), counts) else set()

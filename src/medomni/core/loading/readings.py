@@ -1,0 +1,105 @@
+"""What an event's value means: a number, a bound, a text, no answer, or something that cannot be."""
+
+import fnmatch
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from medomni.core.contracts.dataset import EventRule, Range
+from medomni.core.contracts.event_table import BOUND
+from medomni.core.loading.expressions import sql, type_of
+from medomni.core.loading.trees import PATH
+from medomni.core.storage.cells import truth_as_number
+
+_SIGNS = {"\N{LESS-THAN OR EQUAL TO}": "<=", "\N{GREATER-THAN OR EQUAL TO}": ">=", "=<": "<=", "=>": ">="}
+_BOUNDING = ["<", "<=", ">", ">="]
+
+
+@dataclass(frozen=True)
+class Reading:
+    number: pl.Expr
+    text: pl.Expr
+    fault: pl.Expr  # The cause for which the event is set aside, if any.
+
+
+def reading_of(rule: EventRule, rows: pl.DataFrame) -> Reading:
+    nothing = pl.lit(None, pl.String)
+    text = pl.col(PATH) if rule.file else sql(rule.text).cast(pl.String) if rule.text else nothing
+    if rule.value is None:
+        return Reading(pl.lit(None, pl.Float32), text, nothing)
+    value, fault = sql(rule.value), nothing
+    number, bound = value.cast(pl.Float32, strict=False), nothing
+    if is_text := type_of(value, rows) == pl.String:
+        number = pl.coalesce(number, truth_as_number(value).cast(pl.Float32))
+    number = pl.when(number.is_finite()).then(number)
+    if is_text:
+        words = pl.when(number.is_null()).then(value)
+        signed = words.str.replace_many(_SIGNS).str.replace(r"^([<>]=?)\s*(0|\d{4,}),(\d+)$", "$1$2.$3")
+        bound = pl.when(signed.str.contains(BOUND)).then(signed)
+        text = text if rule.text else pl.coalesce(bound, words)
+    if rule.no_answer:
+        fault = pl.when(number.is_in(pl.Series(rule.no_answer, dtype=pl.Float32).implode()))
+        fault = fault.then(pl.lit("no_answer"))
+    if rule.operator:
+        sign = sql(rule.operator).cast(pl.String).str.replace_many(_SIGNS)
+        is_strange = number.is_not_null() & ~sign.is_in([*_BOUNDING, "=", "=="])
+        fault = pl.coalesce(fault, pl.when(is_strange).then(pl.lit("unreadable_value")))
+        limit = pl.when(sign.is_in(_BOUNDING)).then(sign + number.cast(pl.String).str.strip_suffix(".0"))
+        bound, number = pl.coalesce(limit, bound), pl.when(limit.is_null()).then(number)
+    if rule.operator or (is_text and rule.text):
+        joined = pl.concat_str(bound, text, separator=" ", ignore_nulls=True)
+        text = pl.when(bound.is_null() | text.str.contains(BOUND)).then(text).otherwise(joined)
+    return Reading(number, text, fault)
+
+
+def _regex(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(fnmatch.translate(re.sub(r"[?\[]", r"[\g<0>]", one)) for one in patterns))
+
+
+@dataclass(frozen=True)
+class Ranges:
+    ranges: tuple[Range, ...]
+
+    @cached_property
+    def _any(self) -> re.Pattern[str]:
+        return _regex(tuple(code for one in self.ranges for code in one.codes))
+
+    @cached_property
+    def _each(self) -> list[tuple[re.Pattern[str], Range]]:
+        return [(_regex(one.codes), one) for one in self.ranges]
+
+    def _limits(self, code: str, unit: str | None) -> tuple[float | None, float | None, bool]:
+        """The least and the greatest value, and whether the unit is one that no range names."""
+        for regex, one in self._each:
+            if regex.match(code) and (
+                unit is None or not one.unit or unit.casefold() in map(str.casefold, one.unit)
+            ):
+                return one.min, one.max, False
+        return None, None, True
+
+    def faults(self, events: pl.DataFrame) -> pl.Series | None:
+        """For each event, the cause for which its value cannot be right; None if no range applies."""
+        codes = list(filter(self._any.match, events["code"].unique())) if self.ranges else []
+        if not codes:
+            return None
+        kinds = events.select("code", "unit").filter(pl.col("code").is_in(codes)).unique()
+        limits = pl.DataFrame(
+            [(*kind, *self._limits(*kind)) for kind in kinds.iter_rows()],
+            {**kinds.schema, "min": pl.Float32, "max": pl.Float32, "strange": pl.Boolean},
+            orient="row",
+        )
+        number = pl.col("numeric_value")
+        is_measured = number.is_not_null() | pl.col("text_value").str.contains(BOUND)
+        return (
+            events.select("code", "unit", "numeric_value", "text_value")
+            .join(limits, ["code", "unit"], how="left", nulls_equal=True, maintain_order="left")
+            .select(
+                pl.when(pl.col("strange") & is_measured)
+                .then(pl.lit("other_unit"))
+                .when((number < pl.col("min")) | (number > pl.col("max")))
+                .then(pl.lit("impossible_value"))
+            )
+            .to_series()
+        )
