@@ -160,6 +160,9 @@ class Source(Spelling):
         (), description="A value with no time of day means the end of that day."
     )
     dates: tuple[Column, ...] = Field((), description="Always the end of that day, even if written as 00:00.")
+    midnight_days: tuple[Column, ...] = Field(
+        (), description="Of `times`: every 00:00 here is only a day. Elsewhere the values show whether it is."
+    )
     exact_times: tuple[Column, ...] = Field(
         (), description="Of `times` and `dates`: no midnight here is only a day, and no date a placeholder."
     )

@@ -36,7 +36,7 @@ _ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re
 _DAY, _SLOT, _MINUTES = 86_400_000_000, 1_800_000_000, 1440  # Real midnights are like other half hours.
 _BUSIER_AT_MIDNIGHT = 1.5
 _LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
-_PARTS_HELD = 50
+_FEW_SLOTS, _PARTS_HELD = 4, 50
 
 
 def written_day_of(column: str) -> str:
@@ -136,6 +136,10 @@ def _by_key(slots: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _is_round_the_clock(slots: pl.DataFrame) -> bool:
+    return slots["slot"].drop_nulls().n_unique() >= _FEW_SLOTS
+
+
 def _days_written_as_midnight(slots: pl.DataFrame) -> tuple[tuple[str, ...], bool]:
     """The keys that have them, and whether the other keys, taken together, have too."""
     whole = _by_key(slots.with_columns(key=pl.lit("")))
@@ -154,6 +158,7 @@ class HabitCounter:
     _slots: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _filled: Counter[str] = field(default_factory=Counter)
+    _zoned: set[str] = field(default_factory=set)
     _rows: int = 0
 
     def _codes_timed_by(self, column: str) -> list[str]:
@@ -170,6 +175,8 @@ class HabitCounter:
         for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
             if column in self.table.exact_times:
                 continue
+            if written_day_of(column) in rows.columns and rows[written_day_of(column)].count():
+                self._zoned.add(column)
             time, keys = pl.col(column), self._keys(column, rows)
             real = rows.lazy().filter(time.is_between(FIRST_REAL_TIME, LAST_REAL_TIME, closed="left"))
             clock = time.cast(pl.Int64) % _DAY
@@ -190,7 +197,13 @@ class HabitCounter:
         of_table = {day for column in days.keys() - births for day in days[column]} - _SUSPECTS
         times = {}
         for column, counts in sorted(days.items()):
-            days_in, days_in_all = _days_written_as_midnight(_summed(self._slots[column]))
+            slots = _summed(self._slots[column])
+            days_in, days_in_all = _days_written_as_midnight(slots)
+            # With a zone a day can fall on the day before, so there it is a real midnight that needs showing.
+            if column in self.table.midnight_days or (
+                column in self._zoned and not _is_round_the_clock(slots)
+            ):
+                days_in, days_in_all = (), True
             if column in births:
                 placeholders = _placeholder_births(counts)
             else:
