@@ -117,6 +117,8 @@ def test_nothing_after_t_changes_the_evidence(dummy_copy, workspace):
         ),
     )
     edit_table(copy / PEOPLE, lambda rows: rows.with_columns(shifted_date_of_death=day))
+    with (workspace.home / "workspace.yaml").open("a") as settings:
+        settings.write("    expect: {demographics: doubtful_death}\n")  # Everyone gets a later night, too.
     later = {
         "SessionID": pl.lit("9"),
         "StartDateTime": pl.lit("2160-01-01 22:00:00"),

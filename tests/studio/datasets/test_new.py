@@ -1,5 +1,5 @@
 import json
-from datetime import datetime
+from datetime import datetime, time
 
 import polars as pl
 import pytest
@@ -67,10 +67,11 @@ def test_a_draft_of_real_tables_times_no_lab_before_it_was_stored(workspace, rea
     events, code = events_of("draft"), pl.col("code")
     raw = pl.read_csv(tmp_path / "raw/labevents.csv.gz", infer_schema=False).drop_nulls("storetime")
     stored = raw.select(pl.max_horizontal("charttime", "storetime").str.to_datetime()).to_series()
-    assert (
-        events.filter(code.str.contains(r"^LABEVENTS//\d+$"))["time"].sort().to_list()
-        == stored.sort().to_list()
-    )
+    # Some labs are charted by the day, as 00:00. Those wait for its end, and no other is moved.
+    by_day = raw["charttime"].str.ends_with("00:00:00")
+    labs = events.filter(code.str.contains(r"^LABEVENTS//\d+$"))
+    assert (labs["time"].sort() >= stored.sort()).all()
+    assert Counter(stored.filter(~by_day)) <= Counter(labs["time"])
     assert events.filter(code.str.contains("DIAGNOSES|expire|anchor")).is_empty()
 
 

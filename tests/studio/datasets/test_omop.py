@@ -67,7 +67,9 @@ def test_every_row_of_the_real_demo_has_its_event_at_the_right_time(demo):
     ]
     assert "VISIT_START//262" not in events["code"]
     assert events.filter(pl.col("code").str.starts_with("DRUG_START"))["numeric_value"].count() == 0
-    assert not any(table.problems for table in load_dataset(Workspace.open(), "omop").report.tables)
+    assert not any(
+        table.dropped or table.in_doubt for table in load_dataset(Workspace.open(), "omop").report.tables
+    )
 
 
 def test_upper_case_parquet_gives_the_same_events(demo, workspace, tmp_path):
