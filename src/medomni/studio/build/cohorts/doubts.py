@@ -1,0 +1,145 @@
+"""Leaves out the patients whose anchor, eligibility or label rests on a row that could not be loaded.
+
+Each such event is put back, with an unknown value, at each time that could matter. If the plan then gives
+something else, the patient is in doubt.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from medomni.core.errors import MedOmniError
+from medomni.core.loading.doubts import MOST_IN_DOUBT, remedy
+from medomni.core.loading.event_table import EventTable
+from medomni.core.loading.rules import EVENT_SCHEMA
+from medomni.core.timeline.codes import match_codes
+from medomni.core.timeline.predicates import Match
+from medomni.core.timeline.series import NO_TIME
+from medomni.studio.build.cohorts.code_patterns import as_regex
+from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.build.cohorts.evidence import as_shard
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.plan.execute import Left, Pool, first_anchors, run_on_shard
+
+STEP = "not in doubt"
+FEW_PATIENTS = 2  # So many in doubt stop no build, however small their class.
+_SUBJECTS_AT_ONCE = 1_000
+_SUBJECT, _ANCHOR = "subject_id", ["subject_id", "T"]
+
+
+def without_doubts(task: CompiledTask, table: EventTable, pool: Pool) -> Pool:
+    """The pool after one more step, if any of it is in doubt. Much doubt that is not expected is refused."""
+    plan = replace(task.plan, outputs=task.plan.outputs[: len(task.targets)])
+    doubts = _read_by(plan, table)
+    if doubts.is_empty():
+        return pool
+    parts = doubts[_SUBJECT].unique().sort().to_frame().iter_slices(_SUBJECTS_AT_ONCE)
+    touched = pl.concat(
+        changed
+        for part in parts
+        for changed in _changes(
+            plan, table.scan(part[_SUBJECT].to_list()).collect(), doubts.join(part, _SUBJECT)
+        )
+    )
+    rows = _rows(plan, pool)
+    _require_little(task, table, rows, touched, doubts.filter(~pl.col("expected")))
+    kept = rows.with_row_index("row").join(touched, _ANCHOR, "anti", maintain_order="left")["row"].to_numpy()
+    if len(kept) == len(rows):
+        return pool
+    subjects = pool.subjects[kept]
+    return Pool(
+        subjects,
+        pool.prediction_times[kept],
+        {name: values[kept] for name, values in pool.outputs.items()},
+        (*pool.attrition, Left(STEP, len(kept), len(np.unique(subjects)))),
+    )
+
+
+def _read_by(plan: n.CohortPlan, table: EventTable) -> pl.DataFrame:
+    """The doubts about codes that the plan reads. A code with a `*` is replaced by ones that it reads."""
+    # Any event is a proof of follow-up, and a lost proof already leaves the patient out.
+    matches = {Match(m.codes, m.pattern) for m in n.walk(plan) if isinstance(m, Match)}
+    matches.discard(Match(pattern=as_regex("*")))
+    doubted = table.doubts["code"].unique().sort()
+    if doubted.is_empty():
+        return table.doubts
+    known = pl.concat([table.codes["code"], doubted])
+    read = [
+        known.filter(match_codes(known.to_arrow(compat_level=pl.CompatLevel.oldest()), m)) for m in matches
+    ]
+    pairs = [
+        pl.DataFrame({"code": doubted, "read": doubted}).filter(
+            pl.col("code").is_in(pl.concat(read).implode())
+        )
+    ]
+    for code in doubted.filter(doubted.str.contains("*", literal=True)):
+        firsts = pl.concat(codes.filter(codes.str.contains(as_regex([code]))).head(1) for codes in read)
+        pairs.append(firsts.to_frame("read").select(pl.lit(code).alias("code"), "read"))
+    return table.doubts.join(pl.concat(pairs).unique(), "code").drop("code").rename({"read": "code"})
+
+
+def _rows(plan: n.CohortPlan, pool: Pool) -> pl.DataFrame:
+    """Answers are in columns named by position, since a target can have any name."""
+    answers = {str(i): pool.outputs[name] for i, (name, _) in enumerate(plan.outputs)}
+    return pl.DataFrame({_SUBJECT: pool.subjects, "T": pool.prediction_times, **answers})
+
+
+def _changes(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The anchors, with their answers, that are there either with the doubtful events or without."""
+    before = _rows(plan, run_on_shard(plan, as_shard(events)))
+    yield before.clear()
+    # As a bound, the plan reads it at every value. A hook was not written for values below zero.
+    unknown = ">0.001" if any(isinstance(node, n.Hook) for node in n.walk(plan)) else ">-1e9"
+    tried = pl.DataFrame(schema={_SUBJECT: pl.Int64, "times": pl.List(pl.Int64)})
+    for placed in _placements(plan, events, doubts):
+        new = placed.group_by(_SUBJECT).agg(times=pl.col("at").sort()).join(tried, tried.columns, "anti")
+        if new.is_empty():
+            continue
+        tried = pl.concat([tried, new])
+        time = pl.col("at").cast(EVENT_SCHEMA["time"])
+        added = placed.select(
+            _SUBJECT, "code", "visit", time=time, occurred_at=time, text_value=pl.lit(unknown)
+        )
+        record = pl.concat([events, added], how="diagonal").join(new, _SUBJECT, "semi", maintain_order="left")
+        after, theirs = _rows(plan, run_on_shard(plan, as_shard(record))), before.join(new, _SUBJECT, "semi")
+        yield theirs.join(after, after.columns, "anti")
+        yield after.join(theirs, after.columns, "anti")
+
+
+def _placements(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """The doubts with a time, `at`: as near as each can be to either side of each moment of the plan."""
+    anchors = first_anchors(plan, as_shard(events))
+    moments: list[n.Moment | None] = [n.Trigger(), plan.prediction_time]
+    for node in n.walk(plan):
+        moments += [node.start, node.end] if isinstance(node, n.Window) else []
+        moments += [node.by] if isinstance(node, n.Occurs) else []
+    earliest, latest = pl.col("earliest").cast(pl.Int64), pl.col("latest").cast(pl.Int64)
+    for moment in dict.fromkeys(m for m in moments if m and not isinstance(m, n.Clip)):
+        times = pl.DataFrame({_SUBJECT: anchors.triggers.owners, "near": anchors.moment(moment)})
+        near = doubts.join(times.filter(pl.col("near") != NO_TIME), _SUBJECT, "left")
+        for side in (-1, 1):
+            at = pl.min_horizontal(pl.max_horizontal(pl.col("near") + side, earliest), latest)
+            yield near.select(_SUBJECT, "code", "visit", at=at).drop_nulls("at").unique().sort(pl.all())
+
+
+def _require_little(
+    task: CompiledTask, table: EventTable, rows: pl.DataFrame, touched: pl.DataFrame, unexpected: pl.DataFrame
+) -> None:
+    """A patient in doubt counts against each class that the patient could be of."""
+    groups = {"patients": pl.lit(True)}
+    for i, target in enumerate(task.targets):
+        groups |= {f"patients with {target.name} = {c}": pl.col(str(i)) == c for c in target.classes or ()}
+    for group, is_member in groups.items():
+        theirs = unexpected.join(touched.filter(is_member), _SUBJECT, "semi")
+        count, total = (
+            frame[_SUBJECT].n_unique() for frame in (theirs, pl.concat([rows, touched]).filter(is_member))
+        )
+        if count > max(FEW_PATIENTS, MOST_IN_DOUBT * total):
+            name, cause = theirs.group_by("table", "cause").len().sort("len", "table", "cause").row(-1)[:2]
+            raise MedOmniError(
+                f"{task.name}: {count:,} of the {total:,} possible {group} are in doubt, as rows of {name} "
+                "that could change their anchor or answer were set aside. "
+                f"{remedy(table.dataset, name, cause)}"
+            )
