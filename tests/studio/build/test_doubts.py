@@ -54,3 +54,17 @@ def test_an_impossible_value_matters_only_in_the_window_and_where_nothing_settle
     use_label(clinic, "exists: {codes: LAB//038, from: T - 12h, to: T, above: 5}")
     clinic.edit("n10.yaml", "n: 80", "n: 399")
     assert set(answers(clinic.build())) == {stay["id"] for stay in clinic.stays} - {alone["id"]}
+
+
+def test_a_death_that_a_much_later_stay_contradicts_is_no_positive(clinic):
+    clinic.edit("package.yaml", "    file: stays\n", "    file: stays\n    visit: stay\n")
+    dead = next(stay for stay in clinic.stays if stay["died"])
+    year = timedelta(days=365)
+    clinic.stays.append(dead | {"admitted": dead["admitted"] + year, "left": dead["left"] + year, "died": 0})
+    for number, stay in enumerate(clinic.stays):
+        stay["stay"] = number
+    clinic.save()
+    everyone(clinic, 399)
+    built = clinic.build()
+    assert dead["id"] not in answers(built)
+    assert left_by_doubt(built) == 399

@@ -46,14 +46,14 @@ def scored(stem):
     }
 
 
-def plain_labels(copy):
-    """A label that is not observed is left out."""
+def plain_labels(copy, *, first=False):
+    """Of each patient's last night, or first. A label that is not observed is left out."""
     people = {row["bdsp_patient_id"]: row for row in pl.read_parquet(copy / PEOPLE).iter_rows(named=True)}
     diagnoses, labels = defaultdict(list), {}
     for row in pl.read_parquet(copy / DIAGNOSES).iter_rows(named=True):
         codes = (row["dx_code_icd_10"], row["dx_cd_icd9"] or "")
         diagnoses[row["bdsp_patient_id"]] += [(end_of_day(row["shifted_dx_time_date"]), c) for c in codes]
-    for night in sorted(read_rows(copy / NIGHTS), key=lambda night: night["StartDateTime"]):
+    for night in sorted(read_rows(copy / NIGHTS), key=lambda night: night["StartDateTime"], reverse=first):
         folder, session, patient = night["BIDSFolder"], night["SessionID"], int(night["BDSPPatientID"])
         stem = copy / f"PSG/bids/I0006/{folder}/ses-{session}/eeg/{folder}_ses-{session}"
         if not stem.with_suffix(".h5").exists():
@@ -78,9 +78,11 @@ def plain_labels(copy):
 
 
 def test_every_templates_answers_equal_a_plain_calculation(dummy_copy):
-    labels, templates = plain_labels(dummy_copy("bdsp")), 0
+    copy, templates = dummy_copy("bdsp"), 0
+    of_last, of_first = plain_labels(copy), plain_labels(copy, first=True)
     for task, answers in pool_answers("bdsp"):
         names = [target.name for target in task.targets]
+        labels = of_first if "deceased_6mo" in names else of_last
         observed = {patient: own for patient, own in labels.items() if set(names) <= set(own)}
         assert answers == {patient: {name: own[name] for name in names} for patient, own in observed.items()}
         assert all(len({own[name] for own in answers.values()}) > 1 for name in names)

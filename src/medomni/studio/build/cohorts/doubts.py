@@ -92,6 +92,10 @@ def _changes(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> 
     yield before.clear()
     # As a bound, the plan reads it at every value. A hook was not written for values below zero.
     unknown = ">0.001" if any(isinstance(node, n.Hook) for node in n.walk(plan)) else ">-1e9"
+    # Such a death was loaded, and may have come later: it is moved, where the others are added.
+    sure = events.join(
+        doubts.filter(cause="doubtful_death"), [_SUBJECT, "code"], "anti", maintain_order="left"
+    )
     tried = pl.DataFrame(schema={_SUBJECT: pl.Int64, "times": pl.List(pl.Int64)})
     for placed in _placements(plan, events, doubts):
         new = placed.group_by(_SUBJECT).agg(times=pl.col("at").sort()).join(tried, tried.columns, "anti")
@@ -102,7 +106,7 @@ def _changes(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> 
         added = placed.select(
             _SUBJECT, "code", "visit", time=time, occurred_at=time, text_value=pl.lit(unknown)
         )
-        record = pl.concat([events, added], how="diagonal").join(new, _SUBJECT, "semi", maintain_order="left")
+        record = pl.concat([sure, added], how="diagonal").join(new, _SUBJECT, "semi", maintain_order="left")
         after, theirs = _rows(plan, run_on_shard(plan, as_shard(record))), before.join(new, _SUBJECT, "semi")
         yield theirs.join(after, after.columns, "anti")
         yield after.join(theirs, after.columns, "anti")
