@@ -61,7 +61,7 @@ def test_an_unguarded_outcome_column(clinic):
         "      - {code: FLAG, known: admitted, value: died}\n      - {code: ADMISSION",
     )
     found = failures(clinic)
-    assert "FLAG" in found["future invariance"]
+    assert "FLAG" in found["asserted times"]
     assert "value of FLAG" in found["no telling feature"]
 
 
@@ -69,7 +69,7 @@ def test_an_unguarded_outcome_column(clinic):
 def test_a_lab_timed_by_its_draw(clinic, declared):
     clinic.edit("package.yaml", "known: storetime", "known: drawn")
     clinic.edit("package.yaml", "[drawn, storetime]", declared)
-    assert "LAB//038" in failures(clinic)["future invariance"]
+    assert "is shown before labs.storetime" in failures(clinic)["times in rows"]
 
 
 def test_a_length_of_stay_shown_at_admission(clinic):
@@ -127,7 +127,7 @@ def test_an_id_in_the_evidence(clinic):
     clinic.edit(
         "package.yaml", "{code: ADMISSION, known: admitted}", "{code: ADMISSION, known: admitted, text: id}"
     )
-    assert "events.csv holds the subject's id" in failures(clinic)["no identifiers"]
+    assert "events.csv holds the patient's identifier" in failures(clinic)["no identifiers"]
 
 
 def test_a_stale_or_edited_build(clinic):

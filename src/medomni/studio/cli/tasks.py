@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medomni.core.cli.output import note, print_json, print_table
-from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption
+from medomni.core.cli.output import note, print_json, print_table, say
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption, SetsOption, TasksOption
 from medomni.core.errors import MedOmniError
 
 if TYPE_CHECKING:
+    from medomni.core.contracts.leak_checks import LeakChecks, TrustedFact
     from medomni.studio.data import CopyCheck
     from medomni.studio.tools import Findings
 
@@ -24,7 +25,8 @@ commands = Commands(
 
 Dataset = Annotated[str, typer.Argument(help="A dataset package, or your own name for a MEDS folder.")]
 Task = Annotated[str | None, typer.Argument(help="One task: <template>@<cohort>.")]
-TaskFlag = Annotated[str | None, typer.Option("--task", hidden=True)]  # As `bench run` spells it.
+Tasks = Annotated[list[str] | None, typer.Argument(help="<template>@<cohort>", show_default=False)]
+_TRUSTED_SHOWN = 5
 
 
 def show(findings: "Findings", as_json: bool) -> None:
@@ -33,9 +35,9 @@ def show(findings: "Findings", as_json: bool) -> None:
         return
     for rows in filter(None, findings.tables.values()):
         print_table(rows)
-        print()
+        say("")
     for line in findings.notes:
-        print(line)
+        say(line)
 
 
 def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
@@ -44,11 +46,11 @@ def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
         return
     print_table([{"table": name, "state": state} for name, state in checked.tables.items()])
     if checked.rows:
-        print("", *checked.rows, sep="\n")
+        say("\n".join(["", *checked.rows]))
     routes = checked.policy.routes
-    print(f"\n{checked.dataset} at {checked.path}: edition {checked.edition}, {checked.subjects:,} subjects.")
+    say(f"\n{checked.dataset} at {checked.path}: edition {checked.edition}, {checked.subjects:,} subjects.")
     said = {"allow": "allowed", "deny": "denied", "conditional": "allowed on conditions"}
-    print(f"Local models: {said[routes.local]}. Cloud models: {said[routes.cloud]}.")
+    say(f"Local models: {said[routes.local]}. Cloud models: {said[routes.cloud]}.")
 
 
 @commands.add("studio data connect")
@@ -96,28 +98,42 @@ def data_load(
         print_table(
             [{"table": t.table, "rows": t.rows, "events": t.events} for t in report.tables if t.files]
         )
-        print(*report_lines(report), sep="\n")
-    print(f"The event table is at {table.root}")
+        say("\n".join(report_lines(report)))
+    say(f"The event table is at {table.root}")
+
+
+def _note_checks(task: str, checks: "LeakChecks") -> None:
+    def described(fact: "TrustedFact") -> str:
+        return fact.code if fact.gain is None else f"{fact.code} ({fact.gain:+.2f})"
+
+    if trusted := checks.trusted:
+        more = f" and {len(trusted) - _TRUSTED_SHOWN} more" if len(trusted) > _TRUSTED_SHOWN else ""
+        listed = ", ".join(map(described, trusted[:_TRUSTED_SHOWN]))
+        note(f"{task}: times taken on trust, with the AUC that each adds: {listed}{more}.")
+    for departure in checks.departures:
+        note(f"{task}: departs from the check '{departure.check}', following {departure.protocol}.")
 
 
 @commands.add("studio task build")
 def task_build(
-    task: Task = None,
-    set_name: SetOption = None,
+    tasks: Tasks = None,
+    sets: SetsOption = None,
     arms: Annotated[list[str] | None, typer.Option("--arm", help="By default the set's arms.")] = None,
     training: Annotated[bool, typer.Option(help="Write the training set that models need.")] = True,
     scheduler: SchedulerOption = None,
-    task_flag: TaskFlag = None,
+    flagged_tasks: TasksOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Build a set, or one task, from your copy."""
+    """Build sets or tasks from your copy, and check them for leaks."""
     from medomni.core import cluster
+    from medomni.core.contracts.event_table import report_lines
+    from medomni.core.leak_checks import leak_standing
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.sets import build
 
     workspace = Workspace.open()
-    selection = select(workspace, set_name, task or task_flag)
+    selection = select(workspace, sets, [*(tasks or ()), *(flagged_tasks or ())])
     with cluster.on(scheduler):
         result = build(workspace, selection, arms or (), training=training)
     rows = [
@@ -125,51 +141,57 @@ def task_build(
             "task": built.name,
             "version": built.content.version,
             "edition": built.manifest.edition,
-            "patients": len(built.content.atoms),
+            "patients": len(built.anchors),
+            "for_agents": len(built.content.atoms),
             "arms": ", ".join(dict.fromkeys(arm.arm for arm in built.manifest.arms)),
+            "leak_checks": leak_standing(built).state,
             "content_hash": built.manifest.content_hash[: None if as_json else 12],
         }
         for built in result.built
     ]
     if rows or as_json:
         print_table(rows, as_json=as_json)
+    for dataset, load in {built.content.dataset: built.manifest.load for built in result.built}.items():
+        for line in report_lines(load) if load else ():
+            note(f"{dataset}: {line}")
     for built in result.built:
+        if checks := result.checks.get(built.name):
+            _note_checks(built.name, checks)
         if withheld := built.manifest.files_withheld:
             counts = ", ".join(f"{count} {family}" for family, count in withheld.items())
             note(f"{built.name}: not staged, as absent from their file, unusable or too near T: {counts}.")
         for target in built.content.targets:
             if target.unscorable:
                 note(f"{built.name}: {target.name} will not be scored ({target.unscorable}).")
-    if result.refused:
-        by_reason: dict[str, list[str]] = {}
-        for name, reason in result.refused.items():
-            by_reason.setdefault(reason, []).append(name)
-        raise MedOmniError(
-            "\n\n".join(f"Not built: {', '.join(names)}\n{why}" for why, names in by_reason.items())
-        )
+    result.require_success()
     note(f"Next: medomni bench run --agent reference {selection.as_arguments}")
 
 
 @commands.add("studio task check")
 def task_check(
-    task: Task = None,
-    set_name: SetOption = None,
-    task_flag: TaskFlag = None,
+    tasks: Tasks = None,
+    sets: SetsOption = None,
+    flagged_tasks: TasksOption = None,
     release: Annotated[
         bool, typer.Option("--release", help="Check only, without data, that versions follow configs.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Check that what was built is whole, current and shows nothing that it should not."""
+    from medomni.core.built import open_built
+    from medomni.core.leak_checks import read_checks
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.leaks.run import check_releases, check_tasks
 
     workspace = Workspace.open()
-    results = (check_releases if release else check_tasks)(
-        workspace, select(workspace, set_name, task or task_flag)
-    )
+    selection = select(workspace, sets, [*(tasks or ()), *(flagged_tasks or ())])
+    results = (check_releases if release else check_tasks)(workspace, selection)
     print_table([asdict(result) for result in results], as_json=as_json)
+    for built in () if release or as_json else open_built(workspace, selection):
+        if (checks := read_checks(built)) and checks.trusted:
+            say(f"\n{built.name} takes these times on trust. Each adds `gain` to a quick model's AUC.")
+            print_table([fact.model_dump() | {"columns": ", ".join(fact.columns)} for fact in checks.trusted])
     if failed := sum(result.result == "FAIL" for result in results):
         raise MedOmniError(f"{failed} of {len(results)} checks failed.")
 
@@ -184,7 +206,7 @@ def task_release(task: Task = None, set_name: SetOption = None) -> None:
     workspace = Workspace.open()
     for name in select(workspace, set_name, task).tasks:
         release(workspace, name)
-        print(f"Recorded {name}")
+        say(f"Recorded {name}")
 
 
 @commands.add("studio task list")
@@ -219,7 +241,7 @@ def task_new(
     from medomni.studio.proposals.task import new_task
 
     folder = new_task(Workspace.open(), name, dataset, from_aces=from_aces, predicates=predicates)
-    print(f"Wrote {folder}. Read and edit its files, then run: medomni studio preview {name}@n20")
+    say(f"Wrote {folder}. Read and edit its files, then run: medomni studio preview {name}@n20")
 
 
 @commands.add("studio preview")
@@ -260,14 +282,14 @@ def demo() -> None:
     from medomni.studio.demo import run_demo
 
     result = run_demo(Workspace.open())
-    print()
-    print(result.scores.text())
+    say("")
+    say(result.scores.text())
     for comparison in result.comparisons:
-        print()
-        print(comparison.text())
+        say("")
+        say(comparison.text())
     if result.no_sandbox:
-        print(f"\nNo agent was run. {result.no_sandbox}")
-    print(
+        say(f"\nNo agent was run. {result.no_sandbox}")
+    say(
         f"""
 These patients are generated, so the scores say nothing of medicine. Next:
 

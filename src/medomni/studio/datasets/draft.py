@@ -4,21 +4,29 @@ import json
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
 import polars as pl
 
-from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.durations import microseconds
+from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.files import write_atomically
 from medomni.core.loading.layout import SUFFIXES
 from medomni.core.loading.package import package_names
 from medomni.core.loading.values import TimeReader
 from medomni.core.storage.cells import read_numbers, unread
 from medomni.core.storage.readers import read_batches, read_header
+from medomni.core.timeline.series import Floats
 from medomni.core.workspace import Workspace
+from medomni.studio.build.leaks import names
+from medomni.studio.build.leaks.row_times import DAY, SECOND, UNITS, Elapsed, as_floats, written_times
 from medomni.studio.tools import Findings, ToolKind
 
 _MOST_FILES, _SAMPLE_ROWS, _MOST_CATEGORIES = 200, 5_000, 50
@@ -34,16 +42,8 @@ _IDENTIFIER = _words(
     "id", "mrn", "ssn", "seq", "(first|last|full|patient|sur)[_ ]?name", "address", "phone", "e?mail"
 )
 _BIRTH, _SEX = _words(r"birth\w*", "born", "dob"), re.compile("sex|gender")
-# Only a time at which a row was entered or closed bounds what the row says.
-_STORED = _words(
-    r"store\w*", "reported", r"result(ed|_?time|_?date)", r"verif\w+", r"enter\w+", "recorded", "issued"
-)
-_CLOSING = _words(r"disch\w*", "end(ed|time|date)?", "out(time)?", "stop(ped|time)?")
 _OPENING = _words(r"admi\w+", "start(ed|time|date)?", "intime", r"arriv\w+")
-_OUTCOME = re.compile(
-    r"death|dead|died|expire|mortal|outcome|readmi|surviv|follow|label|^dod$|\d+_?d(ay)?s?$"
-)
-_DEATH = re.compile(r"death|died|deceased|^dod$")
+_LABEL = re.compile(r"outcome|readmi|follow|^label|_label$|\d+_?d(ay)?s?$")
 _NAMES = re.compile(r"(test|item|itemid|code|variable|analyte|parameter)([_ ]?name)?|name|result_name")
 _VALUES, _UNITS = re.compile(r"valuenum|value|result|result_value"), re.compile(r"units?|valueuom")
 
@@ -80,7 +80,29 @@ class _Table:
     name: str
     file: str
     sample: pl.DataFrame
-    kinds: dict[str, str]  # time, number, category or text
+    kinds: dict[str, str]  # time, offset, number, category or text
+    seconds: float = 1  # In one unit of its offsets.
+
+    def moment(self, name: str) -> str:
+        """As SQL."""
+        return f"{_quoted(name)} * {self.seconds:.10g}" if self.kinds[name] == "offset" else _quoted(name)
+
+    def known(self, name: str) -> str:
+        return _yaml(self.moment(name)) if self.kinds[name] == "offset" else _sql(name)
+
+    @cached_property
+    def times(self) -> dict[str, Floats]:
+        """The times that can say when a row was known, without births."""
+        found = {}
+        for name, kind in self.kinds.items():
+            if kind == "offset":
+                found[name] = as_floats(self.sample[name]) * self.seconds * SECOND
+            elif kind == "time" and not _BIRTH.search(name):
+                times = written_times(self.sample[name], TimeReader(""))
+                found[name] = np.full(len(self.sample), np.nan) if times is None else times
+        usual = {name: np.nanmedian(times) for name, times in found.items() if not np.isnan(times).all()}
+        long_ago = max(usual.values(), default=0) - 10 * 365 * DAY
+        return {name: times for name, times in found.items() if usual.get(name, np.inf) > long_ago}
 
 
 def _kind(column: pl.Series) -> str:
@@ -134,15 +156,42 @@ def _read_tables(folder: Path, skipped: list[str]) -> list[_Table]:
     return list(tables.values())
 
 
-def _subject_column(tables: list[_Table]) -> str:
+def _seconds_in(unit: str) -> float:
+    if whole := [name for name in UNITS if name.rstrip("s") == unit.lower().rstrip("s")]:
+        return UNITS[whole[0]] / SECOND
+    with suppress(ValueError):
+        if (length := microseconds(unit if unit[:1].isdigit() else f"1{unit}")) > 0:
+            return length / SECOND
+    raise UsageError(f"{unit!r} is not a unit of time. Give {', '.join(UNITS)}, or a length such as 15min.")
+
+
+def _with_offsets(table: _Table, subject: str, seconds: float, patterns: Sequence[str]) -> _Table:
+    """Offsets are the numbers that are named as such, and those that keep step with one of them."""
+    numbers = {
+        n: as_floats(table.sample[n]) for n, kind in table.kinds.items() if kind == "number" and n != subject
+    }
+    offsets = [
+        n for n in numbers if names.names_an_offset(n) or any(fnmatchcase(n, p.lower()) for p in patterns)
+    ]
+    clocks = [Elapsed(numbers[name] * seconds * SECOND, 0) for name in offsets]
+    offsets += [
+        n for n, x in numbers.items() if any(clock.unit_of(x) == seconds * SECOND for clock in clocks)
+    ]
+    return replace(table, kinds=table.kinds | dict.fromkeys(offsets, "offset"), seconds=seconds)
+
+
+def _subject_column(tables: list[_Table], given: str | None) -> str:
     shared = Counter(name for table in tables for name in table.kinds)
+    if given:
+        if given.strip().lower() not in shared:
+            raise unknown("column", given.strip().lower(), shared)
+        return given.strip().lower()
     candidates = [name for name in shared if _SUBJECT.search(name)] or [
         n for n in shared if _IDENTIFIER.search(n)
     ]
     if not candidates:
         raise MedOmniError(
-            "No column is named like a patient's id, such as patient_id. "
-            "Leave out --from, and fill in the example by hand."
+            "No column is named like a patient's id, such as patient_id. Name it with --subject."
         )
     return max(candidates, key=lambda name: (name != "id", shared[name]))
 
@@ -166,46 +215,65 @@ def _sql(column: str) -> str:
     return _yaml(column if column.isidentifier() and column not in ("null", "static") else _quoted(column))
 
 
-def _latest(table: _Table, times: list[str]) -> str | None:
-    """The latest of a row's times, if one of them says when the row was entered or closed."""
+def _latest(table: _Table, subject: str, *, lists_subjects: bool) -> str | None:
+    """The latest of a row's times, if the row can be taken to be complete by then.
+
+    It can if one time follows another, as an entry or an end does, or if each patient has a series of rows.
+    """
+    filled = {name: float(np.mean(~np.isnan(t))) if len(t) else 0 for name, t in table.times.items()}
+    roles = {name: names.role_of_time(name) for name in filled}
     # A date of death is empty for the living, so it cannot time their rows.
-    times = [name for name in times if not _OUTCOME.search(name)]
-    closing = [name for name in times if _CLOSING.search(name)]
-    fullest = sorted(closing, key=lambda name: table.sample[name].null_count())[:1]
-    needed = [name for name in times if _STORED.search(name)] or fullest
+    times = [
+        name
+        for name in filled
+        if not names.names_a_death(name)
+        and not _LABEL.search(name)
+        and (roles[name] or filled[name] >= 0.5 or not lists_subjects)
+    ]
+    usual = [name for name in times if filled[name] >= 0.5]
+    needed = [name for name in usual if roles[name] == "entry"]
+    needed = needed or sorted((n for n in times if roles[n] == "end"), key=lambda n: -filled[n])[:1]
+    if not needed and usual:
+        last = max(usual, key=lambda n: sum(np.sum(table.times[n] > table.times[other]) for other in usual))
+        follows = any(np.any(table.times[last] > table.times[other]) for other in usual)
+        is_series = table.sample.n_unique([subject, last]) > 1.5 * table.sample[subject].n_unique()
+        needed = [last] if (follows or is_series) and not _OPENING.search(last) else []
     if not needed:
         return None
     # A row without a needed time has no event, while GREATEST passes over the others where they are empty.
-    others = [_yaml(f"GREATEST({', '.join(map(_quoted, times))})")] if len(times) > len(needed) else []
-    return f"[{', '.join([*map(_sql, needed), *others])}]"
+    others = [_yaml(f"GREATEST({', '.join(map(table.moment, times))})")] if len(times) > len(needed) else []
+    return f"[{', '.join([*map(table.known, needed), *others])}]"
 
 
-def _rules(table: _Table, subject: str) -> Iterator[tuple[str, str | None, str]]:
-    """Each rule's code, its `known` where the names leave no doubt, and its other fields."""
+def _rules(table: _Table, subject: str, *, lists_subjects: bool) -> Iterator[tuple[str, str | None, str]]:
+    """Each rule's code, its `known` where the table leaves no doubt, and its other fields."""
     kinds = {name: kind for name, kind in table.kinds.items() if name != subject}
-    times = [name for name, kind in kinds.items() if kind == "time" and not _BIRTH.search(name)]
-    is_stored = any(_STORED.search(name) for name in times)
-    latest, prefix = _latest(table, times), table.name.upper()
+    is_stored = any(names.role_of_time(name) == "entry" for name in table.times)
+    latest, prefix = _latest(table, subject, lists_subjects=lists_subjects), table.name.upper()
+    if lists_subjects and "offset" in kinds.values():
+        yield "OFFSET_ZERO", '"0"', ""
 
     named, value, unit = (next(filter(p.fullmatch, kinds), None) for p in (_NAMES, _VALUES, _UNITS))
     if named and value:
         fields = f", value: {_sql(value)}" + (f", unit: {_yaml(f'{{{unit}}}')}" if unit else "")
         yield f"{prefix}//{{{named}}}", latest, fields
     for name, kind in kinds.items():
-        needs, known = f", needs: {_yaml(name)}", None if _OUTCOME.search(name) else latest
-        if (named and value and name in (named, value, unit)) or (
-            kind != "time" and _IDENTIFIER.search(name)
-        ):
+        needs, known = (
+            f", needs: {_yaml(name)}",
+            None if names.names_a_death(name) or _LABEL.search(name) else latest,
+        )
+        is_time = kind in ("time", "offset")
+        if (named and value and name in (named, value, unit)) or (not is_time and _IDENTIFIER.search(name)):
             continue
         if _SEX.fullmatch(name):
             yield f"GENDER//{{{name}}}", "static", needs + ", once: true"
         elif kind == "time" and _BIRTH.search(name):
             yield "MEDS_BIRTH", _sql(name), needs + ", once: true"
-        elif kind == "time" and _DEATH.search(name):
-            yield "MEDS_DEATH", _sql(name), needs + ", once: true"
-        elif kind == "time" and not is_stored:
-            is_its_own_time = _OPENING.search(name) or _CLOSING.search(name) or _OUTCOME.search(name)
-            yield f"{prefix}//{name}", _sql(name) if is_its_own_time else None, needs
+        elif is_time and names.names_a_death(name) and not re.search("expire|surviv", name):
+            yield "MEDS_DEATH", table.known(name), needs + ", once: true"
+        elif is_time and not is_stored:
+            is_its_own_time = lists_subjects or _OPENING.search(name) or names.role_of_time(name) == "end"
+            yield f"{prefix}//{name}", table.known(name) if is_its_own_time else None, needs
         elif kind == "number":
             yield f"{prefix}//{name}", known, f"{needs}, value: {_sql(name)}"
         elif kind == "category":
@@ -214,28 +282,47 @@ def _rules(table: _Table, subject: str) -> Iterator[tuple[str, str | None, str]]
             yield f"{prefix}//{name}", None, f"{needs}, text: {_sql(name)}, free_text: true"
 
 
-def _draft(tables: list[_Table]) -> tuple[str, list[dict[str, object]]]:
-    subject = _subject_column(tables)
+def _draft(tables: list[_Table], subject: str) -> tuple[str, list[dict[str, object]]]:
     theirs = [table for table in tables if subject in table.kinds]
     # The table of subjects is likely to have one row for each, and otherwise to name the most.
     subjects = max(theirs, key=lambda t: (t.sample[subject].n_unique(), -len(t.sample)))
+    has_offsets = any("offset" in table.kinds.values() for table in theirs)
+    if has_offsets and (
+        dated := [
+            f"{t.name}.{name}"
+            for t in theirs
+            for name in t.times
+            if t.kinds[name] == "time" and t.sample[name].count()
+        ]
+    ):
+        raise MedOmniError(
+            f"{dated[0]} holds dates, so the offsets must be added to the date that they count from. "
+            "Leave out --offsets, and write that sum in each `known`."
+        )
     lines = [
         f"# A rule behind `#` is not loaded: replace {_UNDECIDED}, and remove the `#`.",
         f"subjects: {_yaml(subjects.name)}  # Must list every subject.",
         f"subject: {_yaml(subject)}",
+        *(
+            ["origin: 2100-01-01  # Stands for the moment that each subject's offsets count from."]
+            * has_offsets
+        ),
         "tables:",
     ]
     summary: list[dict[str, object]] = []
     for table in tables:
-        rules = list(_rules(table, subject)) if subject in table.kinds else []
+        rules = (
+            list(_rules(table, subject, lists_subjects=table is subjects)) if subject in table.kinds else []
+        )
         ready = sum(known is not None for _, known, _ in rules)
         summary.append({"table": table.name, "rules ready": ready, "to fill in": len(rules) - ready})
         if subject not in table.kinds:
             lines.append(f"  # {_yaml(table.file)} has no column {_yaml(subject)}, so it is left out.")
             continue
         lines += [f"  {_yaml(table.name)}:", f"    file: {_yaml(table.file)}"]
-        if times := [name for name, kind in table.kinds.items() if kind == "time"]:
-            lines.append(f"    times: [{', '.join(map(_yaml, times))}]")
+        for field, wanted in (("times", "time"), ("numbers", "offset")):
+            if columns := [name for name, kind in table.kinds.items() if kind == wanted]:
+                lines.append(f"    {field}: [{', '.join(map(_yaml, columns))}]")
         lines.append("    events: [")
         lines += [
             f"      {'' if known else '# '}{{code: {_yaml(code)}, known: {known or _UNDECIDED}{fields}}},"
@@ -252,6 +339,23 @@ class NewDataset:
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "my-dataset"
     folder: Path | None = None  # A copy to draft from.
+    subject_column: str | None = None
+    offsets: str | None = None  # The unit of times that are numbers.
+    offset_columns: Sequence[str] = ()  # Names or globs, beside those that are named like offsets.
+
+    def _drafted(self, folder: Path, skipped: list[str]) -> tuple[str, list[dict[str, object]]]:
+        seconds = self.offsets and _seconds_in(self.offsets)
+        if self.offset_columns and not seconds:
+            raise UsageError("Give the unit of the offsets too, such as --offsets minutes.")
+        tables = _read_tables(folder, skipped)
+        subject = _subject_column(tables, self.subject_column)
+        if seconds:
+            tables = [_with_offsets(table, subject, seconds, self.offset_columns) for table in tables]
+            if not any("offset" in table.kinds.values() for table in tables):
+                raise MedOmniError(
+                    "No column of numbers is named like an offset. Name one with --offset-column."
+                )
+        return _draft(tables, subject)
 
     def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
         if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,99}", subject, re.ASCII):
@@ -260,7 +364,9 @@ class NewDataset:
         if path.exists() or subject.casefold() in map(str.casefold, package_names(workspace)):
             raise MedOmniError(f"There is already a dataset package named {subject}. Choose another name.")
         folder, skipped = self.folder and self.folder.expanduser().resolve(), list[str]()
-        text, summary = _draft(_read_tables(folder, skipped)) if folder else (_EXAMPLE, [])
+        if not folder and (self.subject_column or self.offsets or self.offset_columns):
+            raise UsageError("These options describe a folder of tables. Name it with --from.")
+        text, summary = self._drafted(folder, skipped) if folder else (_EXAMPLE, [])
         write_atomically(path, _HEAD + text)
         connect = f"medomni studio data connect {subject} --path {shlex.quote(str(folder or 'DIR'))}"
         notes = [f"Left out: {reason}" for reason in skipped]

@@ -19,6 +19,10 @@ tables:
   cases:
     file: [clinical_data, clinical_info]
     numbers: [caseend, anestart, aneend, opstart, opend, adm, dis, icu_days, death_inhosp]
+    vouched:
+      opname: The operation is known when it ends. Some, such as a liver transplant, always lead to intensive care.
+      aline2: &second_line A second line is placed under anaesthesia, and only for operations that lead to intensive care.
+      cline2: *second_line
     derived:
       # aneend is sometimes entered as at or before the end of surgery; the recording always ends later.
       closed: GREATEST(aneend, caseend, opend + 1)

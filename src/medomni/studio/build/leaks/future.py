@@ -1,60 +1,24 @@
-"""Future invariance: rewrite the future in a copy of the patients' raw data, and require the same evidence.
+"""Future invariance: rewrite the future in the patients' raw rows, and require the same evidence.
 
-The package's word on when a column is known is not trusted alone. Every raw column is read, also those that
-the package ignores, and its name can mark it as later: a store time holds back its whole row, and an outcome
-or total is open until the row's last time.
+It takes the package's word on when each fact is known, and proves that no rule reaches past that word.
 """
 
-import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from medomni.core.contracts.dataset import Table
-from medomni.core.errors import MedOmniError
-from medomni.core.loading import loader
-from medomni.core.loading.copy import Copy
-from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.expressions import columns_of_rule, timing_columns
-from medomni.core.loading.rules import Extractor
 from medomni.core.loading.values import TIME
-from medomni.studio.build.leaks.raw_rows import RawRows
+from medomni.studio.build.cohorts.evidence import cut
+from medomni.studio.build.leaks.ranks import Bools
+from medomni.studio.build.leaks.row_times import as_floats
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
+from medomni.studio.build.leaks.tables import SampledTable
 from medomni.studio.contracts.dummy import CANARY
 
-_STORE_TIME = re.compile(
-    r"store|ent(er|ry)|verif|result|report|issue|sign(ed)?_|recorded|creat(e|ion)|insert|avail"
-)
-_OUTCOME = re.compile(r"disch|death|dead|died|expire|mortal|outcome|^dod$|^last_|(^|_)los($|_)|total")
+_MOST_PATIENTS = 300
 _LATER = pl.duration(days=400)
-
-
-class _TimedRows:
-    """The cohort's rows of one table, with each one's T and every time in its files."""
-
-    def __init__(self, copy: Copy, name: str, anchors: pl.DataFrame, raw_rows: RawRows) -> None:
-        self.source, self.table = copy.source(name), copy.package.config.tables[name]
-        raw = raw_rows.of(copy, name, anchors["subject"])
-        self.rows, subjects = raw.used, raw.used[self.source.subject]
-        t = subjects.replace_strict(anchors["subject"], anchors["time"], return_dtype=pl.Int64)
-        self.t = t.cast(TIME).alias("_t")
-        self.times = pl.DataFrame([self.t, *filter(_is_time, map(self._as_time, [*raw.used, *raw.unused]))])
-
-    def _as_time(self, column: pl.Series) -> pl.Series:
-        if column.dtype != pl.String or not column.str.contains(r"^\d+[-/.]\w+[-/.]\d+").all():
-            return column
-        try:
-            # A bare date is taken at its start: it must not count against a time of the same day.
-            times = self.source.times.read(column, column.name)
-            return times.zip_with(column.str.contains(":"), times.dt.truncate("1d"))
-        except MedOmniError:
-            return column
-
-
-def _is_time(column: pl.Series) -> bool:
-    return column.dtype == TIME
 
 
 def _changed(column: pl.Series) -> pl.Expr:
@@ -66,76 +30,50 @@ def _changed(column: pl.Series) -> pl.Expr:
     return pl.lit(CANARY)
 
 
-def _rewrite_future(raw: _TimedRows, known: list[pl.Series], fixed: set[str]) -> pl.DataFrame:
-    """`known` has, for each rule, when the package says that each row's event became known."""
-    table, nothing = raw.table, pl.zeros(len(raw.rows), pl.Boolean, eager=True)
-    later = {name: (raw.times[name] > raw.t).fill_null(False) for name in raw.times.columns if name != "_t"}
-    after = [(times > raw.t).fill_null(False) for times in known]
-    by_t = [(times <= raw.t).fill_null(False) for times in known]
+def _rewritten(table: SampledTable, is_theirs: Bools) -> pl.DataFrame:
+    """Without the rows, and with other values in the cells, that only events after T are made of."""
+    config, rows = table.sample.copy.package.config, table.raw.used
+    fixed = timing_columns(config, table.name) | table.config.vouched.keys()
+    known = [(columns_of_rule(rule), table.known(rule)) for rule in table.rules]
 
-    def any_of(masks: list[pl.Series]) -> pl.Series:
-        return pl.select(pl.any_horizontal(nothing, *masks)).to_series()
+    def is_only_later(times: list[np.ndarray]) -> Bools:
+        nothing = np.zeros(len(rows), bool)
+        after, by_t = (
+            np.any([nothing, *(test(t, table.t) for t in times)], axis=0)
+            for test in (np.greater, np.less_equal)
+        )
+        return np.asarray(after & ~by_t)
 
-    def is_named(pattern: re.Pattern[str], name: str) -> bool:
-        return bool(pattern.search(name)) and name not in table.misleading_names
-
-    stored_later = any_of(
-        [mask for name, mask in later.items() if is_named(_STORE_TIME, name) and name not in table.dates]
-    )
-    is_open, changes = any_of([*later.values(), *after]), []
-    for column in raw.rows:
-        readers = [i for i, rule in enumerate(table.rules) if column.name in columns_of_rule(rule)]
-        if column.name in later:
-            future = later[column.name]
-        elif column.name in raw.source.ids or column.name in fixed:
-            continue
-        elif is_named(_OUTCOME, column.name):
-            future = is_open
+    changes = []
+    for column in rows:
+        if column.dtype == TIME and column.name not in table.config.vouched:
+            is_later = as_floats(column) > table.t
+        elif column.name in table.columns and column.name not in fixed:
+            is_later = is_only_later([times for columns, times in known if column.name in columns])
         else:
-            future = any_of([after[i] for i in readers]) & ~any_of([by_t[i] for i in readers])
-        changes.append(pl.when(future).then(_changed(column)).otherwise(column).alias(column.name))
-    return raw.rows.with_columns(changes).filter(~(stored_later | (any_of(after) & ~any_of(by_t))))
-
-
-def _write_copy(copy: Copy, anchors: pl.DataFrame, raw_rows: RawRows, folder: Path) -> Copy:
-    config = copy.package.config
-    raw = {
-        name: _TimedRows(copy, name, anchors, raw_rows) for name in config.tables if name in copy.layout.files
-    }
-    known = Extractor(copy.package, copy.delays).times_known({name: rows.rows for name, rows in raw.items()})
-    tables: dict[str, Table] = {}
-    for name, rows in raw.items():
-        table = config.tables[name]
-        rewritten = _rewrite_future(rows, known[name], timing_columns(config, name))
-        if name == config.subjects:
-            # A subject stays listed, even if the row's own facts are all to come.
-            subject = table.subject or config.subject
-            rewritten = pl.concat(
-                [rewritten, rows.rows.select(subject).join(rewritten, on=subject, how="anti")], how="diagonal"
+            continue
+        if is_later.any():
+            changes.append(
+                pl.when(pl.Series(is_later)).then(_changed(column)).otherwise(column).alias(column.name)
             )
-        rewritten.write_parquet(folder / f"{name}.parquet")
-        tables[name] = table.model_copy(update={"file": (name,), "tree": (), "module": "core"})
-    return copy.with_tables(tables, folder)
+    return rows.with_columns(changes).filter(is_theirs & ~is_only_later([times for _, times in known]))
 
 
 def future_invariance(checked: Checked) -> Iterator[str]:
-    copy = checked.table.copy
-    if copy is None:
-        raise NotApplicable(
-            "a MEDS folder has no raw files; its ETL must time events by when they were known"
-        )
-    anchors = checked.anchors.with_row_index("position").sort("time").unique("subject", keep="first")
-    with tempfile.TemporaryDirectory(dir=checked.scratch) as scratch:
-        raw, events = Path(scratch, "raw"), Path(scratch, "events")
-        raw.mkdir()
-        events.mkdir()
-        loader.load(_write_copy(copy, anchors, checked.raw_rows, raw), events)
-        again = checked.stage(EventTable(checked.table.dataset, events, copy), anchors)
-    for position, evidence in zip(anchors["position"], again, strict=True):
-        before = checked.evidence[position]
-        lines = set(before.events_csv.splitlines()) ^ set(evidence.events_csv.splitlines())
-        for code in sorted({line.decode().split(",")[1] for line in lines if b"," in line})[:3]:
-            name = code.replace(CANARY, "...")
-            yield f"{name} changes with raw data that was not known at T. Correct its `known`."
-        if not lines and (before.events_csv, before.references) != (evidence.events_csv, evidence.references):
-            yield "Files, or counts of equal rows, change with raw data that was not known at T."
+    sample = checked.tables
+    size = min([_MOST_PATIENTS, *(table.covered for table in sample.tables.values())])
+    subjects, times = (checked.sample[name].head(size).to_numpy() for name in ("subject", "time"))
+
+    def evidence(raw: dict[str, pl.DataFrame]) -> pl.DataFrame:
+        events = sample.extractor.extract(raw)[0]
+        shown = checked.task.evidence.apply(cut(events, subjects, times), checked.table.codes)
+        return shown.group_by(shown.columns).len()
+
+    theirs = {name: table.patients < size for name, table in sample.tables.items()}
+    real = {name: table.raw.used.filter(theirs[name]) for name, table in sample.tables.items()}
+    rewritten = {name: _rewritten(table, theirs[name]) for name, table in sample.tables.items()}
+    if all(real[name].equals(rewritten[name]) for name in real):
+        raise NotApplicable("the sampled patients' rows hold nothing from after T to rewrite")
+    both = pl.concat([evidence(real), evidence(rewritten)])
+    for code in both.filter(both.is_unique())["code"].unique().sort():
+        yield f"{code} changes with raw data that was not known at T. Correct its `known`."

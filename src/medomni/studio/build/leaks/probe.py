@@ -1,43 +1,49 @@
 """Looks for anything in the evidence that gives the answer away by itself, guarded or not."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
+from medomni.core.built import read_references
 from medomni.core.timeline.series import Floats
 from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
 
 NEAR_PERFECT = 0.97  # As an AUC, or as a rank correlation with a number.
-_SURE_Z = 5.0  # Among many thousands of features, a few separate a handful of patients by chance.
+_ALPHA = 1e-4  # Over all features: among many thousands, a few separate a handful of patients by chance.
 _LEAST_COVERAGE = 0.5  # Of each class, for a value that not everyone has.
+_FEWEST_NUMBERS = 20
 _MOST_TERMS, _EXACT = 15, 0.995
 
 
-def _features(shown: pl.DataFrame) -> pl.DataFrame:
+def _features(summary: pl.DataFrame) -> pl.DataFrame:
     """anchor, feature, x, and `counted`: whether a patient without the row has x = 0, and not no x."""
-    code, value = pl.col("code"), pl.col("value")
-    timed = shown.filter(pl.col("offset").is_not_null())
-    worded = shown.filter(pl.col("text").str.len_chars() < 40, ~code.str.starts_with("FILE//"))
+    shown, code, count = summary.lazy(), pl.col("code"), pl.col("count").sum()
+    valued, worded = (
+        shown.drop_nulls("value"),
+        shown.filter(~code.str.starts_with("FILE//")).drop_nulls("text"),
+    )
     named = {
-        "the count of {}": (shown, code, pl.len(), True),
-        "the count of all {} events": (shown, code.str.split("//").list.first(), pl.len(), True),
-        "the count of {} events": (shown, pl.lit("all"), pl.len(), True),
+        "the count of {}": (shown, code, count, True),
+        "the count of all {} events": (shown, code.str.split("//").list.first(), count, True),
+        "the count of {} events": (shown, pl.lit("all"), count, True),
         "the text {}": (worded, pl.format("{} = {}", code, "text"), pl.lit(1), True),
-        "the last value of {}": (shown.drop_nulls("value"), code, value.last(), False),
-        "the highest value of {}": (shown.drop_nulls("value"), code, value.max(), False),
-        "the lowest value of {}": (shown.drop_nulls("value"), code, value.min(), False),
-        "the time of the last {}": (timed, code, pl.col("offset").max(), False),
+        "the last value of {}": (valued, code, pl.col("value").last(), False),
+        "the highest value of {}": (valued, code, pl.col("highest").max(), False),
+        "the lowest value of {}": (valued, code, pl.col("lowest").min(), False),
+        "the time of the last {}": (shown.drop_nulls("offset"), code, pl.col("offset").max(), False),
     }
     return pl.concat(
         rows.with_columns(key=key)
-        .group_by("anchor", "key")
+        .group_by("patient", "key")
         .agg(x=x.cast(pl.Float64))
-        .select("anchor", "x", feature=pl.format(name, "key"), counted=counted)
+        .select(anchor="patient", x="x", feature=pl.format(name, "key"), counted=counted)
         for name, (rows, key, x, counted) in named.items()
-    )
+    ).collect()
 
 
 def _separating(features: pl.DataFrame, is_positive: pl.Series) -> list[str]:
@@ -63,7 +69,8 @@ def _separating(features: pl.DataFrame, is_positive: pl.Series) -> list[str]:
         lead >= NEAR_PERFECT - 0.5,
         all_p >= max(SMALLEST_CLASS, _LEAST_COVERAGE * positives),
         all_q >= max(SMALLEST_CLASS, _LEAST_COVERAGE * negatives),
-        (z >= _SURE_Z) | ((lead == 0.5) & (all_p + all_q == positives + negatives)),
+        (z >= -NormalDist().inv_cdf(_ALPHA / 2 / max(1, len(present))))
+        | ((lead == 0.5) & (all_p + all_q == positives + negatives)),
     )
     return sorted(flagged["feature"])
 
@@ -74,19 +81,23 @@ def _telling(features: pl.DataFrame, answers: pl.Series, classes: tuple[int, ...
     agreement = pl.corr("x", "y", method="spearman").abs().fill_nan(0)
     with_answers = features.with_columns(y=pl.lit(answers).gather("anchor"))
     summary = with_answers.group_by("feature").agg(patients=pl.len(), agreement=agreement)
-    enough = max(20, _LEAST_COVERAGE * len(answers))
+    enough = max(_FEWEST_NUMBERS, _LEAST_COVERAGE * len(answers))
     return sorted(
         summary.filter(pl.col("agreement") >= NEAR_PERFECT, pl.col("patients") >= enough)["feature"]
     )
 
 
 def _file_sizes(checked: Checked) -> pl.DataFrame:
-    """Only the cohort's files are staged."""
+    """Only the atoms' files are staged."""
+    sizes = {
+        (anchor, reference["path"], reference["family"]): sum(
+            part.stat().st_size for part in data.glob(f"{Path(reference['path']).with_suffix('')}.*")
+        )
+        for anchor, data in checked.data_folders
+        for reference in read_references(data)
+    }
     rows = [
-        (anchor, float(path.stat().st_size), f"the size of the {file.reference['family']} files", True)
-        for anchor, evidence in enumerate(checked.evidence)
-        for file in evidence.files
-        for path in file.parts.values()
+        (anchor, size, f"the size of the {family} files", True) for (anchor, _, family), size in sizes.items()
     ]
     schema = {"anchor": pl.Int64, "x": pl.Float64, "feature": pl.String, "counted": pl.Boolean}
     return (
@@ -97,14 +108,18 @@ def _file_sizes(checked: Checked) -> pl.DataFrame:
 
 
 def no_single_feature(checked: Checked) -> Iterator[str]:
-    rules, codes = checked.task.evidence, checked.table.codes
-    features = pl.concat(_features(rules.apply(known, codes)) for known in checked.sample_known())
-    sizes = _file_sizes(checked)
+    features, sizes, is_tested = _features(checked.summary), _file_sizes(checked), False
     for target in checked.task.targets:
-        telling = _telling(features, checked.sample[answer(target)], target.classes)
-        telling += _telling(sizes, pl.Series(checked.built.answers(target.name)), target.classes)
+        answers = checked.sample[answer(target)]
+        smallest = sorted([0, *answers.value_counts()["count"]])[-2]
+        is_tested |= smallest >= SMALLEST_CLASS if target.classes else len(answers) >= _FEWEST_NUMBERS
+        telling = _telling(features, answers, target.classes)
+        if len(sizes):
+            telling += _telling(sizes, pl.Series(checked.built.answers(target.name)), target.classes)
         for feature in telling:
             yield f"{target.name} is told almost perfectly by {feature}. Guard it, or correct its time."
+    if features.is_empty() or not is_tested:
+        raise NotApplicable("too few patients are shown anything, or lie in each class")
 
 
 def _terms_of_sum(columns: Floats, total: Floats) -> list[int]:
@@ -146,12 +161,14 @@ def no_formula(checked: Checked) -> Iterator[str]:
         for known in checked.sample_known()
     ]
     sources, shown = (pl.concat(frames) for frames in zip(*parts, strict=True))
+    is_tested = False
     for (source,), totals in sources.sort("code").group_by("code", maintain_order=True):
         theirs = shown.join(totals, on="anchor", how="semi").filter(
             pl.len().over("code") >= 0.9 * len(totals)
         )
         if theirs.is_empty():
             continue
+        is_tested = True
         wide = theirs.sort("code").pivot("code", index="anchor", values="value")
         wide = wide.join(totals.select("anchor", _total="value"), on="anchor")
         items = wide.drop("anchor", "_total")
@@ -163,3 +180,5 @@ def no_formula(checked: Checked) -> Iterator[str]:
                 named = ", ".join(sorted(items.columns[i] for i in terms))
                 yield f"{source} can be worked out from {named}. Guard them."
                 break
+    if not is_tested:
+        raise NotApplicable("the label reads no number, or none is shown to most of the patients who have it")

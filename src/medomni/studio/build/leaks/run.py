@@ -1,35 +1,47 @@
-"""Runs every check on built tasks."""
+"""Runs the checks on built tasks, and stores what they found beside each build."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
+
 from medomni.core.built import BuiltTask, open_built
+from medomni.core.contracts.leak_checks import CheckName, CheckOutcome, LeakChecks, TrustedFact
 from medomni.core.errors import MedOmniError
+from medomni.core.files import write_atomically
+from medomni.core.leak_checks import build_digest, checks_path
+from medomni.core.loading.copy import Copy
 from medomni.core.progress import Progress
 from medomni.core.selection import Selection
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import BUILDER, compile_task
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.releases import release_fault
-from medomni.studio.build.leaks import future, probe, staged, timing
+from medomni.studio.build.leaks import asserted, future, identifiers, probe, staged, timing
 from medomni.studio.build.leaks.raw_rows import RawRows
 from medomni.studio.build.leaks.subject import Check, Checked, NotApplicable
 from medomni.studio.data import Datasets
 
-CHECKS: dict[str, Check] = {
+VERSION = 1  # Raise it when the same build would get other results.
+# A build has no need of the first; `task check` runs it, since files and data can change afterwards.
+CHECKS: dict[CheckName, Check] = {
     "current": staged.is_current,
     "test patients": staged.test_patients,
     "answers vary": staged.answers_vary,
     "eligible at T": timing.eligible_at_t,
     "nothing after T": staged.nothing_after_t,
     "recordings": staged.recordings,
-    "no identifiers": staged.no_identifiers,
+    "no identifiers": identifiers.no_identifiers,
     "training set": staged.training_set,
+    "times in rows": asserted.times_in_rows,
     "future invariance": future.future_invariance,
+    "asserted times": asserted.asserted_times,
     "label open at T": timing.label_is_open_at_t,
     "label sources guarded": staged.label_sources_are_guarded,
     "no telling feature": probe.no_single_feature,
@@ -40,21 +52,112 @@ _FAULTS_SHOWN = 4
 
 @dataclass(frozen=True)
 class CheckResult:
+    """A row of `task check`. `ok` is proved, and `n/a` is not assessed."""
+
     task: str
     check: str
-    result: Literal["ok", "FAIL", "n/a"]
+    result: Literal["ok", "FAIL", "n/a", "departs"]
     detail: str = ""
 
 
-def _result(task: str, name: str, find_faults: Callable[[], Iterable[str]]) -> CheckResult:
+def _outcome(name: CheckName, find_faults: Callable[[], Iterable[str]]) -> CheckOutcome:
+    faults: dict[str, None] = {}
     try:
-        faults = list(dict.fromkeys(find_faults()))
+        for fault in find_faults():
+            faults[fault] = None
     except NotApplicable as reason:
-        return CheckResult(task, name, "n/a", str(reason))
+        if not faults:
+            return CheckOutcome(check=name, result="not assessed", detail=str(reason))
     except MedOmniError as error:
-        faults = [str(error)]
+        faults[str(error)] = None
     more = [f"And {len(faults) - _FAULTS_SHOWN} more."] if len(faults) > _FAULTS_SHOWN else []
-    return CheckResult(task, name, "FAIL" if faults else "ok", " ".join(faults[:_FAULTS_SHOWN] + more))
+    detail = " ".join([*faults][:_FAULTS_SHOWN] + more)
+    return CheckOutcome(check=name, result="failed" if faults else "proved", detail=detail)
+
+
+def _row(task: str, outcome: CheckOutcome, departs: bool = False) -> CheckResult:
+    if outcome.result == "failed":
+        return CheckResult(task, outcome.check, "departs" if departs else "FAIL", outcome.detail)
+    if outcome.result == "proved":
+        return CheckResult(task, outcome.check, "ok", "proved")
+    return CheckResult(task, outcome.check, "n/a", f"not assessed: {outcome.detail}")
+
+
+@contextmanager
+def _opened(workspace: Workspace, tasks: Sequence[BuiltTask]) -> Iterator[Callable[[BuiltTask], Checked]]:
+    """Gives what to check of each task. They share one pass over each raw file, and nothing else."""
+    datasets, samples = Datasets(workspace), dict[str, list[pl.Series]]()
+
+    def open_task(built: BuiltTask) -> Checked:
+        task = compile_task(find_task(workspace, built.name))
+        return Checked(workspace, built, task, datasets.table_for(task.definition), Path(scratch), raw_rows)
+
+    def samples_of(copy: Copy) -> list[pl.Series]:
+        if copy.package.name not in samples:
+            theirs = (built for built in tasks if built.content.dataset == copy.package.name)
+            samples[copy.package.name] = [open_task(built).sample["subject"] for built in theirs]
+        return samples[copy.package.name]
+
+    with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch, Progress("Checking") as progress:
+        raw_rows = RawRows(samples_of, Path(scratch), progress)
+        yield open_task
+
+
+def _run_checks(checked: Checked) -> LeakChecks:
+    outcomes = []
+    for name, check in CHECKS.items():
+        if name != "current":
+            checked.raw_rows.progress.show(f"{checked.built.name}, {name}")
+            outcomes.append(_outcome(name, partial(check, checked)))
+    trusted: tuple[TrustedFact, ...] = ()
+    with suppress(MedOmniError):  # The checks that need the same rows have failed with it.
+        trusted = asserted.taken_on_trust(checked)
+    return LeakChecks(
+        build=build_digest(checked.built),
+        checks=tuple(outcomes),
+        trusted=trusted,
+        departures=checked.task.definition.template.departures,
+    )
+
+
+def _cached_checks(checked: Checked) -> str:
+    """As JSON. The raw files are inputs too, since the checks read columns that the build does not."""
+    copy, definition = checked.table.copy, checked.task.definition
+    settings = [
+        VERSION,
+        build_digest(checked.built),
+        copy and copy.package.config.model_dump(mode="json", exclude_defaults=True),
+        [
+            part.model_dump(mode="json")
+            for part in (*definition.template.departures, *definition.test_patients)
+        ],
+    ]
+
+    def write(folder: Path) -> None:
+        write_atomically(folder / "checks.json", _run_checks(checked).model_dump_json(indent=1))
+
+    inputs = [*checked.table.files, *(copy.layout.paths if copy else ())]
+    return (Cache(checked.workspace).folder("checks", settings, write, inputs) / "checks.json").read_text(
+        "utf-8"
+    )
+
+
+def await_checks(built: BuiltTask) -> None:
+    """Until its checks finish, a build counts as failed: stopping them must not be a way round them."""
+    if built.manifest.builder == BUILDER:
+        detail = f"Its checks did not finish. Run `medomni studio task build {built.name}`."
+        outcome = CheckOutcome(check="current", result="failed", detail=detail)
+        write_atomically(
+            checks_path(built), LeakChecks(build=build_digest(built), checks=(outcome,)).model_dump_json()
+        )
+
+
+def check_builds(workspace: Workspace, tasks: Sequence[BuiltTask]) -> None:
+    """Check tasks that were just built, and store the results. Another builder's task stays unchecked."""
+    ours = [built for built in tasks if built.manifest.builder == BUILDER]
+    with _opened(workspace, ours) as open_task:
+        for built in ours:
+            write_atomically(checks_path(built), _cached_checks(open_task(built)))
 
 
 def _is_whole(built: BuiltTask) -> tuple[str, ...]:
@@ -65,20 +168,25 @@ def _is_whole(built: BuiltTask) -> tuple[str, ...]:
 
 
 def check_tasks(workspace: Workspace, selection: Selection) -> list[CheckResult]:
-    """Another builder's task is checked only for being whole."""
-    datasets, tasks, results = Datasets(workspace), open_built(workspace, selection), []
-    raw_rows = RawRows({atom.subject for built in tasks for atom in built.content.atoms})
-    with tempfile.TemporaryDirectory(dir=workspace.scratch) as scratch, Progress("Checking") as progress:
+    """Run every check afresh. Another builder's task is checked only for being whole."""
+    tasks, results = open_built(workspace, selection), []
+    with _opened(workspace, [built for built in tasks if built.manifest.builder == BUILDER]) as open_task:
         for built in tasks:
-            results.append(_result(built.name, "whole", partial(_is_whole, built)))
-            if results[-1].result == "ok" and built.manifest.builder == BUILDER:
-                task = compile_task(find_task(workspace, built.name))
-                checked = Checked(
-                    workspace, built, task, datasets.table_for(task.definition), Path(scratch), raw_rows
+            results.append(_row(built.name, _outcome("whole", partial(_is_whole, built))))
+            if results[-1].result != "ok":
+                continue
+            if built.manifest.builder != BUILDER:
+                results.append(
+                    CheckResult(built.name, "leaks", "n/a", "not assessed: another builder made it")
                 )
-                for name, check in CHECKS.items():
-                    progress.show(f"{built.name}, {name}")
-                    results.append(_result(built.name, name, partial(check, checked)))
+                continue
+            checked = open_task(built)
+            current = _outcome("current", partial(staged.is_current, checked))
+            checks = _run_checks(checked)
+            if current.result != "failed":  # Otherwise they are not the checks of this build.
+                write_atomically(checks_path(built), checks.model_dump_json(indent=1))
+            results.append(_row(built.name, current))
+            results += [_row(built.name, one, one not in checks.failures) for one in checks.checks]
     return results
 
 

@@ -1,16 +1,13 @@
 """Checks that read the built files themselves, with none of the code that wrote them."""
 
-import csv
 import fnmatch
-import json
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
 
 from medomni.bench.arms import find_arm
+from medomni.core.built import read_references
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
@@ -19,13 +16,20 @@ from medomni.studio.contracts.dummy import CANARY
 _ROUNDING_HOURS = 1e-4
 
 
-def _rows(data: Path) -> Iterator[dict[str, str]]:
-    with (data / "events.csv").open(encoding="utf-8", newline="") as file:
-        yield from csv.DictReader(file)
+def _shown(folders: Iterable[tuple[int, Path]]) -> pl.LazyFrame:
+    """position, code and hours of each staged row. Arms share a file by a link, which is read once."""
+    files = {
+        (position, (data / "events.csv").stat().st_ino): data / "events.csv" for position, data in folders
+    }
+    positions = {str(path): position for (position, _), path in files.items()}
+    rows = pl.scan_csv(list(positions), infer_schema=False, glob=False, include_file_paths="file")
+    return rows.select(
+        "code", pl.col("hours").cast(pl.Float64), position=pl.col("file").replace_strict(positions)
+    )
 
 
-def _references(data: Path) -> list[dict[str, str]]:
-    return [json.loads(line) for line in (data / "references.jsonl").read_bytes().splitlines()]
+def _codes(rows: pl.LazyFrame) -> list[str]:
+    return rows.select("code").unique().sort("code").collect(engine="streaming")["code"].to_list()
 
 
 def is_current(checked: Checked) -> Iterator[str]:
@@ -60,51 +64,40 @@ def answers_vary(checked: Checked) -> Iterator[str]:
 
 
 def nothing_after_t(checked: Checked) -> Iterator[str]:
-    for _, data in checked.data_folders:
-        yield from (f"{row['code']} is shown after T." for row in _rows(data) if float(row["hours"] or 0) > 0)
+    late = _shown(checked.data_folders).filter(pl.col("hours") > 0)
+    yield from (f"{code} is shown after T." for code in _codes(late))
 
 
 def recordings(checked: Checked) -> Iterator[str]:
     """Each file conforms to its family, and by its own header ends by T."""
+    staged = [
+        (position, data, one) for position, data in checked.data_folders for one in read_references(data)
+    ]
+    # A rung of a ladder may leave a family out, so only a plain arm must have all that the cohort requires.
+    has_plain_arm = any(arm.variant is None for arm in checked.built.manifest.arms)
+    for family in checked.task.definition.cohort.converts if has_plain_arm else ():
+        if len({position for position, _, one in staged if one["family"] == family}) < len(checked.anchors):
+            yield f"A patient has no {family}, which the cohort requires."
+    if not staged:
+        raise NotApplicable("it stages no files")
     from medomni.core.families.conformance import problems
     from medomni.core.families.probe import probe
 
     seen: set[int] = set()
-    for position, data in checked.data_folders:
-        references = _references(data)
-        for family in set(checked.task.definition.cohort.converts) - checked.evidence[position].families:
-            yield f"A patient has no {family}, which the cohort requires."
-        for reference in references:
-            path, family = data / reference["path"], reference["family"]
-            if path.stat().st_ino not in seen:
-                seen.add(path.stat().st_ino)
-                yield from (f"A {family} file does not conform: {why}" for why in problems(family, path))
-                if float(reference["start_hours"]) + probe(path, []).duration / 3600 > _ROUNDING_HOURS:
-                    yield f"A {family} recording runs past T."
-    if not seen and not checked.task.definition.cohort.converts:
-        raise NotApplicable("it stages no files")
-
-
-def no_identifiers(checked: Checked) -> Iterator[str]:
-    """Dummy files carry a canary in every identifying field. A short id would be found by chance."""
-    seen: set[tuple[int, int]] = set()
-    for position, data in checked.data_folders:
-        subject, atom = str(checked.built.content.atoms[position].subject), data.parents[1]
-        whole_id = re.compile(f"(?<![0-9.]){subject}(?![0-9])".encode())
-        for path in filter(Path.is_file, atom.rglob("*")):
-            key, found = (position, path.stat().st_ino), path.relative_to(atom.parent).as_posix().encode()
-            found += b"" if key in seen else b"\n" + path.read_bytes()
-            seen.add(key)
-            has_id = len(subject) > 6 and subject.encode() in found and whole_id.search(found)
-            if has_id or CANARY.encode() in found:
-                yield f"{path.name} holds the subject's id or an identifying header."
+    for _, data, reference in staged:
+        path, family = data / reference["path"], reference["family"]
+        if path.stat().st_ino not in seen:
+            seen.add(path.stat().st_ino)
+            yield from (f"A {family} file does not conform: {why}" for why in problems(family, path))
+            if float(reference["start_hours"]) + probe(path, []).duration / 3600 > _ROUNDING_HOURS:
+                yield f"A {family} recording runs past T."
 
 
 def training_set(checked: Checked) -> Iterator[str]:
     """Models must get what agents get: the cohort's own rows, none after T, and none of its answers."""
     if checked.built.manifest.training_hash is None:
         raise NotApplicable("it was built without one")
-    folder = checked.built.folder / "training"
+    built, folder = checked.built, checked.built.folder / "training"
 
     def scan(pattern: str) -> pl.LazyFrame:
         return pl.scan_parquet(sorted(folder.glob(pattern)), glob=False, hive_partitioning=False)
@@ -118,16 +111,13 @@ def training_set(checked: Checked) -> Iterator[str]:
     for target in checked.task.targets:
         if scan(f"labels/{target.name}/held_out/*.parquet").select(pl.last().count()).collect().item():
             yield f"The training set holds the cohort's answers for {target.name}."
-    theirs = Counter(scan("data/held_out/*.parquet").select("subject_id", "code").collect().iter_rows())
-    plain = [arm for arm in checked.built.manifest.arms if arm.variant is None][:1]
-    shown = Counter(
-        (position, row["code"])
-        for arm in plain
-        for position, atom in enumerate(checked.built.content.atoms)
-        for row in _rows(checked.built.atom_folder(arm, atom.atom) / "environment/data")
-    )
-    for code in sorted({code for _, code in theirs - shown}) if plain else ():
-        yield f"Models are shown {code}, and agents are not."
+    for arm in [arm for arm in built.manifest.arms if arm.variant is None][:1]:
+        folders = [built.atom_folder(arm, atom.atom) / "environment/data" for atom in built.content.atoms]
+        shown = _shown(zip(built.sample.tolist(), folders, strict=True)).group_by("position", "code").len()
+        theirs = scan("data/held_out/*.parquet").filter(pl.col("subject_id").is_in(built.sample.tolist()))
+        both = theirs.group_by("code", position="subject_id").len().join(shown, ["position", "code"], "left")
+        for code in _codes(both.filter(pl.col("len") > pl.col("len_right").fill_null(0))):
+            yield f"Models are shown {code}, and agents are not."
 
 
 def _is_label_source(checked: Checked, code: str) -> bool:
@@ -140,6 +130,6 @@ def _is_label_source(checked: Checked, code: str) -> bool:
 def label_sources_are_guarded(checked: Checked) -> Iterator[str]:
     if not checked.task.definition.template.hidden_fact:
         raise NotApplicable("it is not a hidden-fact task")
-    for code in sorted({row["code"] for _, data in checked.data_folders for row in _rows(data)}):
+    for code in sorted({*_codes(_shown(checked.data_folders)), *checked.summary["code"].unique()}):
         if _is_label_source(checked, code):
             yield f"{code} is shown, and the label is read from it."

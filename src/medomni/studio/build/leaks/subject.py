@@ -1,4 +1,4 @@
-"""What every check looks at."""
+"""What every check looks at: a built task, and a bounded sample of the patients that it can show."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -6,22 +6,33 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from medomni.core.built import BuiltTask
+from medomni.core.durations import microseconds
+from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import cut
-from medomni.studio.build.cohorts.pool import find_pool
+from medomni.studio.build.cohorts.pool import answer, find_pool
+from medomni.studio.build.leaks.facts import Fact, FactFinder
+from medomni.studio.build.leaks.features import LONGEST_TEXT
+from medomni.studio.build.leaks.ranks import Bools
 from medomni.studio.build.leaks.raw_rows import RawRows
+from medomni.studio.build.leaks.row_times import DAY, as_floats
+from medomni.studio.build.leaks.signs import Future
+from medomni.studio.build.leaks.tables import SampledCopy, SampledTable
 from medomni.studio.build.staging import Evidence, Stager
 
-_MOST_SAMPLED = 3_000
+MOST_SAMPLED = 3_000
+_MOST_ATOMS_FIRST, _PART, _MOST_ROWS_KEPT, _MOST_MILESTONES = 200, 500, 1_000_000, 6
+_KIND = pl.col("code").str.split("//").list.first()
 
 
 class NotApplicable(Exception):
-    """The check has nothing to look at; its message says why."""
+    """The check proved nothing; its message says why."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,10 @@ class Checked:
     table: EventTable
     scratch: Path  # Shared by the tasks of one command, as is `raw_rows`.
     raw_rows: RawRows
+
+    @property
+    def is_hidden_fact(self) -> bool:
+        return self.task.definition.template.hidden_fact
 
     @cached_property
     def anchors(self) -> pl.DataFrame:
@@ -49,33 +64,187 @@ class Checked:
             for position, atom in enumerate(self.built.content.atoms)
         ]
 
-    def stage(self, table: EventTable, anchors: pl.DataFrame) -> list[Evidence]:
-        folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        return Stager(self.workspace, self.task, table, anchors, folder).evidence(self.task.evidence)
-
     @cached_property
     def evidence(self) -> list[Evidence]:
-        return self.stage(self.table, self.anchors)
+        """The atoms' evidence, staged again."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        return Stager(self.workspace, self.task, self.table, self.anchors, folder).evidence(
+            self.task.evidence
+        )
+
+    @cached_property
+    def pool(self) -> pl.DataFrame:
+        return find_pool(self.workspace, self.task, self.table).rows
 
     @cached_property
     def sample(self) -> pl.DataFrame:
-        """The eligible pool, or a seeded part of a large one, with the cohort always in it."""
-        pool = find_pool(self.workspace, self.task, self.table).rows
-        cohort = pool.join(self.anchors, on=["subject", "time"], how="semi")
-        return pl.concat([pool.head(_MOST_SAMPLED), cohort]).unique("rank").sort("subject", "time")
+        """One anchor each of some of the pool's subjects: atoms first, then the classes in turn.
+
+        So it holds anchors that only models see, and any first part of it has patients of a rare class.
+        """
+        target = self.task.balanced_on or self.task.targets[0]
+        staged = self.anchors.head(_MOST_ATOMS_FIRST).with_columns(_turn=-1)
+        rows = self.pool.join(staged, on=["subject", "time"], how="left", maintain_order="left")
+        rows = rows.sort("_turn", nulls_last=True, maintain_order=True)
+        rows = rows.unique("subject", keep="first", maintain_order=True)
+        turn = pl.int_range(pl.len()).over(answer(target)) if target.classes else pl.int_range(pl.len())
+        return rows.sort(pl.coalesce("_turn", turn), "rank").head(MOST_SAMPLED).drop("_turn")
+
+    @cached_property
+    def is_positive(self) -> Bools:
+        """The first target's answers, as two classes."""
+        answers = as_floats(self.sample[answer(self.task.targets[0])])
+        return answers > min(np.median(answers), np.unique(answers)[-2:][0])
+
+    @cached_property
+    def _kept(self) -> dict[tuple[str, int], pl.DataFrame]:
+        return {}
+
+    def _once(self, key: tuple[str, int], make: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+        """Remembered as far as memory allows, so that a small task is read once for all its checks."""
+        if key in self._kept:
+            return self._kept[key]
+        rows = make()
+        if len(rows) + sum(map(len, self._kept.values())) <= _MOST_ROWS_KEPT:
+            self._kept[key] = rows
+        return rows
 
     def sample_events(self) -> Iterator[tuple[int, pl.DataFrame, pl.DataFrame]]:
         """In parts that bound memory: where a part starts, its anchors, and their records."""
-        for start in range(0, len(self.sample), 500):
-            anchors = self.sample.slice(start, 500)
-            yield start, anchors, self.table.scan(anchors["subject"].to_list()).collect()
+        for start in range(0, len(self.sample), _PART):
+            anchors = self.sample.slice(start, _PART)
+            yield (
+                start,
+                anchors,
+                self._once(("events", start), self.table.scan(anchors["subject"].to_list()).collect),
+            )
+
+    def _known(self, start: int, anchors: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+        known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
+        return known.with_columns(pl.col("anchor") + start)
 
     def sample_known(self) -> Iterator[pl.DataFrame]:
         """What was known by each sampled anchor's T, guarded or not."""
+        return (self._known(*part) for part in self.sample_events())
+
+    @cached_property
+    def _digest(self) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+        """One pass over the sample's records gives `summary`, `prose` and what followed T."""
+        value, text, summaries, prose, later = pl.col("value"), pl.col("text"), [], [], []
         for start, anchors, events in self.sample_events():
-            known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
-            yield known.with_columns(pl.col("anchor") + start)
+            shown = self.task.evidence.apply(self._known(start, anchors, events), self.table.codes)
+            is_short = text.str.len_chars() < LONGEST_TEXT
+            groups = shown.group_by("code", "unit", patient="anchor", text=pl.when(is_short).then(text))
+            summaries.append(
+                groups.agg(
+                    count=pl.len(),
+                    value=value.drop_nulls().last(),
+                    highest=value.max(),
+                    lowest=value.min(),
+                    offset=pl.col("offset").max(),
+                )
+            )
+            # Prose is kept only for the ids that it could hold.
+            words = text.str.extract_all(r"\S*\s?\S*\d\S*").list.join(" ")
+            prose.append(shown.filter(~is_short).select("code", patient="anchor", text=words).unique())
+            places = anchors.select(subject_id="subject", t="time", patient=pl.int_range(pl.len()) + start)
+            after = events.join(places, on="subject_id").with_columns(
+                wait=pl.col("time").cast(pl.Int64) - pl.col("t")
+            )
+            waits = after.filter(pl.col("wait") > 0).group_by("patient", kind=_KIND)
+            later.append(waits.agg(first=pl.col("wait").min(), last=pl.col("wait").max(), count=pl.len()))
+        summary = pl.concat(summaries).sort("patient", "offset", "code", "unit", "text")
+        return summary, pl.concat(prose), pl.concat(later)
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """By patient, code, unit and short text shown: count, last value, highest, lowest, last offset."""
+        return self._digest[0]
+
+    @property
+    def prose(self) -> pl.DataFrame:
+        """patient, code and text: of each longer text that is shown, the words that hold a digit."""
+        return self._digest[1]
+
+    @cached_property
+    def future(self) -> Future:
+        size, later = len(self.sample), self._digest[2]
+        classes = {}
+        # A hidden fact was true before T, so what goes only with it need not come from after T.
+        for target in () if self.is_hidden_fact else self.task.targets:
+            answers = as_floats(self.sample[answer(target)])
+            for edge in (target.classes or ())[1:]:
+                classes[target.name if target.classes == (0, 1) else f"{target.name} of {edge} or more"] = (
+                    answers >= edge
+                )
+        dies = np.isin(np.arange(size), later.filter(kind="MEDS_DEATH")["patient"].to_numpy())
+        if dies.any() and not any(np.array_equal(dies, members) for members in classes.values()):
+            classes["a later death"] = dies
+
+        # Milestones are what most patients have once after T, such as a discharge.
+        kinds = later.group_by("kind").agg(patients=pl.len(), usual=pl.col("count").median())
+        kinds = kinds.filter(pl.col("patients") >= size / 2).sort("usual", "kind").head(_MOST_MILESTONES)
+        ends = {
+            f"the time until {kind}": later.filter(kind=kind).select("patient", "first")
+            for kind, _, usual in kinds.iter_rows()
+            if usual <= 3
+        }
+        ends["the time until the record ends"] = later.group_by("patient").agg(pl.col("last").max())
+        anchor = self.task.definition.cohort.anchor
+        durations: dict[str, np.ndarray] = {}
+        for name, rows in ends.items():
+            wait = np.full(size, np.nan)
+            wait[rows["patient"].to_numpy()] = as_floats(rows[:, 1])
+            # Over years, the wait for the data's end follows from the calendar, which is no secret.
+            if len(rows) and np.nanmin(wait) < np.nanmax(wait) and np.nanmedian(wait) <= 90 * DAY:
+                wait += microseconds(anchor.plus) if anchor else 0
+                if not any(np.array_equal(wait, other, equal_nan=True) for other in durations.values()):
+                    durations[name] = wait
+        return Future(classes, durations, self.is_positive.astype(np.int64))
+
+    def require_raw_rows(self) -> Copy:
+        if self.table.copy is None:
+            raise NotApplicable("a MEDS folder has no raw files, so its times are taken as they are")
+        return self.table.copy
+
+    @cached_property
+    def tables(self) -> SampledCopy:
+        copy, subjects = self.require_raw_rows(), self.sample["subject"]
+        raw = {
+            name: self.raw_rows.of(copy, name, subjects)
+            for name in copy.package.table_order()
+            if name in copy.layout.files
+        }
+        return SampledCopy(copy, raw, subjects.to_numpy(), as_floats(self.sample["time"]))
+
+    @cached_property
+    def _finder(self) -> FactFinder:
+        anchor, evidence = self.task.definition.cohort.anchor, self.task.evidence
+        anchors = self.pool.select("subject", "time").join(self.sample, on="subject", how="semi")
+        visible = evidence.visible(self.table.codes)["code"]
+        return FactFinder(self.tables, evidence, visible, anchor.event if anchor else (), anchors)
+
+    @property
+    def stays(self) -> tuple[SampledTable, ...]:
+        return self._finder.stays.tables
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """In a MEDS folder, each kind of code is a fact, and all are asserted."""
+        if self.table.copy:
+            return list(self._finder.facts())
+        everyone, kinds = np.ones(len(self.sample), bool), self.summary.with_columns(kind=_KIND)
+        return [
+            Fact(
+                kind if (rows["code"] == kind).all() else f"{kind}//*",
+                "another ETL gave it its time",
+                rows,
+                everyone,
+                rows,
+            )
+            for (kind,), rows in sorted(kinds.partition_by("kind", as_dict=True).items(), key=lambda p: p[0])
+        ]
 
 
-# A check yields a sentence for each fault that it finds.
+# A check yields a sentence for each fault that it finds, and raises NotApplicable if it proved nothing.
 Check = Callable[[Checked], Iterator[str]]

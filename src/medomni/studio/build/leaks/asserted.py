@@ -1,0 +1,248 @@
+"""The checks of when facts became known: against the times in their rows, and against what followed T."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from medomni.core.contracts.leak_checks import TrustedFact
+from medomni.core.timeline.series import Floats
+from medomni.studio.build.leaks import names, quick_model, signs
+from medomni.studio.build.leaks.facts import Fact
+from medomni.studio.build.leaks.features import Feature, categories, features
+from medomni.studio.build.leaks.row_times import as_numbers
+from medomni.studio.build.leaks.signs import Future, Sign
+from medomni.studio.build.leaks.subject import Checked, NotApplicable
+from medomni.studio.build.leaks.tables import Origin
+
+_ALPHA = 0.01  # For each kind of test, over all of a task's facts.
+_MOST_CODES_WITH_SPANS = 50
+
+
+def times_in_rows(checked: Checked) -> Iterator[str]:
+    checked.require_raw_rows()
+    yield from (fault for fact in checked.facts for fault in fact.faults)
+    if not any(fact.why is None for fact in checked.facts):
+        raise NotApplicable("no fact that is shown has a time that its own row witnesses")
+
+
+def _signs_of(found: Iterable[Feature], among: np.ndarray, future: Future) -> Iterator[Sign]:
+    for name, x, is_flag in found:
+        if is_flag:
+            yield from signs.of_flag(name, x[among] > 0, future)
+        else:
+            yield from signs.of_number(name, x[among], future)
+
+
+def _sure(found: Iterable[Sign], families: int) -> list[Sign]:
+    """Bonferroni's correction: each family has an equal share, which its tests of one kind divide."""
+    found = list(found)
+    tests = Counter(sign.kind for sign in found)
+    return sorted((s for s in found if s.p * tests[s.kind] * families < _ALPHA), key=lambda sign: sign.p)
+
+
+class _Trial:
+    """Tests the asserted facts of one task."""
+
+    def __init__(self, checked: Checked) -> None:
+        self.checked, self.future, self.size = checked, checked.future, len(checked.sample)
+        self.facts = [f for f in checked.facts if f.why and len(f.open_rows) and not f.is_a_trait]
+        self.tests = 0
+        self._outcomes: dict[object, str | None] = {}
+
+    def faults(self) -> Iterator[str]:
+        sound = []
+        for fact in self.facts:
+            if cause := self._cause(fact):
+                remedy = "Guard it, or correct its time in the ETL."
+                if fact.table:
+                    remedy = "Give it a later `known`; or, if it is right, give the reason under `vouched`."
+                yield f"{fact.label} is only asserted to be known by T, as {fact.why}, and {cause}. {remedy}"
+            else:
+                sound.append(fact)
+        if len(sound) > 1:
+            among = np.all([fact.among for fact in sound], axis=0)
+            rows = pl.concat(fact.open_rows for fact in sound)
+            for sign in self._sure(self._of_codes_together("codes", rows, among))[:1]:
+                yield f"Of {self._one_sided(rows, among)}, {sign.says}. Give them a later `known`."
+
+    def _sure(self, found: Iterable[Sign]) -> list[Sign]:
+        found = list(found)
+        self.tests += len(found)
+        return _sure(found, len(self.facts))
+
+    def _cause(self, fact: Fact) -> str | None:
+        found = list(features(fact.open_rows, self.size))
+        counts = np.bincount(fact.open_rows["patient"].to_numpy(), minlength=self.size).astype(float)
+        if fact.open_rows["code"].n_unique() > 1:
+            found.append(Feature(f"any {fact.code}", np.minimum(counts, 1), True))
+        if counts.max() > 1 and fact.is_timeless:
+            found.append(Feature(f"the count of {fact.code}", np.where(counts > 0, counts, np.nan), False))
+        future = self.future.among(fact.among)
+        tests = [
+            *_signs_of(found, fact.among, future),
+            *self._of_codes_together(fact.code, fact.open_rows, fact.among),
+            *self._of_spans(fact),
+            *self._of_series(fact),
+        ]
+        for sign in self._sure(tests):
+            return sign.says
+        return self._by_its_company(fact, found, future)
+
+    def _of_codes_together(self, name: str, rows: pl.DataFrame, among: np.ndarray) -> Iterator[Sign]:
+        pairs = categories(rows).filter(pl.lit(pl.Series(among)).gather("patient"))
+        places = (np.cumsum(among) - 1)[pairs["patient"].to_numpy()]
+        codes = pairs["name"].rank("dense").cast(pl.Int64).to_numpy()
+        if len(codes) and codes.max() > 1:
+            yield from signs.of_codes_together(name, places, codes, self.future.among(among))
+
+    def _one_sided(self, rows: pl.DataFrame, among: np.ndarray) -> str:
+        """The commonest codes that lie wholly in a rare class."""
+        pairs, found = categories(rows), Counter[str]()
+        for members in self.future.classes.values():
+            is_rare = pl.lit(pl.Series(members if members[among].mean() <= 0.5 else ~members))
+            found.update(pairs.filter(is_rare.gather("patient").all().over("name"))["name"].sort())
+        return f"{', '.join(name for name, _ in found.most_common(4))} and other asserted codes"
+
+    def _of_spans(self, fact: Fact) -> Iterator[Sign]:
+        """Against the later times of its own row, and of the row that lends it a time."""
+        valued = fact.open_rows.drop_nulls("value").unique(["patient", "code"], keep="last")
+        by_code = valued.partition_by("code", as_dict=True) if fact.spans else {}
+        for (code,), rows in sorted(by_code.items(), key=lambda p: (-len(p[1]), p[0]))[
+            :_MOST_CODES_WITH_SPANS
+        ]:
+            x, strata = (
+                rows["value"].cast(pl.Float64).to_numpy(),
+                self.future.strata[rows["patient"].to_numpy()],
+            )
+            for end, spans in fact.spans.items():
+                found = signs.of_duration(
+                    f"the value of {code}", x, end, spans[rows["row"].to_numpy()], strata
+                )
+                # A high rate goes with a short infusion, so only a total is suspect in a row of many.
+                yield from (
+                    s for s in found if not (fact.table and fact.table.has_several_rows_each) or s.rises
+                )
+
+    def _by_patient(self, fact: Fact, origin: Origin, values: Floats) -> Floats:
+        """A column of the fact's row, from each patient's last open row."""
+        x = np.full(self.size, np.nan)
+        x[fact.open_rows["patient"].to_numpy()] = origin.take(values)[fact.open_rows["row"].to_numpy()]
+        return x
+
+    @cached_property
+    def _numbers(self) -> dict[object, dict[str, Floats]]:
+        return {}
+
+    def _of_series(self, fact: Fact) -> Iterator[Sign]:
+        if self.checked.is_hidden_fact or fact.open_rows["value"].is_null().all():
+            return
+        for origin, shown in fact.sources.items():
+            table = origin.table
+            if table not in self._numbers:
+                numbers = {n: as_numbers(c) for n, c in table.columns.items() if n not in table.times}
+                self._numbers[table] = {name: x for name, x in numbers.items() if x is not None}
+            if shown & self._numbers[table].keys():
+                columns = {n: self._by_patient(fact, origin, x) for n, x in self._numbers[table].items()}
+                yield from signs.of_series(columns, shown, self.future)
+
+    def _by_its_company(self, fact: Fact, found: list[Feature], future: Future) -> str | None:
+        """What its name or its row suggests. A weak hint counts only if the fact also tells the future."""
+        doubted = [
+            name
+            for origin, columns in fact.sources.items()
+            for name in sorted(
+                columns - {*origin.table.config.misleading_names, *origin.table.config.vouched}
+            )
+            if not fact.is_at_an_end and not self.checked.is_hidden_fact
+        ]
+        for name in filter(names.names_an_outcome, doubted):
+            return f"{name} is named like an outcome"
+        answers = [members.astype(float) for members in future.classes.values()]
+
+        def tells(futures: list[Floats]) -> bool:
+            tested = [x[fact.among] for _, x, is_flag in found if not is_flag or x.sum() >= 2 * signs.FEWEST]
+            return any(signs.association(x, futures) * len(tested) < _ALPHA / 10 for x in tested)
+
+        if fact.doubt and tells(answers):
+            return f"{fact.doubt}, and it tells the answer"
+        if fact.table is None or not tells([*answers, *future.durations.values()]):
+            return None
+        if doubted and fact.is_timeless and any(map(names.names_an_outcome, (fact.table.name, fact.code))):
+            return "it or its table is named like an outcome, and it tells what followed T"
+        for name in filter(names.names_a_summary, doubted):
+            return f"{name} is named like a summary, and tells what followed T"
+        if fact.is_timeless and not (fact.columns and all(map(names.names_a_trait, fact.columns))):
+            for origin in fact.sources:
+                if origin.table not in self.checked.stays and (outcome := self._outcome_in(fact, origin)):
+                    return f"it tells what followed T, from a row that also holds an outcome, {outcome}"
+        return None
+
+    def _outcome_in(self, fact: Fact, origin: Origin) -> str | None:
+        """Another column of the fact's row that only the future can have filled."""
+        table, rows = origin.table, fact.open_rows["row"].to_numpy()
+        others = {
+            n: c for n, c in table.columns.items() if n not in fact.sources[origin] | table.times.keys()
+        }
+        has_row = np.isin(np.arange(self.size), fact.open_rows["patient"].to_numpy())
+        future, theirs = self.future.among(has_row), rows if origin.rows is None else origin.rows[rows]
+        for name, column in others.items():
+            if name in table.config.vouched:
+                continue
+            if names.names_an_outcome(name) and name not in table.config.misleading_names:
+                return name
+            numbers, cells = as_numbers(column), column.cast(pl.String).extend_constant(None, 1)[theirs]
+            held = fact.open_rows.select(
+                "patient",
+                code=pl.lit(name),
+                value=pl.Series(origin.take(numbers)[rows], nan_to_null=True)
+                if numbers is not None
+                else pl.lit(None, pl.Float64),
+                text=cells if numbers is None else pl.lit(None, pl.String),
+            ).filter(cells.is_not_null())
+            if _sure(_signs_of(features(held, self.size), has_row, future), len(others)):
+                return name
+        return None
+
+
+def asserted_times(checked: Checked) -> Iterator[str]:
+    """An asserted time can fail a test, but no test can prove it."""
+    if not checked.facts:
+        raise NotApplicable("no sampled patient is shown anything")
+    trial = _Trial(checked)
+    yield from trial.faults()
+    if trusted := sum(fact.why is not None for fact in checked.facts):
+        tried = f"{trial.tests:,} tests on {trial.size:,} patients found nothing against them"
+        raise NotApplicable(
+            f"the times of {trusted} of {len(checked.facts)} facts are taken on trust; "
+            + (tried if trial.tests else "none could be tested")
+        )
+
+
+def taken_on_trust(checked: Checked) -> tuple[TrustedFact, ...]:
+    """The asserted facts, the most telling first."""
+    facts, size = [fact for fact in checked.facts if fact.why], len(checked.sample)
+    is_positive = checked.is_positive
+    gains: list[float | None] = [None] * len(facts)
+    if facts and min(is_positive.sum(), (~is_positive).sum()) >= 2 * signs.FEWEST:
+
+        def columns(rows: pl.DataFrame) -> list[Floats]:
+            return [feature.x for feature in features(rows, size, quick_model.MOST_FEATURES)]
+
+        asserted = pl.concat(fact.shown["code"].unique() for fact in facts)
+        proved = checked.summary.filter(~pl.col("code").is_in(asserted.implode()))
+        gains = [*quick_model.gains(columns(proved), [columns(fact.shown) for fact in facts], is_positive)]
+    trusted = [
+        TrustedFact(
+            code=fact.code,
+            table=fact.table and fact.table.name,
+            columns=fact.columns,
+            why=fact.why or "",
+            gain=gain,
+            vouched=fact.vouched,
+        )
+        for fact, gain in zip(facts, gains, strict=True)
+    ]
+    return tuple(sorted(trusted, key=lambda fact: (-(fact.gain or 0), fact.code, fact.table or "")))

@@ -1,0 +1,151 @@
+"""What a later time in a fact's row means for that fact.
+
+A time of entry, validation or revision holds the fact back. An end, as a stay has, leaves it asserted.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from medomni.core.contracts.dataset import EventRule
+from medomni.core.timeline.series import Floats
+from medomni.studio.build.leaks import names
+from medomni.studio.build.leaks.ranks import Bools
+from medomni.studio.build.leaks.row_times import HOUR
+from medomni.studio.build.leaks.tables import Origin, SampledTable, happens_at, shown_by, timed_by
+
+Role = Literal["entry", "end", "unclear"]
+_SOON = 3 * HOUR  # Entries mostly follow within this; stays and treatments mostly last longer.
+
+
+def has_reading(rule: EventRule) -> bool:
+    return bool(rule.value or rule.text)
+
+
+def _share(holds: Bools, among: Bools) -> float:
+    return float(holds[among].mean()) if among.any() else 0
+
+
+@dataclass(frozen=True)
+class Stays:
+    """The tables whose rows are patients or their stays. Such a row is never entered at one time."""
+
+    tables: tuple[SampledTable, ...]
+
+    @cached_property
+    def _moments(self) -> pl.Series:
+        return pl.concat(
+            _keys(table, times) for table in self.tables for times in (table.t[:0], *table.times.values())
+        )
+
+    def hold(self, table: SampledTable, times: Floats) -> Bools:
+        """Which of these times are also a time in one of the same subject's rows."""
+        is_held: Bools = _keys(table, times).is_in(self._moments.implode()).to_numpy()
+        return is_held & ~np.isnan(times)
+
+
+def _keys(table: SampledTable, times: Floats) -> pl.Series:
+    return pl.DataFrame({"subject": table.subjects[: len(times)], "time": times}).hash_rows()
+
+
+@dataclass(frozen=True)
+class Uses:
+    """How a table's rules use its own times."""
+
+    moments: set[str]  # Events of their own that say nothing more, such as a discharge.
+    loaded: set[str]
+    entries: set[str]  # Only ever `known`, beside another `occurred`.
+    first: str | None  # The time at which most rows begin.
+
+    @classmethod
+    def of(cls, table: SampledTable) -> "Uses":
+        moments, loaded, happened = set[str](), set[str](), set[str]()
+        for rule in table.rules:
+            when = table.own(happens_at(rule))
+            loaded |= table.own(timed_by(rule))
+            happened |= when
+            if not has_reading(rule) and table.own(shown_by(rule)) <= when:
+                moments |= when
+        filled = {n: t - table.t for n, t in table.times.items() if np.mean(~np.isnan(t)) >= 0.8}
+        first = min(filled, key=lambda name: float(np.nanmean(filled[name])), default=None)
+        return cls(moments, loaded, loaded - happened, first)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One rule's view of a row that it draws on."""
+
+    rule: EventRule
+    table: SampledTable  # The rule's.
+    origin: Origin
+    uses: Uses  # Of the origin's table.
+    shows: set[str]  # The origin's columns that the rule shows.
+    is_its_time: bool  # Whether the rule takes its time from this row.
+    applies: Bools
+    stays: Stays
+
+    def role_of(self, name: str) -> Role:
+        """Structure first, then the name, then the values."""
+        source, uses = self.origin.table, self.uses
+        named, is_a_stay = names.role_of_time(name), source in self.stays.tables
+        if name in source.config.misleading_names:
+            return "end"
+        if name == uses.first and not self.is_its_time:
+            # A fact cannot be known before its row begins, unless the row is the patient's only one.
+            is_explained = is_a_stay or name in uses.moments or named in ("end", "step")
+            if (source.has_several_rows_each and len(source.times) > (named == "end")) or not is_explained:
+                return "entry"
+        if name in uses.moments or named in ("end", "step") or (is_a_stay and name in uses.loaded):
+            return "end"
+        if name in uses.entries or (named == "entry" and not self._is_of_another_column(name)):
+            return "entry"
+        if name in uses.loaded or named:
+            return "end"
+        if self._is_filled_with_the_fact(name):
+            return "entry"
+        return "end" if is_a_stay else self._role_by_values(self.origin.times[name])
+
+    def _is_of_another_column(self, name: str) -> bool:
+        source = self.origin.table
+        kin = {c for c in source.columns if c not in source.times and names.share_a_word(name, c)}
+        return source in self.stays.tables and bool(kin) and not kin & self.shows
+
+    def _is_filled_with_the_fact(self, name: str) -> bool:
+        """In a wide row, a time belongs to the column that is empty when it is."""
+        source = self.origin.table
+        has_time = ~np.isnan(source.times[name])
+        return bool(0.03 < has_time.mean() < 0.97) and any(
+            np.mean(source.columns[column].is_not_null().to_numpy() == has_time) >= 0.99
+            for column in self.shows - source.times.keys()
+        )
+
+    def _role_by_values(self, later: Floats) -> Role:
+        known = self.table.known(self.rule)
+        if not self.is_its_time and self.uses.first:
+            known = self.origin.times[self.uses.first]
+        both = self.applies & np.isfinite(later - known)
+        if not both.any():
+            return "unclear"
+        lag = (later - known)[both]
+        if _share(self.stays.hold(self.table, later), both) >= 0.8:
+            return "unclear"
+        if not has_reading(self.rule) and self._ends_where_the_next_begins(known, later, both):
+            return "end"
+        if np.median(np.abs(lag)) <= _SOON:
+            return "entry"
+        if np.mean(lag >= 0) < 0.5:
+            return "end"
+        begins_with_a_stay = _share(self.stays.hold(self.table, known), both) >= 0.8
+        return "entry" if has_reading(self.rule) and not begins_with_a_stay else "unclear"
+
+    def _ends_where_the_next_begins(self, begins: Floats, ends: Floats, rows: Bools) -> bool:
+        order = np.flatnonzero(rows)[np.lexsort((begins[rows], self.table.subjects[rows]))]
+        subjects = self.table.subjects[order]
+        is_even = np.ptp((ends - begins)[order]) == 0  # As hourly charts that are entered an hour later.
+        return (
+            not is_even
+            and _share(ends[order][:-1] == begins[order][1:], subjects[1:] == subjects[:-1]) >= 0.8
+        )
