@@ -162,9 +162,9 @@ def test_a_training_set_that_sees_more_than_the_agents(clinic, monkeypatch):
     assert "Models are shown MEDS_DEATH, and agents are not" in failures(clinic, build=False)["training set"]
 
 
-def test_a_damaged_recording_is_reported(clinic, capsys):
+def test_a_damaged_recording_is_reported(clinic, caplog):
     add_recordings(clinic, clinic.stays)
     clinic.edit("n10.yaml", "n: 10", "n: 80, balance: false")
     next(clinic.path.glob("ecg/7000003/*.dat")).write_bytes(b"cut")
     assert clinic.build().manifest.files_withheld == {ECG: 1}
-    assert "The first is ecg/7000003/r.hea" in capsys.readouterr().err
+    assert "The first is ecg/7000003/r.hea" in caplog.text

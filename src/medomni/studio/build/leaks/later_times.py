@@ -138,6 +138,9 @@ class Row:
             return "entry"
         if np.mean(lag >= 0) < 0.5:
             return "end"
+        # All that begins has an end, but only some rows are revised.
+        if np.count_nonzero(lag > 0) < 0.5 * np.count_nonzero(self.applies) and self.is_its_time:
+            return "entry"
         begins_with_a_stay = _share(self.stays.hold(self.table, known), both) >= 0.8
         return "entry" if has_reading(self.rule) and not begins_with_a_stay else "unclear"
 
