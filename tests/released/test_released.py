@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from scripts.lock_contracts import LOCK, MINOR, faults, present_shapes, shape
+from tests.in_process import medomni
 
 HERE = Path(__file__).parent
 
@@ -38,21 +39,29 @@ def test_wording_is_no_change_but_a_field_named_description_is():
 
 
 @pytest.mark.parametrize("release", ["0.3.0"])
-def test_a_stored_workspace_opens_whole(release, home, cli):
+def test_a_stored_workspace_opens_whole(release, home):
     with tarfile.open(HERE / f"workspace-{release}.tar.xz") as archive:
         archive.extractall(home, filter="data")
     stored = [json.loads(line) for line in (home / "results.jsonl").read_text().splitlines()]
-    task = ("--task", stored[0]["task"])
+    task = stored[0]["task"]
     predictions = {path: path.read_bytes() for path in home.glob("runs/*/predictions.jsonl")}
     assert len(stored) == len(predictions) == 2
 
-    printed = cli("bench", "score", *task).stdout
-    cli("studio", "report", *task, "--out", home / "report")
-    for record in stored:
-        assert f"{record['value']:.3f}" in printed
-        assert f"{record['value']:.3f}" in (home / "report/report.html").read_text()
-    cli("bench", "compare", *task, "reference", "logistic")
-    cli("bench", "run", *task, "--agent", "reference")
-    cli("bench", "run", *task, "--model", "gbm")
+    def reopen():
+        rows = medomni(f"bench score --task {task} --json").json["rows"]
+        medomni(f"studio report --task {task} --out", home / "report")
+        for record in stored:
+            (row,) = (row for row in rows if row["intelligence"] == record["intelligence"]["name"])
+            assert row["value"] == pytest.approx(record["value"])
+            assert {"unchecked for leaks", "older version"} <= set(row["flags"])
+            assert f"{record['value']:.3f}" in (home / "report/report.html").read_text()
+        medomni(f"bench compare --task {task} reference logistic")
+        return {row["intelligence"]: row for row in rows}
+
+    reopen()
+    assert "task build" in medomni(f"bench run --task {task} --model gbm", code=1).err
+    medomni(f"studio task build {task} --arm no-perception")
+    medomni(f"bench run --task {task} --model gbm")
+    new = reopen()["gbm"]
+    assert new["value"] is not None and not {"unchecked for leaks", "older version"} & set(new["flags"])
     assert {path: path.read_bytes() for path in predictions} == predictions
-    assert "gbm" in cli("bench", "score", *task).stdout

@@ -6,6 +6,7 @@ from medomni.core.built import BuiltTask
 from medomni.core.contracts.policy import Route
 from medomni.core.errors import MedOmniError
 from medomni.core.leak_checks import leak_standing, require_no_failed_checks
+from medomni.core.standing import can_build_again
 from medomni.core.workspace import Workspace
 
 
@@ -25,11 +26,20 @@ def admit(
     route: Route | None,
     allow_failed_checks: bool,
 ) -> TaskTerms:
-    """Raises unless the licence allows the route, and the build is current and has passed its leak checks."""
+    """Raises unless the task's licence allows the route, and it has passed its leak checks.
+
+    A task that cannot be checked here, such as another builder's, runs, and its scores say so.
+    """
     conditions = _conditions(task, route) if route else ()
+    standing = leak_standing(task)
+    if standing.state == "unchecked" and can_build_again(workspace, task):
+        raise MedOmniError(
+            f"{task.name} has not been checked for leaks. "
+            f"Run `medomni studio task build {task.name}`, which checks it."
+        )
     if not allow_failed_checks:
         require_no_failed_checks(task, "--allow-failed-checks")
-    return TaskTerms(set_name, conditions, leak_standing(task).flags)
+    return TaskTerms(set_name, conditions, standing.flags)
 
 
 def _conditions(task: BuiltTask, route: Route) -> tuple[str, ...]:

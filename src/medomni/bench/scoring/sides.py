@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -212,15 +211,8 @@ class _Builds:
         return self._flags[key] + (() if _is_as_built(one, build) else (OLDER_VERSION,))
 
     def _is_older(self, build: BuiltTask) -> bool:
-        if build.replaced or (
-            self._selection and self._selection.pins_another(build.name, build.content.version)
-        ):
-            return True
-        with suppress(
-            MedOmniError
-        ):  # A definition that is broken now must not keep stored runs from scoring.
-            return change_since_build(self._workspace, build) is not None
-        return False
+        is_unpinned = self._selection and self._selection.pins_another(build.name, build.content.version)
+        return bool(build.replaced or is_unpinned or change_since_build(self._workspace, build))
 
 
 def _is_as_built(one: StoredPass, build: BuiltTask) -> bool:
