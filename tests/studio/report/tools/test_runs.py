@@ -10,6 +10,7 @@ from medomni.core.errors import MedOmniError
 from medomni.studio.report.tools import progress
 from medomni.studio.report.tools.bench_health import BenchHealth
 from medomni.studio.report.tools.progress import Progress, seconds_per_atom
+from medomni.studio.report.tools.runs import attempts
 from tests.bench.built import write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 
@@ -27,8 +28,8 @@ def test_progress_follows_a_run_until_it_lets_go_of_its_folder(workspace, monkey
     def overall(findings):
         return list(findings.tables["run"][0].values())[1:]
 
-    (workspace.scratch / folder.name).mkdir()
-    with Ledger.writing(folder, [task.name]) as ledger:
+    who = attempts(folder)[0].intelligence
+    with Ledger.writing(folder, who, [task.name]) as ledger, ledger.scratch(workspace):
         ledger.note_goal([Batch(task, task.manifest.arms[0])], None)
         assert overall(next(views)) == ["running", 2, 4, 1, 1, "$3.00", "$6.00", "0:01:00"]
         write_run(workspace, task, "my-agent", [NOT_RUN, NOT_RUN, 0.3, NOT_RUN], api_cost=1)
