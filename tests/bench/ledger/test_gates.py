@@ -114,6 +114,15 @@ def test_each_side_is_scored_on_the_build_that_it_saw(workspace, tmp_path):
     assert all(text in page for text in (f"{AUC:.3f}", "older version", "joins"))
 
 
+def test_a_run_under_an_earlier_instruction_keeps_its_own_version(workspace):
+    old = write_task(workspace, {"death": TRUTH})
+    write_run(workspace, old, "a", SAID)
+    rebuild(workspace, TRUTH, version="1.1")
+    (record,) = score(workspace, select(workspace, task=TASK)).records
+    assert (record.task_version, record.config_hash) == ("1.0", old.manifest.arms[0].config_hash)
+    assert (record.value, record.flags) == (pytest.approx(AUC), ("older version",))
+
+
 def test_a_set_that_has_moved_on_still_scores_its_stored_runs(workspace, agent):
     name = write_set(workspace, [TASK])
     medomni("bench run --set", name, "--agent", agent.named("a"))

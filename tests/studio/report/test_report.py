@@ -223,7 +223,7 @@ def test_other_configs_earlier_builds_and_unfinished_runs_are_flagged(workspace)
     }
     assert len(lines) == 4
     assert notes["toy_a@n20", "twi"] == (True, "configured differently")
-    assert notes["toy_a@n20", "old"] == (False, "refused it ran on an earlier build")
+    assert notes["toy_a@n20", "old"] == (True, "older version")
     assert notes["toy_b@n20", "old"] == (False, "refused incomplete 1 of 20 atoms not run yet")
 
 

@@ -56,7 +56,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
     return ScoreRecord(
         run_id=f"score-{json_sha256(identity)[:24]}",
         task_set_hash=selection.task_set.content_hash if selection.task_set else None,
-        task_version=task.content.version,
+        task_version=repetition.task_version,
         edition=task.manifest.edition,
         etl=task.manifest.etl,
         n_atoms=len(sample),

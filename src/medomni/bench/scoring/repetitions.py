@@ -34,6 +34,7 @@ class Repetition:
     """One pass over a task: an agent's over its atoms, or a model's over all its anchors."""
 
     rep: int
+    task_version: str
     config_hash: str
     predictions: Mapping[str, Floats]  # By target, for every anchor; NaN if it failed or was not asked.
     asked: NDArray[np.bool_]
@@ -122,7 +123,7 @@ def _summed_attempts(stored: StoredRuns, tasks: Sequence[BuiltTask]) -> pl.DataF
     tells_its_encoders = pl.col("error_kind").is_null() | pl.col("encoder_use").is_not_null()
     unknown_cost = (cost.is_null() & pl.col("error_kind").ne_missing("infra")).any()
     passes = attempts.group_by("batch").agg(
-        pl.col(*WHO, *KEY).first(),
+        pl.col(*WHO, *KEY, "task_version").first(),
         pl.col("finished_at").max(),
         *(pl.col("encoder_use").struct.field(use).filter(is_result).mean() for use in _USES),
         pl.col(_SPLIT).filter(is_result).mean(),
@@ -171,7 +172,9 @@ def _unanswered(task: BuiltTask, one: StoredPass, rows: NDArray[np.int64] | slic
     asked = np.zeros(len(task.anchors), np.bool_)
     asked[rows] = True
     nothing = {target.name: np.full(len(asked), np.nan) for target in task.content.targets}
-    return Repetition(one.rep, one.config_hash, nothing, asked, int(asked.sum()), damage=damage)
+    return Repetition(
+        one.rep, task.content.version, one.config_hash, nothing, asked, int(asked.sum()), damage=damage
+    )
 
 
 def _of_batch(stored: StoredRuns, task: BuiltTask, one: StoredPass) -> Repetition:
@@ -181,6 +184,7 @@ def _of_batch(stored: StoredRuns, task: BuiltTask, one: StoredPass) -> Repetitio
         return _unanswered(task, one, slice(None), f"its {FILE_NAME} is missing or damaged")
     return Repetition(
         rep=one.rep,
+        task_version=one.batch.task_version,
         config_hash=one.config_hash,
         predictions=values_by_target(rows),
         asked=np.ones(len(task.anchors), np.bool_),
@@ -219,6 +223,7 @@ def _of_attempts(task: BuiltTask, one: StoredPass) -> Repetition:
         )
     return replace(
         blank,
+        task_version=row["task_version"],
         predictions=predictions,
         not_run=atoms - row["tried"] + harmed + short,
         infra=row["tried"] - results - harmed,
