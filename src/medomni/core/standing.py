@@ -17,7 +17,11 @@ def _ask_builder(workspace: Workspace, task: BuiltTask, method: str) -> Any:
     """None where the builder is not installed, or has no such method: the build is then all that is known."""
     if task.manifest.builder not in plugins.names("builders"):
         return None
-    builder = plugins.load("builders", task.manifest.builder)
+    try:
+        builder = plugins.load("builders", task.manifest.builder)
+    except plugins.BrokenPlugin as error:  # As where Bench is installed without Studio.
+        plugins.report_skipped(str(error))
+        return None
     return getattr(builder(workspace), method)(task) if hasattr(builder, method) else None
 
 

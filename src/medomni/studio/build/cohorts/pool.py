@@ -14,6 +14,7 @@ from medomni.core.splits import stable_ranks
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask
+from medomni.studio.build.cohorts.doubts import without_doubts
 from medomni.studio.build.plan.execute import merge, run_plans
 
 SMALLEST_CLASS = 5
@@ -65,7 +66,7 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
         require_codes(
             task.name, read_aces(task.definition.template_path.parent, source), outcome, table.shards
         )
-    pool = merge(outcome.pools[0])
+    pool = without_doubts(task, table, merge(outcome.pools[0]))
     subjects = pl.Series(pool.subjects, dtype=pl.Int64)
     moments = _as_iso(pl.Series(pool.prediction_times, dtype=pl.Int64))
     columns = {
