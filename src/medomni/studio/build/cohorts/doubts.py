@@ -87,29 +87,33 @@ def _rows(plan: n.CohortPlan, pool: Pool) -> pl.DataFrame:
 
 
 def _changes(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """The anchors, with their answers, that are there either with the doubtful events or without."""
+    """The anchors, with their answers, that only one of the record and another reading of it gives."""
     before = _rows(plan, run_on_shard(plan, as_shard(events)))
     yield before.clear()
+    for record in _other_records(plan, events, doubts):
+        after = _rows(plan, run_on_shard(plan, as_shard(record)))
+        theirs = before.join(record, _SUBJECT, "semi")
+        yield theirs.join(after, after.columns, "anti")
+        yield after.join(theirs, after.columns, "anti")
+
+
+def _other_records(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """What the records could be. Each frame has only the subjects whose record has not been tried so."""
+    # Unlike the other events in doubt, such a death was loaded. It may have come later, or never.
+    deaths = doubts.filter(cause="doubtful_death")
+    sure = events.join(deaths, [_SUBJECT, "code"], "anti", maintain_order="left")
+    if len(deaths):
+        yield sure.join(deaths, _SUBJECT, "semi", maintain_order="left")
     # As a bound, the plan reads it at every value. A hook was not written for values below zero.
-    unknown = ">0.001" if any(isinstance(node, n.Hook) for node in n.walk(plan)) else ">-1e9"
-    # Such a death was loaded, and may have come later: it is moved, where the others are added.
-    sure = events.join(
-        doubts.filter(cause="doubtful_death"), [_SUBJECT, "code"], "anti", maintain_order="left"
-    )
+    unknown = pl.lit(">0.001" if any(isinstance(node, n.Hook) for node in n.walk(plan)) else ">-1e9")
+    time = pl.col("at").cast(EVENT_SCHEMA["time"])
     tried = pl.DataFrame(schema={_SUBJECT: pl.Int64, "times": pl.List(pl.Int64)})
     for placed in _placements(plan, events, doubts):
         new = placed.group_by(_SUBJECT).agg(times=pl.col("at").sort()).join(tried, tried.columns, "anti")
-        if new.is_empty():
-            continue
-        tried = pl.concat([tried, new])
-        time = pl.col("at").cast(EVENT_SCHEMA["time"])
-        added = placed.select(
-            _SUBJECT, "code", "visit", time=time, occurred_at=time, text_value=pl.lit(unknown)
-        )
-        record = pl.concat([sure, added], how="diagonal").join(new, _SUBJECT, "semi", maintain_order="left")
-        after, theirs = _rows(plan, run_on_shard(plan, as_shard(record))), before.join(new, _SUBJECT, "semi")
-        yield theirs.join(after, after.columns, "anti")
-        yield after.join(theirs, after.columns, "anti")
+        if len(new):
+            tried = pl.concat([tried, new])
+            added = placed.select(_SUBJECT, "code", "visit", time=time, occurred_at=time, text_value=unknown)
+            yield pl.concat([sure, added], how="diagonal").join(new, _SUBJECT, "semi", maintain_order="left")
 
 
 def _placements(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
