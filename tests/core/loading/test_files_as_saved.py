@@ -179,7 +179,7 @@ def test_codes_that_look_like_nothing_stay(clinic):
     ("table", "column", "written", "message"),
     [
         ("stays", "mood", ["1,500"], "column 'mood', holds '1,500', whose mark"),
-        ("stays", "mood", [">89"] * 11, "holds '>89', and more, where a number"),
+        ("stays", "mood", ["low"] * 11, "holds 'low', and more, where a number"),
         ("stays", "mood", ["yes"] + ["NA"] * 79, "holds 'yes'"),
         ("labs", "result", ["250,000"] * 11, "column 'result', holds '250,000', whose mark"),
         ("stays", "id", ["007", "7"], "both '007' and '7'"),

@@ -1,5 +1,6 @@
 import json
-from datetime import datetime, time
+from collections import Counter
+from datetime import datetime
 
 import polars as pl
 import pytest

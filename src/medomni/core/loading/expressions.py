@@ -77,7 +77,7 @@ def timing_columns(config: DatasetPackage, name: str) -> set[str]:
         *table.derived.values(),
         *(text for rule in table.rules for text in (*rule.known, rule.occurred)),
     ]
-    used = roots(*texts, table.ongoing and table.ongoing.where)
+    used = roots(*texts, table.ongoing.where if table.ongoing else None)
     used.update(column for lookup in table.lookups for column in lookup.on)
     for lookup in (
         lookup for other in config.tables.values() for lookup in other.lookups if lookup.table == name

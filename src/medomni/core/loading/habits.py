@@ -143,7 +143,7 @@ def _is_round_the_clock(slots: pl.DataFrame) -> bool:
 def _days_written_as_midnight(slots: pl.DataFrame) -> tuple[tuple[str, ...], bool]:
     """The keys that have them, and whether the other keys, taken together, have too."""
     whole = _by_key(slots.with_columns(key=pl.lit("")))
-    usual = max(1 / _MINUTES, whole["busiest"].sum() / max(1, whole["rows"].sum()))
+    usual = max(1 / _MINUTES, float(whole["busiest"].sum()) / max(1, float(whole["rows"].sum())))
     keys = _by_key(slots).filter(_too_many_midnights(usual))["key"].sort()
     others = _by_key(slots.filter(~pl.col("key").is_in(keys.implode())).with_columns(key=pl.lit("")))
     in_all = len(others.filter(_too_many_midnights(1 / _MINUTES))) > 0

@@ -13,7 +13,18 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.trees import find_any_case, find_tree
 
 SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv", ".xlsx")
-_NOT_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".txt", ".sas7bdat", ".dta", ".sav", ".feather", ".zip")
+_NOT_READ: tuple[str, ...] = (
+    ".xls",
+    ".xlsm",
+    ".xlsb",
+    ".ods",
+    ".txt",
+    ".sas7bdat",
+    ".dta",
+    ".sav",
+    ".feather",
+    ".zip",
+)
 _NOT_READ += tuple(f".{text}.{packed}" for text in ("csv", "tsv") for packed in ("zip", "bz2", "xz", "zst"))
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import EventRule, Range
 from medomni.core.contracts.event_table import BOUND
+from medomni.core.loading.doubts import MARK
 from medomni.core.loading.expressions import sql, type_of
 from medomni.core.loading.trees import PATH
 from medomni.core.storage.cells import truth_as_number
@@ -24,6 +25,18 @@ class Reading:
     fault: pl.Expr  # The cause for which the event is set aside, if any.
 
 
+def bound_of(column: str) -> str:
+    """The mark that holds the bounds which stand in a column of numbers."""
+    return f"{MARK}bound {column}"
+
+
+def as_bound(words: pl.Expr) -> pl.Expr:
+    """With plain signs, and null where it is no bound. A comma that could be for thousands makes it none."""
+    signed = words.str.replace_many(_SIGNS).str.replace(r"^([<>]=?\s*-?\d+),(\d\d?|\d{4,})$", "$1.$2")
+    signed = signed.str.replace(r"^([<>]=?\s*-?0),", "$1.")
+    return pl.when(signed.str.contains(BOUND)).then(signed)
+
+
 def reading_of(rule: EventRule, rows: pl.DataFrame) -> Reading:
     nothing = pl.lit(None, pl.String)
     text = pl.col(PATH) if rule.file else sql(rule.text).cast(pl.String) if rule.text else nothing
@@ -36,12 +49,14 @@ def reading_of(rule: EventRule, rows: pl.DataFrame) -> Reading:
     number = pl.when(number.is_finite()).then(number)
     if is_text:
         words = pl.when(number.is_null()).then(value)
-        signed = words.str.replace_many(_SIGNS).str.replace(r"^([<>]=?)\s*(0|\d{4,}),(\d+)$", "$1$2.$3")
-        bound = pl.when(signed.str.contains(BOUND)).then(signed)
+        bound = as_bound(words)
         text = text if rule.text else pl.coalesce(bound, words)
+    elif bound_of(rule.value.lower()) in rows.columns:
+        is_text, bound = True, pl.col(bound_of(rule.value.lower()))
+        text = text if rule.text else bound
     if rule.no_answer:
-        fault = pl.when(number.is_in(pl.Series(rule.no_answer, dtype=pl.Float32).implode()))
-        fault = fault.then(pl.lit("no_answer"))
+        is_no_answer = number.is_in(pl.Series(rule.no_answer, dtype=pl.Float32).implode())
+        fault = pl.when(is_no_answer).then(pl.lit("no_answer"))
     if rule.operator:
         sign = sql(rule.operator).cast(pl.String).str.replace_many(_SIGNS)
         is_strange = number.is_not_null() & ~sign.is_in([*_BOUNDING, "=", "=="])

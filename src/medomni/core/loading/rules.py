@@ -18,7 +18,7 @@ from medomni.core.loading.expressions import fill, roots, sql, type_of
 from medomni.core.loading.habits import Habits
 from medomni.core.loading.losses import FAULT, Losses, Yield, found_in
 from medomni.core.loading.package import Package
-from medomni.core.loading.readings import Ranges, reading_of
+from medomni.core.loading.readings import Ranges, bound_of, reading_of
 from medomni.core.loading.trees import supplies_column
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, TIME
 
@@ -99,7 +99,7 @@ class Extractor:
     def row_events(self, rule: EventRule, rows: pl.DataFrame) -> pl.DataFrame:
         """For each widened row, whether the rule `applies`, and the event that it would give."""
         columns = self._columns(rule, rows)
-        wanted = {"applies": pl.all_horizontal(True, *_tests(rule))} | {
+        wanted = {"applies": pl.all_horizontal(True, *_tests(rule, rows))} | {
             name: columns[name].cast(EVENT_SCHEMA[name])
             for name in ("time", "code", "numeric_value", "text_value")
         }
@@ -184,7 +184,7 @@ class Extractor:
         }
         typed = [columns[key].cast(kind).alias(key) for key, kind in EVENT_SCHEMA.items()]
         # Two steps, so that no expression is tried on a row that the rule leaves out.
-        chosen = rows.filter(tests) if (tests := _tests(rule)) else rows
+        chosen = rows.filter(tests) if (tests := _tests(rule, rows)) else rows
         events = chosen.lazy().select(*typed, ROW, columns[FAULT].alias(FAULT)).collect()
         if rule.value and (faults := self._ranges.faults(events)) is not None:
             events = events.with_columns(pl.coalesce(FAULT, faults))
@@ -217,9 +217,10 @@ class Extractor:
         return sql(text).cast(TIME)
 
 
-def _tests(rule: EventRule) -> list[pl.Expr]:
+def _tests(rule: EventRule, rows: pl.DataFrame) -> list[pl.Expr]:
     needed = [*rule.needs, *([supplies_column(rule.code)] if rule.file and rule.file.if_supplied else [])]
-    tests = [pl.col(column).is_not_null() for column in needed]
+    cells = ([name, *([bound_of(name)] if bound_of(name) in rows.columns else [])] for name in needed)
+    tests = [pl.any_horizontal(pl.col(names).is_not_null()) for names in cells]
     return [*tests, sql(rule.where).fill_null(False)] if rule.where else tests
 
 

@@ -16,10 +16,11 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
 from medomni.core.loading.accounts import Account
 from medomni.core.loading.doubts import DROPPED, MARK, doubt_of, unmarked, with_mark
-from medomni.core.loading.expressions import compared_words, dictionary_columns, raw_columns, sql
+from medomni.core.loading.expressions import compared_words, dictionary_columns, raw_columns, roots, sql
 from medomni.core.loading.habits import Habits, written_day_of
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
+from medomni.core.loading.readings import as_bound, bound_of
 from medomni.core.loading.tallies import Tallier
 from medomni.core.loading.trees import HEADER_START, read_tree, tree_columns
 from medomni.core.storage import cells
@@ -102,6 +103,14 @@ class TableSource:
         """Columns that are an event's value, so may hold numbers among their text."""
         rules = self.source.rules if isinstance(self.source, Table) else []
         return {rule.value.lower() for rule in rules if rule.value}
+
+    @cached_property
+    def _only_readings(self) -> set[str]:
+        """Of those, the ones that no test or calculation reads, so that a bound in them loses nothing."""
+        rules = self.source.rules if isinstance(self.source, Table) else []
+        sums = (rule.value for rule in rules if rule.value and rule.value.lower() not in self.required)
+        texts = (text for rule in rules for text in (rule.where, rule.text, rule.occurred, *rule.known))
+        return self._readings - roots(*self.source.derived.values(), *sums, *texts)
 
     @cached_property
     def _compared(self) -> dict[str, set[str]]:
@@ -211,6 +220,10 @@ class TableSource:
             self._counts.setdefault(raw.name, _Count(kind)).read += column.count()
             if column.null_count() > raw.null_count():
                 unread[raw.name] = cells.unread(raw, column)
+                if kind == _NUMBER and raw.name in self._only_readings:
+                    bounds = pl.select(as_bound(pl.lit(cells.trimmed(raw.cast(pl.String))))).to_series()
+                    columns.append(bounds.alias(bound_of(raw.name)))
+                    unread[raw.name] &= bounds.is_null()
         if self.subject:
             columns.append(batch[self.subject].alias(WRITTEN_ID))
         rows = self._without_open_ends(pl.DataFrame(columns), unread)

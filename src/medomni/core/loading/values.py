@@ -81,7 +81,7 @@ def _parse(text: pl.Series, dates: list[str]) -> pl.Series:
 def _day_numbers(text: pl.Series, zero: datetime) -> pl.Series:
     days = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     seconds = (without(days, ~days.is_between(0, 2_958_466)) * 86_400).round().cast(pl.Int64)
-    return pl.select(pl.lit(zero, TIME) + pl.duration(seconds=seconds)).to_series()
+    return pl.select(pl.lit(zero, TIME) + pl.duration(seconds=pl.lit(seconds))).to_series()
 
 
 def _in_century(times: pl.Series, first_year: int) -> pl.Series:
