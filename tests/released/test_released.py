@@ -59,7 +59,7 @@ def test_a_stored_workspace_opens_whole(release, home):
         return {row["intelligence"]: row for row in rows}
 
     reopen()
-    assert "task build" in medomni(f"bench run --task {task} --model gbm", code=1).err
+    medomni(f"bench run --task {task} --agent reference")
     medomni(f"studio task build {task} --arm no-perception")
     medomni(f"bench run --task {task} --model gbm")
     new = reopen()["gbm"]

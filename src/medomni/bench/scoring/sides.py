@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
 from medomni.bench.stored import StoredRuns
+from medomni.core import plugins
 from medomni.core.built import BuiltTask, content_folder, open_built
 from medomni.core.contracts.records import Intelligence
 from medomni.core.errors import MedOmniError, did_you_mean
@@ -212,7 +214,14 @@ class _Builds:
 
     def _is_older(self, build: BuiltTask) -> bool:
         is_unpinned = self._selection and self._selection.pins_another(build.name, build.content.version)
-        return bool(build.replaced or is_unpinned or change_since_build(self._workspace, build))
+        return bool(build.replaced or is_unpinned or self._is_redefined(build))
+
+    def _is_redefined(self, build: BuiltTask) -> bool:
+        with suppress(MedOmniError):  # Its builder or its definition is not on this machine.
+            builder = plugins.load("builders", build.manifest.builder)(self._workspace)
+            if builder.version_of(build.name) != build.content.version:
+                return True
+        return change_since_build(self._workspace, build) is not None
 
 
 def _is_as_built(one: StoredPass, build: BuiltTask) -> bool:

@@ -24,11 +24,13 @@ PLAIN_FLAGS = (
     "context cut",
     "evidence cut",
     "not tuned or calibrated",
+    "older version",
     "prompt cut by the server",
     "reads tables only",
     "replay diverged",
     "served by several models",
     "tables only",
+    "unchecked for leaks",
 )
 _OTHER_FLAGS = "has other flags"
 

@@ -26,6 +26,7 @@ from medomni.core.contracts.published import (
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
+from medomni.core.standing import with_present_policy
 from medomni.core.workspace import Workspace
 from medomni.studio.report.analysis import Analysis, Records, analyse
 from medomni.studio.report.disclosure import (
@@ -62,7 +63,8 @@ def publish(
     if others:
         choices = " or ".join(one.selection.as_arguments for one in (analysis, *others))
         raise UsageError(f"A bundle holds one set or task. Add {choices}.")
-    results = _results(analysis, _allowed(analysis.tasks, accept_conditions), min_count)
+    tasks = [with_present_policy(workspace, task) for task in analysis.tasks]
+    results = _results(analysis, _allowed(tasks, accept_conditions), min_count)
     save_records(workspace, analysis.scores.records)
     out = out or workspace.home / "published" / file_stem(analysis.title)
     return write_document(
