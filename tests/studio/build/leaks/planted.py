@@ -258,6 +258,22 @@ def lookup_of_a_later_row(export, leak):
     export.tables["stays"]["events"].append({"code": "PLANTED", "known": n["in"], "value": n["x"]})
 
 
+def validation_of_the_specimen_ignored(export, leak):
+    draw, n = export.draw, export.name
+    rows = _charted(export, _entry_lag(export), lambda s: round(draw.gauss(5 + s["died"], 1.5), 1))
+    specimens = [
+        {"id": r["id"], "key": f"s{i}", "at": r["at"], "later": r["later"]} for i, r in enumerate(rows)
+    ]
+    read = ["at"] if leak else ["at", "later"]
+    export.add("specimens", specimens, times=read)
+    export.add(
+        "planted",
+        [{"id": r["id"], "key": f"s{i}", "x": r["x"]} for i, r in enumerate(rows)],
+        {"code": "PLANTED", "known": [n[column] for column in read], "value": n["x"]},
+        lookups=[{"table": n["specimens"], "on": n["key"], "columns": [n[column] for column in read]}],
+    )
+
+
 def length_of_stay(export, leak):
     forms = [
         lambda d: round(d, 2),
@@ -459,6 +475,7 @@ KINDS = (
     daily_values_side_by_side,
     stay_repeated_on_timed_rows,
     outcome_looked_up_for_a_timed_row,
+    validation_of_the_specimen_ignored,
 )
 
 

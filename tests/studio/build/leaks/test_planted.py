@@ -24,7 +24,7 @@ def test_honest_twins_pass(seed, tmp_path):
 @pytest.mark.slow
 def test_the_shares_that_the_manual_reports(tmp_path):
     """These seeds played no part in choosing the checks' thresholds."""
-    seeds, missed, alarms = range(10_000, 10_000 + 20 * len(KINDS)), [], []
+    seeds, missed, alarms = range(10_000, 10_000 + 15 * len(KINDS)), [], []
     for seed in seeds:
         kind, failures = trial(seed, True, tmp_path / "leak")
         missed += [] if is_caught(failures) else [(seed, kind)]

@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from medomni.core.contracts.leak_checks import TrustedFact
+from medomni.core.durations import microseconds
 from medomni.core.timeline.series import Floats
 from medomni.studio.build.leaks import names, quick_model, signs
 from medomni.studio.build.leaks.facts import Fact
 from medomni.studio.build.leaks.features import Feature, categories, features
-from medomni.studio.build.leaks.row_times import as_numbers
+from medomni.studio.build.leaks.ranks import Bools
+from medomni.studio.build.leaks.row_times import HOUR, as_numbers
 from medomni.studio.build.leaks.signs import Future, Sign
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
-from medomni.studio.build.leaks.tables import Origin
+from medomni.studio.build.leaks.tables import Origin, SampledTable
 
 _ALPHA = 0.01  # For each kind of test, over all of a task's facts.
 _MOST_CODES_WITH_SPANS = 50
@@ -28,7 +29,7 @@ def times_in_rows(checked: Checked) -> Iterator[str]:
         raise NotApplicable("no fact that is shown has a time that its own row witnesses")
 
 
-def _signs_of(found: Iterable[Feature], among: np.ndarray, future: Future) -> Iterator[Sign]:
+def _signs_of(found: Iterable[Feature], among: Bools, future: Future) -> Iterator[Sign]:
     for name, x, is_flag in found:
         if is_flag:
             yield from signs.of_flag(name, x[among] > 0, future)
@@ -50,7 +51,8 @@ class _Trial:
         self.checked, self.future, self.size = checked, checked.future, len(checked.sample)
         self.facts = [f for f in checked.facts if f.why and len(f.open_rows) and not f.is_a_trait]
         self.tests = 0
-        self._outcomes: dict[object, str | None] = {}
+        self._outcomes: dict[SampledTable, list[str]] = {}
+        self._numbers: dict[SampledTable, dict[str, Floats]] = {}
 
     def faults(self) -> Iterator[str]:
         sound = []
@@ -91,14 +93,14 @@ class _Trial:
             return sign.says
         return self._by_its_company(fact, found, future)
 
-    def _of_codes_together(self, name: str, rows: pl.DataFrame, among: np.ndarray) -> Iterator[Sign]:
+    def _of_codes_together(self, name: str, rows: pl.DataFrame, among: Bools) -> Iterator[Sign]:
         pairs = categories(rows).filter(pl.lit(pl.Series(among)).gather("patient"))
         places = (np.cumsum(among) - 1)[pairs["patient"].to_numpy()]
         codes = pairs["name"].rank("dense").cast(pl.Int64).to_numpy()
         if len(codes) and codes.max() > 1:
             yield from signs.of_codes_together(name, places, codes, self.future.among(among))
 
-    def _one_sided(self, rows: pl.DataFrame, among: np.ndarray) -> str:
+    def _one_sided(self, rows: pl.DataFrame, among: Bools) -> str:
         """The commonest codes that lie wholly in a rare class."""
         pairs, found = categories(rows), Counter[str]()
         for members in self.future.classes.values():
@@ -131,10 +133,6 @@ class _Trial:
         x = np.full(self.size, np.nan)
         x[fact.open_rows["patient"].to_numpy()] = origin.take(values)[fact.open_rows["row"].to_numpy()]
         return x
-
-    @cached_property
-    def _numbers(self) -> dict[object, dict[str, Floats]]:
-        return {}
 
     def _of_series(self, fact: Fact) -> Iterator[Sign]:
         if self.checked.is_hidden_fact or fact.open_rows["value"].is_null().all():
@@ -172,39 +170,38 @@ class _Trial:
             return None
         if doubted and fact.is_timeless and any(map(names.names_an_outcome, (fact.table.name, fact.code))):
             return "it or its table is named like an outcome, and it tells what followed T"
+        anchor = self.checked.task.definition.cohort.anchor
+        for name in doubted:
+            if anchor and names.hours_in(name) * HOUR > microseconds(anchor.plus):
+                return f"{name} is named for a time after T, and tells what followed T"
         for name in filter(names.names_a_summary, doubted):
             return f"{name} is named like a summary, and tells what followed T"
         if fact.is_timeless and not (fact.columns and all(map(names.names_a_trait, fact.columns))):
-            for origin in fact.sources:
-                if origin.table not in self.checked.stays and (outcome := self._outcome_in(fact, origin)):
+            for origin, shown in fact.sources.items():
+                outcomes = [] if origin.table in self.checked.stays else self._outcomes_in(origin.table)
+                for outcome in (name for name in outcomes if name not in shown):
                     return f"it tells what followed T, from a row that also holds an outcome, {outcome}"
         return None
 
-    def _outcome_in(self, fact: Fact, origin: Origin) -> str | None:
-        """Another column of the fact's row that only the future can have filled."""
-        table, rows = origin.table, fact.open_rows["row"].to_numpy()
-        others = {
-            n: c for n, c in table.columns.items() if n not in fact.sources[origin] | table.times.keys()
-        }
-        has_row = np.isin(np.arange(self.size), fact.open_rows["patient"].to_numpy())
-        future, theirs = self.future.among(has_row), rows if origin.rows is None else origin.rows[rows]
-        for name, column in others.items():
-            if name in table.config.vouched:
-                continue
-            if names.names_an_outcome(name) and name not in table.config.misleading_names:
-                return name
-            numbers, cells = as_numbers(column), column.cast(pl.String).extend_constant(None, 1)[theirs]
-            held = fact.open_rows.select(
-                "patient",
-                code=pl.lit(name),
-                value=pl.Series(origin.take(numbers)[rows], nan_to_null=True)
-                if numbers is not None
-                else pl.lit(None, pl.Float64),
-                text=cells if numbers is None else pl.lit(None, pl.String),
-            ).filter(cells.is_not_null())
-            if _sure(_signs_of(features(held, self.size), has_row, future), len(others)):
-                return name
-        return None
+    def _outcomes_in(self, table: SampledTable) -> list[str]:
+        """The columns, read or not, that only the future can have filled."""
+        if table not in self._outcomes:
+            columns = [
+                c for name, c in table.columns.items() if name not in {*table.times, *table.config.vouched}
+            ]
+            self._outcomes[table] = [c.name for c in columns if self._is_an_outcome(table, c, len(columns))]
+        return self._outcomes[table]
+
+    def _is_an_outcome(self, table: SampledTable, column: pl.Series, of: int) -> bool:
+        if names.names_an_outcome(column.name) and column.name not in table.config.misleading_names:
+            return True
+        rows = pl.DataFrame({"patient": table.patients, "text": column.cast(pl.String)})
+        rows = rows.with_columns(code=pl.lit(column.name), value=pl.lit(None, pl.Float64))
+        if (numbers := as_numbers(column)) is not None:
+            rows = rows.with_columns(value=pl.Series(numbers, nan_to_null=True), text=pl.lit(None, pl.String))
+        has_row = np.isin(np.arange(self.size), table.patients)
+        found = features(rows.filter(column.is_not_null()), self.size)
+        return bool(_sure(_signs_of(found, has_row, self.future.among(has_row)), of))
 
 
 def asserted_times(checked: Checked) -> Iterator[str]:

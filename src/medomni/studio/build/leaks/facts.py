@@ -169,7 +169,11 @@ class _Reading:
         reasons = [reason for reason in vouched.values() if reason]
         is_vouched = bool(vouched) and all(vouched.values())
         fact.why = self._why_asserted(fact)
-        later = [name for origin in self.sources for name in self._later_times(fact, origin, reasons)]
+        # A result that borrows its specimen's time is held back by that row's time of validation too.
+        lenders = [
+            o for o in self.clocks if o not in self.sources and o.table not in self.finder.stays.tables
+        ]
+        later = [name for o in (*self.sources, *lenders) for name in self._later_times(fact, o, reasons)]
         if later and (fact.columns or fact.faults or reasons):
             fact.why = fact.why or f"its row holds a later time, {later[0]}"
         for lookup, lender in zip(table.config.lookups, table.lenders, strict=True):
@@ -217,7 +221,7 @@ class _Reading:
 
     def _later_times(self, fact: Fact, origin: Origin, reasons: list[str]) -> Iterator[str]:
         """Yields the names of the row's later times, and notes in the fact what follows from each."""
-        source, shows = origin.table, self.sources[origin]
+        source, shows = origin.table, self.sources.get(origin, set())
         is_its_time = bool(self.clocks.get(origin))
         row = Row(
             self.rule, self.table, origin, self.finder.uses(source), shows, is_its_time, self.applies,
@@ -238,7 +242,9 @@ class _Reading:
             elif name in shows:
                 fact.faults.append(f"{fact.label} is worked out from {place}. Add that time to its `known`.")
             elif role == "entry" and not is_spared:
-                whose = "is shown before" if origin is self.table.itself else "is looked up in a row with"
+                whose = (
+                    "is looked up in a row with" if shows and origin.rows is not None else "is shown before"
+                )
                 fact.faults.append(
                     f"{fact.label} {whose} {place}. Add that time to its `known`; or, if it does not say "
                     "when the row was entered or changed, give the reason under `vouched`."

@@ -83,6 +83,16 @@ def names_a_summary(name: str) -> bool:
     return _has(_SUMMARY, name) and not _has(_EARLIER, name) and not re.search("protein|chol|bili", name)
 
 
+def hours_in(name: str) -> int:
+    """How far into a stay a name such as `creatinine_day3` or `sofa_72h` points; 0 if it does not."""
+    if _has(_EARLIER, name) or "vitamin" in name:
+        return 0
+    day = re.search(r"(?:day|tag|jour|dia|giorno|dag|pod|_[dj])_?(\d+)", _folded(name))
+    hour = re.search(r"(\d+)_?(?:h|hrs?|hours?)(?![a-z])", name)
+    # Days may be counted from 0 or from 1, so the third is taken at its earliest.
+    return max(24 * (int(day[1]) - 1) + 1 if day else 0, int(hour[1]) if hour else 0)
+
+
 def names_a_trait(name: str) -> bool:
     """Something that a stay does not change."""
     return _has(_UNCHANGING, name)

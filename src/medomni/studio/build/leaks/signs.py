@@ -186,7 +186,7 @@ def _runs(columns: dict[str, Floats]) -> list[list[str]]:
     for name, (mean, spread) in scales.items():
         for run in reversed(runs[-8:]):
             its_mean, its_spread = scales[run[-1]]
-            if 0.55 < spread / its_spread < 1.8 and abs(mean - its_mean) < 0.75 * max(spread, its_spread):
+            if 0.55 < spread / its_spread < 1.8 and abs(mean - its_mean) < max(spread, its_spread):
                 run.append(name)
                 break
         else:

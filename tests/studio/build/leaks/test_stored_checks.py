@@ -117,3 +117,4 @@ def test_names_in_several_languages():
         assert names.names_an_outcome(name), name
     for name in ("prior_discharge_place", "glucose", "firstcareunit", "family_history_of_death", "closed"):
         assert not names.names_an_outcome(name), name
+    assert [names.hours_in(n) for n in ("cr_day1", "krea_tag3", "sofa_72h", "vitamin_d3")] == [1, 49, 72, 0]
