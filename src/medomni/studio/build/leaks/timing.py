@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match
 from medomni.core.timeline.series import Floats
 from medomni.studio.build.cohorts.evidence import as_shard
@@ -30,8 +31,7 @@ def _is_known(anchors: pl.DataFrame) -> pl.Expr:
 def _sampled(checked: Checked) -> Iterator[tuple[pl.DataFrame, Anchors]]:
     """In parts: one sampled anchor for each subject, and their events, with each subject's T beside them."""
     plan = checked.task.plan
-    for _, sampled, events in checked.sample_events():
-        chosen = sampled.unique("subject", keep="first")
+    for _, chosen, events in checked.sample_events():
         events = events.with_columns((~_is_known(chosen)).alias(_LATER), T=_t(chosen))
         anchors = first_anchors(plan, as_shard(events))
         found = pl.DataFrame(
@@ -97,20 +97,22 @@ def _rests_on_the_future(checked: Checked) -> bool:
 
 def eligible_at_t(checked: Checked) -> Iterator[str]:
     """Runs the plan again on records that end at T, without the steps that declare a later window."""
-    task, anchors = checked.task, checked.anchors.unique("subject", keep="first")
-    events = checked.table.scan(anchors["subject"].to_list()).collect().filter(_is_known(anchors))
-    if (events["code"] == "MEDS_DEATH").any():
+    task, is_aces = checked.task, bool(checked.task.definition.cohort.aces)
+    by_t, dead, lost = replace(task.plan, steps=task.steps_by_t, outputs=()), 0, 0
+    for _, anchors, events in checked.sample_events():
+        known = events.filter(_is_known(anchors))
+        dead += len(known.filter(code=DEATH))
+        if not is_aces:
+            pool = run_on_shard(by_t, as_shard(known))
+            found = set(zip(pool.subjects.tolist(), pool.prediction_times.tolist(), strict=True))
+            lost += len(set(anchors.select("subject", "time").iter_rows()) - found)
+    if dead:
         yield "A patient was known to be dead at T. Require `none: {codes: MEDS_DEATH}`."
-    if task.definition.cohort.aces:
-        return
-    if task.plan.pick == "last" and (
-        not task.definition.template.hidden_fact or _rests_on_the_future(checked)
-    ):
+    is_hidden = task.definition.template.hidden_fact
+    if task.plan.pick == "last" and (not is_hidden or _rests_on_the_future(checked)):
         yield (
             "Which anchor is the last is known only afterwards: it has no return, and every death. "
             "Use `pick: first` or `pick: all`."
         )
-    pool = run_on_shard(replace(task.plan, steps=task.steps_by_t, outputs=()), as_shard(events))
-    found = set(zip(pool.subjects.tolist(), pool.prediction_times.tolist(), strict=True))
-    if lost := len(set(anchors.iter_rows()) - found):
+    if lost:
         yield f"{lost} patients qualify only by what became known after T."
