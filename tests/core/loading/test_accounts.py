@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from medomni.core.contracts.event_table import CAUSES, LoadReport, report_lines
@@ -52,7 +52,7 @@ ROW = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None, phases=[Phase.generate])
 @given(st.lists(ROW, min_size=1, max_size=40))
 def test_rows_read_are_rows_loaded_and_rows_counted(load_rows, rows):
     loaded = load_rows(
@@ -97,6 +97,15 @@ def test_yes_among_0_and_1_leaves_the_death_in_doubt(load_rows, where, numbers):
     ]
     with pytest.raises(MedOmniError, match="died"):
         load(["Yes"] * 5 + [0, 1] * 20)
+
+
+def test_an_empty_outcome_is_in_doubt_only_where_others_say_no(load_rows):
+    def in_doubt(*died):
+        loaded = load_rows(results(*died, died=died), [DEATH], times=["at"], numbers=["died"])
+        return loaded.doubts["subject_id"].to_list()
+
+    assert in_doubt(None, "NA", *[0, 1] * 20) == [1, 2]
+    assert in_doubt(*[None, 1] * 20) == []
 
 
 def test_an_empty_column_stops_the_load_unless_it_is_expected(load_rows):

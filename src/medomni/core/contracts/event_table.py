@@ -17,6 +17,7 @@ Cause = Literal[
     "no_rule",
     "no_answer",
     "not_yet",
+    "empty_flag",
     "after_death",
     "no_subject",
     "unlisted_subject",
@@ -36,6 +37,7 @@ CAUSES: dict[Cause, str] = {
     "no_rule": "no rule that applies",
     "no_answer": "a code for no answer",
     "not_yet": "what has not happened or ended",
+    "empty_flag": "an empty cell where other rows say yes or no",
     "after_death": "a visit that began after the death",
     "no_subject": "no readable subject",
     "unlisted_subject": "a subject that is not listed",
@@ -50,7 +52,8 @@ CAUSES: dict[Cause, str] = {
     "impossible_value": "a value outside its possible range",
     "other_unit": "a value in another unit",
 }
-HARMLESS: tuple[Cause, ...] = ("blank", "no_rule", "no_answer", "not_yet", "after_death")  # Stop no load.
+# These never stop a load.
+HARMLESS: tuple[Cause, ...] = ("blank", "no_rule", "no_answer", "not_yet", "empty_flag", "after_death")
 
 
 class EventRow(Contract):
@@ -112,6 +115,8 @@ def report_lines(report: LoadReport) -> list[str]:
             lines.append(
                 f"{table.table}: {count:,} of {table.rows:,} rows dropped for {CAUSES[cause]}{note}."
             )
+        if doubted := sum(table.in_doubt.values()):
+            lines.append(f"{table.table}: {doubted:,} of {table.rows:,} rows leave a fact in doubt.")
         if table.duplicates:
             lines.append(
                 f"{table.table}: {table.duplicates:,} of {table.rows:,} rows are exact duplicates "

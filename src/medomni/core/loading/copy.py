@@ -1,13 +1,12 @@
 """A user's copy of a dataset, as its package sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 
-from medomni.core.contracts.dataset import Table
 from medomni.core.contracts.event_table import Cause
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import DatasetCopy
@@ -29,7 +28,7 @@ from medomni.core.storage.readers import read_batches
 class Copy:
     package: Package
     settings: DatasetCopy
-    habits: Mapping[str, Habits] | None = None  # By table, once a load has read and accepted all its rows.
+    habits: Mapping[str, Habits] = field(default_factory=dict)  # By table, once a load has learnt them.
 
     @cached_property
     def layout(self) -> Layout:
@@ -63,24 +62,9 @@ class Copy:
         other.__dict__.update(self.__dict__, habits=habits)
         return other
 
-    def with_tables(self, tables: dict[str, Table], folder: Path) -> "Copy":
-        """A copy whose patient tables are these, in `folder`, and whose dictionaries are still this one's.
-
-        They hold rows that were already read, so their times are taken as they are.
-        """
-        config = self.package.config.model_copy(update={"tables": tables, "editions": ()})
-        other = Copy(
-            replace(self.package, config=config), self.settings.model_copy(update={"path": folder}), {}
-        )
-        files = self.layout.files | {
-            name: [folder / f"{table.file[0]}.parquet"] for name, table in tables.items()
-        }
-        other.__dict__["layout"] = Layout(folder, self.layout.modules | {"core": folder}, files, {})
-        return other
-
     def source(self, name: str) -> TableSource:
         source = TableSource.of(self.package, name, self.layout, self.settings)
-        return replace(source, habits=(self.habits or {}).get(name, Habits()))
+        return replace(source, habits=self.habits.get(name, Habits()))
 
     def table_states(self) -> dict[str, str]:
         """For each table, `found` or why not, and how its files differ from the package's layout."""
@@ -92,8 +76,7 @@ class Copy:
         for name in self.settings.classes.keys() - classes:
             raise unknown(f"class of {self.package.name}", name, classes)
         for name in self.settings.expect.keys() - self.package.config.tables.keys():
-            if self.habits is None:
-                raise unknown(f"table of {self.package.name}", name, self.package.config.tables)
+            raise unknown(f"table of {self.package.name}", name, self.package.config.tables)
         if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
             raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()

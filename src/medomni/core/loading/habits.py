@@ -30,7 +30,7 @@ _SUSPECTS = {
 }
 _UNIX_EPOCH, _FIRST_LIVING_BIRTH = date(1970, 1, 1), date(1905, 1, 1)
 _NEAR = timedelta(days=730)
-_SPIKE, _FEW_DAYS = 5, 10
+_FEW_DAYS = 10
 _ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re.IGNORECASE)
 
 _DAY, _SLOT, _MINUTES = 86_400_000_000, 1_800_000_000, 1440  # Real midnights are like other half hours.
@@ -228,7 +228,7 @@ def _summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _stands_out(day: date, counts: dict[date, int]) -> bool:
     others = [count for other, count in counts.items() if other != day]
-    return len(others) >= _FEW_DAYS and counts[day] > _SPIKE * max(others)
+    return len(others) >= _FEW_DAYS and counts[day] > 2 * max(others) + 4
 
 
 def _far_suspects(counts: dict[date, int], ordinary: set[date]) -> set[date]:

@@ -121,8 +121,7 @@ class _Parts:
                 counter.add(listed)
                 spill.add(listed)
                 self.progress.show(f"reading {table}, {source.account.rows:,} rows")
-        habits = counter.habits(source.empty()) if self.copy.habits is None else source.habits
-        return _Parked(spill.spans, source.account, habits)
+        return _Parked(spill.spans, source.account, counter.habits(source.empty()))
 
     def _with_shards(self, batch: pl.DataFrame, source: TableSource) -> pl.DataFrame:
         """The rows of listed subjects. A misspelt id gives no event, and leaves its subject in doubt."""
@@ -214,8 +213,7 @@ def _describe(
     config = copy.package.config
     edition, _ = copy.edition_and_policy
     tables = tuple(_report(copy, name, parked.get(name), total) for name in sorted(config.tables))
-    if copy.habits is None:
-        require_little_doubt(copy.package.name, tables)
+    require_little_doubt(copy.package.name, tables)
     write_metadata(
         out,
         subjects,

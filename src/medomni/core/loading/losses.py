@@ -87,6 +87,7 @@ class Losses:
             for name in set(placeholders(rule.code))
             if doubt_of(name) in rows.columns
         ).select(ROW, code=fill(rule.code))["code"]
+        doubt = pl.coalesce(DROPPED, doubt) if DROPPED in rows.columns else doubt
         is_timed = ~unless_in_doubt(pl.lit(False), time_sources(self._config.tables[one.table], rule))
         found = rows.select(
             ROW,
@@ -97,6 +98,31 @@ class Losses:
             **{name: pl.when(is_timed).then(columns[name]) for name in ("time", "occurred_at")},
         )
         self._doubt(one.table, self._bracketed(one, found, rows))
+
+    def record_empty_flags(self, one: Yield, columns: dict[str, pl.Expr]) -> None:
+        """Where other rows say yes or no, such as to a death, an empty cell says neither."""
+        rows, rule, table = self._tables[one.table], one.rule, self._config.tables[one.table]
+        if not rule.where or rule.value or rule.text or rule.file or STATIC in rule.known:
+            return
+        filled = self._habits.get(one.table, Habits()).mostly_filled
+        if not roots(rule.where) <= {*table.numbers, *table.times, *table.dates, *filled}:
+            return
+        says = rows.with_columns(sql(rule.where).alias(MARK))[MARK]
+        if not says.has_nulls() or says.all():
+            return
+        has_doubt = first_doubt(rows, roots(rule.where))
+        rows = rows.filter(says.is_null() if has_doubt is None else has_doubt.is_null() & says.is_null())
+        rows = rows.filter(rows.select(ROW, columns["time"].alias(MARK))[MARK].is_not_null())
+        rows = rows.drop_nulls(rule.needs) if rule.needs else rows
+        found = rows.select(
+            ROW,
+            pl.lit("empty_flag").alias(FAULT),
+            **{name: columns[name] for name in ("subject_id", "visit", "code")},
+            earliest=columns["occurred_at"],
+            latest=columns["time"],
+        )
+        self._problems[one.table][f"{rule.code}: in doubt for {CAUSES['empty_flag']}"] += len(found)
+        self._doubt(one.table, found)
 
     def set_aside_what_cannot_be(self, yields: list[Yield]) -> None:
         """Takes out the events that only a subject's other events show to be wrong."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 
 import polars as pl
@@ -105,18 +105,6 @@ class Extractor:
         }
         return rows.with_columns(**wanted).select(list(wanted))
 
-    def times_known(self, raw: dict[str, pl.DataFrame]) -> dict[str, list[pl.Series]]:
-        """For each table and rule, when each raw row's event is known: null if never, year 1 if static."""
-        return {
-            name: [
-                self.row_events(rule, rows)["time"].fill_null(
-                    pl.lit(datetime.min if STATIC in rule.known else None)
-                )
-                for rule in self.package.config.tables[name].rules
-            ]
-            for name, rows in self.widened(raw).items()
-        }
-
     @cached_property
     def _ranges(self) -> Ranges:
         return Ranges(self.package.config.ranges)
@@ -191,6 +179,7 @@ class Extractor:
         one = Yield(name, position, rule, events.filter(pl.col(FAULT).is_null()).drop(FAULT))
         losses.record_faults(one, events.drop_nulls(FAULT))
         losses.record_doubtful_cells(one, columns)
+        losses.record_empty_flags(one, columns)
         return one
 
     def _times(self, rule: EventRule, rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:

@@ -89,7 +89,7 @@ class TableSource:
         )
         source.expected = (*table.expect, *settings.expect.get(name, ()))
         if table.tree and table.tally:
-            source.tallier = Tallier(package.name, table.tally, settings.classes)
+            source.tallier = Tallier(package.name, table.tally, settings.classes, spelling)
         if table.tree and table.lookups and table.lookups[0].on and subject not in tree_columns(table):
             source.owners = cls.of(package, table.lookups[0].table, layout, settings)
         return source

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.contracts.dataset import Tally
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import ContractError, MedOmniError
 from medomni.core.storage.readers import header_problems, read_batches, read_header
 
@@ -35,6 +36,7 @@ class Tallier:
     dataset: str
     tally: Tally
     own_labels: Mapping[str, Sequence[str]]  # The user's, by class. They come before the package's.
+    spelling: Spelling | None = None
     _unclassified: Counter[str] = field(default_factory=Counter)
     _first_unclassified: Path | None = None
 
@@ -50,11 +52,13 @@ class Tallier:
         return found[0] if found else None
 
     def problems(self, path: Path) -> list[str]:
-        return header_problems(path, read_header(path, [self.tally.column]), [self.tally.column])
+        return header_problems(
+            path, read_header(path, [self.tally.column], self.spelling), [self.tally.column]
+        )
 
     def count(self, path: Path) -> dict[str, str]:
         counts, column = dict.fromkeys(self.tally.classes, 0), self.tally.column
-        for batch in read_batches(path, read_header(path, [column]), [column]):
+        for batch in read_batches(path, read_header(path, [column], self.spelling), [column]):
             for label, rows in Counter(map(_plain, batch[column].to_list())).items():
                 if name := self._class_of(label):
                     counts[name] += rows
