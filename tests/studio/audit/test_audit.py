@@ -99,7 +99,7 @@ def test_planted_faults_of_encoders(workspace):
 def test_planted_faults_of_tasks(clinic):
     clinic.edit("package.yaml", "known: storetime", "known: drawn")  # A result is shown before it is known.
     built = clinic.build()
-    assert failures(TASK) == {("tasks", "isolation", "future invariance")}
+    assert failures(TASK) == {("tasks", "isolation", "times in rows")}
     (built.folder / "answers.csv").write_text("edited")
     assert ("tasks", "completeness", "whole") in failures(TASK)
 

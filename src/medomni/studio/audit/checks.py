@@ -164,7 +164,7 @@ def _proof(name: str, item: Item) -> Iterator[str]:
     if result is None:
         is_ours = item.once(built_task).manifest.builder == BUILDER
         raise NotAssessed("Its built files are damaged." if is_ours else "Another builder made it.")
-    if result.result == "n/a":
+    if result.result in ("n/a", "departs"):
         raise DoesNotApply
     if result.result == "FAIL":
         yield result.detail
