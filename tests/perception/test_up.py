@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import re
+import socket
+import subprocess
 import sys
 from urllib.parse import urlsplit
 
@@ -17,8 +19,10 @@ from medomni.core.workspace import Workspace
 from medomni.perception.gateway import backends
 from medomni.perception.gateway.core import Gateway
 from medomni.perception.gateway.tools import create_tools
+from medomni.perception.gateway.up import serve
 from medomni.perception.image import write_image_context
 from medomni.perception.refusals import BadPath, NotRunnable
+from medomni.perception.runtime import callers
 from tests.perception.probe import FAMILY, PROBE, install, runs, started, total
 
 
@@ -41,6 +45,67 @@ def up(base):
 def test_it_listens_on_loopback_and_encodes(up):
     assert up.base_url.host == "127.0.0.1"
     assert total(up.post("/encode", json={"encoder_id": PROBE, "path": "a.txt"}).json()) == 3
+
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can start a client as another user.")
+
+
+def status_for_another_user(client, route, body="", headers=""):
+    request = (
+        f"{'POST' if body else 'GET'} {route} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}"
+        f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}"
+    )
+    script = f"exec 3<>/dev/tcp/127.0.0.1/{client.base_url.port}; cat >&3; head -n 1 <&3"
+    done = subprocess.run(
+        ["bash", "-c", script], input=request.encode(), capture_output=True, user=4242, cwd="/", check=True
+    )
+    return int(done.stdout.split()[1])
+
+
+@as_root
+def test_another_user_is_refused_on_every_route(up, base):
+    (base / "root/private.txt").write_text("add 7")
+    body = json.dumps({"encoder_id": PROBE, "path": "private.txt"})
+    for route in ("/encoders", "/families", f"/cards/{PROBE}", "/docs", "/openapi.json", "/mcp"):
+        assert status_for_another_user(up, route) == 403
+    for route in ("/encode", "/mcp"):
+        assert status_for_another_user(up, route, body) == 403
+    with socket.create_connection(("127.0.0.1", up.base_url.port)) as own:
+        forwarded = f"X-Forwarded-For: 127.0.0.1:{own.getsockname()[1]}\r\n"
+        assert status_for_another_user(up, "/encode", body, forwarded) == 403
+    assert runs(base / "root/private.txt") == []
+
+
+@as_root
+@pytest.mark.slow
+def test_any_user_opens_it(base):
+    command = ("-m", "medomni", "perception", "up", "--data-root", base / "root", "--port", 0, "--any-user")
+    with started(*command, env=os.environ | {"MEDOMNI_HOME": str(base / "home")}) as client:
+        assert status_for_another_user(client, "/families") == 200
+
+
+@pytest.mark.parametrize(
+    ("listen", "call"), [("127.0.0.1",) * 2, ("::1",) * 2, ("127.0.0.1", "::ffff:127.0.0.1")]
+)
+def test_a_caller_is_known_only_while_it_holds_its_socket(listen, call):
+    try:
+        listener = socket.create_server(
+            (listen, 0), family=socket.AF_INET6 if ":" in listen else socket.AF_INET
+        )
+        caller = socket.create_connection((call, listener.getsockname()[1]))
+    except OSError:
+        pytest.skip("This machine has no IPv6.")
+    with listener, caller, listener.accept()[0] as accepted:
+        ends = accepted.getpeername()[:2], accepted.getsockname()[:2]
+        assert callers.is_own_user(*ends)
+        caller.close()
+        assert not callers.is_own_user(*ends)
+
+
+def test_it_does_not_start_where_callers_cannot_be_told_apart(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(callers, "_TABLES", (tmp_path / "absent",))
+    with pytest.raises(MedOmniError, match=r"does not tell which user.*--any-user"):
+        serve(Gateway(workspace, tmp_path, workers=0), "127.0.0.1", 0, pytest.fail)
 
 
 def test_a_port_in_use_is_named(up, base, cli):
@@ -156,6 +221,27 @@ def test_an_image_speaks_the_container_api(image, base):
         assert post(**bad).status_code == 400
     assert post(path="raise.txt").status_code == 500
     assert image.get("/card", headers={"Host": "rebound.example"}).status_code == 400
+
+
+@as_root
+def test_an_image_measures_nothing_for_another_user(image):
+    assert status_for_another_user(image, "/encode", json.dumps({"family": FAMILY, "path": "a.txt"})) == 403
+
+
+def test_an_image_with_a_key_measures_only_for_a_gateway_that_has_it(base, workspace, monkeypatch):
+    install(workspace)
+    environment = os.environ | {"MEDOMNI_HOME": str(base / "home"), callers.KEY_VARIABLE: "right"}
+    command = ("-m", "medomni.perception.runtime.container", "probe", base / "root", "127.0.0.1", 0)
+    with (
+        started(*command, env=environment) as image,
+        Gateway(workspace, base / "root", workers=0, routes={"probe": str(image.base_url)}) as gateway,
+    ):
+        for key in ("", "wrong"):
+            monkeypatch.setenv(callers.KEY_VARIABLE, key)
+            with pytest.raises(NotRunnable, match=callers.KEY_VARIABLE):
+                gateway.encode(PROBE, "a.txt")
+        monkeypatch.setenv(callers.KEY_VARIABLE, "right")
+        assert total(gateway.encode(PROBE, "a.txt").model_dump()) == 3
 
 
 def test_the_gateway_routes_to_an_image_that_sees_the_same_file(image, base, workspace, tmp_path):

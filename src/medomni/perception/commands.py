@@ -30,11 +30,14 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
 def up(
     data_root: DataRoot,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8899,
-    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     workers: Annotated[int | None, typer.Option(min=1, help="By default one a core, up to 8.")] = None,
     route: Routes = None,
+    any_user: Annotated[
+        bool, typer.Option("--any-user", help="Let whoever reaches the port measure the files.")
+    ] = False,
 ) -> None:
-    """Serve the encoders over HTTP and MCP, until interrupted."""
+    """Serve the encoders over HTTP and MCP, to you alone, until interrupted."""
     from medomni.core.workspace import Workspace
     from medomni.perception.gateway.core import Gateway
 
@@ -44,7 +47,7 @@ def up(
         def announce(url: str) -> None:
             print(f"Serving {gateway.root} at {url}\nOpenAPI page: {url}/docs\nMCP: {url}/mcp", flush=True)
 
-        serve(gateway, host, port, announce)
+        serve(gateway, host, port, announce, any_user=any_user)
 
 
 @commands.add("perception mcp")

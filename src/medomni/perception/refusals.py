@@ -11,6 +11,10 @@ class BadPath(Refusal):
     status = 400
 
 
+class Stranger(Refusal):
+    status = 403
+
+
 class UnknownEncoder(Refusal):
     status = 404
 

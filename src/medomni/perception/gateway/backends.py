@@ -29,6 +29,7 @@ from medomni.core.errors import UsageError
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Encoder
 from medomni.perception.refusals import BadPath, Crashed, NotRunnable
+from medomni.perception.runtime.callers import image_key
 from medomni.perception.runtime.execute import execute
 from medomni.perception.runtime.inputs import open_input
 
@@ -64,7 +65,8 @@ class InProcess:
 def _encode(
     connection: http.client.HTTPConnection, prefix: str, encoder: Encoder, request: ContainerRequest
 ) -> ContainerReply:
-    connection.request("POST", f"{prefix}/encode", request.model_dump_json().encode())
+    headers = {"Authorization": key} if (key := image_key()) else {}
+    connection.request("POST", f"{prefix}/encode", request.model_dump_json().encode(), headers)
     reply = connection.getresponse()
     body = reply.read()
     try:
@@ -78,7 +80,7 @@ def _encode(
             f"{encoder.name} does not see the gateway's file. Call again if it was being written; "
             "for an image, mount the data root at /data."
         )
-    if reply.status in (404, 409):
+    if reply.status in (403, 404, 409):
         raise NotRunnable(detail)
     raise Crashed(f"{encoder.name} crashed with {detail}. The cause is in {LOG}, or in its image's log.")
 

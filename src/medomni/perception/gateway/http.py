@@ -131,6 +131,7 @@ def create_server(app: ASGIApp) -> uvicorn.Server:
         log_config=None,
         access_log=False,
         ws="none",
+        proxy_headers=False,  # Else a caller could name another connection as its own.
         timeout_keep_alive=3600,
         timeout_graceful_shutdown=5,
     )

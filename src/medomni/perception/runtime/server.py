@@ -6,6 +6,7 @@ the libraries that encoders share are imported once a worker, not once an encode
 
 import json
 import os
+import secrets
 import select
 import signal
 import socket
@@ -21,7 +22,8 @@ from medomni.core.contracts.reading import parse_json
 from medomni.core.errors import ContractError
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue, Encoder, checked_options
-from medomni.perception.refusals import BadOptions, BadPath, NotRunnable, UnknownEncoder
+from medomni.perception.refusals import BadOptions, BadPath, NotRunnable, Stranger, UnknownEncoder
+from medomni.perception.runtime.callers import KEY_VARIABLE, image_key, is_own_user
 from medomni.perception.runtime.execute import execute
 from medomni.perception.runtime.inputs import open_input
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
@@ -40,7 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(200, self._answer())
         except (BadOptions, BadPath, ContractError) as error:
             self._refuse(400, str(error))
-        except (NotRunnable, UnknownEncoder) as error:
+        except (NotRunnable, Stranger, UnknownEncoder) as error:
             self._refuse(error.status, str(error))
         except Exception as error:
             traceback.print_exc()
@@ -64,8 +66,20 @@ class _Handler(BaseHTTPRequestHandler):
             case "GET", "card":
                 return f"[{','.join(card.model_dump_json() for card in encoder.cards.values())}]"
             case "POST", "encode":
+                if not self._admitted():
+                    raise Stranger(
+                        f"The image of {encoder.name} answers only the user who started it. "
+                        f"Give the image and the gateway the same secret in {KEY_VARIABLE}."
+                    )
                 return self._encode(encoder, parse_json(body, ContainerRequest, "The request"))
         raise UnknownEncoder("The Container API is GET /healthz, GET /card and POST /encode.")
+
+    def _admitted(self) -> bool:
+        if self.connection.family == socket.AF_UNIX:  # A worker's has no name: only its gateway holds it.
+            return True
+        if key := image_key():
+            return secrets.compare_digest(self.headers.get("Authorization", "").encode(), key.encode())
+        return is_own_user(self.client_address[:2], self.connection.getsockname()[:2])
 
     def _encode(self, encoder: Encoder, request: ContainerRequest) -> str:
         if request.family not in encoder.cards:
