@@ -1,8 +1,12 @@
-"""Results as tables: in a terminal, in a notebook and as a data frame."""
+"""Results as tables: in a terminal, in a notebook, in a spreadsheet and as a data frame."""
 
+import csv
 import html
+import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields
+from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from medomni.core.text import printable
@@ -50,6 +54,25 @@ def html_table(rows: Sequence[Row]) -> str:
     head = line("th", (name.replace("_", " ") for name in names))
     body = "".join(line("td", map(row.get, names)) for row in rows)
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+
+def csv_text(rows: Sequence[Row]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    @cache
+    def guarded(text: str) -> str:
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+    def cell(value: object) -> object:
+        if isinstance(value, str):
+            return guarded(value)
+        return guarded("; ".join(map(str, value))) if isinstance(value, (tuple, list)) else value
+
+    file = io.StringIO()
+    # Quotes keep a spreadsheet that splits on semicolons or tabs from starting a cell inside the text.
+    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows(map(cell, line) for line in chain(rows[:1], (row.values() for row in rows)))
+    return file.getvalue()
 
 
 class Tabular:

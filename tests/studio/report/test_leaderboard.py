@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from medomni.bench.scoring.leaderboard import Leaderboard
-from medomni.bench.scoring.leaderboard_page import write_leaderboard
 from medomni.bench.scoring.results import aggregate_results
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
+from medomni.studio.report.leaderboard.boards import Leaderboard
+from medomni.studio.report.leaderboard.page import write_leaderboard
 from medomni.studio.report.publish import publish
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import write_run

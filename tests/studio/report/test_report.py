@@ -8,9 +8,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from medomni.bench.scoring.compare import compare
-from medomni.bench.scoring.pages import csv_text
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
+from medomni.core.display import csv_text
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace

@@ -128,30 +128,3 @@ def results_validate(result_fp: Annotated[Path, typer.Argument(help="A packed re
 
     validate_result(result_fp)
     say(f"{result_fp} is valid.")
-
-
-@commands.add("bench results aggregate")
-def results_aggregate(
-    places: Annotated[
-        list[Path], typer.Argument(help="Packed results or published bundles, or folders of them.")
-    ],
-    out: Annotated[Path | None, typer.Option(help="Also write a static leaderboard to this folder.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Gather the results of many sites, MEDS-DEV's included, into one leaderboard."""
-    from medomni.bench.scoring.leaderboard import Leaderboard
-    from medomni.bench.scoring.leaderboard_text import leaderboard_text
-    from medomni.bench.scoring.results import aggregate_results
-
-    aggregate = aggregate_results(places)
-    leaderboard = Leaderboard(aggregate)
-    if as_json:
-        print_json([*aggregate.rows, *leaderboard.published])
-    else:
-        say(leaderboard_text(leaderboard))
-    if out and (aggregate.rows or aggregate.bundles):
-        from medomni.bench.scoring.leaderboard_page import write_page
-
-        note(f"Wrote {write_page(leaderboard, out)}")
-    if aggregate.problems:
-        raise MedOmniError("\n".join(["These files are left out:", *aggregate.problems]))

@@ -23,6 +23,11 @@ _log = logging.getLogger(__name__)
 OLDER_VERSION = "older version"
 
 
+def side_label(intelligence: str, arm: str | None, variant: str | None) -> str:
+    """As `bench compare` takes it."""
+    return intelligence + (f":{arm}" if arm else "") + (f"/{variant}" if variant else "")
+
+
 @dataclass(frozen=True)
 class Side:
     """One config of an intelligence, under one arm."""
@@ -40,19 +45,15 @@ class Side:
 
     @property
     def label(self) -> str:
-        return self.name + self._suffixes[-1]
-
-    @property
-    def _suffixes(self) -> list[str]:
-        arm = [f":{self.arm}"] if self.arm else []
-        return ["", *arm, *([f"{arm[0]}/{self.variant}"] if self.variant else [])]
+        return side_label(self.name, self.arm, self.variant)
 
     def answers_to(self, reference: str) -> bool:
         """Whether `name[:arm[/variant]]` selects this side. A model has no arm, so it ignores the suffix."""
         names = {self.name, self.intelligence.name, _fingerprinted(self.intelligence)}
         if self.arm is None and reference.rpartition(":")[0] in names:
             return True
-        return reference in {name + suffix for name in names for suffix in self._suffixes}
+        endings = (None, None), (self.arm, None), (self.arm, self.variant)
+        return reference in {side_label(name, *ending) for name in names for ending in endings}
 
     def is_scored_on(self, task: BuiltTask) -> bool:
         """False if it is scored on another build of the task."""

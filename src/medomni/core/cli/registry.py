@@ -9,8 +9,6 @@ import typer
 Function = TypeVar("Function", bound=Callable[..., None])
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
-SetOption = Annotated[str | None, typer.Option("--set", help="A task set: <benchmark>/<set>.")]
-TaskOption = Annotated[str | None, typer.Option("--task", help="One task: <template>@<cohort>.")]
 RegistryOption = Annotated[Path | None, typer.Option(help="A MEDS-DEV checkout to take recipes from.")]
 SetsOption = Annotated[list[str] | None, typer.Option("--set", help="<benchmark>/<set>; repeat for more.")]
 TasksOption = Annotated[

@@ -10,9 +10,9 @@ from typing import Annotated, ClassVar, Literal, get_args
 import typer
 
 from medomni import __version__
-from medomni.bench.scoring.pages import csv_text, render
 from medomni.core import plugins
 from medomni.core.auditing import Asset, Check, Dimension, DoesNotApply, Item, NotAssessed
+from medomni.core.display import csv_text
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import write_atomically
 from medomni.core.progress import Progress
@@ -23,6 +23,7 @@ from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.contracts.verdict import AuditVerdict
 from medomni.studio.proposals.form import TEMPLATES
 from medomni.studio.proposals.store import Filed, list_proposals, sign_off_of
+from medomni.studio.report.pages import render
 from medomni.studio.tools import Findings, Out, ToolKind
 
 Result = Literal["FAIL", "accepted", "no fault found", "unassessed", "lapsed"]

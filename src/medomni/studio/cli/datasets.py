@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from medomni.core.cli.registry import AsJson, Commands, SetOption, TaskOption
+from medomni.core.cli.registry import AsJson, Commands, SetsOption, TasksOption
 from medomni.studio.cli.tasks import show
 
 commands = Commands()
@@ -36,8 +36,8 @@ def data_new(
 @commands.add("studio download-list")
 def download_list(
     dataset: Annotated[str, typer.Argument(help="A dataset package.")],
-    set_name: SetOption = None,
-    task: TaskOption = None,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
     url: Annotated[
         str | None, typer.Option(help="The address that the publisher gave you, or a mirror's.")
     ] = None,
@@ -50,4 +50,5 @@ def download_list(
     from medomni.core.workspace import Workspace
     from medomni.studio.datasets.download_list import DownloadList
 
-    show(DownloadList(set_name, task, url).run(Workspace.open(), dataset, out and out.expanduser()), as_json)
+    tool = DownloadList(set_name or (), task or (), url)
+    show(tool.run(Workspace.open(), dataset, out and out.expanduser()), as_json)

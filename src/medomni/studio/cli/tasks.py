@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from medomni.core.cli.output import note, print_json, print_table, say
-from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetOption, SetsOption, TasksOption
+from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetsOption, TasksOption
 from medomni.core.errors import MedOmniError
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ commands = Commands(
 )
 
 Dataset = Annotated[str, typer.Argument(help="A dataset package, or your own name for a MEDS folder.")]
-Task = Annotated[str | None, typer.Argument(help="One task: <template>@<cohort>.")]
 Tasks = Annotated[list[str] | None, typer.Argument(help="<template>@<cohort>", show_default=False)]
 _TRUSTED_SHOWN = 5
 
@@ -197,14 +196,14 @@ def task_check(
 
 
 @commands.add("studio task release")
-def task_release(task: Task = None, set_name: SetOption = None) -> None:
+def task_release(tasks: Tasks = None, set_name: SetsOption = None) -> None:
     """Record the config of each task's present version, for `task check --release`."""
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.cohorts.releases import release
 
     workspace = Workspace.open()
-    for name in select(workspace, set_name, task).tasks:
+    for name in select(workspace, set_name, tasks).tasks:
         release(workspace, name)
         say(f"Recorded {name}")
 

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
@@ -151,18 +151,17 @@ class DownloadList:
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb"
-    set_name: str | None = None
-    task: str | None = None
+    set_name: Sequence[str] = ()
+    task: Sequence[str] = ()
     url: str | None = None  # In place of the address of the module `core`.
 
     def _needs(self, workspace: Workspace, package: Package) -> Needs:
-        is_chosen = bool(self.set_name or self.task)
-        names = select(workspace, self.set_name, self.task).tasks if is_chosen else ()
-        found = [find_task(workspace, name) for name in names] if is_chosen else list_tasks(workspace)
+        chosen = select(workspace, self.set_name, self.task) if self.set_name or self.task else None
+        found = [find_task(workspace, name) for name in chosen.tasks] if chosen else list_tasks(workspace)
         tasks = [task for task in found if task.template.dataset == package.name and not task.on_dummy_data]
-        if is_chosen and not tasks:
+        if chosen and not tasks:
             raise MedOmniError(
-                f"{self.set_name or self.task} uses no real copy of {package.name}, so there is nothing to "
+                f"{chosen.as_arguments} uses no real copy of {package.name}, so there is nothing to "
                 "download. Name another set or dataset."
             )
         return Needs(package, [compile_task(task) for task in tasks])

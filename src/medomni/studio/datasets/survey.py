@@ -128,7 +128,7 @@ class DatasetSurvey:
         if not found and words:
             notes.append(f"No code or description of {subject} holds {self.search!r}. Try part of a word.")
         if out:
-            from medomni.bench.scoring.pages import csv_text
+            from medomni.core.display import csv_text
 
             every = _with_values(workspace, subject, [row(*one) for one in codes], median=False)
             write_atomically(out / "codes.csv", csv_text(every))

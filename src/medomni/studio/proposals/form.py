@@ -8,7 +8,6 @@ from typing import Annotated, ClassVar
 import polars as pl
 import typer
 
-from medomni.bench.scoring.pages import band_text, render
 from medomni.core.durations import microseconds
 from medomni.core.families.registry import get_family
 from medomni.core.files import write_atomically
@@ -26,6 +25,7 @@ from medomni.studio.proposals.records import answer_text, sample_records
 from medomni.studio.proposals.store import list_proposals, sign_off_of, task_hash
 from medomni.studio.proposals.words import Line, Wording
 from medomni.studio.report.disclosure import MIN_COUNT, band
+from medomni.studio.report.pages import band_text, render
 from medomni.studio.tools import Findings, Task, ToolKind
 
 TEMPLATES = Path(__file__).parent / "templates"

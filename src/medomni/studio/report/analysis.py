@@ -10,9 +10,8 @@ import polars as pl
 from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
 from medomni.bench.scoring.compare import compare_sides
 from medomni.bench.scoring.frames import by_atom
-from medomni.bench.scoring.pages import side_label
 from medomni.bench.scoring.score import ScoreReport, score_sides
-from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, sides_of
+from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, side_label, sides_of
 from medomni.bench.scoring.targets import Question, questions_of
 from medomni.bench.stored import StoredRuns
 from medomni.core.built import BuiltTask

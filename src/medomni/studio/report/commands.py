@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from medomni.core.cli.registry import Commands, SetOption, TaskOption
-from medomni.core.errors import UsageError
+from medomni.core.cli.output import note, print_json, say
+from medomni.core.cli.registry import AsJson, Commands, SetsOption, TasksOption
+from medomni.core.errors import MedOmniError, UsageError
 
 commands = Commands()
 
 
 @commands.add("studio report")
 def studio_report(
-    set_name: SetOption = None,
-    task: TaskOption = None,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
     out: Annotated[Path | None, typer.Option(help="A folder; by default, one in the workspace.")] = None,
     publish: Annotated[bool, typer.Option("--publish", help="Write only what may be shared.")] = False,
     min_count: Annotated[
@@ -42,7 +43,7 @@ def studio_report(
         from medomni.studio.report.write import write_report
 
         page = write_report(workspace, selection, out)
-    print(f"Wrote {page}")
+    say(f"Wrote {page}")
 
 
 @commands.add("studio view")
@@ -54,3 +55,30 @@ def studio_view(
     from medomni.studio.report.viewer.server import serve
 
     serve(Workspace.open(), port, lambda url: print(f"Open {url}\nStop with Ctrl-C.", flush=True))
+
+
+@commands.add("bench results aggregate")
+def results_aggregate(
+    places: Annotated[
+        list[Path], typer.Argument(help="Packed results or published bundles, or folders of them.")
+    ],
+    out: Annotated[Path | None, typer.Option(help="Also write a static leaderboard to this folder.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Gather the results of many sites, MEDS-DEV's included, into one leaderboard."""
+    from medomni.bench.scoring.results import aggregate_results
+    from medomni.studio.report.leaderboard.boards import Leaderboard
+    from medomni.studio.report.leaderboard.text import leaderboard_text
+
+    aggregate = aggregate_results(places)
+    leaderboard = Leaderboard(aggregate)
+    if as_json:
+        print_json([*aggregate.rows, *leaderboard.published])
+    else:
+        say(leaderboard_text(leaderboard))
+    if out and (aggregate.rows or aggregate.bundles):
+        from medomni.studio.report.leaderboard.page import write_page
+
+        note(f"Wrote {write_page(leaderboard, out)}")
+    if aggregate.problems:
+        raise MedOmniError("\n".join(["These files are left out:", *aggregate.problems]))

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from medomni.bench.scoring.pages import csv_text, render
 from medomni.core.built import arm_label
 from medomni.core.contracts.published import EncoderEffect
+from medomni.core.display import csv_text
 from medomni.core.files import write_atomically
 from medomni.core.storage.outputs import OutputFolder
 from medomni.studio.report.figures import Figure, Figures, file_stem
+from medomni.studio.report.pages import TEMPLATES, render
 from medomni.studio.report.score_table import Score, ScoreTable, Summary, by_target
 
-TEMPLATES = Path(__file__).parent / "templates"
 Rows = Sequence[Mapping[str, object]]
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from markupsafe import Markup
 
 from medomni.bench.arms import NO_PERCEPTION
-from medomni.bench.scoring.pages import side_label
+from medomni.bench.scoring.sides import side_label
 from medomni.bench.scoring.tables import dollars
 from medomni.core.contracts.published import EncoderEffect
 from medomni.studio.report.charts import Axis, Curve, Entry, Heading, flow, panel, rows_chart

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from medomni.bench.scoring.pages import band_text
 from medomni.bench.scoring.records import save_records
 from medomni.bench.scoring.sides import config_hash
 from medomni.bench.scoring.tables import dollars
@@ -40,6 +39,7 @@ from medomni.studio.report.disclosure import (
 )
 from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
 from medomni.studio.report.figures import Figures, file_stem
+from medomni.studio.report.pages import band_text
 from medomni.studio.report.score_table import DUMMY, Cohort, by_target, label_of, rungs_of, score_table
 
 _log = logging.getLogger(__name__)

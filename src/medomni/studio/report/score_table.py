@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from medomni.bench.scoring.metrics import find_metric
-from medomni.bench.scoring.pages import metric_name, side_label
 from medomni.bench.scoring.score import ScoreRow, SetSummary
+from medomni.bench.scoring.sides import side_label
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import PublishedScore, PublishedSummary
 from medomni.core.display import cell_text
 from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.drawing import Scale, ticks_around
+from medomni.studio.report.pages import metric_name
 
 DUMMY = "dummy"
 CHANCE = {"auc": 0.5, "qwk": 0.0, "skill": 0.0}  # That of an error depends on the cohort.

@@ -6,12 +6,11 @@ from typing import Annotated, ClassVar, Literal
 
 import typer
 
-from medomni.bench.scoring.pages import csv_text
 from medomni.bench.scoring.score import ScoreRow, score
 from medomni.bench.scoring.tables import without_empty
 from medomni.core.built import content_folder
 from medomni.core.contracts.records import ScoreRecord
-from medomni.core.display import text_table
+from medomni.core.display import csv_text, text_table
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
 from medomni.core.selection import Selection

@@ -8,10 +8,10 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response
 
-from medomni.bench.scoring.pages import CONTENT_POLICY
 from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
+from medomni.studio.report.pages import CONTENT_POLICY
 from medomni.studio.report.viewer.store import Store
 from medomni.studio.report.viewer.views import router, show
 

@@ -11,15 +11,15 @@ import polars as pl
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import HTMLResponse, Response
 
-from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.tables import dollars
 from medomni.bench.scoring.targets import Question
 from medomni.core.built import read_references
+from medomni.core.display import csv_text
 from medomni.core.errors import MedOmniError
 from medomni.studio.report import private_figures
 from medomni.studio.report.analysis import NOTHING_RUN
 from medomni.studio.report.attempts import INFRASTRUCTURE
-from medomni.studio.report.document import TEMPLATES
+from medomni.studio.report.pages import TEMPLATES, render
 from medomni.studio.report.private_figures import figures_of
 from medomni.studio.report.score_table import by_target, label_of, private_table
 from medomni.studio.report.viewer import evidence, transcripts

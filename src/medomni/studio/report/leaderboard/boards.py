@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import islice
 
 from medomni.bench.scoring.metrics import AUC
-from medomni.bench.scoring.pages import side_label
 from medomni.bench.scoring.results import Aggregate, ResultRow
+from medomni.bench.scoring.sides import side_label
 from medomni.bench.stats.ranks import ranks_of
 from medomni.core.contracts.published import PublishedResults
 

@@ -4,9 +4,9 @@ from xml.etree import ElementTree
 import pytest
 
 from medomni.core.errors import MedOmniError
-from medomni.studio.report.tools.diagrams import Diagrams
+from medomni.studio.assets.diagrams import Diagrams
 
-DOCS = Path(__file__).parents[4] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 SMALL = """
 diagrams:
   small:

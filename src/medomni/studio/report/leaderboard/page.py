@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from medomni.bench.scoring.leaderboard import Leaderboard
-from medomni.bench.scoring.pages import csv_text, render
 from medomni.bench.scoring.results import Aggregate
 from medomni.bench.stats.intervals import format_interval
+from medomni.core.display import csv_text
 from medomni.core.files import write_atomically
 from medomni.core.storage.outputs import OutputFolder
+from medomni.studio.report.leaderboard.boards import Leaderboard
+from medomni.studio.report.pages import TEMPLATES, render
 
 
 def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
@@ -17,7 +18,7 @@ def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
 def write_page(leaderboard: Leaderboard, out: Path) -> Path:
     aggregate, entries = leaderboard.aggregate, [*leaderboard.packed, *leaderboard.published]
     page = render(
-        Path(__file__).parent / "templates" / "leaderboard.html",
+        TEMPLATES / "leaderboard.html",
         boards=leaderboard.boards,
         left_out=len(aggregate.problems),
         credits=sorted(

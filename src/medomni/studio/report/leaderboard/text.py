@@ -1,9 +1,9 @@
 """The leaderboard, for the terminal."""
 
-from medomni.bench.scoring.leaderboard import Leaderboard, Row
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.display import text_table
 from medomni.core.text import printable
+from medomni.studio.report.leaderboard.boards import Leaderboard, Row
 
 
 def leaderboard_text(leaderboard: Leaderboard) -> str:

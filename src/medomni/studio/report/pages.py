@@ -1,12 +1,8 @@
-"""What every page and export shares. A page needs no network, and whatever it is given stays text."""
+"""What every page shares. A page needs no network, and whatever it is given stays text."""
 
 import base64
-import csv
 import hashlib
-import io
-from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,19 +10,14 @@ from markupsafe import Markup
 
 from medomni import __version__
 
-_TEMPLATES = Path(__file__).parent / "templates"
-_SCRIPT = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
+TEMPLATES = Path(__file__).parent / "templates"
+_SCRIPT = (TEMPLATES / "page.js").read_text(encoding="utf-8")
 _SCRIPT_HASH = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 # The browser then runs no script but ours, and loads nothing from another host.
 CONTENT_POLICY = (
     f"default-src 'none'; script-src 'sha256-{_SCRIPT_HASH}'; style-src 'unsafe-inline'; "
     "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'"
 )
-
-
-def side_label(intelligence: str, arm: str | None, variant: str | None) -> str:
-    """As `bench compare` takes it."""
-    return intelligence + (f":{arm}" if arm else "") + (f"/{variant}" if variant else "")
 
 
 def metric_name(metric: str) -> str:
@@ -49,7 +40,7 @@ def _prose(message: str) -> Markup:
 @cache
 def _environment(folder: Path) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader([folder, _TEMPLATES]),
+        loader=FileSystemLoader([folder, TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -72,22 +63,3 @@ def _environment(folder: Path) -> Environment:
 
 def render(template: Path, **values: object) -> str:
     return _environment(template.parent).get_template(template.name).render(values)
-
-
-def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    @cache
-    def guarded(text: str) -> str:
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-    def cell(value: object) -> object:
-        if isinstance(value, str):
-            return guarded(value)
-        return guarded("; ".join(map(str, value))) if isinstance(value, (tuple, list)) else value
-
-    file = io.StringIO()
-    # Quotes keep a spreadsheet that splits on semicolons or tabs from starting a cell inside the text.
-    writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(cell, line) for line in chain(rows[:1], (row.values() for row in rows)))
-    return file.getvalue()

@@ -1,0 +1,1 @@
+"""One leaderboard of the results that many sites have shared."""
