@@ -75,6 +75,7 @@ def test_a_damaged_parquet_table_leaves_the_last_export(clinic, tmp_path, damage
         clinic.path / "labs.parquet",
     )
     before = folder_sha256(out)
+    (clinic.path / "labs.csv").unlink()
     pl.DataFrame(clinic.labs).write_parquet(path)
     path.write_bytes(damage(path.read_bytes()))
     line = error_of(medomni("studio data load clinic --out", out, code=1).err)

@@ -3,13 +3,14 @@ import gzip
 import io
 import zlib
 
+import openpyxl
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medomni.core.errors import MedOmniError
-from medomni.core.storage import readers
+from medomni.core.storage import readers, workbooks
 
 WANTED = ["a", "b"]
 ROWS = b"a,b,unused\n" + b"".join(b"%d,x,y\n" % number for number in range(5000))
@@ -90,6 +91,20 @@ def test_a_header_alone_and_a_column_that_is_absent(tmp_path):
     parquet = io.BytesIO()
     pl.DataFrame({" A": [1]}).write_parquet(parquet)
     assert read(tmp_path / "t.parquet", parquet.getvalue()) == [(1, None)]
+
+
+@pytest.mark.parametrize("limit", ["MAX_CELLS", "MAX_UNPACKED_BYTES"])
+def test_a_workbook_is_read_unless_it_is_too_large(tmp_path, monkeypatch, limit):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (WANTED, [1234567890123456789, "038"]):
+        book.active.append(row)
+    book.save(saved)
+    assert read(tmp_path / "t.xlsx", saved.getvalue()) == [("1.23456789012346E+18", "038")]
+    with pytest.raises(MedOmniError, match="cannot be read"):
+        read(tmp_path / "t.xlsx", saved.getvalue()[:500])
+    monkeypatch.setattr(workbooks, limit, 3)
+    with pytest.raises(MedOmniError, match="Save it as CSV"):
+        read(tmp_path / "t.xlsx", saved.getvalue())
 
 
 CELL = st.text('x1,;\t"\n\r é', min_size=1, max_size=6)

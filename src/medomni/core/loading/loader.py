@@ -225,7 +225,7 @@ def _describe(
     )
     if len(text_ids := copy.text_ids()):
         write_parquet(text_ids, out / "metadata/source_ids.parquet")
-    write_parquet(pl.concat(total.doubts).unique().sort(DOUBT_SCHEMA.names()), out / DOUBTS_FILE)
+    pl.concat(total.doubts).unique().sort(DOUBT_SCHEMA.names()).write_parquet(out / DOUBTS_FILE)
     habits = CopyHabits(tables={name: parked[name].habits for name in sorted(parked)})
     (out / HABITS_FILE).write_text(habits.model_dump_json(exclude_defaults=True), encoding="utf-8")
     report = LoadReport(dataset=copy.package.name, edition=edition, subjects=len(subjects), tables=tables)
