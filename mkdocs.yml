@@ -22,6 +22,7 @@ nav:
   - Build:
       - Your own data: data.md
       - Build or add a task: tasks.md
+      - Cohorts, splits and builds: builds.md
       - Use or add an encoder: encoders.md
       - Signal encoders: signal-encoders.md
       - Families of files: families.md
@@ -38,6 +39,7 @@ nav:
       - Architecture and glossary: architecture.md
       - Performance: performance.md
   - Reference:
+      - Python API: reference/python.md
       - Commands: reference/commands.md
       - Contracts: reference/contracts.md
       - Limits: limits.md

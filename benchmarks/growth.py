@@ -1,4 +1,4 @@
-"""Whether time and memory grow no faster than the input: the everyday commands at one size and at ten times it."""
+"""Whether time and memory grow no faster than the input: ten commands at two sizes."""
 
 import argparse
 import tempfile
@@ -11,7 +11,7 @@ from medomni.core.workspace import Workspace
 from tests.clinic import Clinic
 
 TASK, ACES_TASK = "clinic_death@all", "mortality/in_icu/first_24h"
-COHORT = 'version: "1.0"\nanchor: {event: ADMISSION, plus: 24h}\nsplit: {folds: 5}\nselect: {everyone: true, n: 20}\n'
+COHORT = '{version: "1.0", anchor: {event: ADMISSION, plus: 24h}, split: {held_out: 0.2}, select: {n: all}}'
 TOO_STEEP = 12.5
 
 
@@ -21,6 +21,7 @@ def run_commands(folder: Path, patients: int, seed: int) -> Iterator[tuple[str, 
     clinic.write("tasks/clinic_death/cohorts/all.yaml", COHORT)
     meds, labels, model, predictions = (folder / name for name in ("meds", "labels", "model", "predictions"))
     generate(meds, patients // 10, seed, max(1, patients // 25_000))
+    extraction = f"--task {ACES_TASK} --dataset MIMIC-IV"
     inputs = f"--dataset-dir {meds} --labels-dir {labels}"
     commands = {
         "studio data load": "clinic",
@@ -29,7 +30,7 @@ def run_commands(folder: Path, patients: int, seed: int) -> Iterator[tuple[str, 
         "bench score": f"--task {TASK}",
         "studio report": f"--task {TASK}",
         "studio survey": "clinic",
-        "studio labels extract": f"--task {ACES_TASK} --dataset MIMIC-IV --dataset-dir {meds} --output-dir {labels}",
+        "studio labels extract": f"{extraction} --dataset-dir {meds} --output-dir {labels}",
         "bench model train": f"gbm {inputs} --out {model}",
         "bench model predict": f"{model} {inputs} --out {predictions}/0.parquet",
         "bench evaluate": f"--predictions-dir {predictions} --output-dir {folder / 'evaluation'}",

@@ -1,16 +1,19 @@
-"""Writes docs/reference/ from the code: every command, and every contract's fields."""
+"""Writes docs/reference/ from the code: the Python API, every command, and every contract's fields."""
 
 import importlib.metadata
+import inspect
 import json
 import re
 import subprocess
 import sys
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import typer
 
+import medomni
 from medomni.core.cli.root import build_app
 from medomni.core.contracts.registry import formats
 
@@ -59,6 +62,32 @@ def commands_page() -> str:
         usage = subprocess.check_output([Path(sys.executable).with_name(name), "--help"], text=True)
         lines += ["", f"## {name}", "", "```text", usage.strip(), "```"]
     return "\n".join(lines) + "\n"
+
+
+def _signature(name: str, function: Any) -> str:
+    """Without annotations: the text under it says what each argument takes."""
+    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    return f"```text\nmo.{name}{inspect.Signature(parameters)}\n```"
+
+
+def _docstring_section(heading: str, text: str) -> str:
+    text = textwrap.dedent(text).strip()
+    if heading == "Args":
+        rows = (
+            f"| `{name}` | {_cell(meaning)} |" for name, meaning in re.findall(r"^(\w+): (.*)", text, re.M)
+        )
+        return "\n".join(["| Argument | Meaning |", "|---|---|", *rows])
+    return f"```pycon\n{text}\n```" if heading == "Example" else f"**{heading}:** {_cell(text)}"
+
+
+def api_page() -> str:
+    parts = ["# Python API", f"{_NOTICE} Begin with `import medomni as mo`."]
+    for name in sorted(medomni.__all__, key=str.lower):
+        member = getattr(medomni, name)
+        purpose, *sections = re.split(r"^(\w+):\n", inspect.getdoc(member), flags=re.M)
+        parts += [f"## {name}", *([_signature(name, member)] if inspect.isfunction(member) else [])]
+        parts += [_cell(purpose), *map(_docstring_section, sections[::2], sections[1::2])]
+    return "\n\n".join(parts) + "\n"
 
 
 def _kind(schema: dict[str, Any]) -> str:
@@ -111,7 +140,12 @@ def contract_pages() -> dict[str, str]:
 
 def pages() -> dict[Path, str]:
     return {
-        FOLDER / name: text for name, text in {"commands.md": commands_page(), **contract_pages()}.items()
+        FOLDER / name: text
+        for name, text in {
+            "commands.md": commands_page(),
+            "python.md": api_page(),
+            **contract_pages(),
+        }.items()
     }
 
 

@@ -31,6 +31,11 @@ def on(address: str | None) -> Iterator[None]:
         _chosen = before
 
 
+def chosen() -> str | None:
+    """The address given to the innermost `on`, if any."""
+    return _chosen
+
+
 def scheduler() -> str | None:
     """The address in force: the one given to `on`, else the default workspace's."""
     address = LOCAL if is_worker.get() else _chosen or _workspace_scheduler()

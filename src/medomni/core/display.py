@@ -103,7 +103,7 @@ class Tabular:
 
     def __repr__(self) -> str:
         rows, remarks = self._parts()
-        return "\n".join([text_table(rows), *remarks])
+        return "\n".join([text_table(rows), *[""] * bool(remarks), *remarks])
 
     def _repr_html_(self) -> str:
         rows, remarks = self._parts()

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 
 class MedOmniError(Exception):
-    """A failed check or a refusal. Commands print it without a traceback."""
+    """A failed check or a refusal. Its text names the cause and the next step.
+
+    Every error that a user can act on is of this class. Commands print it without a traceback.
+    """
 
     exit_code = 1
 

@@ -18,11 +18,21 @@ def private_folder(path: Path) -> Path:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder that holds all that MedOmni derives from your data: builds, runs, results and the cache.
+
+    Args:
+        home: The folder. Get a workspace from `Workspace.open`, which makes it on first use.
+        config: What its `workspace.yaml` says.
+
+    Example:
+        >>> mo.build("medomni-bench/demo", workspace=mo.Workspace.open("study"))
+    """
+
     home: Path
     config: WorkspaceConfig
 
     @classmethod
-    def open(cls, home: Path | None = None) -> "Workspace":
+    def open(cls, home: str | Path | None = None) -> "Workspace":
         """The workspace at `home`, else `$MEDOMNI_HOME`, else `~/.medomni`; made on first use."""
         home = Path(home or default_home()).expanduser().resolve()
         config = home / "workspace.yaml"

@@ -24,7 +24,20 @@ def encode(
     options: Mapping[str, object] | None = None,
     workspace: Workspace | None = None,
 ) -> Evidence:
-    """Run an encoder in this process. `encoder` is an id, or a name where the family is plain."""
+    """Measure one file with an encoder, in this process.
+
+    Args:
+        path: A recording, an image, or a patient's `events.csv`.
+        encoder: Its id, `<family>__<name>`. The name will do for a staged file, or if it reads one family.
+        options: The options that its card lists.
+        workspace: A `Workspace`; by default the usual one.
+
+    Returns:
+        What it measured under `.outputs`, or under `.notes` why the file was unusable.
+
+    Example:
+        >>> mo.encode("events.csv", "lab-trends", {"hours": 48}).outputs.labels
+    """
     file = Path(path).expanduser()
     if not file.is_file():
         raise BadPath(f"There is no file {path}. Check the path.")

@@ -1,6 +1,7 @@
 """Connects, checks and loads the user's copies of datasets."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from medomni.core.contracts.event_table import report_lines
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.reading import Document
 from medomni.core.contracts.workspace import DatasetCopy, WorkspaceConfig
+from medomni.core.display import Row, Tabular
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.files import atomic_folder, folder_sha256
 from medomni.core.loading.copy import Copy
@@ -22,8 +24,8 @@ from medomni.studio.preview.dummy import cached_dummy
 _EXPORT_SEAL = ".medomni-export"
 
 
-@dataclass(frozen=True)
-class CopyCheck:
+@dataclass(frozen=True, repr=False)
+class CopyCheck(Tabular):
     dataset: str
     path: Path
     edition: str
@@ -32,6 +34,18 @@ class CopyCheck:
     subjects_sha256: str | None
     tables: dict[str, str]  # `found` or why not, and how the files differ from the package's layout.
     rows: tuple[str, ...] = ()  # What became of the rows, if they were read.
+
+    def data_rows(self) -> Sequence[Row]:
+        return [{"table": name, "state": state} for name, state in self.tables.items()]
+
+    def remarks(self) -> Sequence[str]:
+        routes = self.policy.routes
+        said = {"allow": "allowed", "deny": "denied", "conditional": "allowed on conditions"}
+        return [
+            *self.rows,
+            f"{self.dataset} at {self.path}: edition {self.edition}, {self.subjects:,} subjects.",
+            f"Local models: {said[routes.local]}. Cloud models: {said[routes.cloud]}.",
+        ]
 
 
 def _is_meds(path: Path) -> bool:

@@ -17,6 +17,7 @@ from medomni.core.errors import MedOmniError, UsageError
 
 _ABOUT = "Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."
 _SUMMARY = 120  # Characters: enough for a whole first sentence, which is then wrapped.
+_SUBJECTS = {"--agent", "--arm", "--by", "--dataset", "--encoder", "--model", "--set", "--task"}
 _COMPLETING = "_MEDOMNI_COMPLETE"  # Set by the shell when it asks for completions.
 
 
@@ -35,12 +36,12 @@ def _root(
 
 
 class _Command(TyperCommand):
-    """Refuses an option that takes one value and is given twice, where Typer would keep only the last."""
+    """Refuses a second thing to work on where the command takes one: Typer would keep only the last."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         *_, given = self.make_parser(ctx).parse_args(args=list(args))
         for option, times in Counter(given).items():
-            if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+            if times > 1 and not option.multiple and _SUBJECTS.intersection(option.opts):
                 raise UsageError(f"{option.opts[0]} takes one value. Run the command once for each.")
         return super().parse_args(ctx, args)
 

@@ -1,11 +1,13 @@
 """The evaluation of MEDS predictions, and the packed result that a site shares. Neither names a patient."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
 from medomni.core.contracts.base import Contract, Format
+from medomni.core.display import Row, Tabular
 
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -50,7 +52,7 @@ class Counts(Contract):
     positive: int = Field(ge=0)
 
 
-class Evaluation(Contract):
+class Evaluation(Tabular, Contract):
     """results.json. A file from meds-evaluation has only the first two fields."""
 
     samples_equally_weighted: Scores
@@ -60,6 +62,17 @@ class Evaluation(Contract):
     provenance: LabelProvenance | None = None
     notes: tuple[Text, ...] = Field((), description="Why a score is null, and what was assumed.")
     release: Text | None = None
+
+    def data_rows(self) -> Sequence[Row]:
+        return [
+            {"weighting": weighting, "score": name, "value": value, "ci_low": low, "ci_high": high}
+            for weighting in get_args(Weighting)
+            for name, value in getattr(self, weighting)
+            for low, high in [self.intervals.get(weighting, {}).get(name, (None, None))]
+        ]
+
+    def remarks(self) -> Sequence[str]:
+        return self.notes
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

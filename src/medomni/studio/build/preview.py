@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.bench.scoring.planning import plan_precision
 from medomni.core.errors import MedOmniError
@@ -15,7 +17,7 @@ from medomni.studio.build.contents import scoring_weights
 from medomni.studio.build.sampling import draw, split_pool
 from medomni.studio.build.staging import converts_check
 from medomni.studio.data import Datasets
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Task, ToolKind
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,11 @@ class CohortPreview:
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb_icu-stay@records-n200-dummy"
-    difference: float | None = None  # The difference in score that the user wants to detect.
+    difference: Annotated[
+        float | None, typer.Option(help="A difference in score that you want to detect.")
+    ] = None
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(self, workspace: Workspace, subject: Task, out: Path | None = None) -> Findings:
         task = compile_task(find_task(workspace, select(workspace, task=subject).tasks[0]))
         table = Datasets(workspace).table_for(task.definition)
         pool = find_pool(workspace, task, table)

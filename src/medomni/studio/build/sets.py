@@ -1,14 +1,16 @@
 """Builds sets and single tasks, with whichever builders they name, and checks them for leaks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from medomni.bench.arms import find_arm
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, keeping_for_scoring
+from medomni.core.contracts.event_table import report_lines
 from medomni.core.contracts.leak_checks import LeakChecks
+from medomni.core.display import Row, Tabular
 from medomni.core.errors import MedOmniError
-from medomni.core.leak_checks import read_checks
+from medomni.core.leak_checks import leak_standing, read_checks
 from medomni.core.progress import Progress
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -16,10 +18,26 @@ from medomni.studio.build.interface import TaskBuilder
 from medomni.studio.build.leaks.run import await_checks, check_builds
 
 DEFAULT_BUILDER, DEFAULT_ARMS = "medomni-v1", ("encoders", "no-perception")
+_TRUSTED_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class BuildResult:
+def _remarks_on(built: BuiltTask, checks: LeakChecks | None) -> Iterator[str]:
+    if checks and (trusted := checks.trusted):
+        shown = [f.code if f.gain is None else f"{f.code} ({f.gain:+.2f})" for f in trusted[:_TRUSTED_SHOWN]]
+        more = f" and {len(trusted) - len(shown)} more" if len(trusted) > len(shown) else ""
+        yield f"times taken on trust, with the AUC that each adds: {', '.join(shown)}{more}."
+    for departure in checks.departures if checks else ():
+        yield f"departs from the check '{departure.check}', following {departure.protocol}."
+    if withheld := built.manifest.files_withheld:
+        counts = ", ".join(f"{count} {family}" for family, count in withheld.items())
+        yield f"not staged, as absent from their file, unusable or too near T: {counts}."
+    for target in built.content.targets:
+        if target.unscorable:
+            yield f"{target.name} will not be scored ({target.unscorable})."
+
+
+@dataclass(frozen=True, repr=False)
+class BuildResult(Tabular):
     built: tuple[BuiltTask, ...]
     refused: dict[str, str]  # Why each other task was not built.
     checks: dict[str, LeakChecks]  # Of each built task, unless another builder made it.
@@ -32,6 +50,34 @@ class BuildResult:
             for task, checks in self.checks.items()
             if checks.failures
         }
+
+    def data_rows(self) -> Sequence[Row]:
+        return [
+            {
+                "task": built.name,
+                "version": built.content.version,
+                "edition": built.manifest.edition,
+                "patients": len(built.anchors),
+                "for_agents": len(built.content.atoms),
+                "arms": ", ".join(dict.fromkeys(arm.arm for arm in built.manifest.arms)),
+                "leak_checks": leak_standing(built).state,
+                "content_hash": built.manifest.content_hash,
+            }
+            for built in self.built
+        ]
+
+    def shown_rows(self) -> Sequence[Row]:
+        return [{**row, "content_hash": str(row["content_hash"])[:12]} for row in self.data_rows()]
+
+    def remarks(self) -> Sequence[str]:
+        """What the load dropped, what is taken on trust, and what will not be shown or scored."""
+        loads = {built.content.dataset: built.manifest.load for built in self.built}
+        lines = [
+            f"{dataset}: {line}" for dataset, load in loads.items() if load for line in report_lines(load)
+        ]
+        for built in self.built:
+            lines += [f"{built.name}: {line}" for line in _remarks_on(built, self.checks.get(built.name))]
+        return lines
 
     def require_success(self) -> None:
         by_reason: dict[tuple[str, str], list[str]] = {}

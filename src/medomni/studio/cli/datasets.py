@@ -6,31 +6,9 @@ from typing import Annotated
 import typer
 
 from medomni.core.cli.registry import AsJson, Commands, SetsOption, TasksOption
-from medomni.studio.cli.tasks import show
+from medomni.studio.cli.findings import show
 
 commands = Commands()
-
-
-@commands.add("studio data new")
-def data_new(
-    name: Annotated[str, typer.Argument(help="A name for the dataset.")],
-    folder: Annotated[
-        Path | None, typer.Option("--from", help="Draft the package from this folder's tables.")
-    ] = None,
-    subject: Annotated[str | None, typer.Option(help="The column that names each row's patient.")] = None,
-    offsets: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="Times are numbers in this unit, such as minutes.")
-    ] = None,
-    offset_columns: Annotated[
-        list[str] | None, typer.Option("--offset-column", help="An offset that is not named as one; a glob.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write a dataset package to fill in."""
-    from medomni.core.workspace import Workspace
-    from medomni.studio.datasets.draft import NewDataset
-
-    show(NewDataset(folder, subject, offsets, offset_columns or ()).run(Workspace.open(), name), as_json)
 
 
 @commands.add("studio download-list")

@@ -11,9 +11,7 @@ from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetsOpt
 from medomni.core.errors import MedOmniError
 
 if TYPE_CHECKING:
-    from medomni.core.contracts.leak_checks import LeakChecks, TrustedFact
     from medomni.studio.data import CopyCheck
-    from medomni.studio.tools import Findings
 
 commands = Commands(
     {
@@ -25,31 +23,13 @@ commands = Commands(
 
 Dataset = Annotated[str, typer.Argument(help="A dataset package, or your own name for a MEDS folder.")]
 Tasks = Annotated[list[str] | None, typer.Argument(help="<template>@<cohort>", show_default=False)]
-_TRUSTED_SHOWN = 5
-
-
-def show(findings: "Findings", as_json: bool) -> None:
-    if as_json:
-        print_json({**findings.tables, "notes": findings.notes})
-        return
-    for rows in filter(None, findings.tables.values()):
-        print_table(rows)
-        say("")
-    for line in findings.notes:
-        say(line)
 
 
 def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
     if as_json:
         print_json(asdict(checked))
-        return
-    print_table([{"table": name, "state": state} for name, state in checked.tables.items()])
-    if checked.rows:
-        say("\n".join(["", *checked.rows]))
-    routes = checked.policy.routes
-    say(f"\n{checked.dataset} at {checked.path}: edition {checked.edition}, {checked.subjects:,} subjects.")
-    said = {"allow": "allowed", "deny": "denied", "conditional": "allowed on conditions"}
-    say(f"Local models: {said[routes.local]}. Cloud models: {said[routes.cloud]}.")
+    else:
+        say(checked)
 
 
 @commands.add("studio data connect")
@@ -101,18 +81,6 @@ def data_load(
     say(f"The event table is at {table.root}")
 
 
-def _note_checks(task: str, checks: "LeakChecks") -> None:
-    def described(fact: "TrustedFact") -> str:
-        return fact.code if fact.gain is None else f"{fact.code} ({fact.gain:+.2f})"
-
-    if trusted := checks.trusted:
-        more = f" and {len(trusted) - _TRUSTED_SHOWN} more" if len(trusted) > _TRUSTED_SHOWN else ""
-        listed = ", ".join(map(described, trusted[:_TRUSTED_SHOWN]))
-        note(f"{task}: times taken on trust, with the AUC that each adds: {listed}{more}.")
-    for departure in checks.departures:
-        note(f"{task}: departs from the check '{departure.check}', following {departure.protocol}.")
-
-
 @commands.add("studio task build")
 def task_build(
     tasks: Tasks = None,
@@ -125,8 +93,6 @@ def task_build(
 ) -> None:
     """Build sets or tasks from your copy, and check them for leaks."""
     from medomni.core import cluster
-    from medomni.core.contracts.event_table import report_lines
-    from medomni.core.leak_checks import leak_standing
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.sets import build
@@ -135,33 +101,10 @@ def task_build(
     selection = select(workspace, sets, [*(tasks or ()), *(flagged_tasks or ())])
     with cluster.on(scheduler):
         result = build(workspace, selection, arms or (), training=training)
-    rows = [
-        {
-            "task": built.name,
-            "version": built.content.version,
-            "edition": built.manifest.edition,
-            "patients": len(built.anchors),
-            "for_agents": len(built.content.atoms),
-            "arms": ", ".join(dict.fromkeys(arm.arm for arm in built.manifest.arms)),
-            "leak_checks": leak_standing(built).state,
-            "content_hash": built.manifest.content_hash[: None if as_json else 12],
-        }
-        for built in result.built
-    ]
-    if rows or as_json:
-        print_table(rows, as_json=as_json)
-    for dataset, load in {built.content.dataset: built.manifest.load for built in result.built}.items():
-        for line in report_lines(load) if load else ():
-            note(f"{dataset}: {line}")
-    for built in result.built:
-        if checks := result.checks.get(built.name):
-            _note_checks(built.name, checks)
-        if withheld := built.manifest.files_withheld:
-            counts = ", ".join(f"{count} {family}" for family, count in withheld.items())
-            note(f"{built.name}: not staged, as absent from their file, unusable or too near T: {counts}.")
-        for target in built.content.targets:
-            if target.unscorable:
-                note(f"{built.name}: {target.name} will not be scored ({target.unscorable}).")
+    if result.built or as_json:
+        print_table(result.data_rows() if as_json else result.shown_rows(), as_json=as_json)
+    for line in result.remarks():
+        note(line)
     result.require_success()
     note(f"Next: medomni bench run --agent reference {selection.as_arguments}")
 
@@ -196,14 +139,14 @@ def task_check(
 
 
 @commands.add("studio task release")
-def task_release(tasks: Tasks = None, set_name: SetsOption = None) -> None:
+def task_release(tasks: Tasks = None, sets: SetsOption = None) -> None:
     """Record the config of each task's present version, for `task check --release`."""
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
     from medomni.studio.build.cohorts.releases import release
 
     workspace = Workspace.open()
-    for name in select(workspace, set_name, tasks).tasks:
+    for name in select(workspace, sets, tasks).tasks:
         release(workspace, name)
         say(f"Recorded {name}")
 
@@ -212,66 +155,9 @@ def task_release(tasks: Tasks = None, set_name: SetsOption = None) -> None:
 def task_list(as_json: AsJson = False) -> None:
     """List the tasks that can be built."""
     from medomni.core.workspace import Workspace
-    from medomni.studio.build.cohorts.definition import list_tasks
+    from medomni.studio.build.cohorts.definition import summarise_tasks
 
-    rows = [
-        {
-            "task": task.name,
-            "version": task.cohort.version,
-            "review": task.template.review,
-            "targets": ", ".join(target.name for target in task.template.targets),
-        }
-        for task in list_tasks(Workspace.open())
-    ]
-    print_table(rows, as_json=as_json)
-
-
-@commands.add("studio task new")
-def task_new(
-    name: Annotated[str, typer.Argument(help="The template's name, such as vitaldb_my-task.")],
-    dataset: Annotated[str, typer.Option(help="A dataset package, or a connected MEDS folder.")],
-    from_aces: Annotated[
-        str | None, typer.Option(help="An ACES file or MEDS-DEV task for anchors and labels.")
-    ] = None,
-    predicates: Annotated[Path | None, typer.Option(help="The dataset's ACES predicates.")] = None,
-) -> None:
-    """Write a template and an n20 cohort in your workspace."""
-    from medomni.core.workspace import Workspace
-    from medomni.studio.proposals.task import new_task
-
-    folder = new_task(Workspace.open(), name, dataset, from_aces=from_aces, predicates=predicates)
-    say(f"Wrote {folder}. Read and edit its files, then run: medomni studio preview {name}@n20")
-
-
-@commands.add("studio preview")
-def preview(
-    task: Annotated[str, typer.Argument(help="<template>@<cohort>")],
-    difference: Annotated[
-        float | None, typer.Option(help="A difference in score that you want to detect.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show the patients left after each step and in each class, and how precise a score will be."""
-    from medomni.core.workspace import Workspace
-    from medomni.studio.build.preview import CohortPreview
-
-    show(CohortPreview(difference).run(Workspace.open(), task), as_json)
-
-
-@commands.add("studio dummy")
-def dummy(
-    dataset: Annotated[str, typer.Argument(help="A dataset package.")],
-    out: Annotated[
-        Path | None, typer.Option(help="A new or empty folder; by default in the workspace.")
-    ] = None,
-    subjects: Annotated[int | None, typer.Option(min=1)] = None,
-    seed: int = 0,
-) -> None:
-    """Write dummy data in a dataset's raw layout, with a signal that can be learned."""
-    from medomni.core.workspace import Workspace
-    from medomni.studio.preview.dummy import DummyData
-
-    show(DummyData(subjects, seed).run(Workspace.open(), dataset, out and out.expanduser()), as_json=False)
+    print_table(list(map(asdict, summarise_tasks(Workspace.open()))), as_json=as_json)
 
 
 @commands.add("demo")

@@ -31,7 +31,7 @@ commands = Commands(
 commands.factories = {
     f"studio {_OTHER_NAMES.get(name, name)}": partial(command_of, name)
     for name in plugins.our_names("tools")
-    if name not in ("preview", "dummy", "data-new", "task-new", "download-list")
+    if name not in ("download-list",)
 }
 
 Out = Annotated[Path | None, typer.Option(help="A folder for what the tool writes.")]

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import polars as pl
+import typer
 
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, UsageError, unknown
@@ -338,10 +339,18 @@ class NewDataset:
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "my-dataset"
-    folder: Path | None = None  # A copy to draft from.
-    subject_column: str | None = None
-    offsets: str | None = None  # The unit of times that are numbers.
-    offset_columns: Sequence[str] = ()  # Names or globs, beside those that are named like offsets.
+    folder: Annotated[
+        Path | None, typer.Option("--from", help="Draft the package from this folder's tables.")
+    ] = None
+    subject_column: Annotated[
+        str | None, typer.Option("--subject", help="The column that names each row's patient.")
+    ] = None
+    offsets: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="Times are numbers in this unit, such as minutes.")
+    ] = None
+    offset_columns: Annotated[
+        tuple[str, ...], typer.Option("--offset-column", help="An offset that is not named as one; a glob.")
+    ] = ()
 
     def _drafted(self, folder: Path, skipped: list[str]) -> tuple[str, list[dict[str, object]]]:
         seconds = self.offsets and _seconds_in(self.offsets)
@@ -357,7 +366,12 @@ class NewDataset:
                 )
         return _draft(tables, subject)
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[str, typer.Argument(metavar="NAME", help="A name for the dataset.")],
+        out: Path | None = None,
+    ) -> Findings:
         if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,99}", subject, re.ASCII):
             raise UsageError(f"{subject!r} cannot name a dataset. Use letters, digits, _ and -.")
         path = (out or workspace.content / "datasets" / subject) / "package.yaml"

@@ -4,9 +4,10 @@ import gzip
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import polars as pl
+import typer
 
 from medomni.core.contracts.dataset import Source
 from medomni.core.contracts.reading import read_yaml
@@ -92,14 +93,23 @@ def write_dummy(
 
 @dataclass(frozen=True)
 class DummyData:
-    """Write dummy data in a dataset's raw layout."""
+    """Write dummy data in a dataset's raw layout, with a signal that can be learned."""
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb"
-    subjects: int | None = None
+    subjects: Annotated[int | None, typer.Option(min=1, help="By default as many as the package says.")] = (
+        None
+    )
     seed: int = 0
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset package.")],
+        out: Annotated[
+            Path | None, typer.Option(help="A new or empty folder; by default in the workspace.")
+        ] = None,
+    ) -> Findings:
         out = out or workspace.home / "dummy" / subject
         write_dummy(workspace, subject, out, self.subjects, self.seed)
         connect = f"medomni studio data connect {subject} --path {shlex.quote(str(out))}"

@@ -4,7 +4,9 @@ import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+import typer
 
 from medomni.core.content import list_content
 from medomni.core.contracts.benchmark import PinnedTask
@@ -114,10 +116,27 @@ def _copy_aces(
 
 @dataclass(frozen=True)
 class NewTask:
-    """Write a template and an n20 cohort to fill in. The dataset is the name's part before `_`."""
+    """Write a template and an n20 cohort to fill in, in your workspace."""
 
     kind: ClassVar[ToolKind] = "propose"
     example: ClassVar[str] = "mimic-iv_example"
+    dataset: Annotated[
+        str | None, typer.Option(help="A package or a MEDS folder; by default the name up to `_`.")
+    ] = None
+    from_aces: Annotated[
+        str | None, typer.Option(help="An ACES file or MEDS-DEV task for anchors and labels.")
+    ] = None
+    predicates: Annotated[Path | None, typer.Option(help="The dataset's ACES predicates.")] = None
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
-        return Findings({}, [f"Wrote {new_task(workspace, subject, subject.partition('_')[0])}"])
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[
+            str, typer.Argument(metavar="NAME", help="The template's name, such as vitaldb_my-task.")
+        ],
+        out: Path | None = None,
+    ) -> Findings:
+        dataset = self.dataset or subject.partition("_")[0]
+        folder = new_task(workspace, subject, dataset, from_aces=self.from_aces, predicates=self.predicates)
+        next_step = f"Read and edit its files, then run: medomni studio preview {subject}@n20"
+        return Findings({}, [f"Wrote {folder}. {next_step}"])

@@ -38,6 +38,10 @@ class Extraction:
     positives: int | None
     notes: tuple[str, ...]
 
+    def as_row(self) -> dict[str, object]:
+        counts = {"labels": self.attrition[-1].anchors, "positives": self.positives}
+        return {"task": self.task, **counts, "folder": str(self.output_dir), "notes": " ".join(self.notes)}
+
 
 class _Job(NamedTuple):
     chosen: Chosen

@@ -74,6 +74,26 @@ def list_tasks(workspace: Workspace) -> list[TaskDefinition]:
     return [find_task(workspace, name) for name in sorted(cohorts) if not name.endswith(".tests")]
 
 
+@dataclass(frozen=True)
+class TaskSummary:
+    task: str
+    version: str
+    review: str
+    targets: str
+
+
+def summarise_tasks(workspace: Workspace) -> list[TaskSummary]:
+    return [
+        TaskSummary(
+            task.name,
+            task.cohort.version,
+            task.template.review,
+            ", ".join(target.name for target in task.template.targets),
+        )
+        for task in list_tasks(workspace)
+    ]
+
+
 def find_task(workspace: Workspace, name: str) -> TaskDefinition:
     template_id = name.partition("@")[0]
     template_path = find_content(workspace, "task template", template_id, _TEMPLATES, lambda p: p.parts[-2])

@@ -1,0 +1,390 @@
+"""The Python API: what the commands do, with tasks and sets named by strings."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from medomni.bench import run as running
+from medomni.bench.runs.summary import RunSummary
+from medomni.bench.scoring import compare as comparing
+from medomni.bench.scoring import evaluation, frames
+from medomni.bench.scoring import score as scoring
+from medomni.core import cluster
+from medomni.core.contracts.meds_results import Evaluation
+from medomni.core.display import Table
+from medomni.core.errors import MedOmniError
+from medomni.core.loading.event_table import EventTable
+from medomni.core.selection import Selection, each_once, select
+from medomni.core.workspace import Workspace
+from medomni.studio import data
+from medomni.studio.build import sets
+from medomni.studio.build.aces import extract
+from medomni.studio.build.cohorts import definition
+from medomni.studio.build.leaks.run import CheckResult, check_tasks
+from medomni.studio.report import publish as publishing
+from medomni.studio.report.disclosure import MIN_COUNT
+from medomni.studio.report.write import write_report
+
+Names = str | Sequence[str]
+Folder = str | Path
+Home = Workspace | str | Path | None
+
+
+@contextmanager
+def _within(workspace: Home, scheduler: str | None = None) -> Iterator[Workspace]:
+    """The workspace as it is on disk now, with its own scheduler in force unless the caller chose one."""
+    home = workspace.home if isinstance(workspace, Workspace) else _path(workspace)
+    opened = Workspace.open(home)
+    with cluster.on(scheduler or cluster.chosen() or opened.config.scheduler or cluster.LOCAL):
+        yield opened
+
+
+def _path(path: Folder | None) -> Path | None:
+    return None if path is None else Path(path).expanduser()
+
+
+def _selection(workspace: Workspace, tasks: Names) -> Selection:
+    names = each_once(tasks)
+    return select(workspace, [n for n in names if "@" not in n], [n for n in names if "@" in n])
+
+
+def connect(dataset: str, path: Folder, *, workspace: Home = None) -> data.CopyCheck:
+    """Check your copy of a dataset, and record where it is. The copy is never changed.
+
+    Args:
+        dataset: A dataset package, or a name of your own for a folder that is already in MEDS.
+        path: The folder of your copy, as downloaded.
+        workspace: A `Workspace` or its folder. By default `$MEDOMNI_HOME`, or else `~/.medomni`.
+
+    Returns:
+        The tables that were found, the edition, and what its licence allows.
+
+    Example:
+        >>> mo.connect("vitaldb", "/data/vitaldb")
+    """
+    with _within(workspace) as opened:
+        return data.connect(opened, dataset, Path(path))
+
+
+def load(
+    dataset: str, *, out: Folder | None = None, scheduler: str | None = None, workspace: Home = None
+) -> EventTable:
+    """Turn a connected copy into its event table. `build` does this itself when it is needed.
+
+    Args:
+        dataset: The name that the copy was connected under.
+        out: Also write the table here, as a MEDS dataset.
+        scheduler: A Dask scheduler's address, or `local`. By default the workspace's.
+        workspace: As in `connect`.
+
+    Returns:
+        The event table. `.scan()` gives its rows as a polars frame, and `.report` accounts for raw rows.
+
+    Example:
+        >>> mo.load("vitaldb").scan().head().collect()
+    """
+    with _within(workspace, scheduler) as opened:
+        return data.load_dataset(opened, dataset, out=_path(out))
+
+
+def list_tasks(*, workspace: Home = None) -> Table[definition.TaskSummary]:
+    """List the tasks that can be built: the shipped ones, plug-ins' and your own.
+
+    Args:
+        workspace: As in `connect`.
+
+    Returns:
+        Each task's name, version, state of review and targets.
+
+    Example:
+        >>> [one.task for one in mo.list_tasks() if one.task.startswith("vitaldb")]
+    """
+    with _within(workspace) as opened:
+        return Table(definition.summarise_tasks(opened))
+
+
+def build(
+    tasks: Names,
+    *,
+    arm: Names = (),
+    training: bool = True,
+    scheduler: str | None = None,
+    workspace: Home = None,
+) -> sets.BuildResult:
+    """Build tasks from their datasets, and check them for leaks.
+
+    Args:
+        tasks: A task (`<template>@<cohort>`), a set (`<benchmark>/<set>`), or a list of them.
+        arm: The arms to stage atoms for. By default a set's own, or `encoders` and `no-perception`.
+        training: Write the training set that models need.
+        scheduler: As in `load`.
+        workspace: As in `connect`.
+
+    Returns:
+        The built tasks under `.built`, and their leak checks under `.checks`.
+
+    Raises:
+        MedOmniError: If a task is refused or fails a leak check. The other tasks are built all the same.
+
+    Example:
+        >>> mo.build("medomni-bench/demo")
+    """
+    with _within(workspace, scheduler) as opened:
+        result = sets.build(opened, _selection(opened, tasks), each_once(arm), training=training)
+    result.require_success()
+    return result
+
+
+def check(tasks: Names, *, workspace: Home = None) -> Table[CheckResult]:
+    """Run the leak checks of built tasks afresh, and check that the builds are whole and current.
+
+    Args:
+        tasks: As in `build`.
+        workspace: As in `connect`.
+
+    Returns:
+        A row for each check. Its `result` is `ok`, `FAIL`, `n/a` or `departs`; a failure raises nothing.
+
+    Example:
+        >>> [one for one in mo.check("medomni-bench/demo") if one.result == "FAIL"]
+    """
+    with _within(workspace) as opened:
+        return Table(check_tasks(opened, _selection(opened, tasks)))
+
+
+def run(
+    tasks: Names,
+    *,
+    agent: str | Path | None = None,
+    model: str | None = None,
+    arm: Names = (),
+    reps: int = 1,
+    concurrency: int | None = None,
+    max_cost: float | None = None,
+    limit: int | None = None,
+    accept_conditions: bool = False,
+    allow_failed_checks: bool = False,
+    no_sandbox: bool = False,
+    scheduler: str | None = None,
+    workspace: Home = None,
+) -> RunSummary:
+    """Get an agent's or a model's predictions for built tasks. The same call again resumes.
+
+    Args:
+        tasks: As in `build`.
+        agent: An agent config, by its file or its name. Give this or `model`.
+        model: A model's name, such as `gbm`. It is trained on each task's training set.
+        arm: The arms to run under. An agent's default is all that were built.
+        reps: How often to run each patient, or to train the model with another seed.
+        concurrency: How many patients an agent works on at once; 8 by default.
+        max_cost: The most US dollars to spend on these tasks, earlier runs on them included.
+        limit: Run an agent on only so many patients of each task and arm.
+        accept_conditions: State that you meet the licence's conditions for the agent's route.
+        allow_failed_checks: Run a task that failed its leak checks. Every score then says so.
+        no_sandbox: Let an outside model recipe run unconfined. Every score then says so.
+        scheduler: As in `load`.
+        workspace: As in `connect`.
+
+    Returns:
+        How many patients are finished and failed, and the cost.
+
+    Raises:
+        MedOmniError: If the run is refused, or stops midway. What was finished is kept.
+
+    Example:
+        >>> mo.run("medomni-bench/demo", model="gbm")
+    """
+    with _within(workspace, scheduler) as opened:
+        summary = running.run(
+            opened,
+            _selection(opened, tasks),
+            agent=agent,
+            model=model,
+            arms=each_once(arm),
+            reps=reps,
+            concurrency=concurrency,
+            max_cost=max_cost,
+            limit=limit,
+            accept_conditions=accept_conditions,
+            allow_failed_checks=allow_failed_checks,
+            no_sandbox=no_sandbox,
+        )
+    if summary.stopped:
+        raise MedOmniError(summary.stopped)
+    return summary
+
+
+def score(
+    tasks: Names, *, intelligence: Names | None = None, by: Names | None = None, workspace: Home = None
+) -> scoring.ScoreReport:
+    """Score the agents and models that have run some tasks, each with its 95% interval.
+
+    Args:
+        tasks: As in `build`.
+        intelligence: Score only these, each as `<name>[:<arm>]`. By default all that have run.
+        by: Also score the subgroups of these attributes, such as `sex`, `age` or `site`.
+        workspace: As in `connect`.
+
+    Returns:
+        A row for each target and side. A run that cannot be scored has a null score, with its reason.
+
+    Example:
+        >>> mo.score("medomni-bench/demo", by="sex").to_polars()
+    """
+    with _within(workspace) as opened:
+        return scoring.score(opened, _selection(opened, tasks), intelligence=intelligence, by=by)
+
+
+def compare(tasks: Names, a: str, b: str, *, workspace: Home = None) -> comparing.Comparison:
+    """Test whether one side does better than another, on the patients that both were asked about.
+
+    Args:
+        tasks: As in `build`.
+        a: An agent or a model, as `<name>[:<arm>]`.
+        b: The side to compare it with.
+        workspace: As in `connect`.
+
+    Returns:
+        The paired difference on each target, and the verdict in words under `.sentence`.
+
+    Example:
+        >>> mo.compare("medomni-bench/demo", "gbm", "logistic").sentence
+    """
+    with _within(workspace) as opened:
+        return comparing.compare(opened, _selection(opened, tasks), a, b)
+
+
+def results(tasks: Names | None = None, *, workspace: Home = None) -> pl.DataFrame:
+    """Read the scores that `score` and `report` have stored, without scoring again.
+
+    Args:
+        tasks: Only those of these tasks or sets. By default all.
+        workspace: As in `connect`.
+
+    Returns:
+        A polars frame with a row for each score record.
+
+    Example:
+        >>> mo.results().select("task", "target", "value", "ci_low", "ci_high")
+    """
+    with _within(workspace) as opened:
+        stored = frames.results_frame(opened)
+        return (
+            stored if tasks is None else stored.filter(pl.col("task").is_in(_selection(opened, tasks).tasks))
+        )
+
+
+def report(
+    tasks: Names | None = None,
+    *,
+    out: Folder | None = None,
+    publish: bool = False,
+    min_count: int = MIN_COUNT,
+    accept_conditions: bool = False,
+    workspace: Home = None,
+) -> Path:
+    """Write the report of some tasks as a page with its figures.
+
+    Args:
+        tasks: As in `build`. By default all that have run.
+        out: The folder to write to. By default one in the workspace.
+        publish: Write only what the datasets' licences let you share.
+        min_count: With `publish`, smaller counts of patients are withheld.
+        accept_conditions: With `publish`, state that you meet the licences' conditions.
+        workspace: As in `connect`.
+
+    Returns:
+        The path of the page.
+
+    Example:
+        >>> mo.report("medomni-bench/demo")
+    """
+    with _within(workspace) as opened:
+        selection = None if tasks is None else _selection(opened, tasks)
+        if not publish:
+            return write_report(opened, selection, _path(out))
+        return publishing.publish(
+            opened, selection, _path(out), min_count=min_count, accept_conditions=accept_conditions
+        )
+
+
+def extract_labels(
+    task: str | Path | Sequence[str | Path],
+    dataset_dir: Folder,
+    output_dir: Folder,
+    *,
+    dataset: str | None = None,
+    dataset_predicates_path: Folder | None = None,
+    registry: Folder | None = None,
+    do_overwrite: bool = False,
+    scheduler: str | None = None,
+) -> Table[extract.Extraction]:
+    """Write the labels of ACES tasks on a MEDS dataset, as `meds-dev-task` does.
+
+    Args:
+        task: A task's name or its ACES file, a list of them, or `all`.
+        dataset_dir: A MEDS dataset.
+        output_dir: Where to write. With several tasks, each gets a folder of its own here.
+        dataset: The dataset whose shipped predicates to use, such as `MIMIC-IV`.
+        dataset_predicates_path: A predicates file to use instead.
+        registry: A MEDS-DEV checkout to take tasks and predicates from.
+        do_overwrite: Redo work that is finished.
+        scheduler: As in `load`.
+
+    Returns:
+        For each task, its folder and the samples left after each step.
+
+    Example:
+        >>> mo.extract_labels("mortality/in_icu/first_24h", "meds", "labels", dataset="MIMIC-IV")
+    """
+    extractions = extract.extract_labels(
+        task,
+        Path(dataset_dir).expanduser(),
+        Path(output_dir).expanduser(),
+        dataset=dataset,
+        dataset_predicates_path=_path(dataset_predicates_path),
+        registry=_path(registry),
+        do_overwrite=do_overwrite,
+        scheduler=scheduler,
+    )
+    return Table(extractions, extract.Extraction.as_row)
+
+
+def evaluate(
+    output_dir: Folder,
+    *,
+    predictions_dir: Folder | None = None,
+    predictions_path: Folder | None = None,
+    labels_dir: Folder | None = None,
+    dataset_dir: Folder | None = None,
+    split: str | None = None,
+    do_overwrite: bool = False,
+) -> Evaluation:
+    """Score a file of MEDS predictions, with intervals, as `meds-dev-evaluation` does.
+
+    Args:
+        output_dir: Where to write `results.json`.
+        predictions_dir: A folder of predictions, as Parquet or CSV. Give this or `predictions_path`.
+        predictions_path: One file of them, or a glob pattern.
+        labels_dir: The labels, of which the predictions must then cover one split exactly.
+        dataset_dir: The MEDS dataset, for its splits, if the labels are not in a folder for each.
+        split: The split that was predicted, if it is not plain from the predictions.
+        do_overwrite: Redo work that is finished.
+
+    Returns:
+        The scores, weighted by sample and by subject.
+
+    Example:
+        >>> mo.evaluate("evaluation", predictions_dir="predictions", labels_dir="labels")
+    """
+    return evaluation.evaluate(
+        Path(output_dir).expanduser(),
+        predictions_dir=_path(predictions_dir),
+        predictions_path=_path(predictions_path),
+        labels_dir=_path(labels_dir),
+        dataset_dir=_path(dataset_dir),
+        split=split,
+        do_overwrite=do_overwrite,
+    )
