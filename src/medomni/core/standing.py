@@ -2,7 +2,10 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, open_built
@@ -11,6 +14,8 @@ from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
 _log = logging.getLogger(__name__)
+
+STAGED_FILES = "files.parquet"
 
 
 def _ask_builder(workspace: Workspace, task: BuiltTask, method: str) -> Any:
@@ -36,6 +41,21 @@ def with_present_policy(workspace: Workspace, task: BuiltTask) -> BuiltTask:
 
 def can_build_again(workspace: Workspace, task: BuiltTask) -> bool:
     return bool(_ask_builder(workspace, task, "has_source"))
+
+
+def staged_files(workspace: Workspace, task: BuiltTask) -> tuple[Path, pl.DataFrame]:
+    """The files of everyone in a current task's training set, cropped at T: a folder, and a row for each.
+
+    A row has the training set's `subject_id`, its `split`, the dataset's own `person`, and the file's
+    `family`, `path` in the folder and `end_hours` from T. They are staged at the first call, and cached.
+    """
+    folder: Path | None = _ask_builder(workspace, task, "stage_all_files")
+    if folder is None:
+        raise MedOmniError(
+            f"The files of {task.name} cannot be staged here. That needs its definition, a connected copy "
+            f"of {task.content.dataset}, and a builder with `stage_all_files`."
+        )
+    return folder, pl.read_parquet(folder / STAGED_FILES, glob=False)
 
 
 def change_since_build(workspace: Workspace, task: BuiltTask) -> str | None:

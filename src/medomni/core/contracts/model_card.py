@@ -97,6 +97,19 @@ class Runtime(Contract):
     digest: str | None = None
 
 
+class TrainingData(Contract):
+    """Patients that an encoder was trained or tuned on. It is withheld from tasks that score any of them."""
+
+    dataset: str = Field(min_length=1, description="The name that tasks know the dataset by.")
+    description: str = Field("", description="Which part of it, in words.")
+    persons: str | None = Field(
+        None,
+        pattern=r"^\w[\w.-]*$",
+        description="A file beside the card, with a hash of each person. Null means anyone in the dataset.",
+    )
+    dummy: bool = Field(False, description="It was the dataset's dummy data, and no real patient.")
+
+
 class _CardText(Contract):
     modality: Slug
     summary: str = Field(min_length=1, max_length=240)
@@ -106,6 +119,7 @@ class _CardText(Contract):
     outputs: DeclaredOutputs
     options: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], Option] = Field(default_factory=dict)
     reliability: Reliability = Field(default_factory=Reliability)
+    trained_on: OneOrMore[TrainingData] = Field((), description="Empty if it learned from no patients.")
     non_training: str | None = Field(None, description="Data that it was neither trained nor tuned on.")
     license: str
     source: Source | None = None

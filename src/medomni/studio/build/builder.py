@@ -15,6 +15,7 @@ from medomni.core import plugins
 from medomni.core.built import BuiltTask, content_folder, read_manifest
 from medomni.core.contracts.built_task import BuiltArm, Manifest, Origin
 from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.errors import MedOmniError
 from medomni.core.files import folder_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
 from medomni.core.storage.cache import Cache
@@ -30,8 +31,8 @@ from medomni.studio.build.installing import RenderedArm, install
 from medomni.studio.build.origin import Source, is_defined
 from medomni.studio.build.relevance import relevance_of
 from medomni.studio.build.sampling import draw
-from medomni.studio.build.staging import Stager, converts_check
-from medomni.studio.build.training import left_out_of_training, write_training_set
+from medomni.studio.build.staging import Stager, converts_check, stage_everyone
+from medomni.studio.build.training import left_out_of_training, pseudo_subjects, write_training_set
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.data import Datasets
 
@@ -113,6 +114,23 @@ class RecipeBuilder:
             return True
         return False
 
+    def stage_all_files(self, built: BuiltTask) -> Path | None:
+        if not self.has_source(built):
+            return None
+
+        def write(folder: Path) -> None:
+            with self._draft(compile_task(find_task(self._workspace, built.name))) as draft:
+                if not draft.is_of(built):
+                    raise MedOmniError(
+                        f"{built.name} is out of date. Run `medomni studio task build {built.name}`."
+                    )
+                everyone = pseudo_subjects(draft.task, draft.draw.learners, draft.tables.rows)
+                stage_everyone(self._workspace, draft.task, draft.table, everyone, folder, draft.faults)
+
+        stamp, manifest = self._source(built.name, built.content.dataset).stamp, built.manifest
+        key = manifest.model_dump(mode="json", include={"files", "content_hash", "training_hash", "origin"})
+        return Cache(self._workspace).folder("all-files", [stamp, key], write)
+
     def _require_fit(self, built: BuiltTask, stamp: str, compare: Callable[[], None]) -> None:
         """A fit is remembered until a file of the copy is written to."""
         key = [stamp, built.manifest.files, built.manifest.content_hash, built.manifest.training_hash]
@@ -120,13 +138,8 @@ class RecipeBuilder:
 
     def _compare(self, built: BuiltTask) -> None:
         _log.info(f"Checking that the files of {built.content.dataset} still give {built.name}.")
-        training_hash = built.manifest.training_hash
         with self._draft(compile_task(find_task(self._workspace, built.name))) as draft:
-            if (
-                draft.content_hash != built.manifest.content_hash
-                or not draft.tables.anchors.equals(built.anchors)
-                or (training_hash and folder_sha256(draft.training) != training_hash)
-            ):
+            if not draft.is_of(built):
                 raise _Differs
 
     @contextmanager
@@ -175,6 +188,7 @@ class _Draft:
         faults: dict[str, str],
     ) -> None:
         self.workspace, self.task, self.table, self.scratch = workspace, task, table, scratch
+        self.faults = faults
         pool = find_pool(workspace, task, table)
         require_test_patients_pass(task)
         self.draw = draw(task, table, pool, converts_check(workspace, task, table, faults))
@@ -196,6 +210,14 @@ class _Draft:
 
         settings = [self.task.name, self.task.config, self.tables.digest]
         return Cache(self.workspace).folder("training", settings, write, self.table.files)
+
+    def is_of(self, built: BuiltTask) -> bool:
+        training_hash = built.manifest.training_hash
+        return (
+            self.content_hash == built.manifest.content_hash
+            and self.tables.anchors.equals(built.anchors)
+            and (not training_hash or folder_sha256(self.training) == training_hash)
+        )
 
     def render(self, arms: Sequence[Arm]) -> list[RenderedArm]:
         return [self._render(arm, variant) for arm in arms for variant in arm.variants or [None]]

@@ -17,6 +17,7 @@ class TaskBuilder(Protocol):
     - `change_since`: what has changed in the config, such as "its cohort", or None. It must read no data.
     - `copy_has_changed`: whether the data would now give another task.
     - `has_source`: whether this machine can build the task again.
+    - `stage_all_files`: a folder as `core.standing.staged_files` describes, or None without the source.
     """
 
     def __init__(self, workspace: Workspace) -> None: ...

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
+from medomni.core.cluster import on_threads
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.event_table import EventTable
 from medomni.core.progress import Progress
+from medomni.core.standing import STAGED_FILES
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.atoms import Contents, StagedFile, as_shown
@@ -21,6 +23,11 @@ from medomni.studio.build.instruction import list_files, summarise
 from medomni.studio.build.recordings import stage_files
 from medomni.studio.build.sampling import Usable
 from medomni.studio.contracts.recipe import Inputs
+
+_ANCHORS_TOGETHER = 100
+_FILE_COLUMNS = pl.Schema(
+    {"subject_id": pl.Int64(), "family": pl.String(), "path": pl.String(), "end_hours": pl.Float64()}
+)
 
 
 @dataclass(frozen=True)
@@ -102,8 +109,11 @@ class Stager:
                 progress.show(f"{anchor + 1:,} of {self._count:,} patients")
         return evidence
 
+    def files(self, rules: EvidenceRules) -> Iterator[tuple[StagedFile, ...]]:
+        return self._shown(rules)[1]
+
     def families(self, rules: EvidenceRules) -> Iterator[set[object]]:
-        return ({file.reference["family"] for file in staged} for staged in self._shown(rules)[1])
+        return ({file.reference["family"] for file in staged} for staged in self.files(rules))
 
     def files_withheld(self, rules: EvidenceRules, evidence: list[Evidence]) -> dict[str, int]:
         """Files stamped by T but not staged: too near T for their clock, or with nothing usable by then."""
@@ -129,3 +139,31 @@ def converts_check(
                     yield staged >= set(families)
 
     return converts if families else None
+
+
+def stage_everyone(
+    workspace: Workspace,
+    task: CompiledTask,
+    table: EventTable,
+    anchors: pl.DataFrame,
+    folder: Path,
+    faults: dict[str, str],
+) -> None:
+    """Stage the files of a training set's `anchors` just as an atom's, and list them."""
+    has_files = task.evidence.visible(table.codes)["code"].str.starts_with(FILE_PREFIX).any()
+    rows: list[tuple[object, ...]] = []
+    with Progress(f"Staging the files of {task.name}") as progress:
+
+        def stage(some: pl.DataFrame) -> None:
+            ids = some["subject_id"]
+            stager = Stager(workspace, task, table, some, folder / str(ids[0]), faults)
+            for subject_id, files in zip(ids, stager.files(task.evidence), strict=True):
+                for file in files:
+                    family, path, end = (file.reference[key] for key in ("family", "path", "end_hours"))
+                    rows.append((subject_id, family, str(file.parts[str(path)].relative_to(folder)), end))
+                progress.show(f"{len(rows):,} files, for {len(anchors):,} patients")
+
+        on_threads(stage, anchors.sort("subject", "time").iter_slices(_ANCHORS_TOGETHER) if has_files else ())
+    files = pl.DataFrame(rows, _FILE_COLUMNS, orient="row").sort("subject_id", "path")
+    owners = anchors.select("subject_id", "split", "person")
+    files.join(owners, on="subject_id", maintain_order="left").write_parquet(folder / STAGED_FILES)

@@ -28,7 +28,8 @@ def left_out_of_training(task: CompiledTask, learners: pl.DataFrame) -> int:
     return max(0, len(learners) - limit) if limit else 0
 
 
-def _pseudo_subjects(task: CompiledTask, learners: pl.DataFrame, cohort: pl.DataFrame) -> pl.DataFrame:
+def pseudo_subjects(task: CompiledTask, learners: pl.DataFrame, cohort: pl.DataFrame) -> pl.DataFrame:
+    """The training set's anchors, each with its `subject_id` and `split`."""
     if left_out := left_out_of_training(task, learners):
         # A rank of its own: the cohort took the best of the pool's, and more of one class than of another.
         learners = learners.sort(stable_ranks("training", learners["rank"])).head(-left_out)
@@ -74,7 +75,7 @@ def write_training_set(
     scratch: Path,
 ) -> None:
     """`cohort` is in the order of the anchors, and becomes `held_out`, without its answers."""
-    everyone = _pseudo_subjects(task, learners, cohort)
+    everyone = pseudo_subjects(task, learners, cohort)
     codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
     # A shard is a run of subjects, so that it reads only a part of the event table.
     shards = [

@@ -1,0 +1,61 @@
+"""Whom each trained encoder has seen, so that it is kept from them wherever they are scored or learned from."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from medomni.core.built import BuiltTask
+from medomni.core.content import list_content
+from medomni.core.contracts.model_card import CardFile, TrainingData
+from medomni.core.contracts.reading import read_yaml
+from medomni.core.errors import MedOmniError
+from medomni.core.files import write_atomically
+from medomni.core.loading.editions import DUMMY
+from medomni.core.workspace import Workspace
+
+PERSONS_FILE = "training-persons.txt"
+
+
+def _mark(dataset: str, person: int) -> str:
+    return hashlib.sha256(f"{dataset}|{person}".encode()).hexdigest()[:12]
+
+
+def note_training(folder: Path, task: BuiltTask, persons: Iterable[int], description: str) -> TrainingData:
+    """Write the persons' hashes beside an encoder's card, and return what its `trained_on` must say."""
+    dataset = task.content.dataset
+    marks = sorted({_mark(dataset, person) for person in persons})
+    write_atomically(folder / PERSONS_FILE, "".join(f"{mark}\n" for mark in marks))
+    is_dummy = task.manifest.edition == DUMMY
+    return TrainingData(dataset=dataset, description=description, persons=PERSONS_FILE, dummy=is_dummy)
+
+
+def persons_seen(workspace: Workspace, task: BuiltTask, persons: pl.Series) -> dict[str, set[int]]:
+    """By an encoder's name, those of these persons of the task's dataset who may be in its training data."""
+    seen: dict[str, set[int]] = {}
+    source = task.content.dataset, task.manifest.edition == DUMMY
+    for name, paths in list_content(workspace, "encoders/*/card.yaml", lambda path: path.parent.name).items():
+        for path, data in ((path, data) for path in paths for data in read_yaml(path, CardFile).trained_on):
+            if (data.dataset, data.dummy) == source and (found := _among(data, path.parent, persons)):
+                seen.setdefault(name, set()).update(found)
+    return seen
+
+
+def withheld_encoders(workspace: Workspace, task: BuiltTask) -> set[str]:
+    """Those that may have seen a scored patient. All of one score's patients must get the same encoders."""
+    return set(persons_seen(workspace, task, task.anchors["person"]))
+
+
+def _among(data: TrainingData, folder: Path, persons: pl.Series) -> set[int]:
+    everyone = set(persons.unique())
+    if data.persons is None:
+        return everyone
+    path = folder / data.persons
+    marks = set(path.read_bytes().split()) if path.is_file() else set()
+    if not marks or {len(mark) for mark in marks} != {len(_mark("", 0))}:
+        raise MedOmniError(
+            f"{path} is missing or damaged, so it is unknown whom {folder.name} was trained on. "
+            "Copy or train the encoder again."
+        )
+    return {person for person in everyone if _mark(data.dataset, person).encode() in marks}
