@@ -18,7 +18,7 @@ from medomni.core.loading.tallies import _fits
 from medomni.core.loading.trees import path_regex
 from medomni.core.timeline.codes import match_codes
 from medomni.core.timeline.predicates import Match
-from medomni.studio.build.cohorts.code_patterns import as_regex, mention_regex
+from medomni.studio.contracts.code_patterns import as_regex, mention_regex
 from medomni.studio.contracts.recipe import Codes, Guard, split_moment
 from tests.studio.build.test_recipes import rows_of
 
@@ -195,7 +195,7 @@ def test_mentions_are_bounded():
 AT_THE_LIMITS = """
 import polars as pl
 from medomni.core.loading.tallies import _fits
-from medomni.studio.build.cohorts.code_patterns import as_regex
+from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.recipe import Codes
 codes = pl.Series([f"DIAGNOSIS//ICD//10//I{i * 7919 % 100_000:05}" for i in range(100_000)])
 for patterns, expected in (

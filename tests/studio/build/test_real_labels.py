@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from medomni.core.workspace import Workspace
-from medomni.studio.build.cohorts.code_patterns import mention_regex
+from medomni.studio.contracts.code_patterns import mention_regex
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.plan.execute import merge, run_plans

@@ -8,9 +8,9 @@ import polars as pl
 
 from medomni.core.built import STANDARD_ATTRIBUTES
 from medomni.core.loading.event_table import EventTable
-from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.evidence import AGE, BIRTH, cut, with_age_code
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
+from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.cohort import Attribute
 
 _ANCHORS_AT_ONCE = 200_000

@@ -23,6 +23,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
 from medomni.studio.build.atoms import AtomWriter, link_or_copy
 from medomni.studio.build.cohorts.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
+from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.pool import find_pool
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
@@ -34,7 +35,6 @@ from medomni.studio.build.sampling import draw
 from medomni.studio.build.staging import Stager, converts_check, stage_everyone
 from medomni.studio.build.training import left_out_of_training, pseudo_subjects, write_training_set
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
-from medomni.studio.data import Datasets
 
 _log = logging.getLogger(__name__)
 

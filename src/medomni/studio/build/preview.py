@@ -11,12 +11,12 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import compile_task
+from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.pool import Patients, answer, candidates, find_pool
 from medomni.studio.build.contents import scoring_weights
 from medomni.studio.build.sampling import draw, split_pool
 from medomni.studio.build.staging import converts_check
-from medomni.studio.data import Datasets
 from medomni.studio.tools import Findings, Task, ToolKind
 
 

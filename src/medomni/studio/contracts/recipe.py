@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
 from medomni.core.durations import microseconds
-from medomni.studio.build.cohorts.code_patterns import checked_cost, checked_pattern
+from medomni.studio.contracts.code_patterns import checked_cost, checked_pattern
 
 
 def split_moment(text: str) -> tuple[str, int]:

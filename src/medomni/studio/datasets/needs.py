@@ -15,9 +15,9 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.trees import HEADER_START, PATH, path_regex, tree_columns
 from medomni.core.loading.values import read_ids
-from medomni.studio.build.cohorts.code_patterns import could_match
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import AGE, BIRTH, NOTE_PREFIX, NOTES
+from medomni.studio.contracts.code_patterns import could_match
 from medomni.studio.contracts.cohort import SourcePopulation
 from medomni.studio.contracts.recipe import Codes
 from medomni.studio.contracts.remote import RowFiles

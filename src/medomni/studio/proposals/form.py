@@ -14,12 +14,12 @@ from medomni.core.files import write_atomically
 from medomni.core.loading.event_table import EventTable
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace, private_folder
-from medomni.studio.build.cohorts.code_patterns import as_regex, mention_regex
 from medomni.studio.build.cohorts.compiled import ACES_LABEL, CompiledTask, compile_task
+from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.pool import Patients, candidates, find_pool
 from medomni.studio.build.relevance import shown_files
-from medomni.studio.data import Datasets
+from medomni.studio.contracts.code_patterns import as_regex, mention_regex
 from medomni.studio.proposals import words
 from medomni.studio.proposals.records import answer_text, sample_records
 from medomni.studio.proposals.store import list_proposals, sign_off_of, task_hash

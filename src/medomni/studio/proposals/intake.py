@@ -17,16 +17,11 @@ from medomni.core.files import json_sha256, write_atomically
 from medomni.core.loading.package import package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.contracts.proposal import TaskProposal
+from medomni.studio.proposals.freezing import freeze
 from medomni.studio.proposals.sheet import HEADINGS, REQUIRED, DateOrder, Row, read_dates, read_sheet
-from medomni.studio.proposals.store import Filed, file_proposal, frozen_versions, list_proposals, unused
+from medomni.studio.proposals.store import Filed, file_proposal, frozen_versions, list_proposals, slug, unused
 from medomni.studio.proposals.streams import families_for, supplied_for
 from medomni.studio.tools import Findings, ToolKind
-
-
-def slug(text: str, joint: str = "-") -> str:
-    """Text with no Latin letter or digit gives a hash, so that it still names something."""
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    return joint.join(re.findall("[a-z0-9]+", plain))[:48].rstrip(joint) or json_sha256(plain)[:8]
 
 
 def _line(text: str) -> str:
@@ -174,7 +169,5 @@ class Intake:
                 write_atomically(path, "\ufeff" + ",".join(HEADINGS) + "\n")
             return Findings({}, [f"The form is at {path}. Separate targets and streams with |."])
         if subject.lower().endswith((".yaml", ".yml")):
-            from medomni.studio.proposals.freezing import freeze
-
             return freeze(workspace, subject, out)
         return take_in(workspace, Path(subject).expanduser(), self.date_order)

@@ -8,10 +8,10 @@ from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.event_table import EventTable
 from medomni.core.timeline.series import HOUR
-from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import cut
 from medomni.studio.build.cohorts.pool import Patients, answer
+from medomni.studio.contracts.code_patterns import as_regex
 
 _OF_EACH_ANSWER, _ROWS_SHOWN = 3, 1_000
 _COLUMNS = ("hours", "code", "description", "value", "unit", "text")

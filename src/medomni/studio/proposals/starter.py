@@ -13,7 +13,7 @@ from medomni.studio.build.cohorts.rules import classes_of
 from medomni.studio.build.relevance import EVENT_FAMILIES
 from medomni.studio.contracts.proposal import TaskProposal
 from medomni.studio.contracts.recipe import Label, LabelLibrary
-from medomni.studio.proposals.intake import slug
+from medomni.studio.proposals.store import slug
 from medomni.studio.proposals.streams import supplied_for
 
 BLANK = "FILL_IN"

@@ -1,6 +1,8 @@
 """Finds and saves proposals, and tells what they say of a template as it is now."""
 
 import io
+import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +12,7 @@ from ruamel.yaml import YAML
 
 from medomni.core.content import find_content, list_content
 from medomni.core.contracts.reading import read_yaml
-from medomni.core.files import write_atomically
+from medomni.core.files import json_sha256, write_atomically
 from medomni.core.workspace import Workspace
 from medomni.core.yaml_editing import edited_yaml
 from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
@@ -59,6 +61,12 @@ def find_proposal(workspace: Workspace, reference: str) -> Filed:
     if not path.is_file():
         path = find_content(workspace, "proposal", reference, _PATTERN, lambda path: path.stem)
     return Filed(path.resolve(), read_yaml(path, TaskProposal))
+
+
+def slug(text: str, joint: str = "-") -> str:
+    """Text with no Latin letter or digit gives a hash, so that it still names something."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
+    return joint.join(re.findall("[a-z0-9]+", plain))[:48].rstrip(joint) or json_sha256(plain)[:8]
 
 
 def unused(name: str, taken: Collection[str], joint: str) -> str:

@@ -15,13 +15,13 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.targets import KINDS, kind_of
 from medomni.core.timeline.predicates import Match
-from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.evidence import AGE, BIRTH, EvidenceRules, with_age_code
 from medomni.studio.build.cohorts.follow_up import DIED
 from medomni.studio.build.cohorts.rules import Read, RuleCompiler, bounded, canonical, classes_of
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
 from medomni.studio.build.plan import nodes as n
+from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
 
 BUILDER, BUILDER_VERSION = "medomni-v1", "2"  # Raise it when the same config would build another task.

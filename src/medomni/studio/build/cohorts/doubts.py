@@ -17,11 +17,11 @@ from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.timeline.codes import match_codes
 from medomni.core.timeline.predicates import Match
 from medomni.core.timeline.series import NO_TIME
-from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import as_shard
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.execute import Left, Pool, first_anchors, run_on_shard
+from medomni.studio.contracts.code_patterns import as_regex
 
 STEP = "not in doubt"
 FEW_PATIENTS = 2  # So many in doubt stop no build, however small their class.

@@ -13,7 +13,7 @@ from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.contracts.event_table import BOUND
 from medomni.core.timeline.series import EARLIEST, Ints, Series
 from medomni.core.timeline.shard import Shard
-from medomni.studio.build.cohorts.code_patterns import as_regex, could_match, mention_regex
+from medomni.studio.contracts.code_patterns import as_regex, could_match, mention_regex
 from medomni.studio.contracts.recipe import Guard, Inputs
 
 AGE, BIRTH = "AGE", "MEDS_BIRTH"

@@ -13,12 +13,12 @@ from medomni.core.contracts.dataset import FILE_PREFIX, Table
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match, Predicate
-from medomni.studio.build.cohorts.code_patterns import as_regex, could_match
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.follow_up import FollowedLabel
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import read_by_value
 from medomni.studio.contracts import recipe as r
+from medomni.studio.contracts.code_patterns import as_regex, could_match
 
 Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
 HookFunction = Callable[[Sequence[n.Event], datetime], float | None]

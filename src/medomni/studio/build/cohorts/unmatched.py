@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from medomni.core.errors import MedOmniError, did_you_mean
-from medomni.studio.build.cohorts.code_patterns import WILDCARD, as_regex
+from medomni.studio.contracts.code_patterns import WILDCARD, as_regex
 from medomni.studio.contracts.recipe import Codes
 
 _MOST_SHOWN, _NEIGHBOURS = 10, 1_000

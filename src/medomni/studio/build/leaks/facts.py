@@ -9,13 +9,13 @@ import polars as pl
 
 from medomni.core.contracts.dataset import FILE_PREFIX, STATIC, EventRule
 from medomni.core.timeline.series import Floats
-from medomni.studio.build.cohorts.code_patterns import could_match
 from medomni.studio.build.cohorts.evidence import AGE, BIRTH, NOTE_PREFIX, EvidenceRules
 from medomni.studio.build.leaks import names
 from medomni.studio.build.leaks.later_times import Row, Stays, Uses, has_reading
 from medomni.studio.build.leaks.ranks import Bools
 from medomni.studio.build.leaks.row_times import as_floats
 from medomni.studio.build.leaks.tables import Origin, SampledCopy, SampledTable, shown_by, timed_by
+from medomni.studio.contracts.code_patterns import could_match
 
 _ROUNDING = 1_000  # Microseconds, of a time that is worked out from an offset.
 

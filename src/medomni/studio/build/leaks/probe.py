@@ -9,9 +9,9 @@ import polars as pl
 
 from medomni.core.built import read_references
 from medomni.core.timeline.series import Floats
-from medomni.studio.build.cohorts.code_patterns import as_regex
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
+from medomni.studio.contracts.code_patterns import as_regex
 
 NEAR_PERFECT = 0.97  # As an AUC, or as a rank correlation with a number.
 _ALPHA = 1e-4  # Over all features: among many thousands, a few separate a handful of patients by chance.

@@ -21,12 +21,12 @@ from medomni.core.selection import Selection
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import BUILDER, compile_task
+from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.releases import release_fault
 from medomni.studio.build.leaks import asserted, future, identifiers, probe, staged, timing
 from medomni.studio.build.leaks.raw_rows import RawRows
 from medomni.studio.build.leaks.subject import Check, Checked, NotApplicable
-from medomni.studio.data import Datasets
 
 VERSION = 1  # Raise it when the same build would get other results.
 # A build has no need of the first; `task check` runs it, since files and data can change afterwards.
