@@ -207,7 +207,7 @@ def test_one_file_gives_each_family_its_own_card(client):
 
 def test_every_family_in_use_has_a_status(client):
     families = {one.id: one for one in FamilyList.model_validate(client.get("/families").json()).families}
-    assert len(families) == 36
+    assert len(families) == 37
     assert families[FAMILY].status == "working" and PROBE in families[FAMILY].encoders
     assert families["flio-tcspc-256x256x1024bin-u16"].status == "planned"
 

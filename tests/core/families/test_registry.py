@@ -20,9 +20,9 @@ def add(workspace, text, name="gut-sounds"):
     (workspace.content / "families" / f"{name}.yaml").write_text(text)
 
 
-def test_36_families_are_in_use_and_6_deprecated():
+def test_37_families_are_in_use_and_6_deprecated():
     statuses = [family.status for family in list_families().values()]
-    assert (len(statuses), statuses.count("deprecated")) == (42, 6)
+    assert (len(statuses), statuses.count("deprecated")) == (43, 6)
 
 
 @pytest.mark.parametrize(

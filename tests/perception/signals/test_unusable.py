@@ -34,6 +34,7 @@ CASES = {
     reading.EYES: (["e1-m2", "e2-m1"], 200, 120, 0, 30),
     reading.SNORE: (["snore"], 200, 120, 0, 10),
     reading.SLEEP: (["c4-m1"], 100, 600, 0, 30),
+    reading.CTG: (["FHR", "UC"], 4, 1800, 135, 12),
     reading.CGM: (["cgm"], 1 / 300, 86400, 130, 25),
     reading.WATCH_HEART: (["heart-rate"], 1 / 60, 36000, 75, 8),
     reading.WATCH_BREATH: (["resp-rate"], 1 / 60, 36000, 15, 2),

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from medomni.core.families.data import Channel, Floats, Pixels, Series
-from medomni.studio.preview.dummy_files import images, sleep, waves
+from medomni.studio.preview.dummy_files import images, labour, sleep, waves
 from medomni.studio.preview.dummy_files.patient import Patient
 
 Maker = Callable[[Patient, Floats, float], Floats]
@@ -49,6 +49,8 @@ CHANNELS: dict[str, tuple[str, Maker]] = {
     "spo2": ("%", _any_rate(waves.oximetry)),
     "pulse": ("bpm", _any_rate(waves.pulse_rate)),
     "position": ("", _any_rate(sleep.position)),
+    "FHR": ("bpm", _any_rate(labour.fetal_heart_rate)),
+    "UC": ("", _any_rate(labour.uterine_activity)),
 }
 
 PIXELS: dict[str, Callable[[Patient], Pixels]] = {

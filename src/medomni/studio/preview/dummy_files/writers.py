@@ -82,7 +82,7 @@ def write_family(
     if not names or not protocol.rate_hz:
         raise MedOmniError(f"There is no generator of dummy files for {family.id}. Use a real file.")
     if protocol.format[0] == "wfdb":
-        seconds = seconds or (10 if len(names) == 12 else 60)
+        seconds = seconds or (10 if len(names) == 12 else 3600 if protocol.timing == "held" else 60)
         channels = [contents.channel(patient, name, seconds, protocol.rate_hz) for name in names]
         return wfdb.write_channels(stem, channels, start, patient.canary)
     channels = [contents.channel(patient, name, round(seconds or 600), protocol.rate_hz) for name in names]
