@@ -159,7 +159,8 @@ def test_glucose_in_mmol_is_converted_or_refused_but_never_taken_for_mg(tmp_path
     ("tags", "known"),
     [
         ({"AcquisitionDateTime": "20200304"}, "2020-03-04 23:59:59"),
-        ({"AcquisitionDateTime": "2020030410+0100"}, "2020-03-04 10:59:59"),
+        ({"AcquisitionDateTime": "2020030410+0100"}, "2020-03-04 10:59:59+01:00"),
+        ({"StudyDate": "20200304", "TimezoneOffsetFromUTC": "-0500"}, "2020-03-04 23:59:59-05:00"),
         ({"AcquisitionDateTime": "20200304101112.5"}, "2020-03-04 10:11:12.500000"),
         ({"ContentDate": "20200304", "ContentTime": "1011", "StudyDate": "20200303"}, "2020-03-04 10:11:59"),
     ],

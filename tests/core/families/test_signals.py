@@ -6,7 +6,6 @@ import h5py
 import numpy as np
 import pytest
 import wfdb
-from scipy.signal import resample_poly
 
 from medomni.core.errors import MedOmniError
 from medomni.core.families import staging
@@ -14,7 +13,7 @@ from medomni.core.families.conformance import problems
 from medomni.core.families.data import Channel, UnreadableFile
 from medomni.core.families.probe import probe
 from medomni.core.families.reading import read
-from medomni.core.families.resampling import _low_pass, resample
+from medomni.core.families.resampling import resample
 from medomni.core.families.staging import NotConverted, stage, why_not
 from medomni.core.storage.cache import Cache
 from tests.core.families import sources
@@ -82,14 +81,6 @@ def test_resampling_keeps_the_band_and_removes_what_would_alias(source, target):
     times = np.arange(3 * target, 17 * target) / target
     np.testing.assert_allclose(through(0.35 * target), np.sin(2 * np.pi * 0.35 * target * times), atol=1e-3)
     assert np.abs(through(0.52 * target)).max() < 1e-3
-
-
-@pytest.mark.parametrize(("up", "down"), [(1, 4), (2, 1), (8, 25), (25, 36), (20000, 24989)])
-@pytest.mark.parametrize("length", [1, 7, 1001])
-def test_resampling_agrees_with_scipy(up, down, length):
-    values = np.random.default_rng(0).normal(size=length)
-    expected = resample_poly(values, up, down, window=_low_pass(up, down) / up, padtype="edge")
-    np.testing.assert_allclose(resample(Channel("x", down, values, ""), up).values, expected, atol=1e-12)
 
 
 def test_gaps_stay_gaps_in_edf(tmp_path):

@@ -31,6 +31,17 @@ class NoValues(UnreadableFile):
     """The file is sound, but has nothing of the family in the span."""
 
 
+class MissingDecoder(UnreadableFile):
+    """The file may be sound, but this machine lacks a package that decodes it."""
+
+
+class UnsupportedField(Exception):
+    """A field changes what the file means in a way that is not honoured. `opened` adds the file's name."""
+
+    def __init__(self, field: str, advice: str) -> None:
+        super().__init__(f"has {field}, which MedOmni does not read. {advice}")
+
+
 @dataclass(frozen=True)
 class Channel:
     """Evenly spaced physical values. A gap is NaN."""
@@ -75,6 +86,7 @@ class Pixels:
     frames: bool = False
     burned_in_text: bool = False  # The file says that its pixels show identifying text.
     value_mm: float | None = None  # Where the values are lengths, as in a height map: the length of 1.
+    aspect: float = 1.0  # A pixel's height over its width.
 
     @property
     def planes(self) -> int:
@@ -98,7 +110,7 @@ class Track:
 
 @dataclass(frozen=True)
 class Header:
-    start: datetime | None = None
+    start: datetime | None = None  # With its zone, if the file states one.
     duration: float = 0.0
     tracks: list[Track] = field(default_factory=list)
 

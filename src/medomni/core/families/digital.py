@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from medomni.core.families.data import Floats
+from medomni.core.families.data import Floats, UnsupportedField
 
 GAP = -32768
 _EVERY_SAMPLE = np.arange(2**16, dtype=np.uint16).view(np.int16)  # A night is faster looked up than computed.
@@ -28,6 +28,8 @@ def calibrate(
 ) -> Floats:
     if samples.dtype == np.int16 and len(samples) > 4 * len(_EVERY_SAMPLE):
         return calibrate(_EVERY_SAMPLE, digital, physical)[samples.view(np.uint16)]
+    if physical[0] == physical[1] or digital[0] == digital[1]:
+        raise UnsupportedField("a physical or digital minimum equal to its maximum", "Correct the header.")
     step = (physical[1] - physical[0]) / (digital[1] - digital[0])
     # Rounding removes the error of the arithmetic, so that a stored 3 is read as 3.
     places = 6 - int(np.floor(np.log10(abs(step))))

@@ -11,10 +11,12 @@ _UNITS: dict[str, tuple[str, float, tuple[str, ...]]] = {
     "V": ("voltage", 1e6, ("volt", "volts")),
     "mV": ("voltage", 1e3, ("millivolt", "millivolts")),
     "uV": ("voltage", 1, ("µV", "microvolt", "microvolts")),
+    "nV": ("voltage", 1e-3, ()),
     "mmHg": ("pressure", 1, ("mm[Hg]", "torr")),
     "cmH2O": ("pressure", 0.735559, ()),
     "mbar": ("pressure", 0.750062, ("hPa",)),
     "kPa": ("pressure", 7.50062, ()),
+    "Pa": ("pressure", 0.00750062, ()),
     "Ohm": ("impedance", 1, ("ohms",)),
     "%": ("share", 1, ("percent", "pct")),
     "bpm": ("rate", 1, ("beats/min",)),
@@ -24,6 +26,7 @@ _UNITS: dict[str, tuple[str, float, tuple[str, ...]]] = {
     "mmol/L": ("glucose", 18.016, ()),
     "L/min": ("flow", 1, ("lpm",)),
     "L/s": ("flow", 60, ()),
+    "mL/s": ("flow", 0.06, ()),
 }
 _SPELLINGS = {name.casefold(): unit for unit, (*_, others) in _UNITS.items() for name in (unit, *others)}
 

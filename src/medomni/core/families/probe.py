@@ -16,7 +16,7 @@ from medomni.core.families.registry import get_family
 @dataclass(frozen=True)
 class Probe:
     format: str
-    start: datetime | None  # By the file's own clock; in UTC for Open mHealth.
+    start: datetime | None  # By the file's own clock, with its zone if the file states one.
     duration: float
     channels: tuple[str, ...]  # As the file names them.
     supplies: dict[str, tuple[float, float]]  # The seconds from a family's first segment to its last.

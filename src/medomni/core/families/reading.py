@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from medomni.core.contracts.family import Family, Kind
 from medomni.core.errors import UsageError
@@ -21,6 +23,7 @@ from medomni.core.families.data import (
     Window,
 )
 from medomni.core.families.formats import format_of, opened
+from medomni.core.families.limits import check_pixels
 from medomni.core.families.names import ChannelNames, plain, unit_factor
 from medomni.core.families.registry import get_family
 
@@ -70,20 +73,38 @@ def read_observations(family: Family | str, path: Path, **part: Unpack[Part]) ->
 
 
 def read_pixels(family: Family | str, path: Path) -> Pixels:
-    """Colour is dropped, and depth is reduced to eight bits, where the family has no more."""
+    """A family of eight bits gets the picture as a viewer shows it. Any other gets the measured values."""
     family = _of_kind(family, "pixels")
+    protocol = family.protocol
     with opened(path, family) as reader:
-        pixels: Pixels = reader.read_pixels(path)
+        pixels: Pixels = reader.read_pixels(path, as_picture=protocol.dtype == "uint8")
     values = pixels.values
-    if pixels.planes == 3 and family.protocol.planes == (1,):
+    if pixels.planes == 3 and protocol.planes == (1,):
         red, green, blue = np.moveaxis(values, -1, 0).astype(np.uint32)
         values = ((299 * red + 587 * green + 114 * blue + 500) // 1000).astype(values.dtype)
-    if family.protocol.dtype == "uint8" and values.dtype != np.uint8:
-        values = np.nan_to_num(values, posinf=0, neginf=0)
-        lowest, highest = float(values.min()), float(values.max())
-        values = np.rint((values.astype(np.float32) - lowest) * (255 / (highest - lowest or 1)))
-        values = values.astype(np.uint8)
-    return replace(pixels, values=values)
+    if protocol.dtype != "uint8":
+        return replace(pixels, values=values)
+    pixels = replace(pixels, values=values if values.dtype == np.uint8 else _eight_bits(values))
+    keeps_shape = pixels.frames or (pixels.spacing_mm and "image" not in protocol.format)
+    return pixels if keeps_shape or math.isclose(pixels.aspect, 1, rel_tol=0.01) else _squared(path, pixels)
+
+
+def _eight_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """From the darkest to the brightest. A pixel with no value is black, and does not set the range."""
+    values = np.nan_to_num(values.astype(np.float32), copy=False, nan=np.nan, posinf=np.nan, neginf=np.nan)
+    lowest, highest = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
+    levels = np.rint((values - lowest) * (255 / (highest - lowest or 1)))
+    return np.nan_to_num(levels, copy=False).astype(np.uint8)
+
+
+def _squared(path: Path, pixels: Pixels) -> Pixels:
+    """Stretched until its pixels are square, so that it has its true shape with no header."""
+    rows, columns = pixels.values.shape[:2]
+    rows, columns = round(rows * max(pixels.aspect, 1)), round(columns * max(1 / pixels.aspect, 1))
+    check_pixels(path, rows, columns)
+    image = Image.fromarray(pixels.values).resize((columns, rows), Image.Resampling.BILINEAR)
+    spacing = pixels.spacing_mm and (min(pixels.spacing_mm),) * 2
+    return replace(pixels, values=np.array(image), spacing_mm=spacing, aspect=1.0)
 
 
 def read_table(family: Family | str, path: Path, *, as_text: bool = False) -> Table:
@@ -115,7 +136,7 @@ def _window(part: Part) -> Window:
     return Window(-math.inf if start is None else start, math.inf if until is None else until)
 
 
-def _only(series: Series, keep: np.typing.NDArray[np.bool_]) -> Series:
+def _only(series: Series, keep: NDArray[np.bool_]) -> Series:
     return replace(series, seconds=series.seconds[keep], values=series.values[keep])
 
 

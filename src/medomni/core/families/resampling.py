@@ -5,9 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import resample_poly
 
-from medomni.core.families.data import Channel, Floats, check_length, gap
+from medomni.core.families.data import Channel, Floats, check_length
 
 
 @functools.lru_cache(maxsize=16)
@@ -19,19 +19,6 @@ def _low_pass(up: int, down: int) -> Floats:
     for phase in range(up):  # So that a constant stays exactly constant.
         taps[phase::up] /= taps[phase::up].sum()
     return taps
-
-
-def _filtered(values: Floats, up: int, down: int) -> Floats:
-    """What SciPy's `resample_poly` gives. Importing that takes longer than staging a small cohort."""
-    taps = _low_pass(up, down)
-    margin = len(taps) // up + 1
-    padded, result = np.pad(values, margin, mode="edge"), gap(-(-len(values) * up // down))
-    for first in range(min(up, len(result))):
-        latest, phase = divmod(len(taps) // 2 + first * down, up)
-        kernel, outputs = taps[phase::up][::-1].copy(), result[first::up]
-        windows = sliding_window_view(padded[margin + latest + 1 - len(kernel) :], len(kernel))
-        outputs[:] = np.einsum("ij,j->i", windows[::down][: len(outputs)], kernel)
-    return result
 
 
 def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel:
@@ -51,7 +38,7 @@ def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel
         present = np.flatnonzero(~np.isnan(values))
         values = values.copy()
         values[missing] = np.interp(missing, present, values[present])
-    result = _filtered(values, up, down)
+    result = resample_poly(values, up, down, window=_low_pass(up, down) / up, padtype="edge")
     if len(missing):
         places = np.arange(len(result)) * down
         for neighbours in (places // up, np.minimum(-(-places // up), len(values) - 1)):

@@ -16,14 +16,14 @@ from typing import Any, Unpack
 from medomni.core.contracts.family import Family
 from medomni.core.errors import UsageError
 from medomni.core.families.converting import Converted, convert_observations, convert_pixels, convert_signals
-from medomni.core.families.data import NoValues, Observations, Pixels, Signals, UnreadableFile
+from medomni.core.families.data import MissingDecoder, NoValues, Observations, Pixels, Signals, UnreadableFile
 from medomni.core.families.formats import format_of, module
 from medomni.core.families.reading import Part, read, source_files
 from medomni.core.families.registry import get_family
 from medomni.core.files import atomic_file
 from medomni.core.storage.cache import Cache
 
-CONVERTER_VERSION = 1  # Raise it when the same source and arguments would give other bytes.
+CONVERTER_VERSION = 2  # Raise it when the same source and arguments would give other bytes.
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ def _convert(family: Family, source: Path, part: Part) -> Converted:
 def _write(family: Family, source: Path, stem: Path, part: Part) -> dict[str, Any]:
     try:
         converted = _convert(family, source, part)
+    except MissingDecoder:
+        raise  # Else it would be cached as the file's fault, and outlast the install.
     except UnreadableFile as error:
         return {"reason": str(error), "faulty": not isinstance(error, NoValues)}
     writer = {"signals": "write_channels", "series": "write_series", "pixels": "write_pixels"}[family.kind]

@@ -8,7 +8,7 @@ from typing import Any
 
 from medomni.core.contracts.family import Family, Kind
 from medomni.core.errors import MedOmniError
-from medomni.core.families.data import UnreadableFile
+from medomni.core.families.data import UnreadableFile, UnsupportedField
 
 _BY_SUFFIX = {
     ".hea": "wfdb",
@@ -61,6 +61,8 @@ def opened(path: Path, family: Family | None = None) -> Iterator[Any]:
         yield reader
     except (MedOmniError, MemoryError):
         raise
+    except UnsupportedField as error:
+        raise UnreadableFile(f"{path.name} {error}") from None
     except Exception as error:
         if isinstance(error, OSError) and error.errno and not isinstance(error, FileNotFoundError):
             # This says nothing of the file's content, so it must not pass for a file that does not convert.

@@ -3,7 +3,9 @@
 import hashlib
 import re
 import warnings
+from dataclasses import replace
 from datetime import datetime
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,10 @@ import pydicom
 from pydicom import uid
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.filereader import read_file_meta_info
-from pydicom.pixels.processing import apply_color_lut
 from pydicom.valuerep import DT, DSfloat
 
-from medomni.core.families.data import Header, Pixels, UnreadableFile
+from medomni.core.families.data import Header, Pixels, UnreadableFile, UnsupportedField
+from medomni.core.families.formats.dicom_pixels import frame_count, frame_settings, pixel_values
 from medomni.core.families.limits import check_pixels
 
 warnings.filterwarnings("ignore", module="pydicom")  # Its warnings quote the values of tags.
@@ -37,58 +39,83 @@ def read_header(path: Path) -> Header:
     if not stamp:
         return Header()
     # A time can stop after the day, the hour or the minute. The image is known at the end of that.
-    digits = re.split("[+-]", str(stamp).replace(":", ""))[0]
-    time = DT(digits + "YYYYMMDD235959"[len(digits) :])
-    return Header(datetime.combine(time.date(), time.time()))
+    digits, *zone = re.split("(?=[+-])", str(stamp).replace(":", ""))
+    offset = "".join(zone) or file.get("TimezoneOffsetFromUTC") or ""
+    time = DT(digits + "YYYYMMDD235959"[len(digits) :] + offset)
+    return Header(datetime.combine(time.date(), time.timetz()))
 
 
-def _places(file: Dataset, sequence: str) -> list[Dataset]:
-    """A volume keeps in functional groups what an image keeps at its top."""
-    places = [file, *file.get(sequence, [])]
-    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-        for group in file.get(groups, [])[:1]:
-            places += group.get(sequence, [])
-    return places
+def _of_all_frames(file: Dataset, keyword: str, sequence: str = "PixelMeasuresSequence") -> Any:
+    """Nothing if the frames disagree, as the radial and circular scans of one set do."""
+    first, *others = (place.get(keyword) or file.get(keyword) for place in frame_settings(file, sequence))
+    return (
+        first if first and all(one and np.allclose(one, first, rtol=1e-3, atol=0) for one in others) else None
+    )
 
 
-def _measure(file: Dataset, keyword: str, sequence: str = "PixelMeasuresSequence") -> Any:
-    return next((place.get(keyword) for place in _places(file, sequence) if place.get(keyword)), None)
+def _laterality(file: Dataset) -> str | None:
+    sides = {place.get("FrameLaterality") for place in frame_settings(file, "FrameAnatomySequence")}
+    side = file.get("ImageLaterality") or file.get("Laterality") or (len(sides) == 1 and sides.pop())
+    return str(side) if side in ("L", "R") else None
 
 
 def _value_mm(file: Dataset) -> float | None:
-    for mapping in _places(file, "RealWorldValueMappingSequence")[1:]:
-        for code in mapping.get("MeasurementUnitsCodeSequence", []):
-            if (size := {"mm": 1, "um": 0.001}.get(code.get("CodeValue"))) and mapping.get(
-                "RealWorldValueSlope"
-            ):
-                return size * abs(float(mapping.RealWorldValueSlope))
-    return None
+    scales = set[tuple[float, float] | None]()
+    for mapping in frame_settings(file, "RealWorldValueMappingSequence"):
+        codes = mapping.get("MeasurementUnitsCodeSequence") or [Dataset()]
+        size = {"cm": 10, "mm": 1, "um": 0.001}.get(codes[0].get("CodeValue"))
+        if size and "RealWorldValueLUTData" in mapping:
+            raise UnsupportedField("lengths in Real World Value LUT Data", "Save them with a slope.")
+        slope, origin = mapping.get("RealWorldValueSlope"), mapping.get("RealWorldValueIntercept") or 0
+        scales.add((size * slope, size * origin) if size and slope else None)
+    if len(scales) > 1:
+        raise UnsupportedField("a Real World Value Mapping that differs by frame", "Save it with one.")
+    return abs(scale[0]) if (scale := scales.pop()) else None
 
 
-def read_pixels(path: Path) -> Pixels:
+def _directions(file: Dataset) -> tuple[str, str]:
+    """Where in the patient the picture's right and its bottom lie: L, R, A, P, H, F, or unstated."""
+    if len(stated := np.atleast_1d(file.get("PatientOrientation") or ())) == 2:
+        return stated[0][:1], stated[1][:1]
+    if cosines := frame_settings(file, "PlaneOrientationSequence")[0].get("ImageOrientationPatient"):
+        right, down = ("LPHRAF"[np.append(axis, -axis).argmax()] for axis in np.reshape(cosines, (2, 3)))
+        return right, down
+    return "", ""
+
+
+def _upright(file: Dataset, pixels: Pixels) -> Pixels:
+    """Head up, and a frontal view with the patient's left on the right. Other planes stay as they are."""
+    right, down = _directions(file)
+    if right in ("H", "F"):
+        right, down, spacing = down, right, pixels.spacing_mm and pixels.spacing_mm[::-1]
+        pixels = replace(
+            pixels, values=pixels.values.swapaxes(0, 1), spacing_mm=spacing, aspect=1 / pixels.aspect
+        )
+    if down not in ("H", "F"):
+        return pixels
+    return replace(pixels, values=pixels.values[:: -1 if down == "H" else 1, :: -1 if right == "R" else 1])
+
+
+def read_pixels(path: Path, *, as_picture: bool = False) -> Pixels:
     file = _open(path)
-    frames = int(file.get("NumberOfFrames") or 1)
+    frames = frame_count(file)
     check_pixels(path, file.Rows, file.Columns, frames * file.SamplesPerPixel)
-    values = file.pixel_array  # pydicom turns every YBR form into RGB.
-    if file.PhotometricInterpretation == "MONOCHROME1":
-        values = ~values if values.dtype.kind == "i" else (1 << file.BitsStored) - 1 - values
-    elif file.PhotometricInterpretation == "PALETTE COLOR":
-        values = apply_color_lut(values, file)
-    if (padding := file.get("FloatPixelPaddingValue")) is not None and values.dtype.kind == "f":
-        values = np.where(values == padding, np.nan, values)
-    spacing = _measure(file, "PixelSpacing") or _measure(file, "ImagerPixelSpacing")
-    between = _measure(file, "SpacingBetweenSlices") or _measure(file, "SliceThickness")
-    side = file.get("ImageLaterality") or file.get("Laterality")
-    side = side or _measure(file, "FrameLaterality", "FrameAnatomySequence")
-    return Pixels(
-        values,
+    spacing = _of_all_frames(file, "PixelSpacing") or _of_all_frames(file, "ImagerPixelSpacing")
+    spacing = spacing if spacing and all(spacing) else None
+    between = _of_all_frames(file, "SpacingBetweenSlices") or _of_all_frames(file, "SliceThickness")
+    height, width = spacing or file.get("PixelAspectRatio") or (1, 1)
+    value_mm = _value_mm(file)
+    pixels = Pixels(
+        pixel_values(file, as_picture=as_picture, mapped=value_mm is not None),
         spacing_mm=(float(spacing[0]), float(spacing[1])) if spacing else None,
         frame_spacing_mm=float(between) if between else None,
-        laterality=side if side in ("L", "R") else None,
+        laterality=_laterality(file),
         frames=frames > 1,
         burned_in_text=file.get("BurnedInAnnotation") == "YES",
-        value_mm=_value_mm(file),
+        value_mm=None if as_picture else value_mm,
+        aspect=height / width if height and width else 1.0,
     )
+    return _upright(file, pixels) if as_picture and frames == 1 else pixels
 
 
 def dataset_of(pixels: Pixels) -> Dataset:
@@ -116,6 +143,8 @@ def dataset_of(pixels: Pixels) -> Dataset:
         file.add_new("PixelData", "OB" if values.itemsize == 1 else "OW", data + b"\0" * (len(data) % 2))
     if pixels.spacing_mm:
         file.PixelSpacing = [DSfloat(size, auto_format=True) for size in pixels.spacing_mm]
+    elif pixels.aspect != 1:
+        file.PixelAspectRatio = list(Fraction(pixels.aspect).limit_denominator(1000).as_integer_ratio())
     if pixels.frame_spacing_mm:
         file.SpacingBetweenSlices = DSfloat(pixels.frame_spacing_mm, auto_format=True)
     if pixels.laterality:

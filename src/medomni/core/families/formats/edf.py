@@ -1,35 +1,64 @@
 """EDF and EDF+. The format has no missing value, so a staged file declares one and annotates each gap."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import edfio
 import numpy as np
 
-from medomni.core.families.data import Channel, Floats, Header, Track, Wanted, Window, gap
+from medomni.core.families.data import Channel, Floats, Header, Track, UnsupportedField, Wanted, Window, gap
 from medomni.core.families.digital import GAP, calibrate, quantize
 
 GAP_NOTICE = "The digital minimum marks a gap"
 _RECORD_COUNT = slice(236, 244)  # Bytes of the header.
+# The header should be ASCII. These are the bytes of µ and μ in UTF-8, of μ in Shift JIS, and of µ in Latin-1.
+_MICRO = re.compile("^(\xc2\xb5|\xce\xbc|\x83\xca|\xb5)")
+_NO_DATE = date(1985, 1, 1)  # The earliest that the header can hold, which anonymisers write.
+_ONSET_ROUNDING = 1e-3  # Seconds.
 
 # Its warnings quote real dates, and what they say of a short file is checked here.
 warnings.filterwarnings("ignore", module="edfio")
 
 
 def _open(path: Path) -> edfio.Edf:
+    with path.open("rb") as file:
+        if file.read(8) == b"\xffBIOSEMI":
+            raise UnsupportedField("the 24-bit samples of BDF", "Convert it to EDF.")
     return edfio.read_edf(path, lazy_load_data=True, header_encoding="latin-1")
 
 
 def _onsets(edf: edfio.Edf) -> Floats | None:
-    """When each data record begins, if the recording was interrupted."""
-    if not edf.reserved.startswith("EDF+D"):
+    """When each data record begins, if the recording was interrupted, even in a file that denies it."""
+    try:
+        stamps = edf._timekeeping_signal.digital  # edfio has no public way to these times.
+    except StopIteration:
+        if edf.reserved.startswith("EDF+D"):
+            raise UnsupportedField("EDF+D records without their times", "Export it again.") from None
         return None
-    # edfio has no public way to these times.
-    records = edf._timekeeping_signal.digital.reshape(edf.num_data_records, -1)
-    onsets = [float(record.tobytes().partition(b"\x14")[0]) for record in records]
-    return np.subtract(onsets, onsets[0], dtype=np.float64)
+    if not edf.num_data_records:
+        return None
+    records = stamps.reshape(edf.num_data_records, -1)
+    written = [float(record.tobytes().partition(b"\x14")[0]) for record in records]
+    onsets = np.subtract(written, written[0], dtype=np.float64)
+    if (np.diff(onsets) < edf.data_record_duration - _ONSET_ROUNDING).any():
+        raise UnsupportedField("data records that overlap or are out of order", "Export it again.")
+    unbroken = np.arange(len(onsets)) * edf.data_record_duration
+    on_time = np.abs(onsets - unbroken) <= _ONSET_ROUNDING
+    return None if on_time.all() else np.where(on_time, unbroken, onsets)
+
+
+def _start(edf: edfio.Edf) -> datetime | None:
+    try:
+        try:
+            day = edf.startdate
+        except ValueError:  # After 2084 the year is written `yy`, and only the EDF+ field has it.
+            day = edf.recording.startdate
+    except edfio.AnonymizedDateError:
+        return None
+    return None if day == _NO_DATE else datetime.combine(day, edf.starttime)
 
 
 def _duration(edf: edfio.Edf, onsets: Floats | None) -> float:
@@ -38,13 +67,9 @@ def _duration(edf: edfio.Edf, onsets: Floats | None) -> float:
 
 def read_header(path: Path) -> Header:
     edf = _open(path)
-    try:
-        start = datetime.combine(edf.startdate, edf.starttime)
-    except edfio.AnonymizedDateError:
-        start = None
     duration = _duration(edf, _onsets(edf))
     return Header(
-        start, duration, [Track(one.label, one.sampling_frequency, 0, duration) for one in edf.signals]
+        _start(edf), duration, [Track(one.label, one.sampling_frequency, 0, duration) for one in edf.signals]
     )
 
 
@@ -60,6 +85,8 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
 
 def _read(edf: edfio.Edf, signal: edfio.EdfSignal, onsets: Floats | None, window: Window) -> Channel:
     rate, per_record = signal.sampling_frequency, signal.samples_per_data_record
+    if signal.physical_dimension == "Filtered":
+        raise UnsupportedField(f"{signal.label} as `Filtered` logarithms", "Export it on a linear scale.")
 
     def physical(samples: np.typing.NDArray[np.int16]) -> Floats:
         values = calibrate(samples, signal.digital_range, signal.physical_range)
@@ -78,7 +105,7 @@ def _read(edf: edfio.Edf, signal: edfio.EdfSignal, onsets: Floats | None, window
         inside = (places >= low) & (places < high)
         values = gap(high - low)
         values[places[inside] - low] = physical(signal.digital[inside])
-    return Channel(signal.label, rate, values, signal.physical_dimension, low / rate)
+    return Channel(signal.label, rate, values, _MICRO.sub("u", signal.physical_dimension), low / rate)
 
 
 def write_channels(stem: Path, channels: Sequence[Channel]) -> Path:

@@ -13,6 +13,7 @@ from medomni.core.families.data import (
     Header,
     Track,
     UnreadableFile,
+    UnsupportedField,
     Wanted,
     Window,
     check_length,
@@ -22,6 +23,7 @@ from medomni.core.families.digital import calibrate
 from medomni.core.families.limits import check_unpacked
 
 _SCALING = ("dig_min", "dig_max", "phys_min", "phys_max")
+_OTHER_SCALING = ("scale_factor", "add_offset", "_FillValue", "missing_value")  # As netCDF writes it.
 
 
 def _text(value: Any) -> str:
@@ -45,7 +47,7 @@ def read_header(path: Path) -> Header:
         rates = [(name, float(array.attrs["fs"]), len(array)) for name, array in _arrays(file)]
         date = _text(file.attrs.get("meas_date", ""))
     tracks = [Track(name, rate, 0, count / rate) for name, rate, count in rates]
-    start = known_at(date).replace(tzinfo=None) if date else None
+    start = known_at(date) if date else None
     return Header.of_tracks(start, tracks)
 
 
@@ -55,6 +57,8 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
         for name, array in _arrays(file):
             if not wanted(name):
                 continue
+            for key in filter(array.attrs.__contains__, _OTHER_SCALING):
+                raise UnsupportedField(f"the attribute {key} on {name}", "Save physical values as floats.")
             rate = float(array.attrs["fs"])
             low, high = window.samples(rate, len(array))
             check_length(high - low)
@@ -71,5 +75,6 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
             else:
                 limits = [float(array.attrs[key]) for key in _SCALING]
                 values = calibrate(samples, (limits[0], limits[1]), (limits[2], limits[3]))
-            channels.append(Channel(name, rate, values, _text(array.attrs.get("unit", "")), low / rate))
+            unit = _text(array.attrs.get("unit", array.attrs.get("units", "")))
+            channels.append(Channel(name, rate, values, unit, low / rate))
     return channels

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from medomni.core.families.data import (
     Header,
     Series,
     UnreadableFile,
+    UnsupportedField,
     Wanted,
     Window,
     known_at,
@@ -28,11 +29,9 @@ SCHEMAS = {
 EPOCH = datetime(2000, 1, 1)  # Stands for the start of every staged file.
 
 _SECONDS_IN = {"ms": 1e-3, "sec": 1, "min": 60, "h": 3600, "d": 86400, "wk": 7 * 86400}
-
-
-def _utc(text: str) -> datetime:
-    time = known_at(text)
-    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
+# Any other statistic, such as a maximum or a variance, is another measure than the one that it sums up.
+_PLAIN_STATISTICS = (None, "average", "median", "sum")
+_STATISTICS = ("minimum", "maximum", "count", "standard deviation", "variance")
 
 
 def _span(record: dict[str, Any]) -> tuple[datetime, datetime]:
@@ -40,21 +39,29 @@ def _span(record: dict[str, Any]) -> tuple[datetime, datetime]:
     frame = record["effective_time_frame"]
     interval = frame.get("time_interval", {})
     if instant := frame.get("date_time") or interval.get("date"):
-        return (time := _utc(instant)), time
+        return (time := known_at(instant)), time
     duration = interval.get("duration")
+    if duration and duration["unit"] not in _SECONDS_IN:
+        raise UnsupportedField(f"a duration in {duration['unit']}", "Give the interval's start and end.")
     length = timedelta(seconds=duration["value"] * _SECONDS_IN[duration["unit"]] if duration else 0)
     first, last = (interval.get(f"{edge}_date_time") for edge in ("start", "end"))
-    start = _utc(first) if first else _utc(interval["end_date_time"]) - length
-    return start, _utc(last) if last else start + length
+    start = known_at(first) if first else known_at(interval["end_date_time"]) - length
+    return start, known_at(last) if last else start + length
 
 
 def _measures(record: dict[str, Any]) -> Iterator[tuple[str, str, float]]:
+    statistic = record.get("descriptive_statistic")
+    suffix = (
+        ""
+        if statistic in _PLAIN_STATISTICS
+        else f" ({statistic if statistic in _STATISTICS else 'statistic'})"
+    )
     for name, measure in record.items():
         if isinstance(measure, dict) and "value" in measure and "unit" in measure:
             value, unit = measure["value"], measure["unit"]
             if name == "blood_glucose" and str(value).casefold() in GLUCOSE_WORDS:
                 value, unit = GLUCOSE_WORDS[value.casefold()], "mg/dL"
-            yield name, str(unit or ""), np.nan if value in (None, "") else float(value)
+            yield name + suffix, str(unit or ""), np.nan if value in (None, "") else float(value)
 
 
 def _load(path: Path, window: Window) -> tuple[datetime | None, list[Series]]:
@@ -66,6 +73,13 @@ def _load(path: Path, window: Window) -> tuple[datetime | None, list[Series]]:
     records = [(*_span(record), record) for part in lists for record in part]
     if not records:
         return None, []
+    # A bare date, or a time with no offset, is by the wearer's clock as the file first states it.
+    if zoned := [time for begun, known, _ in records for time in (begun, known) if time.tzinfo]:
+        zone = min(zoned).tzinfo
+        records = [
+            (begun.replace(tzinfo=begun.tzinfo or zone), known.replace(tzinfo=known.tzinfo or zone), record)
+            for begun, known, record in records
+        ]
     start = min(begun for begun, *_ in records)
     points: dict[tuple[str, str], list[tuple[float, float]]] = {}
     for _, known, record in records:  # A value that sums up an interval is known only at its end.

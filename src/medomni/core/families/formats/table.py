@@ -109,7 +109,7 @@ def _clock(path: Path, column: pl.Series, decimal_comma: bool) -> tuple[datetime
     times = [_date(column.name, text) if text else None for text in column.cast(pl.String)]
     start = min(filter(None, times), default=None)
     seconds = [(time - start).total_seconds() if time and start else np.nan for time in times]
-    return start and start.replace(tzinfo=None), np.array(seconds, dtype=np.float64)
+    return start, np.array(seconds, dtype=np.float64)
 
 
 def _measures(columns: dict[str, pl.Series], seconds: Floats) -> Iterator[tuple[str, str, Floats, pl.Series]]:

@@ -9,7 +9,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -130,9 +130,9 @@ def read_header(path: Path) -> Header:
     if recording.start > recording.end:
         return Header()
     duration = recording.end - recording.start
-    local = timedelta(seconds=recording.start, minutes=-recording.minutes_behind_utc)
+    zone = timezone(timedelta(minutes=-recording.minutes_behind_utc))
     tracks = [Track(wave.name, wave.rate, 0, duration) for wave in recording.waves]
-    return Header(datetime(1970, 1, 1) + local, duration, tracks)
+    return Header(datetime.fromtimestamp(recording.start, zone), duration, tracks)
 
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:

@@ -1,5 +1,6 @@
 """WFDB records, single or in segments. Each segment has its own gains and each signal its own rate."""
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import accumulate
@@ -16,6 +17,7 @@ from medomni.core.families.data import (
     Series,
     Track,
     UnreadableFile,
+    UnsupportedField,
     Wanted,
     Window,
     check_length,
@@ -24,6 +26,8 @@ from medomni.core.families.data import (
 from medomni.core.families.digital import GAP, quantize
 from medomni.core.families.formats.wfdb_header import Record, parse_header
 from medomni.core.families.names import unit_factor
+
+_FORMATS = ("8", "16", "24", "32", "61", "80", "160", "212", "310", "311", "508", "516", "524")
 
 
 def _decoded(path: Path, **options: Any) -> Any:
@@ -72,6 +76,11 @@ def read_header(path: Path) -> Header:
 def _physical(path: Path, record: Record, picked: list[int], begin: int, end: int) -> list[Floats]:
     """These frames of these signals."""
     signals = record.signals
+    for signal in signals:
+        if signal.format not in _FORMATS:
+            raise UnsupportedField(
+                f"{signal.name} in the signal format {signal.format}", "Save it in format 16."
+            )
     if any(signal.format != "16" or signal.skew or signal.file != signals[0].file for signal in signals):
         # Format 8 holds differences, which wfdb sums from wherever it starts to read.
         if record.frames and all(signal.format != "8" for signal in signals):
@@ -106,6 +115,12 @@ def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
             continue
         check_length(end - begin)
         own = record if part == path else parse_header(part)
+        if own.segments or not math.isclose(own.rate, record.rate, rel_tol=1e-6):
+            raise UnsupportedField(
+                f"a segment, {part.name}, with segments or a frequency of its own", "Read it by itself."
+            )
+        if (own.frames or end) < end:
+            raise EOFError(f"{part.name} is shorter than the record says")
         names = [signal.name for signal in own.signals]
         picked = [index for index, name in enumerate(names) if wanted(name)]
         for index, values in zip(

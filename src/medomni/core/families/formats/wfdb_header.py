@@ -58,6 +58,7 @@ def _match(pattern: re.Pattern[str], line: str) -> re.Match[str]:
 
 def _signal(line: str) -> Signal:
     field = _match(_SIGNAL, line)
+    gain, unit = float(field["gain"] or 0), field["unit"] or "mV"
     return Signal(
         name=field["name"] or "",
         file=field["file"],
@@ -65,20 +66,26 @@ def _signal(line: str) -> Signal:
         per_frame=int(field["per_frame"] or 1),
         skew=int(field["skew"] or 0),
         offset=int(field["offset"] or 0),
-        gain=float(field["gain"] or 0) or 200,
+        gain=gain or 200,
         baseline=int(field["baseline"] or field["zero"] or 0),
-        unit=field["unit"] or "mV",
+        # The 200 that the format assumes for a gain of 0 is an ECG's, and calibrates nothing else.
+        unit=unit if gain or unit == "mV" else "uncalibrated units (gain 0)",
     )
+
+
+def _start(time: str | None, date: str | None) -> datetime | None:
+    """A time with no date, the date 0/0/0 and a year with no century place nothing."""
+    day, month, year = map(int, (date or "0/0/0").split("/"))
+    if not time or year < 100:
+        return None
+    seconds = sum(float(part) * 60**place for place, part in enumerate(time.split(":")[::-1]))
+    return datetime(year, month, day) + timedelta(seconds=seconds)
 
 
 def parse_header(path: Path) -> Record:
     stripped = map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
     first, *lines = [line for line in stripped if line and not line.startswith("#")] or [""]
-    field, start = _match(_RECORD, first), None
-    if field["date"]:
-        day, month, year = map(int, field["date"].split("/"))
-        seconds = sum(float(part) * 60**place for place, part in enumerate(field["time"].split(":")[::-1]))
-        start = datetime(year, month, day) + timedelta(seconds=seconds)
+    field = _match(_RECORD, first)
     segments = [_match(_SEGMENT, line) for line in lines] if field["segments"] else []
     signals = [] if segments else list(map(_signal, lines))
     # With a line too few or too many, every sample would be read from the wrong place.
@@ -87,10 +94,10 @@ def parse_header(path: Path) -> Record:
     rate = float(field["rate"] or 250)
     return Record(
         rate=rate,
-        counter_rate=float(field["counter"] or rate),
+        counter_rate=max(float(field["counter"] or 0), 0) or rate,
         counter_base=float(field["base"] or 0),
         frames=int(field["frames"] or 0) or None,
-        start=start,
+        start=_start(field["time"], field["date"]),
         signals=signals,
         segments=[(segment[1], int(segment[2])) for segment in segments],
     )
