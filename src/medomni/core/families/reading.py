@@ -94,7 +94,7 @@ def _eight_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
     values = np.nan_to_num(values.astype(np.float32), copy=False, nan=np.nan, posinf=np.nan, neginf=np.nan)
     lowest, highest = float(np.fmin.reduce(values, None)), float(np.fmax.reduce(values, None))
     levels = np.rint((values - lowest) * (255 / (highest - lowest or 1)))
-    return np.nan_to_num(levels, copy=False).astype(np.uint8)
+    return np.asarray(np.nan_to_num(levels, copy=False), np.uint8)
 
 
 def _squared(path: Path, pixels: Pixels) -> Pixels:

@@ -158,7 +158,7 @@ def _padding(file: Dataset, frames: NDArray[Any]) -> NDArray[np.bool_] | None:
             ends = [value, value if limit is None else limit]
             if frames.dtype == np.int16:  # Writers often give a negative one as unsigned.
                 ends = [end - 2**16 if end >= 2**15 else end for end in ends]
-            return np.logical_and(frames >= min(ends), frames <= max(ends))
+            return np.asarray((frames >= min(ends)) & (frames <= max(ends)))
     return None
 
 
