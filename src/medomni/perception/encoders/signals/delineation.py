@@ -19,6 +19,7 @@ class Waves:
     """Sample numbers in `beat`, whose zero is the level just before the QRS."""
 
     beat: Floats
+    beats: Floats  # Those that it is the median of.
     rate: float
     p_onset: float  # NaN where there is no such wave.
     qrs_onset: int
@@ -65,7 +66,7 @@ def _qrs(beat: Floats, rate: float) -> tuple[int, int]:
     return int(starts[own]), int(ends[own]) - 1
 
 
-def _levelled(waves: Floats) -> Floats:
+def levelled(waves: Floats) -> Floats:
     level: Floats = waves - np.linspace(waves[..., 0], waves[..., -1], waves.shape[-1], axis=-1)
     return level
 
@@ -76,7 +77,7 @@ def _wave_end(waves: Floats, reach: int) -> float:
     In each it is the corner of the largest trapezium under the steepest point of the wave's return
     (Vázquez-Seisdedos and others, 2011), which needs no threshold.
     """
-    waves = _levelled(waves)
+    waves = levelled(waves)
     sizes = np.abs(waves).max(axis=1)
     ends = []
     for wave in waves[sizes >= max(np.median(sizes), SMALLEST_WAVE_MV)]:
@@ -99,7 +100,7 @@ def _p_onset(beats: Floats, rate: float, start: int, stop: int) -> float:
     if stop - start < 0.08 * rate:
         return np.nan
     backwards = blur(beats[:, :, start:stop], 0.006 * rate)[:, :, ::-1]
-    if np.median(likeness(_levelled(backwards).reshape(len(beats), -1))) < 0.5:
+    if np.median(likeness(levelled(backwards).reshape(len(beats), -1))) < 0.5:
         return np.nan
     return stop - 1 - _wave_end(np.median(backwards, axis=0), round(0.08 * rate))
 
@@ -115,4 +116,4 @@ def delineate(leads: Floats, beats: Cycles) -> Waves:
     t_end = _t_end(beat, rate, end + round(0.04 * rate), min(onset + round(latest * rate), beat.shape[1]))
     earliest = max(0, onset - 0.36 * rate, np.nan_to_num(t_end - (cycle - 0.01) * rate))
     p_onset = _p_onset(dominant, rate, int(earliest), onset - round(0.01 * rate))
-    return Waves(beat - level, rate, p_onset, onset, end, t_end)
+    return Waves(beat - level, dominant, rate, p_onset, onset, end, t_end)

@@ -131,6 +131,17 @@ def across_leads(leads: Iterable[Cycles]) -> Cycles:
     return beats
 
 
+def usual_shape(leads: Floats, beats: Cycles) -> Mask:
+    """For each beat, whether its QRS is like the commonest."""
+    reach = round(0.08 * beats.rate)
+    shapes = np.stack([snippets(lead, beats.positions, reach, reach) for lead in leads], axis=1)
+    shapes = (shapes - shapes.mean(axis=2, keepdims=True)).reshape(len(shapes), -1)
+    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-12
+    alike = shapes[:: 1 + len(shapes) // 200] @ shapes.T > 0.8
+    usual: Mask = alike[alike.sum(axis=1).argmax()]
+    return usual
+
+
 def normal_intervals(beats: Cycles) -> Floats:
     """The intervals, with NaN for any that differs by a fifth from the one before or after."""
     intervals = beats.intervals
