@@ -42,7 +42,8 @@ def test_bdsp_lists_the_latest_night_of_the_source_population(dummy_copy):
         f"PSG/bids/I0006/sourcedata/{s}/ses-2/{s}_ses-2.h5": f"PSG/bids/I0006/{s}/ses-2/eeg/{s}_ses-2.h5"
         for s in sampled
     }
-    assert listed("bdsp", task="bdsp_hf-sleep@n20") == signals
+    assert listed("bdsp", task=["bdsp_hf-sleep@n20"]) == signals
+    assert listed("bdsp", task=["vitaldb_icu-stay@n20", "bdsp_hf-sleep@n20"]) == signals
     assert len(listed("bdsp")) == 3 * len(sampled) > 100
 
 

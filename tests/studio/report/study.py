@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from medomni.bench.scoring.results import aggregate_results
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import StepCount
 from medomni.core.contracts.records import EncoderUse
 from medomni.core.selection import select
+from medomni.studio.report.leaderboard.boards import Leaderboard
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import FAILED, INFRA, NOT_RUN, write_run
 
@@ -82,3 +84,9 @@ def write_study(workspace, size=40):
             workspace, tasks[0], "large", said, arm="modality-ladder", variant=f"r{rung}", api_cost=0.05
         )
     return select(workspace, write_set(workspace, [task.name for task in tasks], "study/all", arms=ARMS))
+
+
+def boards(folder):
+    aggregate = aggregate_results([folder])
+    assert not aggregate.problems
+    return Leaderboard(aggregate).boards

@@ -9,14 +9,13 @@ from scipy.stats import rankdata
 from medomni.bench.scoring.results import aggregate_results
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.report.leaderboard.boards import Leaderboard
 from medomni.studio.report.leaderboard.page import write_leaderboard
 from medomni.studio.report.publish import publish
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import write_run
 from tests.capped import capped
 from tests.studio.report.reading import MARKUP, Tables, csv_rows, tables
-from tests.studio.report.study import as_real
+from tests.studio.report.study import as_real, boards
 
 TRUTH = [0, 1] * 10
 TASKS = ("toy_a@n20", "toy_b@n20")
@@ -46,14 +45,8 @@ def site(tmp_path):
     return publish_from
 
 
-def boards(folder):
-    aggregate = aggregate_results([folder])
-    assert not aggregate.problems
-    return Leaderboard(aggregate).boards
-
-
-def write_packed(folder, dataset, task, model, auc, **provenance):
-    result = {"samples_equally_weighted": {"roc_auc_score": auc}} | (
+def write_packed(folder, dataset, task, model, auc, notes=(), **provenance):
+    result = {"samples_equally_weighted": {"roc_auc_score": auc}, "notes": notes} | (
         {"provenance": provenance} if provenance else {}
     )
     fields = {"dataset": dataset, "task": task, "model": model, "result": result, "version": "0.0.8"}
@@ -172,3 +165,52 @@ def test_a_huge_bundle_is_refused_unread(tmp_path):
         file.write('{"kind": "published-results"')
         file.truncate(2_000_000_000)
     assert "20,000,000 bytes" in capped("medomni", "bench", "results", "aggregate", tmp_path)
+
+
+def test_a_config_differs_only_from_another_on_the_same_patients(site):
+    site("north", {"a": (0.8, 0.6)})
+    (board,) = boards(site("south", {"a": (0.9, 0.9)}, version="1.1", content_hash="other"))
+    assert [cell[0].flags for row in board.rows for cell in row.cells.values()] == [()] * 4
+
+
+@pytest.mark.parametrize("says_its_direction", [True, False])
+def test_errors_far_below_chance_keep_their_order(workspace, tmp_path, says_its_direction):
+    task = write_task(workspace, {"days": list(range(20))}, metrics={"days": "mae"})
+    for name, answer in {"bad": 200, "worse": 300, "fair": 10}.items():
+        write_run(workspace, task, name, [answer] * 20, arm=None)
+    path = publish(workspace, out=tmp_path / "site").with_name("published.json")
+    if not says_its_direction:
+        path.write_text(path.read_text().replace('"higher_is_better": false,', ""))
+    ((row,),) = (board.rows for board in boards(path))
+    assert row.cells["bad"][0].skill == row.cells["worse"][0].skill
+    assert row.ranks == {"fair": 1, "bad": 2, "worse": 3}
+
+
+def test_another_split_or_a_caveat_is_never_ranked(tmp_path, cli):
+    known, folder = {"etl": "etl 1", "task_sha256": "a" * 64}, tmp_path / "shared"
+    said = {
+        "train": "These scores are on train, not on held_out.",
+        "tuning": "These scores are on tuning, not on held_out.",
+        "other": "The dataset lacks most of what the model learned from.",
+    }
+    write_packed(folder, "Site", "death", "a", 0.7, **known)
+    write_packed(folder, "Site", "death", "b", 0.8, ["No predicted classes: above 0.5 is true."], **known)
+    for note in said.values():
+        write_packed(folder, "Site", "death", "a", 0.99, [note], **known)
+    rows = aggregate_results([folder]).rows
+    assert [(row.roc_auc_score, row.rank) for row in rows] == [(0.8, 1), (0.7, 2), *[(0.99, None)] * 3]
+    (board,) = boards(folder)
+    assert board.places == {"b": 1, "a": 2} and sorted(len(row.ranks) for row in board.rows) == [0, 0, 0, 2]
+    done = cli("bench", "results", "aggregate", folder, "--out", tmp_path / "board")
+    for note in said.values():
+        assert note in done.stdout and note in (tmp_path / "board/index.html").read_text()
+
+
+def test_a_run_that_may_have_seen_the_answers_is_not_ranked(workspace, tmp_path):
+    task = write_task(workspace, {"death": TRUTH})
+    flags = {"clean": (), "leaky": ("failed leak checks: no formula",), "loose": ("ran with no sandbox",)}
+    for name, own in flags.items():
+        write_run(workspace, task, name, with_auc(0.9 if own else 0.6), arm=None, flags=own)
+    (board,) = boards(publish(workspace, out=tmp_path / "site").parent)
+    assert board.rows[0].ranks == {"clean": 1}
+    assert {name: own[0].flags for name, own in board.rows[0].cells.items()} == flags

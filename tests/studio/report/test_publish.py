@@ -13,17 +13,20 @@ from medomni.bench.agents.doors.model import CUT_BY_SERVER
 from medomni.bench.agents.replay import DIVERGED
 from medomni.bench.agents.scaffolds import prompt, shell
 from medomni.bench.mock_model import MockModel, Turn
-from medomni.bench.models import runner
+from medomni.bench.models import built_in, runner
 from medomni.bench.run import run
 from medomni.bench.scoring.frames import runs_frame
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
+from medomni.bench.scoring.sides import OLDER_VERSION
 from medomni.bench.stats.intervals import newcombe
 from medomni.core.built import open_built
+from medomni.core.contracts.leak_checks import Departure, LeakStanding
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts import doubts
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
 from medomni.studio.report.disclosure import band, failed_band, safe_flags
@@ -152,8 +155,34 @@ def test_a_small_class_withholds_its_target_and_the_means_over_it(workspace, rar
 
 def test_the_runners_own_flags_are_published_as_they_are_worded():
     of_agents = prompt.EVIDENCE_CUT, prompt.TABLES_ONLY, shell.CONTEXT_CUT, verdict.ENCODER_CRASHED
-    flags = (*of_agents, CUT_BY_SERVER, DIVERGED, runner.TABLES_ONLY, runner.UNTUNED)
+    flags = (*of_agents, CUT_BY_SERVER, DIVERGED, runner.TABLES_ONLY, runner.NO_SANDBOX)
+    departure = Departure(check="eligible at T", protocol="A paper, 2019", reason="It keeps the dead.")
+    standing = LeakStanding(state="failed", failed=("whole", "no formula"), departures=(departure,))
+    flags += (built_in.UNTUNED, built_in.CROSS_FITTED, OLDER_VERSION, *standing.flags, *LeakStanding().flags)
     assert safe_flags(flags) == flags
+    assert safe_flags(["failed leak checks: 3 patients", "token cap: 3"]) == ("has other flags",)
+
+
+@pytest.mark.parametrize("step", [doubts.STEP, "on one side of the split"])
+def test_a_step_that_is_there_only_for_a_few_patients_is_not_published(workspace, step):
+    """After a band that ends at 49, and before a cohort known to be 48, it left out exactly one."""
+
+    def published(left_out):
+        task = as_real(workspace, write_task(workspace, ANSWERS), steps={"all": 40 + left_out, step: 40})
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+        return [one["step"] for one in bundle(publish(workspace))["tasks"][0]["steps"]]
+
+    assert published(9) == ["all", "selected"] and step in published(10)
+
+
+def test_each_set_gets_a_bundle_and_they_are_judged_together(workspace, tmp_path, cli):
+    for name, size in {"one": 43, "two": 40}.items():
+        task = write_task(workspace, {"days": list(range(size))}, f"toy_a@{name}", metrics={"days": "mae"})
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+        write_set(workspace, [task.name], f"toy/{name}")
+    cli("studio", "report", "--publish", "--set", "toy/one", "--set", "toy/two", "--out", tmp_path / "out")
+    found = [bundle(tmp_path / "out" / name / "report.html") for name in ("toy-one", "toy-two")]
+    assert [one["scores"][0]["reason"] for one in found] == [None, "withheld"]
 
 
 def test_one_persons_rows_count_once_and_the_threshold_can_be_raised(workspace):

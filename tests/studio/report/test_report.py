@@ -1,6 +1,7 @@
 import json
 import statistics
 from collections import defaultdict
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,11 +15,13 @@ from medomni.core.display import csv_text
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
+from medomni.studio.report import private_figures
+from medomni.studio.report.analysis import Records, analyse
 from medomni.studio.report.drawing import ticks_around
 from medomni.studio.report.private_figures import calibration_points, roc_points
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
-from tests.bench.scoring.recorded import NOT_RUN, write_run
+from tests.bench.scoring.recorded import FAILED, NOT_RUN, write_run
 from tests.studio.report.reading import MARKUP, Tables, csv_rows, plotted, score_lines, svg_texts, tables
 from tests.studio.report.study import as_real, guesses, write_study
 
@@ -127,9 +130,8 @@ def test_failures_encoder_use_attrition_and_the_ladder(study):
         return " | ".join(svg_texts(study[2].parent / f"figures/{name}.svg"))
 
     # Each of 2 tasks and 2 repetitions has 3 failures and a retry. The tasks have 40 and 39 patients.
-    assert "out of turns | 8 of 162 | infrastructure | 4 of 162 | invalid answer | 4 of 162" in texts(
-        "failures"
-    )
+    assert "out of turns | 8 of 158 | invalid answer | 4 of 158" in texts("failures")
+    assert "infrastructure" not in texts("failures")
     assert "called one | 100% | got a result | 100% | referred to it | 0%" in texts("encoder-use")
     assert "1,234 subjects | 3 left out | adult | 1,231 subjects | 244 left out" in texts(
         "cohort-city_ward@all"
@@ -286,3 +288,30 @@ def test_the_command(cli, study):
     assert "Add --publish" in cli("studio", "report", "--min-count", 20, code=2).stderr
     done = cli("studio", "report", "--task", "town_icu@all", env={"MEDOMNI_HOME": study[0].home})
     assert done.stdout == f"Wrote {study[0].home}/reports/town_icu@all/report.html\n"
+
+
+def test_calibration_draws_only_the_patients_who_got_an_answer(workspace):
+    task = write_task(workspace, ANSWERS)
+    write_run(workspace, task, "silent", [FAILED] * 20)
+    page = write_report(workspace)
+    assert not list(page.parent.glob("figures/calibration-*"))
+    write_run(workspace, task, "half", [FAILED] * 10 + [0.9] * 10)
+    analysis = analyse(Records.read(workspace), None)[0][0]
+    with mock.patch.object(private_figures, "small_panels") as drawn:
+        figures = private_figures.figures_of(analysis)
+        private_figures.curves(figures, analysis, analysis.questions[0], analysis.scores.rows)
+    (curve,) = drawn.call_args.args[1]
+    assert curve.label == "(50% failed) half:no-perception"
+    assert np.array(curve.whiskers)[:, 0] == pytest.approx([0.9])
+
+
+def test_every_set_and_task_that_is_named_gets_its_scores(workspace, tmp_path, cli):
+    names = [f"toy_{letter}@n20" for letter in "abcd"]
+    for name in names:
+        task = write_task(workspace, ANSWERS, name)
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+    one, two = write_set(workspace, names[:1], "toy/one"), write_set(workspace, names[1:2], "toy/two")
+    tasks = ("--task", names[2], "--task", names[3])
+    cli("studio", "report", "--set", one, "--set", two, *tasks, "--out", tmp_path / "out")
+    found = tables((tmp_path / "out/report.html").read_text(), "scores")
+    assert [[task for task, *_ in score_lines(rows)] for rows in found] == [names[:1], names[1:2], names[2:]]

@@ -12,6 +12,7 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from medomni.core.built import keeping_for_scoring
 from medomni.core.errors import MedOmniError
 from medomni.core.families.data import Series
 from medomni.core.families.registry import list_families
@@ -76,6 +77,8 @@ def test_patients_are_sorted_by_error_and_filtered_by_failure(workspace, client)
     assert [row[1] for row in rows(client, "attempts?failure=infrastructure", "attempts")] == [
         "a:no-perception"
     ]
+    # The attempt that was lost and made again is no failure.
+    assert len(rows(client, "attempts?side=a:no-perception&failure=any+failure", "attempts")) == 1
     exported = csv_rows(client.get(f"{TARGET}&side=%3Db:no-perception&failure=any+failure&csv=1").text)
     assert [(row["subject"], row["side"]) for row in exported] == [
         (subject, "'=b:no-perception") for subject in ("1000", "1001")
@@ -124,6 +127,22 @@ def test_runs_on_an_earlier_build_are_not_shown_against_other_patients(workspace
     for page in (patient, TARGET, "target?task=toy_deth@n4", f"patient?task={task.name}&atom=../../_content"):
         assert client.get(page).status_code == 404
     assert "earlier build" in client.get("").text
+
+
+def test_a_replaced_build_shows_its_own_answers_and_nobody_elses_evidence(workspace, client):
+    task = write_task(workspace, {"death": [0, 1, 0, 1]})
+    folder = write_run(workspace, task, "old", [0.1, 0.9, 0.1, 0.9])
+    with keeping_for_scoring(workspace, task.name):
+        present = write_task(workspace, {"death": [1, 0, 1, 0]})
+    write_run(workspace, present, "new", [0.7] * 4)
+    first = json.loads((folder / "runs.jsonl").read_text().splitlines()[0])
+    patient = f"patient?task={task.name}&atom={first['atom']}"
+    assert [row[2:4] for row in rows(client, patient, "predictions")] == [["0.700", "1"]]
+    assert rows(client, patient, "events")
+    patient += f"&a={first['run_id']}"
+    assert [row[2:4] for row in rows(client, patient, "predictions")] == [["0.100", "0"]]
+    assert not rows(client, patient, "events")
+    assert {row[3] for row in rows(client, f"{TARGET}&side=old:no-perception", "patients")} == {"0.100"}
 
 
 def test_every_link_of_a_study_leads_to_a_page(workspace, client):

@@ -123,7 +123,8 @@ def _caveats(receipts: Collection[Mapping[str, Any]], split: str | None) -> list
     """What keeps the scores from being those of the whole held_out split."""
     splits = {split, *(details.get("split") for details in receipts)}
     caveats = [
-        f"These scores are on {name}, not on held_out." for name in ("train", "tuning") if name in splits
+        f"These scores are on {name}, not on held_out."
+        for name in sorted(filter(None, splits - {"held_out"}))
     ]
     if share := max(details.get("unpredicted_share", 0) for details in receipts):
         caveats.append(

@@ -32,6 +32,7 @@ class Metric(ABC):
     lowest: float = -math.inf
     highest: float = math.inf
     higher_is_better: bool = True
+    fixed_chance: float | None = None  # Where chance is the same on every cohort, figures mark it.
 
     @abstractmethod
     def value(self, sample: Sample) -> float:
@@ -155,7 +156,7 @@ def _share_left(share: Floats) -> Floats:
 class Auc(Metric):
     """The share of (positive, negative) pairs in the right order. Ties and failures count one half."""
 
-    lowest, highest = 0, 1
+    lowest, highest, fixed_chance = 0, 1, 0.5
 
     def value(self, sample: Sample) -> float:
         return self._placements(sample, failure=0.5)[0]
@@ -240,7 +241,7 @@ class Auc(Metric):
 class Qwk(Metric):
     """Cohen's kappa with quadratic weights. A prediction counts as the nearest class; halves go up."""
 
-    lowest, highest = -1, 1
+    lowest, highest, fixed_chance = -1, 1, 0
 
     def value(self, sample: Sample) -> float:
         return float(self._kappa(*np.sum(self._moments(sample), axis=1)))

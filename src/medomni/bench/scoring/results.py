@@ -21,6 +21,14 @@ MAX_BYTES = 8192  # Room for the scores, and not for anything per patient.
 MAX_BUNDLE_BYTES = 20_000_000  # About 30,000 published scores.
 MIN_CLASS_ROWS = 10  # Fewer could point to patients, and an interval gives the count away.
 _DECIMALS = 10**4
+# How the notes begin that say only what is undefined or withheld. Any other note is a caveat.
+_REMARKS = (
+    "No predicted classes:",
+    "No probabilities:",
+    "Every label is",
+    "One subject",
+    "A class has under",
+)
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class ResultRow:
     task_sha256: str | None
     predicates_sha256: str | None
     model: str
-    rank: int | None  # By AUROC, among results on the same labels. Null where the labels are not known.
+    rank: int | None  # By AUROC, among results on the same labels. Null unless it `can_be_ranked`.
     roc_auc_score: float | None
     ci_low: float | None
     ci_high: float | None
@@ -47,16 +55,21 @@ class ResultRow:
     timestamp: datetime
     version: str
     file: str
+    caveats: tuple[str, ...] = ()  # Such as that it is not on the held_out split.
 
     @property
     def labels_hash(self) -> str:
-        return json_sha256(
-            [self.etl, self.dataset_version, self.task_sha256, self.predicates_sha256, self.rows]
-        )
+        """Equal for results on the same rows. A caveat can mean another split, or a part of one."""
+        labels = [self.etl, self.dataset_version, self.task_sha256, self.predicates_sha256, self.rows]
+        return json_sha256([*labels, *self.caveats])
 
     @property
     def has_known_labels(self) -> bool:
         return bool(self.etl and self.task_sha256)
+
+    @property
+    def can_be_ranked(self) -> bool:
+        return self.has_known_labels and not self.caveats
 
 
 @dataclass(frozen=True)
@@ -144,7 +157,7 @@ def aggregate_results(places: Sequence[Path]) -> Aggregate:
         raise MedOmniError(f"No packed result is in {', '.join(map(str, places))}. Check the path.")
     groups: dict[tuple[str, ...], list[ResultRow]] = {}
     for row in sorted(rows.values(), key=_best_first):
-        key = row.dataset.casefold(), row.task, str(row.etl), row.labels_hash
+        key = row.dataset.casefold(), row.task, str(row.etl), " ".join(row.caveats), row.labels_hash
         groups.setdefault(key, []).append(row)
     ranked = [row for key in sorted(groups) for row in _ranked(groups[key])]
     return Aggregate(tuple(ranked), {file: bundle for bundle, file in bundles.items()}, tuple(problems))
@@ -158,7 +171,7 @@ def _ranked(peers: Sequence[ResultRow]) -> list[ResultRow]:
     scores = {
         place: row.roc_auc_score
         for place, row in enumerate(peers)
-        if row.roc_auc_score is not None and row.has_known_labels
+        if row.roc_auc_score is not None and row.can_be_ranked
     }
     ranks = ranks_of(scores)
     return [replace(row, rank=ranks.get(place)) for place, row in enumerate(peers)]
@@ -176,4 +189,5 @@ def _row(packed: PackedResult, file: Path) -> ResultRow:
         ci_high=high,
         rows=result.counts.rows if result.counts else None,
         file=str(file),
+        caveats=tuple(note for note in result.notes if not note.startswith(_REMARKS)),
     )

@@ -27,6 +27,7 @@ class PublishedTask(Contract):
     content_hash: str
     attribution: str | None = None
     patients: Band
+    sample: Band | None = Field(None, description="The patients that agents are asked about, if not all.")
     steps: tuple[PublishedStep, ...] = ()
     rungs: tuple[tuple[Name, str], ...] = Field((), description="What each rung of the ladder adds.")
 
@@ -43,6 +44,8 @@ class PublishedScore(Contract):
     arm_variant: Name | None = None
     config_hash: ConfigHash | None = None
     metric: Name
+    higher_is_better: bool | None = Field(None, description="Null before 0.4.")
+    on_sample: bool = Field(False, description="It is of the agents' sample, and not of everyone.")
     reps: int = 0
     value: float | None = None
     ci_low: float | None = None

@@ -1,6 +1,7 @@
 """Reads a selection's runs once, and has the scoring package say all that is shown of them."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,13 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
 from medomni.core.workspace import Workspace
 
+_log = logging.getLogger(__name__)
+
 NOTHING_RUN = "Nothing has run yet. Run `medomni bench run` or `medomni demo`."
+
+
+def title_of(set_name: str | None, tasks: Sequence[str]) -> str:
+    return set_name or tasks[0] + f" and {len(tasks) - 1} more" * (len(tasks) > 1)
 
 
 @dataclass(frozen=True)
@@ -62,12 +69,21 @@ class Analysis:
 
     @property
     def title(self) -> str:
-        name = self.selection.set_name or self.selection.tasks[0]
+        name = title_of(self.selection.set_name, self.selection.tasks)
         return f"{name} ({OLDER_VERSION} {self.generation})" if self.generation else name
 
     @cached_property
     def questions(self) -> list[Question]:
         return questions_of(self.tasks)
+
+    @cached_property
+    def asked(self) -> dict[tuple[str, str, str], Question]:
+        """By task, target and side's label, the question on the patients that this side is scored on."""
+        return {
+            (question.task.name, question.target.name, label): question.as_asked_of(side)
+            for question in self.questions
+            for label, side in self.sides.items()
+        }
 
     @cached_property
     def effects(self) -> list[EncoderEffect]:
@@ -79,7 +95,7 @@ class Analysis:
                 shared = [
                     question
                     for question in self.questions
-                    if not question.undefined
+                    if not question.as_asked_of(side, without).undefined
                     and all(one.finished(question.task.name) for one in (side, without))
                 ]
                 effects += self._effects(side, without, shared) if shared else []
@@ -108,9 +124,23 @@ def analyse_all(records: Records) -> tuple[list[Analysis], list[str]]:
     return analyses, problems
 
 
+def _analyse_parts(records: Records, selection: Selection) -> tuple[list[Analysis], list[str]]:
+    analyses, problems = [], []
+    for part in selection.parts:
+        try:
+            analyses += Analysis.of(records, part)
+        except MedOmniError as error:
+            if not selection.joined:
+                raise
+            problems.append(f"Left out {title_of(part.set_name, part.tasks)}. {error}")
+    return analyses, problems
+
+
 def analyse(records: Records, selection: Selection | None) -> tuple[list[Analysis], list[str]]:
-    """The selection, or with none, everything."""
-    analyses, problems = (Analysis.of(records, selection), []) if selection else analyse_all(records)
+    """Each set of the selection, then its other tasks; with no selection, everything."""
+    analyses, problems = _analyse_parts(records, selection) if selection else analyse_all(records)
     if not analyses:
         raise MedOmniError("\n".join(problems) or NOTHING_RUN)
+    for problem in problems:
+        _log.warning(problem)
     return analyses, problems

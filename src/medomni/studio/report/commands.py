@@ -25,25 +25,26 @@ def studio_report(
         bool, typer.Option("--accept-conditions", help="With --publish: you meet the policy's conditions.")
     ] = False,
 ) -> None:
-    """Write one HTML file, with its figures as SVG, of a set, a task or all that has run."""
+    """Write one HTML file, with its figures as SVG, of sets, tasks or all that has run."""
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
 
     if not publish and (min_count is not None or accept_conditions):
         raise UsageError("--min-count and --accept-conditions apply to a published bundle. Add --publish.")
     workspace = Workspace.open()
-    selection = None if set_name is None and task is None else select(workspace, set_name, task)
+    selection = select(workspace, set_name, task) if set_name or task else None
     if publish:
         from medomni.studio.report.disclosure import MIN_COUNT
-        from medomni.studio.report.publish import publish as write_bundle
+        from medomni.studio.report.publish import publish_each
 
         fewest = MIN_COUNT if min_count is None else min_count
-        page = write_bundle(workspace, selection, out, min_count=fewest, accept_conditions=accept_conditions)
+        pages = publish_each(workspace, selection, out, min_count=fewest, accept_conditions=accept_conditions)
     else:
         from medomni.studio.report.write import write_report
 
-        page = write_report(workspace, selection, out)
-    say(f"Wrote {page}")
+        pages = [write_report(workspace, selection, out)]
+    for page in pages:
+        say(f"Wrote {page}")
 
 
 @commands.add("studio view")

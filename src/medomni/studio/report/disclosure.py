@@ -5,14 +5,18 @@ interval. So those sizes are treated as known: a score is shown only if none of 
 subtraction between them gives a small group of patients.
 """
 
+import re
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import pairwise, product
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.targets import Question
+from medomni.core.contracts.built_task import StepCount
+from medomni.core.contracts.leak_checks import CheckName
 
 MIN_COUNT, LOWEST_MIN_COUNT = 10, 5
 # Any other flag, such as a plug-in's, could count patients or quote a record. They are written out, not
@@ -21,18 +25,33 @@ PLAIN_FLAGS = (
     "an encoder crashed",
     "configured differently",
     "constant predictions",
+    "content filter",
     "context cut",
+    "cross-fitted",
     "evidence cut",
     "not tuned or calibrated",
     "older version",
     "prompt cut by the server",
+    "ran with no sandbox",
+    "rare answers unknown",
     "reads tables only",
     "replay diverged",
     "served by several models",
     "tables only",
+    "token cap",
+    "told another prevalence",
     "unchecked for leaks",
 )
-_OTHER_FLAGS = "has other flags"
+_CHECK = f"(?:{'|'.join(get_args(CheckName))})"
+# These name a check, a protocol or a target, all of which an author wrote.
+_NAMING_FLAGS = re.compile(
+    rf"failed leak checks: {_CHECK}(?:, {_CHECK})*|departs from the check '{_CHECK}', following .+"
+    r"|one feature ranks [\w.-]+ better|repetition \d+ incomplete",
+    re.DOTALL,
+)
+_SMALL_CLASS, _OTHER_FLAGS = "too few in a class", "has other flags"
+# A build has these steps only if they leave someone out.
+_OCCASIONAL_STEPS = ("not in doubt", "on one side of the split")
 
 Group = frozenset[int]  # Of persons.
 
@@ -63,13 +82,31 @@ def failed_band(repetitions: Sequence[Sample], min_count: int) -> tuple[int, int
     return band(most, min_count) if most else (0, 0)
 
 
-def safe_flags(flags: Iterable[str]) -> tuple[str, ...]:
-    kept = (flag if flag in PLAIN_FLAGS else _OTHER_FLAGS for flag in flags if flag != "too few in a class")
+def safe_flags(flags: Iterable[str], *, is_binary: bool = False) -> tuple[str, ...]:
+    """Both classes of a binary target that is shown are large, so there a small class is one of weights."""
+    plain = (*PLAIN_FLAGS, _SMALL_CLASS)
+    kept = (
+        flag if flag in plain or _NAMING_FLAGS.fullmatch(flag) else _OTHER_FLAGS
+        for flag in flags
+        if is_binary or flag != _SMALL_CLASS
+    )
     return tuple(dict.fromkeys(kept))
 
 
+def safe_steps(steps: Sequence[StepCount], min_count: int) -> list[StepCount]:
+    """Without those whose mere presence, beside the cohort's size, could give the few that they left out."""
+    return [*steps[:1]] + [
+        step
+        for before, step in pairwise(steps)
+        if step.step not in _OCCASIONAL_STEPS or before.subjects - step.subjects >= min_count
+    ]
+
+
 def safe_questions(questions: Iterable[Question], min_count: int) -> list[Question]:
-    """Of two that differ by a few patients, such as death within 30 and 31 days, the first is kept."""
+    """Of two that differ by a few patients, the first is kept.
+
+    Such are death within 30 and 31 days, and a cohort and an agents' sample that has nearly all its deaths.
+    """
     safe: list[Question] = []
     known: set[Group] = set()
     for question in questions:

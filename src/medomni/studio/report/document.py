@@ -17,10 +17,21 @@ Rows = Sequence[Mapping[str, object]]
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Sentences and tables under a title that folds them away."""
+
+    title: str
+    lines: Sequence[str] = ()
+    tables: Sequence[Rows] = ()
+    is_open: bool = True
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: str
-    rows: Sequence[Sequence[Figure]]
+    rows: Sequence[Sequence[Figure]] = ()
+    listings: Sequence[Listing] = ()
 
     @classmethod
     def unless_empty(cls, title: str, text: str, *rows: Sequence[Figure]) -> list["Section"]:
@@ -70,11 +81,11 @@ def aggregate_sections(
     ]
 
 
-def config_rows(hashes: Mapping[tuple[str, str | None, str | None], str | None]) -> Rows:
-    """From the config hashes by task, arm and variant."""
+def config_rows(configs: Iterable[tuple[str, str | None, str | None, str | None]]) -> Rows:
+    """From a task, arm, variant and config hash for each score."""
     return [
-        {"Task": task, "Arm": arm_label(*arm) or "models", "Config hash": digest}
-        for (task, *arm), digest in hashes.items()
+        {"Task": task, "Arm": arm_label(arm, variant) or "models", "Config hash": digest}
+        for task, arm, variant, digest in dict.fromkeys(configs)
     ]
 
 

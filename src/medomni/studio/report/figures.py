@@ -15,10 +15,19 @@ from medomni.bench.scoring.tables import dollars
 from medomni.core.contracts.published import EncoderEffect
 from medomni.studio.report.charts import Axis, Curve, Entry, Heading, flow, panel, rows_chart
 from medomni.studio.report.drawing import Look, ticks_around
-from medomni.studio.report.score_table import CHANCE, Cohort, Score, Summary, label_of, measured, metric_label
+from medomni.studio.report.score_table import (
+    Cohort,
+    Score,
+    Summary,
+    chance_of,
+    label_of,
+    measured,
+    metric_label,
+)
 
 SKILL = "Skill (0 is chance, 1 is perfect)"
 _MOST_ROWS = 40
+_SAMPLE = "the agents' sample"
 _CORRECTED = "verdicts are corrected for the number of targets"
 
 
@@ -52,20 +61,23 @@ class Figures:
 
     def heading(self, title: str, task: str | None = None) -> Heading:
         """With no task it is about the whole set."""
-        about = f"{task} · {self._cohorts[task].patients} patients" if task else self._title
+        about = f"{task} · {self._cohorts[task].size}" if task else self._title
         dummy = [one.is_dummy for name, one in self._cohorts.items() if task in (None, name)]
         return Heading(
             title, about + (" · dummy data" if all(dummy) else " · partly dummy data" * any(dummy))
         )
 
+    def _is_on_sample(self, row: Score) -> bool:
+        return label_of(row) in self._cohorts[row.task].on_sample
+
     def overall(self, summaries: Sequence[Summary]) -> list[Figure]:
-        """Sides that were scored on other targets are set apart, since their means cannot be compared."""
+        """Sides that were scored on other targets or patients are set apart: their means do not compare."""
         targets = max((one.targets for one in summaries), default=0)
-        scored: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        scored: dict[str, set[tuple[str, str, bool]]] = defaultdict(set)
         for row in self._rows:
             if row.value is not None:
-                scored[label_of(row)].add((row.task, row.target))
-        peers: dict[frozenset[tuple[str, str]], list[Summary]] = defaultdict(list)
+                scored[label_of(row)].add((row.task, row.target, self._is_on_sample(row)))
+        peers: dict[frozenset[tuple[str, str, bool]], list[Summary]] = defaultdict(list)
         for one in sorted(summaries, key=lambda one: (-one.targets_scored, -one.skill)):
             peers[frozenset(scored[label_of(one)])].append(one)
         entries = [
@@ -76,7 +88,8 @@ class Figures:
                 self.look(one.intelligence, one.arm),
                 (one.ci_low, one.ci_high),
                 (f"Group {number}: " * (len(peers) > 1) + f"{len(own)} of {targets} targets")
-                * (len(peers) > 1 or len(own) < targets),
+                * (len(peers) > 1 or len(own) < targets)
+                + f", on {_SAMPLE}" * (len(peers) > 1 and any(on_sample for *_, on_sample in own)),
             )
             for number, (own, group) in enumerate(peers.items(), 1)
             for one in group
@@ -89,16 +102,22 @@ class Figures:
     def scores(self, rows: Sequence[Score]) -> list[Figure]:
         """Of one target."""
         task, target, metric = rows[0].task, rows[0].target, rows[0].metric
+        groups = ("On everyone", f"On {_SAMPLE}") if self._cohorts[task].on_sample else ("", "")
         entries = [
             Entry(
-                label_of(row), ends[1], estimate_text(*ends), self.look(row.intelligence, row.arm), ends[::2]
+                label_of(row),
+                ends[1],
+                estimate_text(*ends),
+                self.look(row.intelligence, row.arm),
+                ends[::2],
+                groups[self._is_on_sample(row)],
             )
-            for row in rows
+            for row in sorted(rows, key=self._is_on_sample)
             if (ends := measured(row))
         ]
         name, heading = file_stem("scores", task, target), self.heading(target, task)
         return _forest(
-            name, heading, entries, f"{metric_label(metric)}, with 95% interval", CHANCE.get(metric)
+            name, heading, entries, f"{metric_label(metric)}, with 95% interval", chance_of(metric)
         )
 
     def effects(self, effects: Sequence[EncoderEffect]) -> list[Figure]:
@@ -113,7 +132,7 @@ class Figures:
             label, group = side_label(one.intelligence, one.arm, None), ""
             if not one.task:
                 heading = self.heading("Effect of encoders on mean skill")
-            elif one.metric not in CHANCE:
+            elif chance_of(one.metric) is None:
                 heading = self.heading(
                     f"Effect of encoders on {one.target}: {metric_label(one.metric)}", one.task
                 )
@@ -150,7 +169,7 @@ class Figures:
             steps = [(place + aside, *climb[rung]) for place, rung in enumerate(rungs) if rung in climb]
             points, whiskers = [(x, y) for x, _, y, _ in steps], [(x, low, high) for x, low, _, high in steps]
             curves.append(Curve(name, Look(self.look(name, arm).hue), points, points, whiskers))
-        last, chance = max(len(rungs) - 1, 1), CHANCE.get(metric)
+        last, chance = max(len(rungs) - 1, 1), chance_of(metric)
         reach = [end for climb in climbs.values() for ends in climb.values() for end in ends]
         svg = panel(
             self.heading(f"{target} by rung", task),

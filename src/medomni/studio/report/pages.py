@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from medomni import __version__
+from medomni.core.display import cell_text
 
 TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPT = (TEMPLATES / "page.js").read_text(encoding="utf-8")
@@ -48,7 +49,7 @@ def _environment(folder: Path) -> Environment:
         finalize=lambda value: "" if value is None else value,
     )
     environment.filters |= {
-        "score": "{:.3f}".format,
+        "score": cell_text,
         "count": "{:,}".format,
         "metric": metric_name,
         "prose": _prose,

@@ -1,11 +1,10 @@
 """The figures that show single patients or exact counts, and so are never published."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import polars as pl
 
 from medomni.bench.scoring.records import at_pool
 from medomni.bench.scoring.sample import Sample
@@ -19,6 +18,7 @@ from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
 from medomni.studio.report.drawing import Point, ticks_around
 from medomni.studio.report.figures import Figure, Figures, estimate_text, file_stem
+from medomni.studio.report.pages import metric_name
 from medomni.studio.report.score_table import cohorts_of, label_of, measured
 
 _SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
@@ -53,13 +53,13 @@ def curves(
 ) -> list[Figure]:
     """ROC and calibration, from each side's first finished repetition. A ladder shows its top rung."""
     task, target = question.task.name, question.target.name
-    scored = [row for row in rows if row.metric == "auc" and row.value is not None]
+    scored = [row for row in rows if question.target.kind == "binary" and row.value is not None]
     top = {(row.intelligence, row.arm): row for row in sorted(scored, key=lambda row: row.arm_variant or "")}
     shown = [row for row in scored if top[row.intelligence, row.arm] is row]
     rocs, calibrations = [], []
     for number, row in enumerate(shown):
         side, look = analysis.sides[label_of(row)], figures.look(row.intelligence, row.arm)
-        asked = question.as_asked_of(side)
+        asked = analysis.asked[task, target, side.label]
         sample = asked.sample(side.finished(task)[0])
         if (points := roc_points(sample)) and (ends := measured(row)):
             x, y = np.transpose(points)
@@ -75,16 +75,22 @@ def curves(
                     text=estimate_text(*ends),
                 )
             )
-        bins = calibration_points(at_pool(side, asked, sample))
+        if sample.failed.all():
+            continue
+        # The score gives a failed patient the pool's rate, which is calibrated whatever the side does.
+        bins = calibration_points(at_pool(side, asked, sample).rows(~sample.failed))
         means = [(one.predicted, one.observed) for one in bins]
         whiskers = [(one.predicted, one.low, one.high) for one in bins]
-        calibrations.append(Curve(side.label, look, means, means, whiskers))
+        failed = percent(float(sample.failed.mean()))
+        label = f"({failed} failed) " * bool(sample.failed.any()) + side.label
+        calibrations.append(Curve(label, look, means, means, whiskers))
     drawn = []
     if rocs:
         axes = Axis("False positive rate", _SHARES, inset=6), Axis("True positive rate", _SHARES, inset=6)
-        heading, key = figures.heading(f"ROC: {target}", task), ["Beside each name: AUC (95% interval)."]
-        key += ["Curves are of the first repetition; AUCs of all."] * any(row.reps > 1 for row in shown)
-        key += ["Curves leave out failures; AUCs count them."] * any(row.failure_rate for row in shown)
+        heading, metric = figures.heading(f"ROC: {target}", task), metric_name(question.target.metric)
+        key = [f"Beside each name: {metric} (95% interval)."]
+        key += ["Curves are of the first repetition; scores of all."] * any(row.reps > 1 for row in shown)
+        key += ["Curves leave out failures; scores count them."] * any(row.failure_rate for row in shown)
         drawn.append(Figure(file_stem("roc", task, target), panel(heading, rocs, *axes, _DIAGONAL, key)))
     if calibrations:
         reach = max(max(at, high) for one in calibrations for at, _, high in one.whiskers)
@@ -96,24 +102,18 @@ def curves(
     return drawn
 
 
-def failures(figures: Figures, analysis: Analysis, attempts: pl.DataFrame) -> list[Figure]:
-    own = attempts.filter(pl.col("task").is_in(analysis.selection.tasks))
-    totals = dict(own["side"].value_counts().iter_rows())
-    counts = own.drop_nulls("failure").group_by("side", "failure").len()
-    entries = [
-        Entry(
-            cause,
-            count,
-            f"{count:,} of {totals[label]:,}",
-            figures.look(analysis.sides[label].name, None),
-            group=label,
-        )
-        for label, cause, count in counts.sort(
-            "side", "len", "failure", descending=[False, True, False]
-        ).rows()
-        if label in analysis.sides
-    ]
-    return _bars(figures, "failures", "Failures by kind", entries, "Attempts")
+def failures(figures: Figures, analysis: Analysis) -> list[Figure]:
+    """Those that the scores count. An attempt that was lost and made again is none."""
+    entries = []
+    for label, side in sorted(analysis.sides.items()):
+        passes = [one for task in analysis.tasks for one in side.finished(task)]
+        asked, look = sum(int(one.asked.sum()) for one in passes), figures.look(side.name, None)
+        causes = sum((Counter(one.failures) for one in passes), Counter[str]())
+        entries += [
+            Entry(cause, count, f"{count:,} of {asked:,}", look, group=label)
+            for cause, count in sorted(causes.items(), key=lambda one: (-one[1], one[0]))
+        ]
+    return _bars(figures, "failures", "Failures by kind", entries, "Patients, over all repetitions")
 
 
 def encoder_use(figures: Figures, analysis: Analysis) -> list[Figure]:

@@ -9,10 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.records import save_records
-from medomni.bench.scoring.sides import config_hash
+from medomni.bench.scoring.sides import side_label
 from medomni.bench.scoring.tables import dollars
-from medomni.bench.scoring.targets import Question
+from medomni.bench.scoring.targets import Question, questions_of
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.published import (
     EncoderEffect,
@@ -27,7 +28,7 @@ from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
 from medomni.core.standing import with_present_policy
 from medomni.core.workspace import Workspace
-from medomni.studio.report.analysis import Analysis, Records, analyse
+from medomni.studio.report.analysis import Analysis, Records, analyse, title_of
 from medomni.studio.report.disclosure import (
     LOWEST_MIN_COUNT,
     MIN_COUNT,
@@ -36,13 +37,25 @@ from medomni.studio.report.disclosure import (
     failed_band,
     safe_flags,
     safe_questions,
+    safe_steps,
 )
 from medomni.studio.report.document import Chapter, Section, aggregate_sections, config_rows, write_document
 from medomni.studio.report.figures import Figures, file_stem
 from medomni.studio.report.pages import band_text
-from medomni.studio.report.score_table import DUMMY, Cohort, by_target, label_of, rungs_of, score_table
+from medomni.studio.report.score_table import (
+    DUMMY,
+    Cohort,
+    by_target,
+    cohorts_of,
+    label_of,
+    rungs_of,
+    sample_notes,
+    score_table,
+)
 
 _log = logging.getLogger(__name__)
+
+Asked = tuple[str, str, str, int]  # A task, its content hash, a target, and the number of anchors.
 
 
 def publish(
@@ -53,23 +66,73 @@ def publish(
     min_count: int = MIN_COUNT,
     accept_conditions: bool = False,
 ) -> Path:
-    """Write one selection's bundle, and return its page's path."""
+    """Write the bundle of one set, or of some tasks, and return its page's path."""
+    if selection and selection.joined:
+        raise _one_of(selection.parts)
+    return publish_each(workspace, selection, out, min_count=min_count, accept_conditions=accept_conditions)[
+        0
+    ]
+
+
+def publish_each(
+    workspace: Workspace,
+    selection: Selection | None = None,
+    out: Path | None = None,
+    *,
+    min_count: int = MIN_COUNT,
+    accept_conditions: bool = False,
+) -> list[Path]:
+    """Write a bundle for each set, and one for the tasks named alone. Several get a folder each in `out`."""
     if min_count < LOWEST_MIN_COUNT:
         raise UsageError(
             f"--min-count must be {LOWEST_MIN_COUNT} or more: bands any narrower hide too little."
         )
-    analyses, _ = analyse(Records.read(workspace), selection)
-    analysis, *others = (one for one in analyses if not one.generation)
-    if others:
-        choices = " or ".join(one.selection.as_arguments for one in (analysis, *others))
-        raise UsageError(f"A bundle holds one set or task. Add {choices}.")
-    tasks = [with_present_policy(workspace, task) for task in analysis.tasks]
-    results = _results(analysis, _allowed(tasks, accept_conditions), min_count)
-    save_records(workspace, analysis.scores.records)
-    out = out or workspace.home / "published" / file_stem(analysis.title)
-    return write_document(
-        [_chapter(results)], out, "publish", {"published.json": results.model_dump_json(indent=1)}
-    )
+    found, _ = analyse(Records.read(workspace), selection)
+    analyses = [one for one in found if not one.generation]
+    if not selection and len(analyses) > 1:
+        raise _one_of([one.selection for one in analyses])
+    for older in (one for one in found if one.generation):
+        _log.warning(
+            f"Left out the runs of {', '.join(older.sides)} in {older.title}: a bundle holds one build of "
+            "each task. Run them on the present one."
+        )
+    bundles = [
+        (one, _allowed([with_present_policy(workspace, task) for task in one.tasks], accept_conditions))
+        for one in analyses
+    ]
+    shown, pages = _shown(bundles, min_count), []
+    for analysis, tasks in bundles:
+        results = _results(analysis, tasks, shown, min_count)
+        save_records(workspace, analysis.scores.records)
+        folder = (out or workspace.home / "published") / file_stem(analysis.title)
+        if out and not (selection and selection.joined):
+            folder = out
+        files = {"published.json": results.model_dump_json(indent=1)}
+        pages.append(write_document([_chapter(results)], folder, "publish", files))
+    return pages
+
+
+def _one_of(selections: Sequence[Selection]) -> UsageError:
+    choices = " or ".join(one.as_arguments for one in selections)
+    return UsageError(f"A bundle holds one set or task. Add {choices}.")
+
+
+def _key(question: Question) -> Asked:
+    task = question.task
+    return task.name, task.manifest.content_hash, question.target.name, len(question.answers)
+
+
+def _shown(bundles: Sequence[tuple[Analysis, Sequence[BuiltTask]]], min_count: int) -> set[Asked]:
+    """What may be scored in public, judged over all the bundles, and for everyone and the sample apart."""
+    run = {
+        _key(question)
+        for analysis, _ in bundles
+        for (task, _, label), question in analysis.asked.items()
+        if task in analysis.sides[label].repetitions
+    }
+    builds = {(task.name, task.manifest.content_hash): task for _, tasks in bundles for task in tasks}
+    questions = (one for whole in questions_of([*builds.values()]) for one in (whole, whole.of_sample))
+    return set(map(_key, safe_questions((one for one in questions if one and _key(one) in run), min_count)))
 
 
 def _allowed(tasks: Sequence[BuiltTask], accept_conditions: bool) -> list[BuiltTask]:
@@ -106,12 +169,16 @@ def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _results(analysis: Analysis, tasks: Sequence[BuiltTask], min_count: int) -> PublishedResults:
-    names = {task.name for task in tasks}
-    permitted = (question for question in analysis.questions if question.task.name in names)
-    shown = {(one.task.name, one.target.name): one for one in safe_questions(permitted, min_count)}
+def _results(
+    analysis: Analysis, tasks: Sequence[BuiltTask], safe: set[Asked], min_count: int
+) -> PublishedResults:
+    shown = {row: question for row, question in analysis.asked.items() if _key(question) in safe}
     # A mean over targets, less the scores that are shown, would give those that are not.
-    is_whole = all((row.task, row.target) in shown for row in analysis.scores.rows if row.value is not None)
+    is_whole = all(
+        (row.task, row.target, label_of(row)) in shown
+        for row in analysis.scores.rows
+        if row.value is not None
+    )
     summaries = [
         PublishedSummary(**_rounded({name: getattr(one, name) for name in PublishedSummary.model_fields}))
         for one in analysis.scores.summaries
@@ -120,7 +187,8 @@ def _results(analysis: Analysis, tasks: Sequence[BuiltTask], min_count: int) -> 
     effects = [
         EncoderEffect(**_rounded(one.model_dump()))
         for one in analysis.effects
-        if (one.task, one.target) in shown or (one.task is None and is_whole)
+        if (one.task, one.target, side_label(one.intelligence, one.arm, None)) in shown
+        or (one.task is None and is_whole)
     ]
     task_set = analysis.selection.task_set
     return PublishedResults(
@@ -136,7 +204,7 @@ def _results(analysis: Analysis, tasks: Sequence[BuiltTask], min_count: int) -> 
 
 
 def _task(task: BuiltTask, min_count: int) -> PublishedTask:
-    manifest = task.manifest
+    manifest, persons = task.manifest, task.anchors["person"]
     return PublishedTask(
         task=task.name,
         version=task.content.version,
@@ -146,33 +214,43 @@ def _task(task: BuiltTask, min_count: int) -> PublishedTask:
         builder=f"{manifest.builder} {manifest.builder_version}",
         content_hash=manifest.content_hash,
         attribution=task.content.policy.attribution,
-        patients=band(task.anchors["person"].n_unique(), min_count),
+        patients=band(persons.n_unique(), min_count),
+        sample=band(persons.gather(task.sample).n_unique(), min_count)
+        if len(task.sample) < len(persons)
+        else None,
         rungs=tuple(rungs_of(task).items()),
         steps=tuple(
-            PublishedStep(step=one.step, subjects=band(one.subjects, min_count)) for one in manifest.steps
+            PublishedStep(step=one.step, subjects=band(one.subjects, min_count))
+            for one in safe_steps(manifest.steps, min_count)
         ),
     )
 
 
 def _scores(
-    analysis: Analysis, tasks: Sequence[BuiltTask], shown: Mapping[tuple[str, str], Question], min_count: int
+    analysis: Analysis,
+    tasks: Sequence[BuiltTask],
+    shown: Mapping[tuple[str, str, str], Question],
+    min_count: int,
 ) -> Iterator[PublishedScore]:
-    by_name = {task.name: task for task in tasks}
+    names, cohorts = {task.name for task in tasks}, cohorts_of(analysis)
     records: dict[tuple[object, ...], list[ScoreRecord]] = defaultdict(list)
     for one in analysis.scores.records:
         if one.value is not None:
             records[one.task, one.target, one.intelligence, one.arm, one.arm_variant].append(one)
-    for row in (row for row in analysis.scores.rows if row.task in by_name):
+    for row in (row for row in analysis.scores.rows if row.task in names):
         side, known = analysis.sides[label_of(row)], asdict(row)
         fields = {
             name: known[name]
             for name in ("task", "target", "intelligence", "kind", "arm", "arm_variant", "metric")
         }
         fields["fingerprint"] = side.intelligence.fingerprint
-        fields["config_hash"] = config_hash(by_name[row.task], row.arm, row.arm_variant)
-        if row.task not in side.repetitions:
+        fields["higher_is_better"] = find_metric(row.metric).higher_is_better
+        fields["on_sample"] = side.label in cohorts[row.task].on_sample
+        passes = side.repetitions.get(row.task, ())
+        fields["config_hash"] = passes[0].config_hash if passes else None
+        if not passes:
             fields["reason"] = "not run"
-        elif (row.task, row.target) not in shown:
+        elif not (question := shown.get((row.task, row.target, side.label))):
             fields["reason"] = "withheld"
         elif row.value is None:
             fields["reason"] = "unfinished"
@@ -180,8 +258,9 @@ def _scores(
             own = records[row.task, row.target, side.intelligence, row.arm, row.arm_variant]
             fields |= {name: known[name] for name in ("reps", "value", "ci_low", "ci_high", "api_cost")}
             fields["skill"] = statistics.fmean(one.skill or 0 for one in own)
-            samples = [shown[row.task, row.target].sample(one) for one in side.finished(row.task)]
-            fields |= {"failed": failed_band(samples, min_count), "flags": safe_flags(row.flags)}
+            samples = [question.sample(one) for one in side.finished(row.task)]
+            fields["failed"] = failed_band(samples, min_count)
+            fields["flags"] = safe_flags(row.flags, is_binary=question.target.kind == "binary")
         yield PublishedScore(**_rounded(fields))
 
 
@@ -195,9 +274,16 @@ def _cells(score: PublishedScore) -> dict[str, str | None]:
 
 
 def _chapter(results: PublishedResults) -> Chapter:
-    title, scores, fewest = results.task_set or results.tasks[0].task, results.scores, results.min_count
+    title = title_of(results.task_set, [task.task for task in results.tasks])
+    scores, fewest = results.scores, results.min_count
     cohorts = {
-        task.task: Cohort(band_text(task.patients), task.edition == DUMMY, dict(task.rungs))
+        task.task: Cohort(
+            band_text(task.patients),
+            task.edition == DUMMY,
+            dict(task.rungs),
+            band_text(task.sample) if task.sample else None,
+            frozenset(label_of(one) for one in scores if one.on_sample and one.task == task.task),
+        )
         for task in results.tasks
     }
     figures = Figures(title, scores, cohorts)
@@ -218,7 +304,7 @@ def _chapter(results: PublishedResults) -> Chapter:
         | {"Builder": task.builder, "Content hash": task.content_hash}
         for task in results.tasks
     ]
-    arms = {(one.task, one.arm, one.arm_variant): one.config_hash for one in scores if one.value is not None}
+    arms = [(one.task, one.arm, one.arm_variant, one.config_hash) for one in scores if one.value is not None]
     intelligences = {
         one.intelligence: {"Intelligence": one.intelligence, "Kind": one.kind, "Fingerprint": one.fingerprint}
         for one in scores
@@ -228,7 +314,7 @@ def _chapter(results: PublishedResults) -> Chapter:
         audience=f"Published on {results.published_at:%Y-%m-%d}. It holds aggregate scores only, "
         f"and counts of patients in bands of {band_width(fewest)}.",
         set_hash=results.task_set_hash,
-        notes=[withheld] if any(score.reason == "withheld" for score in scores) else [],
+        notes=[withheld] * any(score.reason == "withheld" for score in scores) + sample_notes(cohorts),
         overall=figures.overall(results.summaries),
         table=score_table(scores, _cells, cohorts),
         sections=[

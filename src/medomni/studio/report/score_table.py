@@ -16,7 +16,6 @@ from medomni.studio.report.drawing import Scale, ticks_around
 from medomni.studio.report.pages import metric_name
 
 DUMMY = "dummy"
-CHANCE = {"auc": 0.5, "qwk": 0.0, "skill": 0.0}  # That of an error depends on the cohort.
 _HEADINGS = {
     "reps": "Reps",
     "failed": "Failed",
@@ -38,6 +37,16 @@ class Cohort:
     patients: str
     is_dummy: bool
     rungs: Mapping[str, str]  # What each adds.
+    sample: str | None = None  # The patients that agents are asked about, if those are not all.
+    on_sample: frozenset[str] = frozenset()  # The labels of the sides that are scored on them.
+
+    @property
+    def size(self) -> str:
+        return f"{self.patients} patients" + f", {self.sample} for agents" * bool(self.on_sample)
+
+    def patients_of(self, label: str) -> str | None:
+        """None where every side is scored on everyone."""
+        return self.sample if label in self.on_sample else self.patients if self.on_sample else None
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,11 @@ def by_target(rows: Iterable[AnyScore]) -> dict[tuple[str, str], list[AnyScore]]
     return groups
 
 
+def chance_of(metric: str) -> float | None:
+    """None where it depends on the cohort, as that of an error does."""
+    return find_metric(metric).fixed_chance
+
+
 def metric_label(metric: str) -> str:
     return metric_name(metric) + ("" if find_metric(metric).higher_is_better else " (lower is better)")
 
@@ -106,7 +120,9 @@ def score_table(
     """`cohorts` is by task. A column that is empty throughout is left out."""
     groups = []
     for (task, target), own in by_target(rows).items():
-        chance = CHANCE.get(own[0].metric)
+        # Scores on different patients are not set in one order.
+        own.sort(key=lambda row: label_of(row) in cohorts[row.task].on_sample)
+        chance = chance_of(own[0].metric)
         reach = [0] if chance is None else [chance, 1]
         ticks = ticks_around([*reach, *(end for row in own for end in measured(row) or ())])
         place = Scale(ticks[0], ticks[-1], 0, 100)
@@ -116,18 +132,26 @@ def score_table(
                 cell_text(row.value),
                 format_interval(row.ci_low, row.ci_high),
                 tuple(round(place(end), 1) for end in measured(row) or ()),
-                cells_of(row),
+                {"Patients": cohorts[task].patients_of(label_of(row)), **cells_of(row)},
                 [*row.flags, *filter(None, [row.reason])],
             )
             for row in own
             if row.reason != "not run"
         ]
         not_run = [label_of(row) for row in own if row.reason == "not run"]
-        about = f"{metric_label(own[0].metric)} · {cohorts[task].patients} patients"
+        about = f"{metric_label(own[0].metric)} · {cohorts[task].size}"
         ends, mark = (f"{ticks[0]:g}", f"{ticks[-1]:g}"), None if chance is None else round(place(chance), 1)
         groups.append(Group(task, target, about, cohorts[task].is_dummy, ends, mark, lines, not_run))
     cells = [line.cells for group in groups for line in group.lines]
     return ScoreTable([name for name in next(iter(cells), ()) if any(one[name] for one in cells)], groups)
+
+
+def sample_notes(cohorts: Mapping[str, Cohort]) -> list[str]:
+    note = (
+        "Agents are scored on a sample of the patients, and models on everyone. "
+        "`medomni bench compare` sets a model against an agent on the agents' sample."
+    )
+    return [note] if any(cohort.on_sample for cohort in cohorts.values()) else []
 
 
 def rungs_of(task: BuiltTask) -> dict[str, str]:
@@ -135,10 +159,22 @@ def rungs_of(task: BuiltTask) -> dict[str, str]:
 
 
 def cohorts_of(analysis: Analysis) -> dict[str, Cohort]:
-    return {
-        one.task.name: Cohort(f"{len(one.persons):,}", one.task.manifest.edition == DUMMY, rungs_of(one.task))
-        for one in analysis.questions
-    }
+    cohorts = {}
+    for one in analysis.questions:
+        task, sample = one.task, one.of_sample
+        on_sample = frozenset(
+            label
+            for label, side in analysis.sides.items()
+            if task.name in side.repetitions and analysis.asked[task.name, one.target.name, label] is sample
+        )
+        cohorts[task.name] = Cohort(
+            f"{len(one.persons):,}",
+            task.manifest.edition == DUMMY,
+            rungs_of(task),
+            f"{len(sample.persons):,}" if sample else None,
+            on_sample,
+        )
+    return cohorts
 
 
 def private_table(analysis: Analysis, rows: Iterable[ScoreRow]) -> ScoreTable:

@@ -4,15 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-import polars as pl
-
 from medomni.bench.scoring.records import save_records
-from medomni.bench.scoring.sides import config_hash
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
-from medomni.studio.report import private_figures
-from medomni.studio.report.analysis import Analysis, Records, analyse
-from medomni.studio.report.attempts import current_attempts
+from medomni.studio.report import build_facts, private_figures
+from medomni.studio.report.analysis import Analysis, Records, analyse, title_of
 from medomni.studio.report.document import (
     Chapter,
     Rows,
@@ -22,21 +18,20 @@ from medomni.studio.report.document import (
     write_document,
 )
 from medomni.studio.report.figures import file_stem
-from medomni.studio.report.score_table import by_target, private_table
+from medomni.studio.report.score_table import by_target, cohorts_of, private_table, sample_notes
 
 
 def write_report(workspace: Workspace, selection: Selection | None = None, out: Path | None = None) -> Path:
     """Score the selection, or all that has run, keep the records, and return the page's path."""
-    records = Records.read(workspace)
-    analyses, problems = analyse(records, selection)
+    analyses, problems = analyse(Records.read(workspace), selection)
     save_records(workspace, [record for analysis in analyses for record in analysis.scores.records])
-    attempts = current_attempts(records.runs, analyses)
-    chapters = [_chapter(one, attempts, problems if one is analyses[0] else ()) for one in analyses]
-    default = workspace.home / "reports" / (file_stem(analyses[0].title) if selection else "everything")
-    return write_document(chapters, out or default, "report")
+    chapters = [_chapter(one, problems if one is analyses[0] else ()) for one in analyses]
+    titles = [one.title for one in analyses if not one.generation]
+    name = file_stem(title_of(None, titles)) if selection else "everything"
+    return write_document(chapters, out or workspace.home / "reports" / name, "report")
 
 
-def _chapter(analysis: Analysis, attempts: pl.DataFrame, problems: Sequence[str]) -> Chapter:
+def _chapter(analysis: Analysis, problems: Sequence[str]) -> Chapter:
     scores, task_set = analysis.scores, analysis.selection.task_set
     figures, targets = private_figures.figures_of(analysis), by_target(scores.rows)
     per_target = [
@@ -48,25 +43,36 @@ def _chapter(analysis: Analysis, attempts: pl.DataFrame, problems: Sequence[str]
         *aggregate_sections(figures, scores.rows, scores.summaries, analysis.effects),
         *Section.unless_empty(
             "Targets",
-            "Curves are of the first finished repetition. A ROC curve leaves out the failures, which the AUC "
-            "counts as chance. Calibration is at the prevalence of all eligible patients, in up to ten "
-            "bins of equally many patients.",
+            "Curves are of the first finished repetition, and leave out the failures, which a score counts "
+            "as chance. Calibration is at the prevalence of all eligible patients, in up to ten bins of "
+            "equally many patients.",
             *per_target,
         ),
         *Section.unless_empty(
             "Failures",
-            "An attempt that is lost to infrastructure is made again. Any other failure earns chance.",
-            private_figures.failures(figures, analysis, attempts),
+            "A failed patient earns chance. An attempt that is lost to infrastructure is no failure: it is "
+            "made again.",
+            private_figures.failures(figures, analysis),
         ),
         *Section.unless_empty(
             "Encoder use",
             "How often an agent called an encoder, got a healthy result, and then referred to it.",
             private_figures.encoder_use(figures, analysis),
         ),
-        *Section.unless_empty(
+        Section(
             "Cohorts",
-            "Who is left after each step.",
-            [figure for task in analysis.tasks for figure in private_figures.attrition(figures, task)],
+            "Who is scored, and who is left after each step. A patient whose outcome is unknown or in doubt "
+            "is left out as unobserved.",
+            [[figure for task in analysis.tasks for figure in private_figures.attrition(figures, task)]],
+            build_facts.cohorts(analysis.tasks),
+        ),
+        Section("Data", "What became of each row of the source.", (), build_facts.loads(analysis.tasks)),
+        Section(
+            "Leak checks",
+            "A check that is not assessed has proved nothing. A fact is taken on trust where its own row "
+            "does not prove its time. The most telling come first, each with what it adds to a quick "
+            "model's concordance.",
+            listings=build_facts.leak_checks(analysis.tasks),
         ),
     ]
     return Chapter(
@@ -74,7 +80,7 @@ def _chapter(analysis: Analysis, attempts: pl.DataFrame, problems: Sequence[str]
         audience="This report holds exact counts, and curves drawn from single patients. "
         "To share results, use `--publish`.",
         set_hash=task_set.content_hash if task_set else None,
-        notes=[*problems, *scores.notes, *_few(scores.refusals)],
+        notes=[*problems, *scores.notes, *sample_notes(cohorts_of(analysis)), *_few(scores.refusals)],
         overall=figures.overall(scores.summaries),
         table=private_table(analysis, scores.rows),
         sections=sections,
@@ -104,12 +110,12 @@ def _provenance(analysis: Analysis) -> list[Rows]:
         }
         for task in analysis.tasks
     ]
-    arms = {
-        (task.name, side.arm, side.variant): config_hash(task, side.arm, side.variant)
+    arms = [
+        (task.name, side.arm, side.variant, repetition.config_hash)
         for task in analysis.tasks
         for side in analysis.sides.values()
-        if task.name in side.repetitions
-    }
+        for repetition in side.repetitions.get(task.name, ())
+    ]
     served: dict[str, set[str]] = {side.name: set() for side in analysis.sides.values()}
     for side in analysis.sides.values():
         served[side.name].update(

@@ -8,14 +8,16 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
-from medomni.bench.scoring.metrics import AUC
+from medomni.bench.scoring.metrics import AUC, find_metric
 from medomni.bench.scoring.results import Aggregate, ResultRow
 from medomni.bench.scoring.sides import side_label
 from medomni.bench.stats.ranks import ranks_of
-from medomni.core.contracts.published import PublishedResults
+from medomni.core import plugins
+from medomni.core.contracts.published import PublishedResults, PublishedScore
 
 MEDS_TASKS, LONE_TASKS = "Tasks on MEDS labels", "Tasks outside a set"
 _COLUMNS, _MOST_NAMES = 6, 12
+_CAVEATS = ("failed leak checks", "ran with no sandbox")  # With either, the answers may have been in sight.
 
 
 @dataclass  # A frozen one takes several times as long to make.
@@ -43,6 +45,17 @@ class Entry:
     is_rung: bool = False  # It saw part of the evidence, so it is not ranked.
     flags: tuple[str, ...] = ()
     reason: str | None = None
+    on_sample: bool = False  # Of the task's patients, only the agents' sample.
+    higher_is_better: bool | None = True  # None for a metric that is not known here.
+    has_caveat: bool = False
+
+    @property
+    def merit(self) -> float | None:
+        """What it is ranked by, the highest first. None if it is not ranked."""
+        if self.value is None or self.higher_is_better is None:
+            return None
+        is_ranked = self.is_comparable and not (self.is_rung or self.has_caveat)
+        return (self.value if self.higher_is_better else -self.value) if is_ranked else None
 
 
 @dataclass(frozen=True)
@@ -169,8 +182,16 @@ def _packed_entry(row: ResultRow) -> Entry:
         skill=None if value is None else AUC.skill(value, 0.5),
         timestamp=row.timestamp,
         site=_site(row.file),
+        flags=row.caveats,
         reason="no AUC" if value is None else None,
+        has_caveat=bool(row.caveats),
     )
+
+
+def _higher_is_better(score: PublishedScore) -> bool | None:
+    if score.higher_is_better is None and score.metric in plugins.names("metrics"):
+        return find_metric(score.metric).higher_is_better
+    return score.higher_is_better
 
 
 def _published_entries(aggregate: Aggregate) -> list[Entry]:
@@ -178,10 +199,12 @@ def _published_entries(aggregate: Aggregate) -> list[Entry]:
     fingerprints: dict[str, set[str]] = defaultdict(set)
     configs: dict[tuple[str | None, ...], set[str | None]] = defaultdict(set)
     for bundle in aggregate.bundles.values():
+        contents = {task.task: task.content_hash for task in bundle.tasks}
         for score in bundle.scores:
             fingerprints[score.name].add(score.fingerprint)
             if score.value is not None:
-                configs[score.task, score.arm, score.arm_variant].add(score.config_hash)
+                # A config hash covers the dataset too, so it says something only on the same patients.
+                configs[score.task, contents[score.task], score.arm, score.arm_variant].add(score.config_hash)
 
     def entries(file: str, bundle: PublishedResults) -> Iterator[Entry]:
         tasks, site = {task.task: task for task in bundle.tasks}, _site(file)
@@ -190,8 +213,9 @@ def _published_entries(aggregate: Aggregate) -> list[Entry]:
             if len(fingerprints[name]) > 1:
                 name += f"#{score.fingerprint[-8:]}"
             if score.value is not None:
-                if len(configs[score.task, score.arm, score.arm_variant]) > 1:
-                    flags.append(f"config differs: {str(score.config_hash)[:13]}")
+                if len(configs[score.task, task.content_hash, score.arm, score.arm_variant]) > 1:
+                    differing = "config" if score.arm else "training set"  # All that a model's hash adds.
+                    flags.append(f"{differing} differs: {str(score.config_hash)[:13]}")
                 if score.failed != (0, 0):
                     flags.append("has failures")
             yield Entry(
@@ -216,6 +240,9 @@ def _published_entries(aggregate: Aggregate) -> list[Entry]:
                 ci_high=score.ci_high,
                 skill=score.skill,
                 reason=score.reason,
+                on_sample=score.on_sample,
+                higher_is_better=_higher_is_better(score),
+                has_caveat=any(flag.startswith(_CAVEATS) for flag in score.flags),
             )
 
     return [entry for file, bundle in aggregate.bundles.items() for entry in entries(file, bundle)]
@@ -233,6 +260,7 @@ def _boards(entries: Iterable[Entry]) -> list[Board]:
             entry.metric,
             entry.labels,
             entry.etl or "",
+            str(entry.on_sample),
         )
         groups[entry.is_dummy, entry.set_hash or entry.board][row].append(entry)
     boards = [_board([_row(rows[key]) for key in sorted(rows)]) for rows in groups.values()]
@@ -243,8 +271,8 @@ def _board_order(board: Board) -> tuple[bool, bool, str]:
     return board.about.is_dummy, not board.about.set_hash, board.about.board
 
 
-def _worth(entry: Entry) -> tuple[bool, bool, datetime]:
-    return entry.value is not None, entry.reason != "not run", entry.timestamp
+def _worth(entry: Entry) -> tuple[bool, bool, bool, datetime]:
+    return entry.value is not None, not entry.has_caveat, entry.reason != "not run", entry.timestamp
 
 
 def _row(entries: Sequence[Entry]) -> Row:
@@ -256,12 +284,8 @@ def _row(entries: Sequence[Entry]) -> Row:
         if said not in seen and (entry.value is not None or entry.intelligence not in cells):
             cells[entry.intelligence].append(entry)
             seen.add(said)
-    skills = {
-        name: own[0].skill
-        for name, own in cells.items()
-        if own[0].skill is not None and own[0].is_comparable and not own[0].is_rung
-    }
-    return Row(entries[0], dict(cells), ranks_of(skills))
+    merits = {name: merit for name, own in cells.items() if (merit := own[0].merit) is not None}
+    return Row(entries[0], dict(cells), ranks_of(merits))
 
 
 def _board(rows: Sequence[Row]) -> Board:

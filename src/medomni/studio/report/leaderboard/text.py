@@ -1,5 +1,6 @@
 """The leaderboard, for the terminal."""
 
+from medomni.bench.scoring.tables import without_empty
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.display import text_table
 from medomni.core.text import printable
@@ -24,10 +25,11 @@ def leaderboard_text(leaderboard: Leaderboard) -> str:
             "rows": row.rows,
             "date": row.timestamp.date(),
             "version": row.version,
+            "notes": " ".join(row.caveats) or None,
         }
         for row in aggregate.rows
     ]
-    blocks = [text_table(rows)] if rows or not published else []
+    blocks = [text_table(without_empty(rows, ("notes",)))] if rows or not published else []
     for board in leaderboard.published_boards:
         about = board.about
         title = f"{about.board} {(about.set_hash or '')[:17]}".rstrip() + " (dummy data)" * about.is_dummy
@@ -45,7 +47,7 @@ def _board_cells(row: Row) -> list[dict[str, object]]:
             "task": entry.task,
             "target": entry.target,
             "edition": entry.edition,
-            "content": entry.labels[:8],
+            "content": entry.labels[:8] + " (agents' sample)" * entry.on_sample,
             "intelligence": name,
             "rank": row.ranks.get(name) if entry is row.cells[name][0] else None,
             "metric": entry.metric,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from medomni.core.text import printable
+from medomni.core.display import cell_text
 
 Rows = Sequence[Mapping[str, object]]
 
@@ -17,8 +17,7 @@ _LATEX = str.maketrans(
 
 def _lines(rows: Rows) -> list[list[str]]:
     def shown(value: object) -> str:
-        text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
-        return printable(text)
+        return "" if value is None else cell_text(value if isinstance(value, float) else str(value))
 
     header = [shown(name.replace("_", " ")) for name in rows[0]]
     return [header, *([shown(row[name]) for name in rows[0]] for row in rows)]

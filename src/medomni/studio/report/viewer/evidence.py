@@ -44,8 +44,10 @@ class Shown:
     problem: str | None = None
 
 
-def read_events(data: Path) -> pl.DataFrame:
-    """Lasting facts first, then the newest. Values stay as they are written."""
+def read_events(data: Path | None) -> pl.DataFrame:
+    """Lasting facts first, then the newest. Values stay as written. With no folder there are none."""
+    if data is None:
+        return pl.DataFrame(schema=dict.fromkeys(("hours", "code", "description", "text"), pl.String))
     if not (data / "events.csv").is_file():
         raise MedOmniError(f"{data / 'events.csv'} is missing. Build the task again.")
     events = pl.read_csv(data / "events.csv", infer_schema=False).reverse()

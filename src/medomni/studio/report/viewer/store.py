@@ -13,7 +13,7 @@ from medomni.core.errors import unknown
 from medomni.core.files import file_identity, json_sha256
 from medomni.core.workspace import Workspace
 from medomni.studio.report.analysis import Analysis, Records, analyse_all
-from medomni.studio.report.attempts import INFRASTRUCTURE, current_attempts
+from medomni.studio.report.viewer.attempts import current_attempts
 from medomni.studio.report.viewer.transcripts import find_transcripts
 
 
@@ -30,9 +30,11 @@ class Snapshot:
     def transcripts(self) -> dict[str, str]:
         return find_transcripts(self.workspace.runs.iterdir())
 
-    def question(self, task: str, target: str | None) -> tuple[Analysis, Question]:
-        """With no target, the task's first."""
+    def question(self, task: str, target: str | None, ran: pl.Expr) -> tuple[Analysis, Question]:
+        """On the build of the attempts that `ran` picks, if any. With no target, the task's first."""
+        builds = set(self.attempts.filter(pl.col("task") == task, ran)["content_hash"].unique())
         known = [(analysis, question) for analysis in self.analyses for question in analysis.questions]
+        known.sort(key=lambda one: one[1].task.manifest.content_hash not in builds)
         for analysis, question in known:
             if question.task.name == task and target in (None, question.target.name):
                 return analysis, question
@@ -42,7 +44,7 @@ class Snapshot:
     def results(self, *where: pl.Expr) -> pl.DataFrame:
         """For each side, atom and repetition, the attempt that counts; failing that, one that was lost."""
         attempts = self.attempts.filter(*where)
-        attempts = attempts.sort(pl.col("failure").eq_missing(INFRASTRUCTURE), maintain_order=True)
+        attempts = attempts.sort(~pl.col("is_result"), maintain_order=True)
         return attempts.unique(("side", "task", "atom", "rep"), keep="first", maintain_order=True)
 
 

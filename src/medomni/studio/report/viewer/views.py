@@ -18,11 +18,11 @@ from medomni.core.display import csv_text
 from medomni.core.errors import MedOmniError
 from medomni.studio.report import private_figures
 from medomni.studio.report.analysis import NOTHING_RUN
-from medomni.studio.report.attempts import INFRASTRUCTURE
 from medomni.studio.report.pages import TEMPLATES, render
 from medomni.studio.report.private_figures import figures_of
 from medomni.studio.report.score_table import by_target, label_of, private_table
 from medomni.studio.report.viewer import evidence, transcripts
+from medomni.studio.report.viewer.attempts import INFRASTRUCTURE
 from medomni.studio.report.viewer.store import Snapshot, Store
 
 PAGE_ROWS, PAGE_FILES = 100, 4
@@ -72,7 +72,7 @@ class Page:
 
 
 def _failing(frame: pl.DataFrame, failure: str) -> pl.DataFrame:
-    wanted = pl.col("failure").is_not_null() if failure == ANY_FAILURE else pl.col("failure") == failure
+    wanted = pl.col("failed") if failure == ANY_FAILURE else pl.col("failure") == failure
     return frame.filter(wanted) if failure else frame
 
 
@@ -99,7 +99,7 @@ def _patients(now: Snapshot, question: Question, side: str, rep: int) -> pl.Data
     task = question.task
     atoms = [(atom.atom, atom.subject) for atom in task.content.atoms]
     patients = pl.DataFrame(atoms, schema=["atom", "subject"], orient="row").with_columns(
-        answer=question.answers.truth
+        answer=question.answers.truth[task.sample]
     )
     results = now.results(pl.col("task") == task.name, pl.col("side") == side, pl.col("rep") == rep)
     joined = patients.join(_with_predictions(now, results, question.target.name), on="atom")
@@ -125,7 +125,7 @@ def target_page(
     page: int = 1,
     csv: bool = False,
 ) -> Response:
-    analysis, question = now.question(task, target)
+    analysis, question = now.question(task, target, pl.col("side") == side)
     target = question.target.name
     (rows,) = by_target(
         row for row in analysis.scores.rows if (row.task, row.target) == (task, target)
@@ -179,9 +179,9 @@ def patient_page(
     files: int = 1,
 ) -> Response:
     """`a` and `b` are the run ids of the attempts that stand side by side."""
-    _, question = now.question(task, target)
+    _, question = now.question(task, target, pl.col("run_id") == a)
     built = question.task
-    own = now.attempts.filter(pl.col("task") == task, pl.col("atom") == atom).sort(
+    own = now.attempts.filter(task=task, content_hash=built.manifest.content_hash, atom=atom).sort(
         "side", "rep", "finished_at"
     )
     if own.is_empty():
@@ -205,17 +205,20 @@ def patient_page(
         key=lambda one: ((one.arm, one.variant) != (first["arm"], first["arm_variant"]), bool(one.variant)),
     )
     data = built.atom_folder(arm, atom) / "environment" / "data"
-    table = evidence.read_events(data)
+    # An atom of that name is now another patient's, and a replaced build keeps no evidence.
+    table = evidence.read_events(None if built.replaced else data)
     if events:
         text = pl.concat_str("code", "description", "text", separator=" ", ignore_nulls=True)
         table = table.filter(text.str.to_lowercase().str.contains(events.lower(), literal=True))
-    listed = Page.of(pl.DataFrame(read_references(data)).reverse(), files, PAGE_FILES)
+    listed = Page.of(
+        pl.DataFrame([] if built.replaced else read_references(data)).reverse(), files, PAGE_FILES
+    )
     return show(
         request,
         "patient.html",
         question=question,
         atom=built.content.atoms[place],
-        answer=question.answers.truth[place],
+        answer=question.answers.truth[built.sample[place]],
         attempts=list(attempts.values()),
         pair=[(one, transcripts.read_steps(now.transcripts.get(one["run_id"]))) for one in pair],
         arm=arm,
@@ -259,9 +262,9 @@ def live_page(request: Request, state: str = "") -> Response:
     if state == _store(request).state():
         return Response(status_code=204)
     now, lost = _snapshot(request), pl.col("failure").eq_missing(INFRASTRUCTURE)
-    progress = now.attempts.group_by("side", "task", "rep").agg(
+    progress = now.attempts.group_by("side", "task", "content_hash", "rep").agg(
         done=pl.col("atom").filter(~lost).n_unique(),
-        failed=(pl.col("failure").is_not_null() & ~lost).sum(),
+        failed=pl.col("failed").sum(),
         lost=lost.sum(),
         cost=pl.when(pl.col("api_cost").filter(~lost).is_not_null().all()).then(pl.col("api_cost").sum()),
         last=pl.col("finished_at").max(),
@@ -270,7 +273,11 @@ def live_page(request: Request, state: str = "") -> Response:
         request,
         "live.html",
         state=now.state,
-        sizes={task.name: len(task.content.atoms) for analysis in now.analyses for task in analysis.tasks},
+        sizes={
+            (task.name, task.manifest.content_hash): len(task.sample)
+            for analysis in now.analyses
+            for task in analysis.tasks
+        },
         progress=progress.sort("last", descending=True).head(15).to_dicts(),
         latest=now.attempts.tail(20).reverse().to_dicts(),
     )

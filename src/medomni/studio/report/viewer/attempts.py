@@ -12,7 +12,7 @@ _BUILD = ("task", "content_hash", "config_hash")
 
 
 def current_attempts(runs: pl.DataFrame, analyses: Iterable[Analysis]) -> pl.DataFrame:
-    """In the order in which they ended."""
+    """In the order in which they ended. `failed` marks those that the score counts as failures."""
     current = {
         (
             *(side.intelligence.name, side.intelligence.fingerprint, side.arm, side.variant),
@@ -28,12 +28,9 @@ def current_attempts(runs: pl.DataFrame, analyses: Iterable[Analysis]) -> pl.Dat
         schema=dict.fromkeys((*_SIDE, *_BUILD, "side"), pl.String),
         orient="row",
     )
-    attempts = runs.filter(~pl.col("damaged")).join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
-    failure = pl.coalesce(
-        pl.when(pl.col("error_kind") == "infra").then(pl.lit(INFRASTRUCTURE)),
-        pl.col("cause").cast(pl.String),
-        pl.lit(OTHER),
-    )
+    is_lost, failed = pl.col("error_kind").eq_missing("infra"), pl.col("error_kind").eq_missing("agent")
+    attempts = runs.filter(pl.col("is_result") | is_lost).join(sides, on=(*_SIDE, *_BUILD), nulls_equal=True)
+    cause = pl.col("cause").cast(pl.String).fill_null(OTHER)
     return attempts.sort("finished_at").with_columns(
-        failure=pl.when(pl.col("error_kind").is_not_null()).then(failure)
+        failed=failed, failure=pl.when(is_lost).then(pl.lit(INFRASTRUCTURE)).when(failed).then(cause)
     )
