@@ -10,4 +10,5 @@ protocol:
   units: mV
   range: [-100, 100]
 accepts:
+  rates: [100]
   prefixes: [ecg, ekg, lead]

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 from string import Template
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -21,6 +21,15 @@ Pattern = Annotated[
 STATIC = "static"
 FILE_PREFIX = "FILE//"
 _MOST_BLANKS = 4
+
+TimeUnit = Literal["milliseconds", "seconds", "minutes", "hours", "days"]
+SECONDS_IN: dict[TimeUnit, float] = {
+    "milliseconds": 0.001,
+    "seconds": 1,
+    "minutes": 60,
+    "hours": 3600,
+    "days": 86400,
+}
 
 
 def placeholders(pattern: str) -> list[str]:
@@ -196,8 +205,22 @@ class Table(Source):
     tree: OneOrMore[Annotated[str, AfterValidator(_is_tree)]] = Field(
         (),
         description="In place of `file`: a row for each file at a path such as ecg/*/p{subject_id}/*.hea, "
-        "with the columns that it names, `path`, and `header_start`. "
+        "with the columns that it names, `path`, `header_start` and `header_seconds`. "
         "If it names no subject, the subject is found by the `on` of the first lookup.",
+    )
+    stacked: bool = Field(
+        False,
+        description="Each file of the `tree` is a table, whatever its ending. Their rows are read as one "
+        "table, and gain the columns that the path names.",
+    )
+    comments: dict[Column, Annotated[str, Field(min_length=1)]] = Field(
+        default_factory=dict,
+        description="Columns from the comments in each file's header, each with the words that its comment "
+        "begins with: `weeks: Gest. weeks`. A header that lacks one is damaged, unless that is `optional`.",
+    )
+    elapsed: tuple[Column, ...] = Field(
+        (),
+        description="Written as H:MM or H:MM:SS, with any number of hours. Read as numbers of `time_unit`.",
     )
     required: bool = False
     visit: Column | None = Field(None, description="If this table names the visit column differently.")
@@ -223,6 +246,12 @@ class Table(Source):
             raise ValueError("give `file` or `tree`, and not both.")
         if not self.tree and (self.tally or any(rule.file for rule in self.events)):
             raise ValueError("only the rows of a `tree` can be files, or have a `tally`.")
+        if not self.tree and (self.stacked or self.comments):
+            raise ValueError("`stacked` and `comments` need a `tree` that names the files.")
+        if self.stacked and (self.comments or self.tally or any(rule.file for rule in self.events)):
+            raise ValueError(
+                "the files of a `stacked` tree are tables: remove `comments`, `tally` and `file`."
+            )
         return self
 
     @property
@@ -269,12 +298,19 @@ class DatasetPackage(Spelling):
         None, description="In that table, where one person can be several subjects."
     )
     visit: Column | None = None
-    origin: datetime | None = Field(None, description="A time that is a number counts seconds from here.")
+    origin: datetime | None = Field(
+        None, description="A time that is a number counts from here. It stands for each subject's own start."
+    )
+    time_unit: TimeUnit = Field("seconds", description="Of times that are numbers.")
     real_dates: bool = Field(False, description="Dates are not shifted, so a split by date means something.")
     delays: dict[Name, Duration] = Field(default_factory=dict)
     ranges: tuple[Range, ...] = Field((), description="The first that fits an event's code and unit counts.")
     dictionaries: dict[Name, Dictionary] = Field(default_factory=dict)
     tables: dict[Name, Table]
+
+    @property
+    def seconds_in_unit(self) -> float:
+        return SECONDS_IN[self.time_unit]
 
     @property
     def recordings(self) -> dict[str, Recording]:

@@ -42,7 +42,7 @@ CAUSES: dict[Cause, str] = {
     "no_subject": "no readable subject",
     "unlisted_subject": "a subject that is not listed",
     "misspelt_subject": "a listed subject's id in another spelling",
-    "unreadable_file": "an unreadable header",
+    "unreadable_file": "a damaged file",
     "unreadable_time": "an unreadable time",
     "unreadable_value": "an unreadable value",
     "placeholder_time": "a placeholder for a date",

@@ -113,6 +113,7 @@ class Header:
     start: datetime | None = None  # With its zone, if the file states one.
     duration: float = 0.0
     tracks: list[Track] = field(default_factory=list)
+    comments: tuple[str, ...] = ()
 
     @classmethod
     def of_tracks(cls, start: datetime | None, tracks: list[Track]) -> "Header":

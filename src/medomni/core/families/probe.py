@@ -20,6 +20,7 @@ class Probe:
     duration: float
     channels: tuple[str, ...]  # As the file names them.
     supplies: dict[str, tuple[float, float]]  # The seconds from a family's first segment to its last.
+    comments: tuple[str, ...] = ()  # Of a WFDB header. They can name the patient and the outcome.
 
 
 def probe(path: Path, families: Iterable[Family | str], channels: Mapping[str, str] | None = None) -> Probe:
@@ -35,7 +36,7 @@ def probe(path: Path, families: Iterable[Family | str], channels: Mapping[str, s
         if format_ in READ_AS[family.kind] and (span := _span(family, header, channels)):
             supplies[family.id] = span
     names = tuple(dict.fromkeys(track.name for track in header.tracks))
-    return Probe(format_, header.start, header.duration, names, supplies)
+    return Probe(format_, header.start, header.duration, names, supplies, header.comments)
 
 
 def _span(family: Family, header: Header, channels: Mapping[str, str] | None) -> tuple[float, float] | None:

@@ -1,6 +1,7 @@
 """A user's copy of a dataset, as its package sees it."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +22,6 @@ from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
 from medomni.core.loading.values import FIRST_HASHED_ID, folded_ids, read_ids
 from medomni.core.storage.cells import trimmed
-from medomni.core.storage.readers import read_batches
 
 
 @dataclass(frozen=True)
@@ -89,9 +89,16 @@ class Copy:
         source = self.source(config.subjects)
         subject = pl.col(source.source.subject or config.subject)
         person = pl.coalesce(config.person, -subject) if config.person else subject
+        listed: Iterable[pl.DataFrame]
+        if source.paths_name_subjects and config.person in (None, *source.named.columns):
+            listed = [
+                pl.DataFrame([read_ids(source.named[name]) for name in source.ids & {*source.named.columns}])
+            ]
+        else:
+            listed = source.marked_batches()
         batches = [
-            batch.select(subject_id=subject, person_id=person)
-            for batch in (source.empty(), *source.marked_batches())
+            rows.select(subject_id=subject, person_id=person).unique(maintain_order=True)
+            for rows in itertools.chain([source.empty()], listed)
         ]
         subjects = pl.concat(batches).drop_nulls().unique("subject_id", keep="first").sort("subject_id")
         if subjects.is_empty():
@@ -102,14 +109,11 @@ class Copy:
     @cached_property
     def _ids_as_written(self) -> pl.DataFrame:
         source = self.source(self.package.config.subjects)
-        written = [
-            batch[source.subject]
-            for path in (source.files if source.source.file else ())
-            for batch in read_batches(
-                path, source.header(path), [source.subject], plain_tabs=source.source.plain_tabs
-            )
-            if batch[source.subject].dtype == pl.String
-        ]
+        if source.paths_name_subjects:
+            written = [source.named[source.subject]]
+        else:
+            columns = (batch.rows[source.subject] for batch in source.raw_batches([source.subject]))
+            written = [column.unique() for column in columns if column.dtype == pl.String]
         texts = trimmed(pl.concat([pl.Series(dtype=pl.String), *written])).unique().sort()
         return pl.DataFrame({"subject_id": read_ids(texts), "source_id": texts}).drop_nulls()
 

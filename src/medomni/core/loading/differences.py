@@ -9,7 +9,7 @@ from pathlib import Path
 from medomni.core.contracts.dataset import DatasetPackage, Source, Table
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.layout import SUFFIXES, Layout
-from medomni.core.loading.trees import find_any_case, path_regex
+from medomni.core.loading.trees import find_any_case, holds_facts, path_regex
 
 
 def _fixed_folder(pattern: str) -> str:
@@ -50,7 +50,11 @@ def _strays(table: Table, config: DatasetPackage, layout: Layout) -> Iterator[st
                     within = Path(folder, name).relative_to(module).as_posix()
                     if not any(pattern.fullmatch(within) for pattern in fitting):
                         misplaced.append(within)
-                    elif path_regex(tree).fullmatch(within) and not Path(folder, name).stat().st_size:
+                    elif (
+                        not holds_facts(table)
+                        and path_regex(tree).fullmatch(within)
+                        and not Path(folder, name).stat().st_size
+                    ):
                         empty.append(within)
     if misplaced:
         yield f"Skipped, as not at {table.tree[0]}: {len(set(misplaced)):,}, such as {min(misplaced)}."

@@ -34,6 +34,7 @@ from medomni.core.meds.splits import SPLITS
 from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.core.progress import Progress
 from medomni.core.splits import by_hash
+from medomni.core.storage.readers import PACKED
 
 Part = TypeVar("Part")
 
@@ -48,8 +49,8 @@ def _table_sizes(copy: Copy) -> dict[str, int]:
     """Roughly, in uncompressed bytes. Of a tree of recordings only headers are read."""
     return {
         name: sum(
-            path.stat().st_size * (1 if path.suffix.lower() in (".csv", ".tsv") else _COMPRESSION)
-            for path in (() if table.tree else copy.layout.files[name])
+            path.stat().st_size * (_COMPRESSION if path.suffix.lower() in PACKED else 1)
+            for path in (() if table.tree and not table.stacked else copy.layout.files[name])
         )
         for name, table in copy.package.config.tables.items()
         if name in copy.layout.files

@@ -196,12 +196,14 @@ class Extractor:
     def _moment(self, text: str, rows: pl.DataFrame) -> pl.Expr:
         kind, origin = type_of(sql(text), rows), self.package.config.origin
         if kind.is_numeric() and origin:
-            return pl.lit(origin, TIME) + _seconds(sql(text))
+            return pl.lit(origin, TIME) + _seconds(
+                sql(text).cast(pl.Float64) * self.package.config.seconds_in_unit
+            )
         if not kind.is_temporal():
             raise ContractError(
                 f"{self.package.folder / 'package.yaml'}: {text!r} is used as a time. "
-                "List its column under `times` or `dates`; or, if it counts seconds, under `numbers`, "
-                "and give the package an `origin`."
+                "List its column under `times` or `dates`; or, if it counts from the subject's start, under "
+                "`numbers` or `elapsed`, and give the package an `origin` and a `time_unit`."
             )
         return sql(text).cast(TIME)
 

@@ -1,8 +1,10 @@
 """Reads one table of a copy as typed batches."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,30 +17,63 @@ from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
 from medomni.core.loading.accounts import Account
-from medomni.core.loading.doubts import DROPPED, MARK, doubt_of, unmarked, with_mark
+from medomni.core.loading.doubts import (
+    DROPPED,
+    FEW_ROWS,
+    MARK,
+    MOST_IN_DOUBT,
+    doubt_of,
+    remedy,
+    unmarked,
+    with_mark,
+)
 from medomni.core.loading.expressions import compared_words, dictionary_columns, raw_columns, roots, sql
 from medomni.core.loading.habits import Habits, written_day_of
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
 from medomni.core.loading.readings import as_bound, bound_of
 from medomni.core.loading.tallies import Tallier
-from medomni.core.loading.trees import HEADER_START, read_tree, tree_columns
+from medomni.core.loading.trees import (
+    DAMAGE,
+    HEADER_SECONDS,
+    HEADER_START,
+    columns_of_paths,
+    holds_facts,
+    path_columns,
+    read_tree,
+    tree_columns,
+)
 from medomni.core.storage import cells
-from medomni.core.storage.readers import Header, header_problems, read_batches, read_header
+from medomni.core.storage.readers import Header, RowFilter, header_problems, read_batches, read_header
+from medomni.core.storage.stacks import FILE, Stack
 
 WRITTEN_ID = f"{MARK}id"  # The subject, as the file spells it.
 # Past this share a column is in another format, and is not merely dirty.
 _MOST_UNREAD = 0.05
-_TIME, _NUMBER, _ID = "time", "number", "whole number or name"
+_FILES_TRIED = 5  # Of a stacked tree, before its columns are taken to be wrong.
+_TIME, _ELAPSED, _NUMBER, _ID = "time", "time such as 26:05", "number", "whole number or name"
 _REMEDIES = {
+    _ELAPSED: "If it is a plain number, list its column under `numbers` and not `elapsed`.",
     _TIME: 'Set `date_format` (such as "%d/%m/%y", or `excel` for day numbers) in package.yaml or under the '
     "dataset in workspace.yaml; or list what stands for no time under the table's `empty`.",
     _NUMBER: "Correct it; or list it under the table's `empty` if it stands for no value; or take the column "
     "out of the package's `numbers`, which keeps such text.",
     _ID: "A spreadsheet rounds long ids: export it again, with this column as text.",
 }
-_CAUSES: dict[str, Cause] = {_TIME: "unreadable_time", _NUMBER: "unreadable_value", _ID: "no_subject"}
+_CAUSES: dict[str, Cause] = {
+    _TIME: "unreadable_time",
+    _ELAPSED: "unreadable_time",
+    _NUMBER: "unreadable_value",
+    _ID: "no_subject",
+}
 _SYNONYMS = dict.fromkeys(["1.0", "y", "yes", "true"], "1") | dict.fromkeys(["0.0", "n", "no", "false"], "0")
+
+
+@dataclass(frozen=True)
+class RawBatch:
+    rows: pl.DataFrame
+    place: Path  # Its file, or the pattern of its tree.
+    decimal_comma: bool = False
 
 
 @dataclass
@@ -63,6 +98,8 @@ class TableSource:
     subject: str = ""  # A dictionary has none.
     tallier: Tallier | None = None
     owners: "TableSource | None" = None  # Names the subject of each file, where a tree's paths do not.
+    name: str = ""
+    seconds_in_unit: float = 1
     expected: tuple[Cause, ...] = ()
     habits: Habits = field(default_factory=Habits)
     account: Account = field(default_factory=Account)
@@ -87,10 +124,17 @@ class TableSource:
         source = cls(
             table, files, raw_columns(config, name), set(filter(None, ids)), times, layout, spelling, subject
         )
+        source.name, source.seconds_in_unit = name, config.seconds_in_unit
         source.expected = (*table.expect, *settings.expect.get(name, ()))
         if table.tree and table.tally:
             source.tallier = Tallier(package.name, table.tally, settings.classes, spelling)
-        if table.tree and table.lookups and table.lookups[0].on and subject not in tree_columns(table):
+        if (
+            table.tree
+            and table.lookups
+            and table.lookups[0].on
+            and not table.stacked
+            and subject not in tree_columns(table)
+        ):
             source.owners = cls.of(package, table.lookups[0].table, layout, settings)
         return source
 
@@ -119,14 +163,51 @@ class TableSource:
     @property
     def _numbers(self) -> set[str]:
         tally = self.source.tally if isinstance(self.source, Table) else None
-        return {*self.source.numbers, *(tally.classes if tally else ())}
+        return {
+            *self.source.numbers,
+            *(tally.classes if tally else ()),
+            *([HEADER_SECONDS] if self._tree else ()),
+        }
 
-    def header(self, path: Path) -> Header:
+    @cached_property
+    def named(self) -> pl.DataFrame:
+        """Of a tree: for each file, the columns that its path names."""
+        assert self._tree
+        return columns_of_paths(
+            self._tree, self.files, self.layout.root, self.layout.modules[self._tree.module]
+        )
+
+    @property
+    def paths_name_subjects(self) -> bool:
+        return self._tree is not None and self.subject in path_columns(self._tree)
+
+    def _stack(self, tree: Table) -> Stack:
+        required = self.required - path_columns(tree) - set(tree.optional)
+        return Stack(self.files, required, self.spelling, tree.plain_tabs, self.paths_name_subjects)
+
+    def _header(self, path: Path) -> Header:
         return read_header(path, self.required, self.spelling)
+
+    def columns_in_files(self) -> list[str]:
+        """All of them, in order, whether or not a rule reads them. Of a stacked tree, its first sound file's."""
+        if (tree := self._tree) is None:
+            return list(dict.fromkeys(name for path in self.files for name in self._header(path).columns))
+        for path in self.files if tree.stacked else ():
+            with suppress(MedOmniError):
+                return list(dict.fromkeys(self._stack(tree).header(path).columns))
+        return []
 
     def header_problems(self) -> list[str]:
         required = self.required - set(self.source.optional)
-        if tree := self._tree:
+        if (tree := self._tree) and tree.stacked:
+            problems, tried = [], self.files[:_FILES_TRIED]
+            for path in tried:
+                try:
+                    self._stack(tree).header(path)
+                except MedOmniError as error:
+                    problems.append(str(error))
+            return problems[:1] if len(problems) == len(tried) else []
+        if tree:
             lacking = required - tree_columns(tree) - ({self.subject} if self.owners else set())
             problems = [f"The tree {tree.tree[0]} gives no column {name!r}." for name in sorted(lacking)]
             if self.tallier and (in_files := [p for path in self.files for p in self.tallier.problems(path)]):
@@ -146,32 +227,62 @@ class TableSource:
         """The rows that can give events, as the rules see them."""
         return map(self._settled, self.marked_batches())
 
-    def typed(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
+    def typed(self, batch: RawBatch) -> pl.DataFrame:
         """The same, of a batch that the caller has read."""
-        return self._settled(self._marked(batch, path, header))
+        return self._settled(self._marked(batch))
 
     def _settled(self, rows: pl.DataFrame) -> pl.DataFrame:
         return unmarked(self.habits.settle(rows, Counter()))
 
     def marked_batches(self) -> Iterator[pl.DataFrame]:
         """Every row that is not blank, with the marks of what could not be read."""
-        wanted = self.required | self.ids
-        if tree := self._tree:
-            folder = self.layout.modules[tree.module]
-            rows = read_tree(tree, self.files, self.layout.root, folder, wanted, self.tallier)
-            self.account.rows = len(self.files)
-            self.account.drop("unreadable_file", len(self.files) - len(rows))
-            rows = self._typed(rows, folder / tree.tree[0], False)
-            self._require_mostly_read(at_end=True)
-            yield self._with_owners(tree, rows)
+        last, damaged = None, list[str]()
+        for batch in self.raw_batches(self.required | self.ids):
+            self._require_mostly_read(at_end=batch.place != last)
+            last, rows = batch.place, self._marked(batch)
+            self._require_mostly_read(at_end=False)
+            damaged += batch.rows[DAMAGE].drop_nulls() if DAMAGE in batch.rows.columns else ()
+            yield rows
+        self._require_mostly_read(at_end=True)
+        self._require_few_damaged(damaged)
+
+    def raw_batches(self, wanted: Collection[str], only: RowFilter | None = None) -> Iterator[RawBatch]:
+        """Columns as they are written. With `only`, a file whose path names another subject is not opened."""
+        if (tree := self._tree) is None:
+            for path in self.files:
+                header = self._header(path)
+                for rows in read_batches(path, header, wanted, plain_tabs=self.source.plain_tabs, only=only):
+                    yield RawBatch(rows, path, header.separator == ";")
+        elif only and only.column in self.named.columns:
+            theirs = only.keeps(self.named[only.column]).fill_null(True)
+            yield from replace(self, files=list(itertools.compress(self.files, theirs))).raw_batches(wanted)
+        else:
+            place = self.layout.modules[tree.module] / tree.tree[0]
+            if tree.stacked:
+                yield from self._stacked(tree, set(wanted), place)
+            else:
+                yield RawBatch(read_tree(tree, self.files, self.named, set(wanted), self.tallier), place)
+
+    def _stacked(self, tree: Table, wanted: set[str], place: Path) -> Iterator[RawBatch]:
+        stack, from_paths = self._stack(tree), sorted(wanted & path_columns(tree))
+        in_files, named = sorted(wanted - set(from_paths)), self.named.select(from_paths)
+        # Where no rule reads a file's column, its rows are still counted.
+        for rows, header in stack.batches(in_files or self.columns_in_files()[:1]):
+            columns = [*rows.select(in_files), *(column.gather(rows[FILE]) for column in named)]
+            yield RawBatch(pl.DataFrame(columns), place, header.separator == ";")
+        if stack.damaged:
+            rows = named[list(stack.damaged)].with_columns(pl.Series(DAMAGE, list(stack.damaged.values())))
+            yield RawBatch(rows.with_columns(**dict.fromkeys(in_files, pl.lit(None, pl.String))), place)
+
+    def _require_few_damaged(self, faults: list[str]) -> None:
+        """Counted in files, since one row stands for all that a damaged file held."""
+        if not (faults and self._tree and holds_facts(self._tree)) or "unreadable_file" in self.expected:
             return
-        for path in self.files:
-            header = self.header(path)
-            for batch in read_batches(path, header, wanted, plain_tabs=self.source.plain_tabs):
-                rows = self._marked(batch, path, header)
-                self._require_mostly_read(at_end=False)
-                yield rows
-            self._require_mostly_read(at_end=True)
+        if len(faults) > max(FEW_ROWS, MOST_IN_DOUBT * len(self.files)) or len(faults) == len(self.files):
+            raise MedOmniError(
+                f"{len(faults):,} of the {len(self.files):,} files of {self.name} are damaged. The first: "
+                f"{faults[0]} {remedy(self.times.dataset, self.name, 'unreadable_file')}"
+            )
 
     def _with_owners(self, tree: Table, rows: pl.DataFrame) -> pl.DataFrame:
         if self.owners is None:
@@ -188,14 +299,29 @@ class TableSource:
             rows.drop(self.subject).join(listed, on, how="left", maintain_order="left").select(rows.columns)
         )
 
-    def _marked(self, batch: pl.DataFrame, path: Path, header: Header) -> pl.DataFrame:
+    def _marked(self, raw: RawBatch) -> pl.DataFrame:
+        batch = raw.rows.drop(DAMAGE, strict=False)
         self.account.rows += len(batch)
-        rows = self._typed(batch, path, header.separator == ";")
-        if all(rows[name].has_nulls() for name in batch.columns):
+        rows = self._typed(batch, raw.place, raw.decimal_comma)
+        if tree := self._tree:
+            rows = self._with_owners(tree, rows)
+            if DAMAGE in raw.rows.columns:
+                return self._without_damaged(tree, rows, raw.rows[DAMAGE].is_not_null())
+            batch = batch.drop(path_columns(tree), strict=False)
+        if batch.width and all(rows[name].has_nulls() for name in batch.columns):
             rows = rows.filter(
                 pl.any_horizontal(cells.trimmed(one.cast(pl.String)).is_not_null() for one in batch)
             )
             self.account.drop("blank", len(batch) - len(rows))
+        return rows
+
+    def _without_damaged(self, tree: Table, rows: pl.DataFrame, is_damaged: pl.Series) -> pl.DataFrame:
+        """A damaged file gives no event. If it held facts, it leaves in doubt each that it could have given."""
+        if not (holds_facts(tree) and is_damaged.any()):
+            self.account.drop("unreadable_file", int(is_damaged.sum()))
+            return rows.filter(~is_damaged)
+        for mark in (DROPPED, *map(doubt_of, sorted(self.required - path_columns(tree) - self.ids))):
+            rows = with_mark(rows, mark, is_damaged, "unreadable_file")
         return rows
 
     def _typed(self, batch: pl.DataFrame, path: Path, decimal_comma: bool) -> pl.DataFrame:
@@ -208,6 +334,8 @@ class TableSource:
             if raw.name in (*self.source.times, *self.source.dates, HEADER_START):
                 kind, (column, *marks) = _TIME, self._times(raw, place)
                 columns += marks
+            elif isinstance(self.source, Table) and raw.name in self.source.elapsed:
+                kind, column = _ELAPSED, values.read_elapsed(raw) / self.seconds_in_unit
             elif raw.name in self._numbers:
                 mark = self.spelling.decimal_mark
                 kind, column = _NUMBER, cells.read_numbers(raw, decimal_comma=decimal_comma, stated=mark)
@@ -220,7 +348,7 @@ class TableSource:
             self._counts.setdefault(raw.name, _Count(kind)).read += column.count()
             if column.null_count() > raw.null_count():
                 unread[raw.name] = cells.unread(raw, column)
-                if kind == _NUMBER and raw.name in self._only_readings:
+                if kind == _NUMBER and raw.name in self._only_readings and unread[raw.name].any():
                     bounds = pl.select(as_bound(pl.lit(cells.trimmed(raw.cast(pl.String))))).to_series()
                     columns.append(bounds.alias(bound_of(raw.name)))
                     unread[raw.name] &= bounds.is_null()
@@ -233,7 +361,7 @@ class TableSource:
                 self._count_unread(
                     count, batch[name].filter(mask).cast(pl.String), f"{path}, column {name!r},"
                 )
-                is_time = count.kind == _TIME
+                is_time = count.kind in (_TIME, _ELAPSED)
                 rows = with_mark(
                     rows, doubt_of(name), mask, "unreadable_time" if is_time else "unreadable_value"
                 )
@@ -309,7 +437,7 @@ class TableSource:
                 raise _unclear_mark(place, text)
         count.unread += len(unread)
         count.example = count.example or f"{place} holds {unread[0][:60]!r}"
-        fate = "row dropped" if count.kind == _TIME else "left empty"
+        fate = "row dropped" if count.kind in (_TIME, _ELAPSED) else "left empty"
         self.account.problems[f"{unread.name} is not a {count.kind}: {fate}"] += len(unread)
 
     def _require_mostly_read(self, *, at_end: bool) -> None:

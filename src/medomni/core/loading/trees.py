@@ -1,19 +1,20 @@
-"""Folder trees as tables: a row for each file, with columns from its path and its header."""
+"""Folder trees as tables: which files they hold, and the columns that a path or a header gives."""
 
 import fnmatch
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
-from medomni.core.contracts.dataset import Table, placeholders
+from medomni.core.contracts.dataset import EventRule, Table, placeholders
 from medomni.core.errors import MedOmniError
+from medomni.core.loading.doubts import MARK
 from medomni.core.loading.tallies import Tallier
 
-PATH, HEADER_START = "path", "header_start"
+PATH, HEADER_START, HEADER_SECONDS = "path", "header_start", "header_seconds"
+DAMAGE = f"{MARK}damage"  # In the one row that stands for a damaged file: what is wrong with it.
 _CAPTURE = r"\{[^{}]+\}"
 
 
@@ -22,10 +23,19 @@ def supplies_column(code: str) -> str:
     return f"supplies {code}".lower()
 
 
+def path_columns(table: Table) -> set[str]:
+    return {PATH, *(name for tree in table.tree for name in placeholders(tree))}
+
+
 def tree_columns(table: Table) -> set[str]:
     supplies = {supplies_column(rule.code) for rule in table.rules if rule.file and rule.file.if_supplied}
-    named = (name for tree in table.tree for name in placeholders(tree))
-    return {PATH, HEADER_START, *supplies, *named, *(table.tally.classes if table.tally else ())}
+    classes = table.tally.classes if table.tally else ()
+    return {*path_columns(table), HEADER_START, HEADER_SECONDS, *supplies, *table.comments, *classes}
+
+
+def holds_facts(table: Table) -> bool:
+    """Whether a file holds a patient's facts, so that an empty or damaged one leaves them in doubt."""
+    return table.stacked or bool(table.comments)
 
 
 def _entries(root: Path, parts: Sequence[str]) -> list[os.DirEntry[str]]:
@@ -71,45 +81,69 @@ def find_tree(table: Table, module_root: Path) -> list[Path]:
         found |= {
             entry.path
             for entry in _entries(module_root, parts)
-            if entry.is_file() and fits(entry.path[start:].replace(os.sep, "/")) and entry.stat().st_size
+            if entry.is_file()
+            and fits(entry.path[start:].replace(os.sep, "/"))
+            and (holds_facts(table) or entry.stat().st_size)
         }
     return [Path(path) for path in sorted(found)]
 
 
-def columns_of_paths(table: Table, files: list[Path], module_root: Path) -> Iterator[dict[str, Any]]:
-    patterns = [path_regex(tree) for tree in table.tree]
+def columns_of_paths(table: Table, files: list[Path], root: Path, module_root: Path) -> pl.DataFrame:
+    """A row of text for each file."""
+    patterns, start = [path_regex(tree) for tree in table.tree], len(os.path.join(module_root, ""))
+    module = Path(os.path.relpath(module_root, root)).as_posix()
+    above, rows = "" if module == "." else f"{module}/", []
     for file in files:
-        within = file.relative_to(module_root).as_posix()
-        yield next((found.groupdict() for pattern in patterns if (found := pattern.fullmatch(within))), {})
+        within = str(file)[start:].replace(os.sep, "/")
+        named = next((found.groupdict() for pattern in patterns if (found := pattern.fullmatch(within))), {})
+        rows.append(named | {PATH: above + within})
+    return pl.DataFrame(rows, dict.fromkeys(sorted(path_columns(table)), pl.String))
+
+
+def _comment(comments: Sequence[str], label: str) -> str | None:
+    """What follows `label:`, `label=` or `<label>:`, or else `label` and a space. Empty if only it stands."""
+    name = re.escape(label)
+    for form in (rf"(?:^{name}|<{name}>)\s*[:=]\s*(.*?)\s*(?:<[^<>]+>:|$)", rf"^{name}(?:\s+|$)(.*)"):
+        found = {match[1] for line in comments if (match := re.search(form, line, re.IGNORECASE))}
+        if len(found) > 1:
+            raise MedOmniError(f"Several of its comments begin with {label!r}, and they differ.")
+        if found:
+            return found.pop()
+    return None
+
+
+def _of_header(table: Table, file: Path, probed: dict[str, EventRule]) -> dict[str, str | None]:
+    from medomni.core.families.probe import probe
+
+    channels = {k: v for rule in probed.values() if rule.file for k, v in rule.file.channels.items()}
+    header = probe(file, probed, channels or None)
+    facts = {name: _comment(header.comments, label) for name, label in table.comments.items()}
+    for name in sorted(facts.keys() - table.optional):
+        if facts[name] is None:
+            raise MedOmniError(f"{file.name} has no comment that begins with {table.comments[name]!r}.")
+    return {
+        **facts,
+        HEADER_START: header.start.replace(tzinfo=None).isoformat(" ") if header.start else None,
+        HEADER_SECONDS: str(header.duration),
+        **{supplies_column(probed[family].code): str(span[0]) for family, span in header.supplies.items()},
+    }
 
 
 def read_tree(
-    table: Table,
-    files: list[Path],
-    root: Path,
-    module_root: Path,
-    wanted: set[str],
-    tallier: Tallier | None,
+    table: Table, files: list[Path], named: pl.DataFrame, wanted: set[str], tallier: Tallier | None
 ) -> pl.DataFrame:
-    """All columns are text. Headers are opened only if a rule needs them; an unreadable one gives no row."""
+    """A row of text for each file, with DAMAGE. Headers are opened only if a rule needs them."""
     probed = {rule.family: rule for rule in table.rules if rule.file and rule.file.if_supplied}
-    rows = []
-    for file, row in zip(files, columns_of_paths(table, files, module_root), strict=True):
-        row[PATH] = Path(os.path.relpath(file, root)).as_posix()
-        if probed or HEADER_START in wanted:
-            from medomni.core.families.probe import probe
-
-            channels = {k: v for rule in probed.values() if rule.file for k, v in rule.file.channels.items()}
-            try:
-                header = probe(file, probed, channels or None)
-            except MedOmniError:
-                continue
-            row[HEADER_START] = header.start and header.start.replace(tzinfo=None).isoformat(" ")
-            row |= {
-                supplies_column(probed[family].code): str(span[0]) for family, span in header.supplies.items()
-            }
-        row |= tallier.count(file) if tallier else {}
-        rows.append([row.get(name) for name in sorted(wanted)])
+    is_opened = probed or table.comments or wanted & {HEADER_START, HEADER_SECONDS}
+    rows, names = [], [*sorted(wanted), DAMAGE]
+    for file, row in zip(files, named.iter_rows(named=True), strict=True):
+        try:
+            row |= _of_header(table, file, probed) if is_opened else {}
+        except MedOmniError as error:
+            row[DAMAGE] = str(error)
+        else:
+            row |= tallier.count(file) if tallier else {}
+        rows.append([row.get(name) for name in names])
     if tallier:
         tallier.require_all_classified()
-    return pl.DataFrame(rows, dict.fromkeys(sorted(wanted), pl.String), orient="row")
+    return pl.DataFrame(rows, dict.fromkeys(names, pl.String), orient="row")

@@ -21,6 +21,7 @@ FIRST_REAL_TIME, LAST_REAL_TIME = datetime(1800, 1, 1), datetime(2400, 1, 1)
 _FIRST_TIME = datetime(1000, 1, 1)
 _NO_DATE = r"^(000[01][-/.]0[01][-/.]0[01]|0?[01][-/.]0?[01][-/.]000[01]|0000000[01]|00010101)([ T]|$)"
 _ZONED_MIDNIGHT = r"^\s*(\d{4})\D?(\d\d)\D?(\d\d)[T ]00:?00(?::?00(?:[.,]0+)?)? ?(?:Z|UTC|GMT|[-+]\d)"
+_ELAPSED = r"^(?<sign>[-+]?)(?<hours>[0-9]+):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?$"
 _DAY_ZERO = {"excel": datetime(1899, 12, 30), "excel-1904": datetime(1904, 1, 1)}
 _TWO_DIGIT_YEARS_FROM = 1970
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p")
@@ -65,6 +66,19 @@ def folded_ids(written: pl.Series) -> pl.Series:
     """Alike for ids that differ only in letter case, punctuation or leading zeros."""
     text = written.cast(pl.String).str.to_lowercase().str.replace_all(r"[\W_]+", "")
     return text.str.replace_all(r"(^|\D)0+(\d)", "${1}${2}")
+
+
+def read_elapsed(raw: pl.Series) -> pl.Series:
+    """The seconds in each H:MM or H:MM:SS, which may be negative or past 24 hours."""
+    if isinstance(raw.dtype, pl.Duration):
+        return raw.dt.total_microseconds() / 1e6
+    raw = raw.cast(pl.String)
+    written = raw.drop_nulls().unique()
+    parts = filled(written).str.extract_groups(_ELAPSED).struct.unnest()
+    hours, minutes, seconds = (pl.col(name).cast(pl.Float64) for name in ("hours", "minutes", "seconds"))
+    size = 3600 * hours + 60 * minutes + seconds.fill_null(0)
+    read = parts.select(pl.when(pl.col("sign") == "-").then(-size).otherwise(size)).to_series()
+    return raw.replace_strict(written, read, default=None, return_dtype=pl.Float64).cast(pl.Float64)
 
 
 def _parse(text: pl.Series, dates: list[str]) -> pl.Series:

@@ -35,7 +35,12 @@ def unread(raw: pl.Series, parsed: pl.Series) -> pl.Series:
     """Which values were there but could not be read."""
     if parsed.null_count() == raw.null_count():
         return pl.zeros(len(raw), pl.Boolean, eager=True)
-    return parsed.is_null() & filled(raw).is_not_null()
+    lost = parsed.is_null() & raw.is_not_null()
+    # A column can be mostly NaN, which is costly to recognise in each cell.
+    words = raw.filter(lost)
+    if raw.dtype == pl.String and len(words) and (words == words[0]).all() and not filled(words[:1]).count():
+        return pl.zeros(len(raw), pl.Boolean, eager=True)
+    return lost & filled(raw).is_not_null()
 
 
 def truth_as_number(text: pl.Expr) -> pl.Expr:

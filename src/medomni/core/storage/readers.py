@@ -31,6 +31,7 @@ BATCH_BYTES = 64_000_000
 MAX_ROW_BYTES = 2_000_000
 MAX_EXPANSION = 200  # Of a gzip file past its first BATCH_BYTES. Real tables expand 4 to 30 times.
 MAX_COLUMNS = 20_000
+PACKED = (".gz", ".parquet", ".xlsx")  # A file with any other ending is plain text.
 _LINES_BEFORE_HEADER = 20
 _FETCH_AGAIN = "If it is cut short, copy or download it again"
 
@@ -50,6 +51,10 @@ class Header:
     @property
     def columns(self) -> list[str]:
         return [name.strip().lower() for name in self.names]
+
+    def is_quoted(self, plain_tabs: bool) -> bool:
+        stated = self.spelling.quotes if self.spelling else None
+        return not (plain_tabs and self.separator == "\t") if stated is None else stated
 
 
 @dataclass(frozen=True)
@@ -314,9 +319,10 @@ def read_batches(
         elif _is(path, ".xlsx"):
             batches = iter([_sheet_batch(path, header, present)])
         elif header.has_rows:
-            quoted = header.spelling.quotes if header.spelling else None
-            quoted = not (plain_tabs and header.separator == "\t") if quoted is None else quoted
-            batches, only = _csv_batches(path, header, present, only, quoted=quoted), None
+            batches, only = (
+                _csv_batches(path, header, present, only, quoted=header.is_quoted(plain_tabs)),
+                None,
+            )
         if only:
             batches = (batch.filter(only.keeps(batch[only.column])) for batch in batches)
         for batch in batches:

@@ -70,7 +70,7 @@ def read_header(path: Path) -> Header:
         if part
         for signal in (record if part == path else parse_header(part)).signals
     ]
-    return Header(record.start, sum(length for *_, length in parts) / record.rate, tracks)
+    return Header(record.start, sum(length for *_, length in parts) / record.rate, tracks, record.comments)
 
 
 def _physical(path: Path, record: Record, picked: list[int], begin: int, end: int) -> list[Floats]:

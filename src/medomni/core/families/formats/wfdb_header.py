@@ -48,6 +48,7 @@ class Record:
     start: datetime | None
     signals: list[Signal]
     segments: list[tuple[str, int]]
+    comments: tuple[str, ...]
 
 
 def _match(pattern: re.Pattern[str], line: str) -> re.Match[str]:
@@ -83,7 +84,7 @@ def _start(time: str | None, date: str | None) -> datetime | None:
 
 
 def parse_header(path: Path) -> Record:
-    stripped = map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    stripped = [line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
     first, *lines = [line for line in stripped if line and not line.startswith("#")] or [""]
     field = _match(_RECORD, first)
     segments = [_match(_SEGMENT, line) for line in lines] if field["segments"] else []
@@ -100,4 +101,5 @@ def parse_header(path: Path) -> Record:
         start=_start(field["time"], field["date"]),
         signals=signals,
         segments=[(segment[1], int(segment[2])) for segment in segments],
+        comments=tuple(line.lstrip("#").strip() for line in stripped if line.startswith("#")),
     )

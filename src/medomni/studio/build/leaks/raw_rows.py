@@ -8,10 +8,9 @@ import polars as pl
 
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.sources import TableSource
-from medomni.core.loading.trees import columns_of_paths
 from medomni.core.loading.values import read_ids
 from medomni.core.progress import Progress
-from medomni.core.storage.readers import RowFilter, read_batches
+from medomni.core.storage.readers import RowFilter
 
 MOST_ROWS = 150_000  # Of one table, for one task.
 _FEWEST_SUBJECTS = 20
@@ -46,10 +45,7 @@ class RawRows:
             rows, counts = self._read(copy, name, source)
             path = self.scratch / f"raw-{len(self._parked)}.arrow"
             rows.write_ipc(path)
-            order = [
-                c for file in source.files[: bool(source.source.file)] for c in source.header(file).columns
-            ]
-            self._parked[key] = path, tuple(order), counts
+            self._parked[key] = path, tuple(source.columns_in_files()), counts
         path, columns, counts = self._parked[key]
         covered = _affordable(subjects, counts)
         rows = pl.read_ipc(path).filter(pl.col(source.subject).is_in(covered.implode()))
@@ -69,8 +65,8 @@ class RawRows:
         def is_wanted(ids: pl.Series) -> pl.Series:
             return read_ids(ids).is_in(wanted.implode())
 
-        batches = _of_files(source, is_wanted, name == copy.package.config.subjects)
-        for batch in batches if source.source.file else _of_tree(copy, name, is_wanted):
+        only = RowFilter(source.subject, is_wanted)
+        for batch in _typed(source, only, name == copy.package.config.subjects):
             self.progress.show(f"reading {name}")
             parts.append(batch.filter(subject.is_in(wanted.implode())))
             more = parts[-1].select(subject=subject, rows=pl.lit(1, pl.Int64))
@@ -86,27 +82,12 @@ def _affordable(subjects: pl.Series, counts: pl.DataFrame) -> pl.Series:
     return subjects.head(max(_FEWEST_SUBJECTS, int((rows.cum_sum() <= MOST_ROWS).sum())))
 
 
-def _of_files(
-    source: TableSource, is_wanted: Callable[[pl.Series], pl.Series], with_ids: bool
-) -> Iterator[pl.DataFrame]:
+def _typed(source: TableSource, only: RowFilter, with_ids: bool) -> Iterator[pl.DataFrame]:
     used = source.required | source.ids
-    for path in source.files:
-        header = source.header(path)
-        unused = [name for name in dict.fromkeys(header.columns) if name and name not in used]
-        only = RowFilter(source.subject, is_wanted)
-        for batch in read_batches(
-            path, header, {*used, *unused}, plain_tabs=source.source.plain_tabs, only=only
-        ):
-            others = [batch[name].alias(_UNUSED + name) for name in unused]
-            others += [batch[name].alias(_WRITTEN + name) for name in sorted(source.ids) if with_ids]
-            as_text = [c.cast(pl.String) for c in others if not c.dtype.is_nested() and c.dtype != pl.Binary]
-            yield source.typed(batch.select(sorted(used)).hstack(as_text), path, header)
-
-
-def _of_tree(copy: Copy, name: str, is_wanted: Callable[[pl.Series], pl.Series]) -> Iterator[pl.DataFrame]:
-    """A file whose path names another patient is not opened."""
-    source, table = copy.source(name), copy.package.config.tables[name]
-    named = columns_of_paths(table, source.files, copy.layout.modules[table.module])
-    theirs = is_wanted(pl.Series([row.get(source.subject) for row in named], dtype=pl.String)).fill_null(True)
-    if files := [path for path, wanted in zip(source.files, theirs, strict=True) if wanted]:
-        yield from replace(source, files=files).batches()
+    unused = [name for name in source.columns_in_files() if name and name not in used]
+    for raw in source.raw_batches({*used, *unused}, only):
+        batch = raw.rows
+        others = [batch[name].alias(_UNUSED + name) for name in unused]
+        others += [batch[name].alias(_WRITTEN + name) for name in sorted(source.ids) if with_ids]
+        as_text = [c.cast(pl.String) for c in others if not c.dtype.is_nested() and c.dtype != pl.Binary]
+        yield source.typed(replace(raw, rows=batch.drop(unused).hstack(as_text)))
