@@ -220,7 +220,7 @@ class Table(Source):
     )
     elapsed: tuple[Column, ...] = Field(
         (),
-        description="Written as H:MM or H:MM:SS, with any number of hours. Read as numbers of `time_unit`.",
+        description="Written as H:MM or H:MM:SS, also past 24 hours. Read as numbers of `time_unit`.",
     )
     required: bool = False
     visit: Column | None = Field(None, description="If this table names the visit column differently.")
@@ -249,9 +249,7 @@ class Table(Source):
         if not self.tree and (self.stacked or self.comments):
             raise ValueError("`stacked` and `comments` need a `tree` that names the files.")
         if self.stacked and (self.comments or self.tally or any(rule.file for rule in self.events)):
-            raise ValueError(
-                "the files of a `stacked` tree are tables: remove `comments`, `tally` and `file`."
-            )
+            raise ValueError("`stacked` files are tables: remove `comments`, `tally` and `file`.")
         return self
 
     @property

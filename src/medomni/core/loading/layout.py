@@ -113,6 +113,7 @@ def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
             raise MedOmniError(
                 f"{root} is not a whole copy of {package.name}: "
                 f"it has no {(missing.file or missing.tree)[0]}"
-                f"{' (.csv, .csv.gz, .parquet or .xlsx)' * bool(missing.file)}. Name the folder that holds it, or download that table."
+                f"{' (.csv, .csv.gz, .parquet or .xlsx)' * bool(missing.file)}. "
+                "Name the folder that holds it, or download that table."
             )
     return Layout(root, modules, files, absent)

@@ -189,7 +189,7 @@ class TableSource:
         return read_header(path, self.required, self.spelling)
 
     def columns_in_files(self) -> list[str]:
-        """All of them, in order, whether or not a rule reads them. Of a stacked tree, its first sound file's."""
+        """All of them, in order, whether or not a rule reads them. Of a stack, its first sound file's."""
         if (tree := self._tree) is None:
             return list(dict.fromkeys(name for path in self.files for name in self._header(path).columns))
         for path in self.files if tree.stacked else ():
@@ -241,7 +241,7 @@ class TableSource:
             self._require_mostly_read(at_end=batch.place != last)
             last, rows = batch.place, self._marked(batch)
             self._require_mostly_read(at_end=False)
-            damaged += batch.rows[DAMAGE].drop_nulls() if DAMAGE in batch.rows.columns else ()
+            damaged.extend(batch.rows[DAMAGE].drop_nulls() if DAMAGE in batch.rows.columns else ())
             yield rows
         self._require_mostly_read(at_end=True)
         self._require_few_damaged(damaged)
@@ -316,7 +316,7 @@ class TableSource:
         return rows
 
     def _without_damaged(self, tree: Table, rows: pl.DataFrame, is_damaged: pl.Series) -> pl.DataFrame:
-        """A damaged file gives no event. If it held facts, it leaves in doubt each that it could have given."""
+        """A damaged file gives no event. If it held facts, each that it could have given is in doubt."""
         if not (holds_facts(tree) and is_damaged.any()):
             self.account.drop("unreadable_file", int(is_damaged.sum()))
             return rows.filter(~is_damaged)

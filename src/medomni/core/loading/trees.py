@@ -123,7 +123,7 @@ def _of_header(table: Table, file: Path, probed: dict[str, EventRule]) -> dict[s
             raise MedOmniError(f"{file.name} has no comment that begins with {table.comments[name]!r}.")
     return {
         **facts,
-        HEADER_START: header.start.replace(tzinfo=None).isoformat(" ") if header.start else None,
+        HEADER_START: header.start.isoformat(" ") if header.start else None,
         HEADER_SECONDS: str(header.duration),
         **{supplies_column(probed[family].code): str(span[0]) for family, span in header.supplies.items()},
     }

@@ -24,6 +24,7 @@ class DummyFile(Contract):
     start: str | None = None
     silent_for: str | None = Field(None, description="vital: seconds before the tracks begin.")
     tracks: tuple[str, ...] = ()
+    comments: tuple[str, ...] = Field((), description="Lines for a WFDB header, with {column} for a value.")
 
 
 class DummyTable(Contract):

@@ -29,4 +29,7 @@ def write_recordings(file: DummyFile, rows: pl.DataFrame, folder: Path, zero: da
             case "bedside":
                 dummy_files.write_bedside(path, patient, file.seconds, start)
             case family:
-                dummy_files.write_family(family, path, patient, file.seconds, start)
+                header = dummy_files.write_family(family, path, patient, file.seconds, start)
+                if file.comments:
+                    with header.open("a", encoding="utf-8", newline="\n") as text:
+                        text.writelines(f"#{line.format(**row)}\n" for line in file.comments)
