@@ -23,7 +23,7 @@ _TRUSTED_SHOWN = 5
 
 def _remarks_on(built: BuiltTask, checks: LeakChecks | None) -> Iterator[str]:
     if checks and (trusted := checks.trusted):
-        shown = [f.code if f.gain is None else f"{f.code} ({f.gain:+.2f})" for f in trusted[:_TRUSTED_SHOWN]]
+        shown = [f.code if f.gain is None else f"{f.code} ({f.gain:+z.2f})" for f in trusted[:_TRUSTED_SHOWN]]
         more = f" and {len(trusted) - len(shown)} more" if len(trusted) > len(shown) else ""
         yield f"times taken on trust, with the AUC that each adds: {', '.join(shown)}{more}."
     for departure in checks.departures if checks else ():
@@ -72,9 +72,7 @@ class BuildResult(Tabular):
     def remarks(self) -> Sequence[str]:
         """What the load dropped, what is taken on trust, and what will not be shown or scored."""
         loads = {built.content.dataset: built.manifest.load for built in self.built}
-        lines = [
-            f"{dataset}: {line}" for dataset, load in loads.items() if load for line in report_lines(load)
-        ]
+        lines = ["\n  ".join(report_lines(load)) for load in loads.values() if load]
         for built in self.built:
             lines += [f"{built.name}: {line}" for line in _remarks_on(built, self.checks.get(built.name))]
         return lines

@@ -174,10 +174,8 @@ def _with_offsets(table: _Table, subject: str, seconds: float, patterns: Sequenc
     offsets = [
         n for n in numbers if names.names_an_offset(n) or any(fnmatchcase(n, p.lower()) for p in patterns)
     ]
-    clocks = [Elapsed(numbers[name] * seconds * SECOND, 0) for name in offsets]
-    offsets += [
-        n for n, x in numbers.items() if any(clock.unit_of(x) == seconds * SECOND for clock in clocks)
-    ]
+    clocks = [Elapsed(numbers[name] * SECOND, 0) for name in offsets]
+    offsets += [n for n, x in numbers.items() if any(clock.unit_of(x) == SECOND for clock in clocks)]
     return replace(table, kinds=table.kinds | dict.fromkeys(offsets, "offset"), seconds=seconds)
 
 
