@@ -7,6 +7,7 @@ import re
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -19,7 +20,7 @@ from medomni.core.workspace import Workspace
 from medomni.perception.gateway import backends
 from medomni.perception.gateway.core import Gateway
 from medomni.perception.gateway.tools import create_tools
-from medomni.perception.gateway.up import serve
+from medomni.perception.gateway.up import _require_known_callers, serve
 from medomni.perception.image import write_image_context
 from medomni.perception.refusals import BadPath, NotRunnable
 from medomni.perception.runtime import callers
@@ -106,6 +107,12 @@ def test_it_does_not_start_where_callers_cannot_be_told_apart(workspace, tmp_pat
     monkeypatch.setattr(callers, "_TABLES", (tmp_path / "absent",))
     with pytest.raises(MedOmniError, match=r"does not tell which user.*--any-user"):
         serve(Gateway(workspace, tmp_path, workers=0), "127.0.0.1", 0, pytest.fail)
+
+
+def test_an_address_that_other_machines_reach_needs_the_flag():
+    listener = SimpleNamespace(getsockname=lambda: ("0.0.0.0", 8899))
+    with pytest.raises(MedOmniError, match=r"cannot tell who calls.*--any-user"):
+        _require_known_callers(listener)
 
 
 def test_a_port_in_use_is_named(up, base, cli):

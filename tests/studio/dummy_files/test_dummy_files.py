@@ -1,5 +1,5 @@
 import gzip
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -60,7 +60,8 @@ def test_each_family_conforms_is_seeded_and_stages_without_its_identifiers(tmp_p
 def test_a_raw_recording_supplies_its_families(tmp_path, write, name, count):
     path = write(tmp_path / name, Patient(2, 0, CANARY), 20, START)
     found = probe(path, IN_USE)
-    assert (found.start, round(found.duration), len(found.supplies)) == (START, 20, count)
+    start = START.replace(tzinfo=UTC) if name.endswith(".vital") else START  # Only that format states a zone.
+    assert (found.start, round(found.duration), len(found.supplies)) == (start, 20, count)
     assert CANARY.encode() in all_bytes(path)
     for family in found.supplies:
         staged = stage(family, path, tmp_path / family, "0", until=15)
