@@ -1,5 +1,7 @@
 """The fields of DICOM, PNG and JPEG that change what a pixel means."""
 
+from datetime import datetime
+
 import numpy as np
 import pydicom
 import pytest
@@ -9,10 +11,12 @@ from pydicom.dataset import Dataset
 from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut, get_decoder
 
+from medomni.core.errors import MedOmniError
 from medomni.core.families.data import MissingDecoder, Pixels
 from medomni.core.families.formats.dicom import dataset_of
 from medomni.core.families.reading import read
 from medomni.core.families.staging import stage, why_not
+from tests.core.loading.test_files_as_saved import events, set_option
 
 CXR, PHOTO, OCT = "cxr-radiograph-2d", "fundus-photography-2d", "oct-volume-raster-mono8-3d"
 HEIGHTS = "retinal-heightmap-surfaces-f32"
@@ -221,3 +225,16 @@ def test_png_depth_transparency_palette_and_animation(tmp_path):
     assert shown(Image.fromarray(np.uint16([[0, 999]])), exif=exif) == [255, 0]
     Image.fromarray(BYTES).save(tmp_path / "a.png", save_all=True, append_images=[Image.fromarray(~BYTES)])
     assert "animation" in why_not(CXR, tmp_path / "a.png")
+
+
+def test_a_time_with_an_offset_is_loaded_by_the_hospitals_clock(clinic, dicom):
+    (folder := clinic.path / f"xray/{clinic.stays[0]['id']}").mkdir(parents=True)
+    dicom(BYTES, AcquisitionDateTime="20200304101500", TimezoneOffsetFromUTC="+0000").rename(folder / "a.dcm")
+    rule = f"{{code: FILE//{CXR}, known: header_start, file: {{}}}}"
+    clinic.edit(
+        "package.yaml", "  labs:\n", f"  xray:\n    tree: xray/{{id}}/*.dcm\n    events: [{rule}]\n  labs:\n"
+    )
+    with pytest.raises(MedOmniError, match="timezone"):
+        events(clinic)
+    set_option(clinic, "timezone: Asia/Seoul")
+    assert events(clinic).filter(code=f"FILE//{CXR}")["time"].to_list() == [datetime(2020, 3, 4, 19, 15)]
