@@ -11,8 +11,9 @@ from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.sets import build
 from medomni.studio.build.staging import Stager
-from medomni.studio.data import load_dataset
+from medomni.studio.data import check_copy, load_dataset
 from tests.studio.build.raw_future import rewrite_mimic
+from tests.studio.datasets.helpers import events_of
 
 C = pl.col
 
@@ -152,3 +153,62 @@ def test_codes_and_notes_wait_for_their_own_discharge(workspace, tmp_path):
     assert shown("2150-01-05 09:00") == []
     assert shown("2150-03-05 09:00") == ["I10", "First"]
     assert shown("2150-03-06 09:00") == ["I10", "First", "I509", "Second"]
+
+
+def test_modules_are_found_where_zip_files_unpack_them(dummy_copy):
+    copy = dummy_copy("mimic-iv")
+    whole = check_copy(Workspace.open(), "mimic-iv").tables
+    assert all(state.startswith("found") for state in whole.values())
+    for short, long in {
+        "ecg": "mimic-iv-ecg-diagnostic-electrocardiogram-matched-subset-1.0",
+        "cxr": "mimic-cxr-jpg-chest-radiographs-with-structured-labels-2.1.0",
+        "note": "mimic-iv-note-deidentified-free-text-clinical-notes-2.2",
+    }.items():
+        (copy / short).rename(copy / long)
+    for path in list(copy.glob("ed/ed/*")):
+        path.rename(copy / "ed" / path.name)
+    assert check_copy(Workspace.open(), "mimic-iv").tables == whole
+
+    next(copy.glob("mimic-iv-note-*/note")).rename(copy / "note")
+    next(copy.glob("mimic-iv-ecg-*")).rename(copy / "mimic-iv-ecg-demo-diagnostic-electrocardiogram-0.1")
+    assert check_copy(Workspace.open(), "mimic-iv").tables == whole | {"ecgs": "not in this copy"}
+
+
+def with_rows(copy, table, rows):
+    """The events of a table that holds only these rows, of one patient, in their order."""
+    same = pl.read_csv(copy / f"{table}.csv.gz", infer_schema=False).row(0, named=True)
+    at = {"charttime": "2149-01-01 09:01:00", "storetime": "2149-01-01 10:01:00"}
+    (copy / f"{table}.csv.gz").unlink()
+    pl.DataFrame([same | at | row for row in rows]).write_csv(copy / f"{table}.csv")
+    return events_of("mimic-iv").filter(
+        C("code").str.starts_with("LAB//"), C("occurred_at") == datetime(2149, 1, 1, 9, 1)
+    )
+
+
+def test_a_result_in_a_comment_is_kept_without_its_prose(dummy_copy):
+    results = {
+        "<0.01.  cTropnT > 0.10 ng/mL suggests Acute MI.": (None, "<0.01"),
+        ">1.050*.": (None, ">1.050"),
+        "<5 .": (None, "<5"),
+        "GREATER THAN 20 NG/ML.": (None, ">20"),
+        "Less than 2.0*.  Target is higher.": (None, "<2.0"),
+        "12.5.  Verified.": (12.5, None),
+        "NEG.  Does not rule out sepsis.": (None, "NEG"),
+        "2+*.": (None, "2+"),
+        "<60 suggests chronic kidney disease.": (None, None),
+        "Negative for lymphoma.": (None, None),
+        "1.2.3": (None, None),
+    }
+    rows = [{"itemid": "1", "value": None, "valuenum": None, "comments": comment} for comment in results]
+    rows += [{"itemid": "1", "value": "___", "valuenum": "300", "comments": "<5.  Such values are negative."}]
+    events = with_rows(dummy_copy("mimic-iv"), "hosp/labevents", rows)
+    assert events["numeric_value", "text_value"].rows() == [*results.values(), (300, None)]
+
+
+def test_impossible_values_are_set_aside_and_extreme_ones_are_kept(dummy_copy):
+    kept = [("220045", "bpm", 0), ("220052", "mmHg", 22), ("223762", "°C", 24), ("223761", "°F", 108)]
+    lost = [("220052", "mmHg", 0), ("220181", "mmHg", 9999), ("223762", "°C", 99), ("223761", "°F", 37)]
+    lost += [("220615", "mg/dL", 999999), ("220615", "umol/L", 70)]
+    rows = [{"itemid": item, "valueuom": unit, "valuenum": str(n)} for item, unit, n in kept + lost]
+    events = with_rows(dummy_copy("mimic-iv"), "icu/chartevents", rows)
+    assert events["code", "numeric_value"].rows() == [(f"LAB//{item}//{unit}", n) for item, unit, n in kept]

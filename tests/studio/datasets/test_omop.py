@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+from medomni.core.errors import MedOmniError
 from medomni.core.workspace import Workspace
 from medomni.studio.data import connect, load_dataset
 from medomni.studio.preview.dummy import write_dummy
@@ -157,3 +158,140 @@ def test_its_dummy_data_loads(workspace, tmp_path):
     write_dummy(workspace, "omop", tmp_path / "dummy", subjects=20)
     assert connect(workspace, "omop", tmp_path / "dummy").edition == "dummy"
     assert len(events_of("omop").filter(code="MEASUREMENT//3016723")) == 60
+
+
+@pytest.fixture
+def export(workspace, tmp_path):
+    """Loads one person with these rows, each of which gets the person and the dates that it lacks."""
+
+    def load(**tables):
+        tables = {
+            "person": [{"gender_concept_id": 8532, "year_of_birth": 1960}],
+            "visit_occurrence": [{}],
+        } | tables
+        usual = {
+            "visit_occurrence": {
+                "visit_concept_id": 9201,
+                "visit_start_date": "2020-03-01",
+                "visit_end_date": "2020-03-09",
+            },
+            "condition_occurrence": {"condition_start_date": "2020-03-01"},
+        }
+        (tmp_path / "cdm").mkdir()
+        for name, rows in tables.items():
+            same = {"person_id": 1, "visit_occurrence_id": 1} | usual.get(
+                name, {f"{name}_date": "2020-03-04"}
+            )
+            pl.DataFrame([same | row for row in rows]).write_csv(tmp_path / f"cdm/{name}.csv")
+        connect(workspace, "omop", tmp_path / "cdm")
+        return events_of("omop").filter(~pl.col("code").str.contains("GENDER|BIRTH"))
+
+    return load
+
+
+def measured(concept, value, unit=None, **more):
+    key = "unit_concept_id" if isinstance(unit, int) else "unit_source_value"
+    return {"measurement_concept_id": concept, "value_as_number": value, key: unit, **more}
+
+
+def test_a_bound_stays_a_bound_however_it_is_marked(export):
+    operators = [4171756, 4171754, 4172704, 4171755, 4172703, 0]
+    events = export(
+        measurement=[
+            *(measured(n, 2.5, operator_concept_id=operator) for n, operator in enumerate(operators, 1)),
+            measured(7, 2.5, value_source_value="<2.5"),
+            measured(8, None, value_source_value=">60"),
+            measured(9, None, value_source_value=">60 suggests a clot"),
+            measured(10, 2.5, operator_concept_id=12345),
+        ],
+        observation=[
+            {"observation_concept_id": 11, "value_as_number": 20, "qualifier_concept_id": 4172704},
+            {"observation_concept_id": 12, "value_as_number": 20, "qualifier_concept_id": 5},
+        ],
+    ).filter(~pl.col("code").str.starts_with("VISIT"))
+    assert {
+        int(code.split("//")[1]): rest for code, *rest in events["code", "numeric_value", "text_value"].rows()
+    } == {
+        1: [None, "<2.5"],
+        2: [None, "<=2.5"],
+        3: [None, ">2.5"],
+        4: [None, ">=2.5"],
+        5: [2.5, None],
+        6: [2.5, None],
+        7: [None, "<2.5"],
+        8: [None, ">60"],
+        9: [None, None],
+        11: [None, ">20"],
+        12: [20, "qualifier 5"],
+    }
+
+
+def test_a_concept_has_one_unit_and_only_possible_values(export):
+    temperature, weight, creatinine, haemoglobin = 3020891, 3025315, 3016723, 3000963
+    kept = [
+        (measured(temperature, 98.6, 9289), 37, "Cel"),
+        (measured(temperature, 104.0, "°F"), 40, "Cel"),
+        (measured(temperature, 38.0, 586323, unit_source_value="F"), 38, "Cel"),
+        (measured(weight, 220.462, "lbs"), 100, "kg"),
+        (measured(3036277, 70.0, 9330), 177.8, "cm"),
+        (measured(creatinine, 176.84, 8749), 2, "mg/dL"),
+        (measured(creatinine, 15.0, "MG/DL"), 15, "MG/DL"),
+        (measured(haemoglobin, 135.0, "g/L"), 13.5, "g/dL"),
+        (measured(3027018, 0.0, "beats a minute"), 0, "beats a minute"),
+    ]
+    lost = [measured(temperature, 98.6, "Cel"), measured(3027598, 0.0), measured(creatinine, 10.0, "mg/L")]
+    events = export(measurement=[row for row, *_ in kept] + lost).drop_nulls("numeric_value")
+    assert sorted(
+        (round(value, 2), unit) for value, unit in events["numeric_value", "unit"].rows()
+    ) == sorted((value, unit) for _, value, unit in kept)
+
+
+def test_many_values_in_an_unstated_unit_stop_the_load(export):
+    with pytest.raises(MedOmniError, match="outside its possible range"):
+        export(measurement=[measured(3020891, 97.0 + n) for n in range(5)])
+
+
+def test_only_a_diagnosis_that_stands_is_a_condition(export):
+    statuses = [
+        (32896, None),
+        (0, None),
+        (32890, None),
+        (32899, None),
+        (0, "R/O"),
+        (0, "Ruled out"),
+        (32906, None),
+        (32911, None),
+    ]
+    rows = [
+        {
+            "condition_concept_id": n,
+            "condition_status_concept_id": concept,
+            "condition_status_source_value": word,
+        }
+        for n, (concept, word) in enumerate(statuses, 1)
+    ]
+    assert {code for code in export(condition_occurrence=rows)["code"] if "CONDITION" in code} == {
+        "CONDITION//1",
+        "CONDITION//2",
+        "UNCONFIRMED_CONDITION//3",
+        "UNCONFIRMED_CONDITION//4",
+        "UNCONFIRMED_CONDITION//5",
+        "EXCLUDED_CONDITION//6",
+        "RESOLVED_CONDITION//7",
+    }
+
+
+@pytest.mark.parametrize(
+    ("marks", "codes"),
+    [
+        ({"visit_type_concept_id": 32220}, set()),
+        ({"discharge_to_concept_id": 32220}, set()),
+        ({"visit_end_date": "2099-12-31"}, set()),
+        ({"discharged_to_concept_id": 4216643}, {"VISIT_END", "DISCHARGED_TO", "MEDS_DEATH"}),
+    ],
+)
+def test_how_a_visit_ends(export, marks, codes):
+    assert {code.split("//")[0] for code in export(visit_occurrence=[marks])["code"]} == {
+        "VISIT_START",
+        *codes,
+    }

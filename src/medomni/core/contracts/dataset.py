@@ -48,6 +48,11 @@ class Recording(Contract):
     scale: dict[str, float] = Field(default_factory=dict, description="By source name; replaces its unit.")
     if_supplied: bool = Field(False, description="Open the header, and skip files that lack the family.")
     margin: Duration = Field("0", description="How far the file's clock may be from the tables'.")
+    lead: Duration | None = Field(
+        None,
+        description="Where `occurred` is the file's start: what it holds from longer than this before "
+        "`known` is left out, as of an earlier wearer or a wrong clock.",
+    )
 
 
 class EventRule(Contract):

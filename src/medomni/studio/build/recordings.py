@@ -32,17 +32,20 @@ def stage_files(
     from medomni.core.families.staging import Staged, stage
 
     recordings, counts, staged = table.copy.package.config.recordings, Counter[str](), []
-    for code, path, began in rows.select("code", "text", "began").iter_rows():
+    for code, path, began, known in rows.select("code", "text", "began", "offset").iter_rows():
         family = code.removeprefix(FILE_PREFIX)
         recording = recordings[family]
         # If the file's clock may be slow, its last stretch before T may really be after T.
         until = (-began - microseconds(recording.margin)) / 1e6
+        first = max(0, until - microseconds(last[family]) / 1e6) if family in last else 0
+        if recording.lead:
+            first = max(first, (known - microseconds(recording.lead) - began) / 1e6)
         result = stage(
             family,
             table.copy.settings.path / path,
             folder / family,
             str(counts[family]),
-            start=max(0, until - microseconds(last[family]) / 1e6) if family in last else 0,
+            start=first,
             until=until,
             channels=dict(sorted(recording.channels.items())) or None,
             scale=recording.scale or None,

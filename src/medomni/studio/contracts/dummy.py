@@ -37,6 +37,9 @@ class DummyTable(Contract):
         (), description="Written out; `_name` columns are numbers."
     )
     suffix: Suffix | None = None
+    formats: dict[str, str] = Field(
+        default_factory=dict, description="For a column of times that is not written as ISO, its format."
+    )
     files: tuple[DummyFile, ...] = ()
     per: Name | None = None
     count: str = "1"

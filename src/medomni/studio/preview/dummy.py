@@ -52,7 +52,7 @@ def _write(package: Package, spec: DummySpec, out: Path, subjects: int, seed: in
             if file.writer == "table":
                 parts = rows.with_columns(_path=fill(file.path)).partition_by("_path", as_dict=True)
                 for (path,), part in parts.items():
-                    _write_table(as_raw(part, source, columns, spec.start), folder / str(path))
+                    _write_table(as_raw(part, source, columns, spec.start, table.formats), folder / str(path))
             else:
                 from medomni.studio.preview.dummy_recordings import write_recordings
 
@@ -65,7 +65,9 @@ def _write(package: Package, spec: DummySpec, out: Path, subjects: int, seed: in
             spelt = {column.lower(): column for column in columns}
             columns = [spelt.get(c, c) for c in (*ids, *spelt, *sorted(raw_columns(config, name)))]
         path = source.file[0].replace("*", "0") + spec.suffix_of(name)
-        _write_table(as_raw(rows, source, list(dict.fromkeys(columns)), spec.start), folder / path)
+        _write_table(
+            as_raw(rows, source, list(dict.fromkeys(columns)), spec.start, table.formats), folder / path
+        )
     for path, text in spec.texts.items():
         if not (out / path).resolve().is_relative_to(out.resolve()):
             raise MedOmniError(f"dummy.yaml: {path} lies outside the copy. Give a path within it.")

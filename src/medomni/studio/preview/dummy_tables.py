@@ -1,6 +1,7 @@
 """Invents a dataset's raw tables from its dummy.yaml."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 
 import numpy as np
@@ -72,14 +73,17 @@ def as_time(hours: pl.Expr, start: datetime) -> pl.Expr:
     return pl.lit(start) + pl.duration(minutes=(hours.cast(pl.Float64) * 60).round().cast(pl.Int64))
 
 
-def as_raw(rows: pl.DataFrame, source: Source, columns: list[str], start: datetime) -> pl.DataFrame:
+def as_raw(
+    rows: pl.DataFrame, source: Source, columns: list[str], start: datetime, formats: Mapping[str, str]
+) -> pl.DataFrame:
     """The columns as the dataset writes them; one that was not invented is empty."""
 
     def written(name: str) -> pl.Expr:
         if name not in rows.columns:
             return pl.lit(None, pl.String)
         if name in source.times or name in source.dates:
-            return as_time(pl.col(name), start).dt.to_string("%F %T" if name in source.times else "%F")
+            iso = "%F %T" if name in source.times else "%F"
+            return as_time(pl.col(name), start).dt.to_string(formats.get(name, iso))
         return pl.col(name).round(2) if rows.schema[name].is_float() else pl.col(name)
 
     return rows.select(written(name.lower()).alias(name) for name in columns)

@@ -3,6 +3,7 @@ metadata:
   access_policy: public_with_approval
   access_details: Apply at FAIRhub, under the AI-READI Data License Agreement. For research on type 2 diabetes only.
   links:
-    - https://doi.org/10.60775/fairhub.4
+    - https://doi.org/10.60775/fairhub.3
+    - https://doi.org/10.1038/s42255-024-01165-x
   contacts:
     - name: MedOmni

@@ -2,8 +2,9 @@
 # the wrist. Each variable follows one `driver`, with noise. Only some participants have every kind of file.
 subjects: 100
 suffix: .csv
+start: 2023-07-20 00:00:00
 texts:
-  dataset_description.json: '{"title": "Generated data in the layout of AI-READI", "version": "1.0.0"}'
+  dataset_description.json: '{"title": "Generated data in the layout of AI-READI", "version": "3.0.0"}'
   retinal_photography/cfp/icare_eidon/1001/.azDownload-1001_eidon_cfp.dcm: ZZCANARYZZ
 tables:
   person:
@@ -17,8 +18,9 @@ tables:
       _diabetes: CASE WHEN _risk > 0.5 THEN 2 WHEN _risk > -0.5 THEN 1 ELSE 0 END
       _mood: LEAST(30, GREATEST(0, ROUND(9.5 + 3.5 * _unfit + 3.5 * normal())))
       _visit: 24 * CAST(700 * uniform() AS INTEGER) + 9
-      gender_source_value: [F, M]
-      year_of_birth: CAST(2090 - 3 * _eye - 3 * _heart + 8 * normal() AS INTEGER)
+      _worn: _visit + 7 + CASE WHEN row % 25 = 9 THEN 120 WHEN row % 25 = 19 THEN -20 ELSE 0 END  # Some begin late or early.
+      gender_source_value: [" "]
+      year_of_birth: CAST(1963 - 3 * _eye - 3 * _heart + 8 * normal() AS INTEGER)
   participants:
     per: person
     columns:
@@ -27,7 +29,9 @@ tables:
     files: [{writer: table, path: participants.tsv}]
   visit_occurrence:
     per: person
-    columns: {visit_occurrence_id: 5000 + row, visit_start_date: _visit}
+    count: "2"
+    columns: {visit_occurrence_id: 5000 + row, visit_start_date: _visit - 72 * nth}
+  visits: {per: visit_occurrence, where: visit_start_date = _visit}
   tests:
     rows:
       - {source: "import_hba1c, HbA1c (%)", unit: "%", driver: diabetes, _mean: 5.3, _slope: 0.8, _noise: 0.2, _step: 0.1}
@@ -47,6 +51,9 @@ tables:
       - {source: "moca_orientation, MoCA orientation", driver: ageing, _mean: 5.3, _slope: -0.5, _noise: 0.5, _step: 1, _low: 0, _high: 6}
       - {source: "moca_abstraction, MoCA abstraction", driver: ageing, _mean: 1.4, _slope: -0.4, _noise: 0.5, _step: 1, _low: 0, _high: 2}
       - {source: "moca_combined_mis_score, MoCA memory index", driver: ageing, _mean: 11, _slope: -1.7, _noise: 1.8, _step: 1, _low: 0, _high: 15}
+      - {source: "naming, Naming", driver: ageing, _mean: 2.6, _slope: -0.4, _noise: 0.4, _step: 1, _low: 0, _high: 3}
+      - {source: "delayed_recall_with_no_clue, Delayed recall", driver: ageing, _mean: 3, _slope: -1, _noise: 0.8, _step: 1, _low: 0, _high: 5}
+      - {source: "clock_visuospatial_executive_time, Clock", driver: ageing, _mean: 60, _slope: 12, _noise: 10, _step: 1, _low: 5}
       - {source: "mssrffl, Right foot - felt", driver: sugar, _mean: 9.5, _slope: -1.3, _noise: 1.2, _step: 1, _low: 0, _high: 10}
       - {source: "msslffl, Left foot - felt", driver: sugar, _mean: 9.5, _slope: -1.3, _noise: 1.2, _step: 1, _low: 0, _high: 10}
       - {source: "viaodplog, Photopic letter score - OD", driver: eye, _mean: 80, _slope: -5, _noise: 5, _step: 1, _low: 0, _high: 100}
@@ -61,7 +68,7 @@ tables:
       - {source: "viaoscyl, Cylinder - OS", unit: "D", driver: eye, _mean: 0.8, _slope: 0.2, _noise: 0.4, _step: 0.25}
       - {source: "import_albumin, Albumin (g/dL)", unit: ZZCANARYZZ, driver: sugar, _mean: 4, _slope: 0, _noise: 0.3, _step: 0.1, _days: 40}
   measurement:
-    per: visit_occurrence
+    per: visits
     cross: tests
     columns:
       measurement_source_value: source
@@ -71,7 +78,10 @@ tables:
         CASE driver WHEN 'sugar' THEN _sugar WHEN 'eye' THEN _eye WHEN 'heart' THEN _heart WHEN 'unfit' THEN _unfit
         WHEN 'metabolic' THEN 0.7 * _sugar + 0.5 * _unfit WHEN 'ageing' THEN 0.7 * _eye + 0.5 * _sugar
         WHEN 'diabetes' THEN _diabetes ELSE _mood END
-      value_as_number: &value LEAST(_high, GREATEST(_low, _step * ROUND((_mean + _slope * _driver + _noise * normal()) / _step)))
+      _level: &value LEAST(_high, GREATEST(_low, _step * ROUND((_mean + _slope * _driver + _noise * normal()) / _step)))
+      _is_below: source LIKE 'import_crp%' AND _level < 0.5
+      operator_concept_id: CASE WHEN _is_below THEN 4171756 WHEN source LIKE 'import%' THEN 4172703 ELSE 0 END
+      value_as_number: CASE WHEN _is_below THEN 0.5 WHEN source LIKE 'waist%' AND person_id = 1004 THEN 0 ELSE _level END
       unit_source_value: unit
   questions:
     rows:
@@ -83,6 +93,9 @@ tables:
       - {source: "mhterm_predm, Pre-diabetes", driver: diabetes, _mean: 0, _slope: 1, _noise: 0, _step: 1, _low: 0, _high: 1}
       - {source: "cmtrt_insln, Injects insulin", driver: diabetes, _mean: -0.6, _slope: 0.5, _noise: 0.2, _step: 1, _low: 0, _high: 1}
       - {source: "cmtrt_a1c, Takes pills to control A1C", driver: diabetes, _mean: -1, _slope: 1, _noise: 0, _step: 1, _low: 0, _high: 1}
+      - {source: "mh_dm_age, At what age were you first told that you", driver: diabetes, _mean: 0, _slope: 25, _noise: 0, _step: 1}
+      - {source: "paidscore, PAID score", driver: diabetes, _mean: 0, _slope: 4, _noise: 1, _step: 1, _low: 0}
+      - {source: "dmlfeet, How often do you check your feet", driver: diabetes, _mean: 0, _slope: 1.5, _noise: 0.5, _step: 1, _low: 0}
       - {source: "dietscore, Diet score", driver: unfit, _mean: 5, _slope: 1, _noise: 1.6, _step: 1, _low: 0}
       - {source: "years_of_education, Years of education", unit: "years", driver: ageing, _mean: 15, _slope: -1, _noise: 2.5, _step: 1}
       - {source: "susmkncf, Smoked 100 cigarettes", driver: unfit, _mean: 0.3, _slope: 0.2, _noise: 0.4, _step: 1, _low: 0, _high: 1}
@@ -99,16 +112,18 @@ tables:
       - {source: "ces10, CES-D item 10", driver: mood, _mean: 0.45, _slope: 0.1, _noise: 0, _step: 1}
       - {source: "mhoccur_cnsot, Other conditions", words: ZZCANARYZZ, driver: sugar, _mean: 0, _slope: 0, _noise: 0, _step: 1}
   observation:
-    per: visit_occurrence
+    per: visits
     cross: questions
+    formats: {observation_date: "%-m/%-d/%y", observation_datetime: "%-m/%-d/%y 0:00"}
     columns:
       observation_source_value: source
       observation_date: _visit - 72
       observation_datetime: observation_date
       _driver: *driver
       _answer: *value
-      _declined: uniform() < 0.03 AND source LIKE 'mhoccur_c%' AND words IS NULL
-      value_as_number: CASE WHEN _declined THEN 777 ELSE _answer END
+      _declined: uniform() < 0.03 AND source ~ '^(mhoccur_c|susmk)' AND words IS NULL
+      _no_answer: ["555", "777", "888", "999"]
+      value_as_number: CASE WHEN _declined THEN CAST(_no_answer AS DOUBLE) ELSE _answer END
       value_as_string: COALESCE(words, CAST(value_as_number AS VARCHAR))
       unit_source_value: unit
   condition_occurrence:
@@ -116,7 +131,7 @@ tables:
     columns: {condition_source_value: source, condition_start_date: observation_date, visit_occurrence_id: visit_occurrence_id}
     where: source LIKE 'mh%' AND value_as_number = 1
   procedure_occurrence:
-    per: visit_occurrence
+    per: visits
     columns:
       procedure_source_value: ["monofilament, Monofilament test"]
       procedure_date: _visit
@@ -133,23 +148,23 @@ tables:
   glucose:
     per: person
     files:
-      - {writer: cgm-5min-mgdl, path: "wearable_blood_glucose/continuous_glucose_monitoring/dexcom_g6/{person_id}/{person_id}_DEX", severity: _sugar, seconds: 172800}
+      - {writer: cgm-5min-mgdl, path: "wearable_blood_glucose/continuous_glucose_monitoring/dexcom_g6/{person_id}/{person_id}_DEX", severity: _sugar, seconds: 172800, start: _worn}
   heart_rate:
     per: person
     files:
-      - {writer: wearable-hr-1min-bpm, path: "wearable_activity_monitor/heart_rate/garmin_vivosmart5/{person_id}/{person_id}_heartrate", severity: _unfit, seconds: 43200}
+      - {writer: wearable-hr-1min-bpm, path: "wearable_activity_monitor/heart_rate/garmin_vivosmart5/{person_id}/{person_id}_heartrate", severity: _unfit, seconds: 43200, start: _worn}
   oxygen_saturation:
     per: fully_examined
     files:
-      - {writer: wearable-spo2-1min-pct, path: "wearable_activity_monitor/oxygen_saturation/garmin_vivosmart5/{person_id}/{person_id}_oxygensaturation", severity: _unfit, seconds: 21600}
+      - {writer: wearable-spo2-1min-pct, path: "wearable_activity_monitor/oxygen_saturation/garmin_vivosmart5/{person_id}/{person_id}_oxygensaturation", severity: _unfit, seconds: 21600, start: _worn}
   respiratory_rate:
     per: fully_examined
     files:
-      - {writer: wearable-resprate-1min-brpm, path: "wearable_activity_monitor/respiratory_rate/garmin_vivosmart5/{person_id}/{person_id}_respiratoryrate", severity: _unfit, seconds: 21600}
+      - {writer: wearable-resprate-1min-brpm, path: "wearable_activity_monitor/respiratory_rate/garmin_vivosmart5/{person_id}/{person_id}_respiratoryrate", severity: _unfit, seconds: 21600, start: _worn}
   physical_activity:
     per: fully_examined
     files:
-      - {writer: numeric-observation, path: "wearable_activity_monitor/physical_activity/garmin_vivosmart5/{person_id}/{person_id}_activity", severity: _unfit, seconds: 43200}
+      - {writer: numeric-observation, path: "wearable_activity_monitor/physical_activity/garmin_vivosmart5/{person_id}/{person_id}_activity", severity: _unfit, seconds: 43200, start: _worn}
   autofluorescence:
     per: fully_examined
     files:

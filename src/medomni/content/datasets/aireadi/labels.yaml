@@ -1,11 +1,13 @@
-# The last value counts. `at_most` leaves out codes such as 777, which stand for no answer.
+# The last value counts. `at_most` leaves out values that are off the scale.
 # A guard's `*//` covers a variable in every table, since one can be both an observation and a condition.
 definitions:
   answered_on_diabetes:
     - name: answered on type 2 diabetes
       any: {codes: OMOP//mhterm_dm2, at_most: 1}
     - name: did not decline to answer on prediabetes
-      none: {codes: OMOP//mhterm_predm, above: 1}
+      one_of:
+        - any: {codes: OMOP//mhterm_predm, at_most: 1}
+        - none: {codes: OMOP//mhterm_predm, if_present: NO_ANSWER//mhterm_predm}
 
 labels:
   cancer_history:
@@ -177,6 +179,8 @@ labels:
         - "*//mhterm_dm*"
         - "*//mhterm_predm*"
         - "*//mh_dm*"
+        - "*//mh_a1c"
+        - "*//mhoccur_pdr"  # Diabetic retinopathy.
         - "*//paid*"  # Problem Areas In Diabetes, a questionnaire.
         - "*//dml*"  # The care of one's diabetes.
         - "*//cmtrt_*"

@@ -1,6 +1,10 @@
 description: AI-READI, a cross-sectional study of type 2 diabetes with retinal images, ECG and home monitoring.
 
 editions:
+  - {name: 3.0.0, policy: release-3, marker: {file: dataset_description.json, key: version, contains: 3.0.0}}
+  - {name: 2.0.0, policy: release-2, marker: {file: dataset_description.json, key: version, contains: 2.0.0}}
+  # The mini set of 100 people gives its version as 1.0.0, as the pilot does, so the pilot is told by its DOI.
+  - {name: pilot-1.0.0, policy: pilot, marker: {file: dataset_description.json, contains: '10.60775/fairhub.1"'}}
   - {name: 1.0.0, policy: credentialed, marker: {file: dataset_description.json, key: version, contains: 1.0.0}}
 
 modules:
@@ -9,6 +13,38 @@ modules:
 # participants.tsv is never read: it gives the diabetes study group.
 subjects: person
 subject: person_id
+
+# Some tables have dates such as 12/12/23, and others 2023-12-12.
+date_format: "%m/%d/%y"
+two_digit_years_from: 1950
+
+# What a living or dying patient can have, and not what is normal.
+ranges:
+  - {codes: OMOP//*_sysbp_vsorres, min: 10, max: 400}
+  - {codes: OMOP//*_diabp_vsorres, min: 1, max: 300}
+  - {codes: OMOP//pulse_vsorres*, min: 10, max: 350}
+  - {codes: OMOP//height_vsorres, min: 50, max: 275}
+  - {codes: OMOP//weight_vsorres, min: 15, max: 650}
+  - {codes: OMOP//bmi_vsorres, min: 5, max: 250}
+  - {codes: [OMOP//waist_vsorres, OMOP//hip_vsorres], min: 20, max: 350}
+  - {codes: OMOP//whr_vsorres, min: 0.2, max: 3}
+  - {codes: OMOP//import_hba1c, min: 2, max: 25}
+  - {codes: OMOP//import_glucose, min: 1, max: 3000}
+  - {codes: OMOP//import_creatinine, min: 0.01, max: 80}
+  - {codes: OMOP//import_bun, min: 0.5, max: 400}
+  - {codes: OMOP//import_sodium, min: 80, max: 220}
+  - {codes: OMOP//import_potassium, min: 0.5, max: 15}
+  - {codes: OMOP//import_chloride, min: 40, max: 190}
+  - {codes: OMOP//import_calcium, min: 1, max: 30}
+  - {codes: OMOP//import_albumin, min: 0.2, max: 8}
+  - {codes: OMOP//import_crp_hs, min: 0, max: 1000}
+  - {codes: OMOP//import_triglycerides, min: 1, max: 30000}
+  - {codes: OMOP//import_total_cholesterol, min: 10, max: 3000}
+  - {codes: OMOP//import_hdl_cholesterol, min: 1, max: 300}
+  - {codes: OMOP//import_ldl_cholesterol, max: 2000}  # A calculated LDL can be below 0
+  - {codes: OMOP//lbscat_wbc, min: 0, max: 1500}
+  - {codes: OMOP//lbscat_plt, min: 0, max: 8000}
+  - {codes: OMOP//lbscat_hct, min: 1.5, max: 85}
 
 # A source value reads `<variable>, <label>`.
 dictionaries:
@@ -47,9 +83,12 @@ tables:
   measurement:
     file: clinical_data/measurement
     required: true
+    expect: impossible_value
     times: [measurement_datetime]
+    midnight_days: [measurement_datetime]
     dates: [measurement_date]
     numbers: [value_as_number]
+    optional: [operator_concept_id]
     lookups: *visit
     derived: {variable: *measured}
     events:
@@ -58,6 +97,9 @@ tables:
         occurred: COALESCE(measurement_datetime, measurement_date, visit_start_date)
         needs: [variable, value_as_number]
         value: value_as_number
+        operator: >-
+          CASE operator_concept_id WHEN '4171756' THEN '<' WHEN '4171754' THEN '<=' WHEN '4172704' THEN '>'
+          WHEN '4171755' THEN '>=' WHEN '4172703' THEN '=' ELSE NULLIF(operator_concept_id, '0') END
         unit: "{unit_source_value}"
         description: "{label}"
         dictionary: measurement_labels
@@ -66,6 +108,7 @@ tables:
     file: clinical_data/observation
     required: true
     times: [observation_datetime]
+    midnight_days: [observation_datetime]
     dates: [observation_date]
     numbers: [value_as_number]
     lookups: *visit
@@ -82,8 +125,17 @@ tables:
         needs: [variable, value_as_number]
         where: NOT in_words
         value: value_as_number
+        no_answer: [99, 555, 777, 888, 999]
         unit: "{unit_source_value}"
         description: "{label}"
+        dictionary: observation_labels
+      # So that a task can tell who declined a question from who was not asked it.
+      - code: NO_ANSWER//{variable}
+        known: visit_start_date
+        occurred: *answered
+        needs: variable
+        where: value_as_number IN (99.0, 555.0, 777.0, 888.0, 999.0)
+        description: "No answer: {label}"
         dictionary: observation_labels
       - code: TEXT//{variable}
         known: visit_start_date
@@ -119,7 +171,7 @@ tables:
         occurred: COALESCE(procedure_date, visit_start_date)
         needs: variable
 
-  # Every file counts as starting at the visit. Home monitoring runs on from there, and is cropped at T.
+  # An image or an ECG counts as taken at the visit.
   fundus:
     tree: retinal_photography/cfp/{device}/{person_id}/*.dcm
     lookups: *visit
@@ -173,28 +225,36 @@ tables:
     lookups: *visit
     events:
       - {code: FILE//ecg-12lead-500hz-mv, known: visit_start_date, file: {}}
+
+  # Home monitoring is placed by its records' own times, and cropped at T. They are in UTC, which is ahead of every
+  # site's clock, so nothing is shown early. Devices are handed out at the visit: records from before its day are left out.
   glucose:
+    expect: no_time  # A file with no records.
     tree: wearable_blood_glucose/continuous_glucose_monitoring/{device}/{person_id}/*.json
     lookups: *visit
     events:
-      - {code: FILE//cgm-5min-mgdl, known: visit_start_date, file: {}}
+      - &worn {code: FILE//cgm-5min-mgdl, known: visit_start_date, occurred: header_start, file: {lead: 24h}}
   heart_rate:
+    expect: no_time
     tree: wearable_activity_monitor/heart_rate/{device}/{person_id}/*.json
     lookups: *visit
     events:
-      - {code: FILE//wearable-hr-1min-bpm, known: visit_start_date, file: {}}
+      - {<<: *worn, code: FILE//wearable-hr-1min-bpm}
   oxygen_saturation:
+    expect: no_time
     tree: wearable_activity_monitor/oxygen_saturation/{device}/{person_id}/*.json
     lookups: *visit
     events:
-      - {code: FILE//wearable-spo2-1min-pct, known: visit_start_date, file: {}}
+      - {<<: *worn, code: FILE//wearable-spo2-1min-pct}
   respiratory_rate:
+    expect: no_time
     tree: wearable_activity_monitor/respiratory_rate/{device}/{person_id}/*.json
     lookups: *visit
     events:
-      - {code: FILE//wearable-resprate-1min-brpm, known: visit_start_date, file: {}}
+      - {<<: *worn, code: FILE//wearable-resprate-1min-brpm}
   physical_activity:
+    expect: no_time
     tree: wearable_activity_monitor/physical_activity/{device}/{person_id}/*.json
     lookups: *visit
     events:
-      - {code: FILE//numeric-observation, known: visit_start_date, file: {}}
+      - {<<: *worn, code: FILE//numeric-observation}

@@ -83,7 +83,8 @@ tables:
       _chance: uniform() * (_apnoeas + _arousals + _kicks + 5)
       _breathing: [Apnea, Apnea Obstructive, Apnea Central, Hypopnea, Hypopnea Obstructive]
       _waking: [Arousal, RERAArousal, Resp Arousal, Spontaneous Arousal, LM Arousal, Apnea Arousal]
-      _other: [PLM, Resp Related LM, RERA Event, Desaturation, Supine, "12"]
+      _other: [PLM, Resp Related LM, RERA Event, Desaturation, Supine, "12", Inspiration, Flow Limitation,
+               Snore, Apneic-Phase, No Effort, Left Toes Down, Snoring - Loud, Optimal Pressure Start, Note]
       Event: >-
         CASE WHEN _chance < _apnoeas THEN _breathing WHEN _chance < _apnoeas + _arousals THEN _waking
         WHEN _chance < _apnoeas + _arousals + _kicks THEN 'LM' ELSE _other END

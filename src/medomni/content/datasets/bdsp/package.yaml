@@ -9,6 +9,9 @@ subjects: nights
 subject: bdsppatientid
 visit: sessionid
 
+ranges:
+  - {codes: AGE, min: 0, max: 125}
+
 # Each table's second place is where the publisher's server keeps it.
 tables:
   nights:
@@ -45,7 +48,7 @@ tables:
       - {code: MEDS_DEATH, known: shifted_date_of_death, needs: shifted_date_of_death, once: true, description: Death}
 
   diagnosis:
-    expect: unlisted_subject  # It has patients with no sleep study too.
+    expect: [unlisted_subject, no_time]  # It has patients with no sleep study too.
     file:
       - _index/ehr_labels/diagnosis/*
       - EHR/I0006-EHR/data_Structured/Parquet/Parquet/bdsp_i0006_diagnosis/*
@@ -123,6 +126,21 @@ tables:
           - (Stage[ -]*)?(W|Wake|N1|N2|N3|R|REM)
           - (Position[ -]*)?(Supine|Prone|Left|Right|Upright)
           - (Bio ?)?Cal(ibration)?s?|Lights (On|Off|Out)
+          # Breathing that is not scored as an apnoea or a hypopnoea.
+          - Inspiration|Flow Limitation|RMI|Sigh|Paradoxical|No Effort|(Apneic|Hyperpneic)-Phase|(De)?Cresc
+          - Snore|Single Snoring|Snoring - (Loud|Moderate|Soft)|(Nasal|Oral|Normal) Breathing
+          # The heart, sounds and movements.
+          - Arrhythmia|Asystole|Atrial Fibrillation|Bradycardia|((Narrow|Wide)Complex)?Tachycardia
+          - Bruxism Tonic|Rhythmic Movement Disorder|Moving|Talking|Sound|Unknown Position
+          # Treatment.
+          - ASV|BiLevel|CPAP|Oxygen|((Optimal )?Pressure|Room Air) (Start|Stop)
+          # What the patient is asked to do before the night, to try the sensors.
+          - Baseline|Blink|(EEG )?Eyes (Closed|Open)|Look (Down|Left|Right|Up)|(Left|Right) Toes Down
+          - Grind Teeth|(Deep|Hold) Breath|Hyperventilation Start
+          # The equipment and the technician.
+          - Analysis (Start|Stop)|Recording (Interrupted|Resumed)|Device (Connected|Disconnected)|Display Change
+          - Calibration Test Signal (On|Off)|Impedance Test Start|Test (Error|Failed|Passed|Reference)
+          - Artifact|Signal Quality Low|Button|Event|Note|Video (Clip|Edit Mark In)
     lookups: [*night, {table: stages, on: sessionid, columns: asleep}]
     derived:
       # A file with no rows is a night that nobody scored, and not a night without events.

@@ -94,9 +94,13 @@ tables:
       charttime: CASE WHEN nth = 0 THEN admittime - 3000 ELSE admittime - 13 + 14 * nth END
       storetime: charttime + 0.3 + 3 * uniform()
       _spread: 0.02 + 0.4 * (ABS(_kidney) + ABS(_clot) + ABS(_heart))
-      valuenum: _typical * EXP(_kidney * _renal + _clot * _coagulation + _heart * _cardiac + _spread * normal())
+      _level: _typical * EXP(_kidney * _renal + _clot * _coagulation + _heart * _cardiac + _spread * normal())
+      # A result below what the assay can measure stands only in the comment.
+      valuenum: CASE WHEN itemid <> '50963' OR _level >= 50 THEN _level END
       value: valuenum
-      comments: CASE WHEN uniform() < 0.02 THEN 'Verified by repeat analysis.' END
+      comments: >-
+        CASE WHEN uniform() < 0.02 AND valuenum IS NOT NULL THEN 'Verified by repeat analysis.'
+        WHEN valuenum IS NULL THEN '<50.  Reference values vary with age and sex.' END
     where: uniform() < 0.9
   microbiologyevents:
     per: admissions
@@ -150,7 +154,9 @@ tables:
     columns:
       charttime: intime + 6 * nth
       storetime: charttime + uniform()
-      valuenum: ROUND(_typical * EXP(_heart * _cardiac + 0.1 * normal()))
+      _level: ROUND(_typical * EXP(_heart * _cardiac + 0.1 * normal()))
+      # An arterial line reads 0 while it is zeroed, and a slip of the hand joins two readings.
+      valuenum: CASE WHEN itemid = '220052' AND row % 50 = 1 THEN 0 WHEN row % 499 = 7 THEN 1001 * _level ELSE _level END
       value: valuenum
   datetimeevents: {per: icustays, columns: {itemid: [224288], charttime: intime + 1, storetime: charttime + 1}}
   outputevents:
@@ -185,7 +191,7 @@ tables:
   triage:
     per: edstays
     columns:
-      temperature: 98.6 + 0.6 * _sick + 0.7 * normal()
+      temperature: CASE WHEN row % 40 = 3 THEN 37 ELSE 98.6 END + 0.6 * _sick + 0.7 * normal()  # Some in Celsius.
       heartrate: ROUND(84 + 7 * _cardiac + 9 * normal())
       resprate: ROUND(18 + 2 * _cardiac + 2 * normal())
       o2sat: LEAST(100, ROUND(96 - _cardiac + normal()))

@@ -16,11 +16,45 @@ modules:
     - mimiciv/*
     - physionet.org/files/mimiciv/*
     - physionet.org/files/mimic-iv-demo/*
-  ed: [ed, mimic-iv-ed/*, "mimic-iv-ed-[0-9]*", physionet.org/files/mimic-iv-ed/*]
-  cxr: [cxr, mimic-cxr-jpg/*, "mimic-cxr-jpg-[0-9]*", physionet.org/files/mimic-cxr-jpg/*]
-  ecg: [ecg, mimic-iv-ecg/*, "mimic-iv-ecg-[0-9]*", physionet.org/files/mimic-iv-ecg/*]
-  wdb: [wdb, mimic4wdb/*, "mimic4wdb-[0-9]*", physionet.org/files/mimic4wdb/*]
-  note: [note, mimic-iv-note/*, "mimic-iv-note-[0-9]*", physionet.org/files/mimic-iv-note/*]
+  ed:
+    - ed
+    - mimic-iv-ed/*
+    - mimic-iv-ed-[0-9]*
+    - physionet.org/files/mimic-iv-ed/*
+    # Beside hosp and icu.
+    - .
+    - core
+    - "[0-9].[0-9]"
+    - mimic-iv-[0-9]*
+    - mimiciv/*
+    - physionet.org/files/mimiciv/*
+  # The long names are those of PhysioNet's ZIP files.
+  cxr:
+    - cxr
+    - mimic-cxr-jpg/*
+    - mimic-cxr-jpg-[0-9]*
+    - mimic-cxr-jpg-chest-radiographs-with-structured-labels-*
+    - physionet.org/files/mimic-cxr-jpg/*
+  ecg:
+    - ecg
+    - mimic-iv-ecg/*
+    - mimic-iv-ecg-[0-9]*
+    - mimic-iv-ecg-diagnostic-electrocardiogram-matched-subset-*
+    - physionet.org/files/mimic-iv-ecg/*
+  wdb: [wdb, mimic4wdb/*, "mimic4wdb-[0-9]*", mimic-iv-waveform-database-*, physionet.org/files/mimic4wdb/*]
+  note:
+    - note
+    - mimic-iv-note/*
+    - mimic-iv-note-[0-9]*
+    - mimic-iv-note-deidentified-free-text-clinical-notes-*
+    - physionet.org/files/mimic-iv-note/*
+    # Beside hosp and icu.
+    - .
+    - core
+    - "[0-9].[0-9]"
+    - mimic-iv-[0-9]*
+    - mimiciv/*
+    - physionet.org/files/mimiciv/*
 
 subjects: patients
 subject: subject_id
@@ -28,6 +62,82 @@ visit: hadm_id
 
 delays:
   coding: "0"  # From discharge until its billing codes exist.
+
+# What a living or dying patient can have, and not what is normal.
+ranges:
+  - {codes: [LAB//220045//*, ED_*//heartrate], unit: [bpm, /min], min: 0, max: 350}  # Heart rate
+  # Breathing rate
+  - codes: [LAB//220210//*, LAB//224688//*, LAB//224689//*, LAB//224690//*, ED_*//resprate]
+    unit: [insp/min, /min]
+    min: 0
+    max: 120
+  # Systolic pressure
+  - codes: [LAB//220050//*, LAB//220179//*, LAB//225309//*, LAB//224167//*, LAB//227243//*, ED_*//sbp]
+    unit: [mmHg, mm Hg]
+    min: 10
+    max: 400
+  # Diastolic pressure
+  - codes: [LAB//220051//*, LAB//220180//*, LAB//225310//*, LAB//224643//*, LAB//227242//*, ED_*//dbp]
+    unit: [mmHg, mm Hg]
+    min: 1
+    max: 300
+  # Mean arterial pressure
+  - {codes: [LAB//220052//*, LAB//220181//*, LAB//225312//*], unit: [mmHg, mm Hg], min: 10, max: 300}
+  - {codes: LAB//220074//*, unit: [mmHg, mm Hg], min: -20, max: 80}  # Central venous pressure
+  - {codes: [LAB//220277//*, LAB//220227//*, LAB//50817//*, ED_*//o2sat], unit: "%", min: 1, max: 100}  # Oxygen saturation
+  - {codes: [LAB//223762//*, LAB//226329//*, LAB//50825//*], unit: [°C, C, degC, Deg. C], min: 10, max: 47}  # Temperature
+  - {codes: [LAB//223761//*, ED_*//temperature], unit: [°F, F, degF, Deg. F], min: 50, max: 117}  # Temperature
+  - {codes: LAB//223835//*, min: 0.2, max: 100}  # Inspired oxygen, which is charted as a share or in percent
+  - {codes: LAB//220739//*, min: 1, max: 4}  # Glasgow coma scale: eyes
+  - {codes: LAB//223900//*, min: 1, max: 5}  # Speech
+  - {codes: LAB//223901//*, min: 1, max: 6}  # Movement
+  - {codes: [LAB//226512//*, LAB//224639//*, SUBJECT_WEIGHT_AT_INFUSION//KG], unit: kg, min: 15, max: 650}  # Weight
+  - {codes: [LAB//226531//*, Weight (Lbs)], min: 33, max: 1430}  # Weight in pounds
+  - {codes: LAB//226730//*, unit: cm, min: 50, max: 275}  # Height
+  - {codes: [LAB//226707//*, Height (Inches)], min: 20, max: 108}  # Height in inches
+  - {codes: BMI (kg/m2), min: 5, max: 250}
+  - {codes: [LAB//50912//*, LAB//52546//*, LAB//220615//*], unit: mg/dL, min: 0.01, max: 80}  # Creatinine
+  - {codes: [LAB//51006//*, LAB//225624//*], unit: mg/dL, min: 0.5, max: 400}  # Urea nitrogen
+  # Sodium
+  - codes: [LAB//50983//*, LAB//52623//*, LAB//50824//*, LAB//220645//*, LAB//226534//*]
+    unit: [mEq/L, mmol/L]
+    min: 80
+    max: 220
+  # Potassium
+  - {codes: [LAB//50971//*, LAB//50822//*, LAB//227442//*, LAB//227464//*], unit: [mEq/L, mmol/L], min: 0.5, max: 15}
+  # Chloride
+  - {codes: [LAB//50902//*, LAB//50806//*, LAB//220602//*, LAB//226536//*], unit: [mEq/L, mmol/L], min: 40, max: 190}
+  - {codes: [LAB//50882//*, LAB//50803//*, LAB//227443//*], unit: [mEq/L, mmol/L], min: 1, max: 80}  # Bicarbonate
+  - {codes: [LAB//50868//*, LAB//227073//*], unit: [mEq/L, mmol/L], min: -30, max: 80}  # Anion gap
+  # Glucose
+  - {codes: [LAB//50931//*, LAB//50809//*, LAB//220621//*, LAB//225664//*, LAB//226537//*], unit: mg/dL, min: 1, max: 3000}
+  - {codes: [LAB//50893//*, LAB//225625//*], unit: mg/dL, min: 1, max: 30}  # Calcium
+  - {codes: [LAB//50808//*, LAB//225667//*], unit: mmol/L, min: 0.1, max: 4}  # Free calcium
+  - {codes: [LAB//50960//*, LAB//220635//*], unit: mg/dL, min: 0.1, max: 30}  # Magnesium
+  - {codes: [LAB//50970//*, LAB//225677//*], unit: mg/dL, min: 0.1, max: 50}  # Phosphate
+  - {codes: [LAB//50813//*, LAB//225668//*], unit: mmol/L, min: 0.05, max: 50}  # Lactate
+  - {codes: [LAB//50820//*, LAB//223830//*, LAB//220274//*], min: 6, max: 8.2}  # pH
+  - {codes: [LAB//50821//*, LAB//220224//*], unit: [mmHg, mm Hg], min: 1, max: 800}  # Oxygen tension
+  - {codes: [LAB//50818//*, LAB//220235//*], unit: [mmHg, mm Hg], min: 2, max: 300}  # Carbon dioxide tension
+  - {codes: [LAB//50802//*, LAB//224828//*], unit: [mEq/L, mmol/L], min: -50, max: 50}  # Base excess
+  - {codes: [LAB//50885//*, LAB//225690//*], unit: mg/dL, min: 0, max: 100}  # Bilirubin
+  - {codes: [LAB//50862//*, LAB//227456//*], unit: g/dL, min: 0.2, max: 8}  # Albumin
+  # ALT, AST and alkaline phosphatase
+  - codes: [LAB//50861//*, LAB//50878//*, LAB//50863//*, LAB//220644//*, LAB//220587//*, LAB//225612//*]
+    unit: [IU/L, U/L]
+    min: 0
+    max: 60000
+  - {codes: [LAB//51003//*, LAB//227429//*], unit: ng/mL, min: 0, max: 500}  # Troponin T
+  - {codes: [LAB//50963//*, LAB//227446//*], unit: pg/mL, min: 0, max: 500000}  # NT-proBNP
+  - {codes: LAB//50852//*, unit: "%", min: 2, max: 25}  # HbA1c
+  - {codes: [LAB//51222//*, LAB//50811//*, LAB//220228//*], unit: g/dL, min: 0.5, max: 28}  # Haemoglobin
+  - {codes: [LAB//51221//*, LAB//50810//*, LAB//220545//*, LAB//226540//*], unit: "%", min: 1.5, max: 85}  # Haematocrit
+  - {codes: [LAB//51301//*, LAB//51300//*, LAB//220546//*], unit: K/uL, min: 0, max: 1500}  # White cells
+  - {codes: [LAB//51265//*, LAB//227457//*], unit: K/uL, min: 0, max: 8000}  # Platelets
+  - {codes: [LAB//51237//*, LAB//227467//*], min: 0.3, max: 40}  # INR
+  # Prothrombin and partial thromboplastin times
+  - {codes: [LAB//51274//*, LAB//51275//*, LAB//227465//*, LAB//227466//*], unit: [sec, s], min: 3, max: 400}
+  - {codes: [LAB//51214//*, LAB//227468//*], unit: mg/dL, min: 1, max: 3000}  # Fibrinogen
 
 dictionaries:
   d_labitems: {file: hosp/d_labitems, key: {itemid: itemid}}
@@ -127,6 +237,7 @@ tables:
       - {code: "HCPCS//{short_description}", known: discharged, occurred: chartdate, delay: coding}
 
   labevents:
+    expect: impossible_value
     file: hosp/labevents
     times: [charttime, storetime]
     exact_times: [charttime]  # Some are only days, but the store time says when the result was known.
@@ -134,13 +245,23 @@ tables:
     derived:
       # Without a store time, a result is taken to need a day.
       stored: COALESCE(storetime, charttime + INTERVAL '24 hours')
+      # Many results stand only in the first sentence of the comment: "<0.01.  cTropnT > 0.10 ng/mL suggests...".
+      remark: >-
+        REPLACE(REPLACE(REPLACE(REPLACE(UPPER(RTRIM(SPLIT_PART(
+        CASE WHEN valuenum IS NULL AND COALESCE(value, '___') = '___' THEN comments END, '. ', 1), '.* ')),
+        'LESS THAN', '<'), 'GREATER THAN', '>'), '< ', '<'), '> ', '>')
     events:
       - code: LAB//{itemid}//{valueuom}
         known: stored
         occurred: charttime
-        value: valuenum
+        value: COALESCE(valuenum, TRY_CAST(CASE WHEN remark ~ '^-?[0-9.]+$' THEN remark END AS DOUBLE))
         unit: "{valueuom}"
-        text: CASE WHEN valuenum IS NULL THEN value END
+        # Of a comment only a bound or a grade is taken, since this text is shown where prose is not.
+        text: >-
+          CASE WHEN remark ~ '^[<>]=?-?[0-9]*\.?[0-9]+( ?%| [A-Z]+/[A-Z]+)?$' THEN SPLIT_PART(RTRIM(remark, '%'), ' ', 1)
+          WHEN remark ~ '^([1-4]\+|1:[0-9]+|NEG(ATIVE)?|POS(ITIVE)?|(VERY )?(LOW|HIGH)|NORMAL|NONE|TR|SM|MOD|LG)$'
+          OR remark ~ '^(RARE|OCC(ASIONAL)?|FEW|MANY|CLEAR|HAZY|CLOUDY|STRAW|YELLOW|AMBER|DKAMB|RED)$' THEN remark
+          WHEN valuenum IS NULL OR value ~ '^[<>]' THEN value END
         dictionary: d_labitems
         description: "{label} ({fluid})"
       - code: LAB_COMMENT//{itemid}
@@ -180,6 +301,7 @@ tables:
         free_text: true
 
   omr:
+    expect: impossible_value
     file: hosp/omr
     dates: [chartdate]
     events:
@@ -203,6 +325,7 @@ tables:
         text: field_value
 
   pharmacy:
+    expect: no_time  # Some orders have no start.
     file: hosp/pharmacy
     times: [starttime, stoptime, entertime, verifiedtime]
     derived:
@@ -249,6 +372,7 @@ tables:
       - {code: "ICU_DISCHARGE//{last_careunit}", known: outtime, needs: outtime, description: Left intensive care}
 
   chartevents:
+    expect: impossible_value
     file: icu/chartevents
     times: [charttime, storetime]
     numbers: [valuenum]
@@ -288,6 +412,7 @@ tables:
         description: "{label}"
 
   inputevents:
+    expect: impossible_value  # A weight of 1 kg stands in for none.
     file: icu/inputevents
     times: [starttime, endtime, storetime]
     numbers: [amount, rate, patientweight]
@@ -361,7 +486,7 @@ tables:
       - {code: "ED_DEPARTURE//{disposition}", known: [intime, outtime], needs: outtime, description: Left the ED}
 
   triage:
-    expect: unlisted_subject  # The module has other patients too.
+    expect: [unlisted_subject, impossible_value]  # Some temperatures are in Celsius.
     module: ed
     file: ed/triage
     lookups: [{table: edstays, on: stay_id, columns: intime}]
@@ -381,7 +506,7 @@ tables:
       - {code: ED_COMPLAINT, known: intime, needs: chiefcomplaint, text: chiefcomplaint, free_text: true}
 
   vitalsign:
-    expect: unlisted_subject  # The module has other patients too.
+    expect: [unlisted_subject, impossible_value]  # Some temperatures are in Celsius.
     module: ed
     file: ed/vitalsign
     times: [charttime]
@@ -439,7 +564,9 @@ tables:
     events:
       - {code: FILE//numeric-observation, known: header_start, file: {}}
 
+  # The notes are of release 2.2, and later releases dropped some of its patients and stays.
   discharge_notes:
+    expect: [unlisted_subject, no_time]
     module: note
     file: note/discharge
     times: [storetime]
@@ -450,6 +577,7 @@ tables:
       - {code: NOTE//discharge, known: [storetime, discharged], occurred: charttime, text: text, free_text: true}
 
   radiology_notes:
+    expect: [unlisted_subject, no_time]
     module: note
     file: note/radiology
     times: [charttime, storetime]

@@ -24,8 +24,10 @@ tables:
       visit_start_date: visit_start_datetime
       visit_end_datetime: visit_start_datetime + 30 + 90 * EXP(0.4 * _sick + 0.4 * normal())
       visit_end_date: visit_end_datetime
-      _dies: _sick + normal() > 1.2
-      discharged_to_concept_id: CASE WHEN _dies THEN 4216643 ELSE 581476 END
+      _is_open: row % 60 = 59
+      visit_type_concept_id: CASE WHEN _is_open THEN 32220 ELSE 32817 END
+      _dies: _sick + normal() > 1.2 AND NOT _is_open
+      discharged_to_concept_id: CASE WHEN _dies THEN 4216643 WHEN _is_open THEN 0 ELSE 581476 END
   death:
     per: visit_occurrence
     columns: {death_datetime: visit_end_datetime, death_date: visit_end_datetime}
@@ -37,6 +39,7 @@ tables:
       condition_source_value: [ZZCANARYZZ]
       condition_start_datetime: visit_start_datetime
       condition_start_date: visit_start_datetime
+      condition_status_concept_id: CASE WHEN row % 15 = 0 THEN 32890 ELSE 32896 END
   measurement:
     per: visit_occurrence
     count: "6"
@@ -44,8 +47,13 @@ tables:
       measurement_concept_id: CASE WHEN nth % 2 = 0 THEN 3016723 ELSE 3027018 END
       measurement_datetime: visit_start_datetime - 4 + 5 * nth
       measurement_date: measurement_datetime
-      value_as_number: CASE WHEN nth % 2 = 0 THEN EXP(0.3 * _sick + 0.25 * normal()) ELSE ROUND(84 + 8 * _sick + 9 * normal()) END
-      unit_source_value: CASE WHEN nth % 2 = 0 THEN 'mg/dL' ELSE '/min' END
+      _creatinine: EXP(0.3 * _sick + 0.25 * normal())
+      _in_moles: row % 40 = 0
+      operator_concept_id: CASE WHEN nth % 2 = 0 AND _creatinine < 0.5 AND NOT _in_moles THEN 4171756 END
+      value_as_number: >-
+        CASE WHEN nth % 2 = 1 THEN ROUND(84 + 8 * _sick + 9 * normal()) WHEN _in_moles THEN 88.42 * _creatinine
+        ELSE GREATEST(_creatinine, 0.5) END
+      unit_source_value: CASE WHEN nth % 2 = 1 THEN '/min' WHEN _in_moles THEN 'umol/L' ELSE 'mg/dL' END
   drug_exposure:
     per: visit_occurrence
     columns:

@@ -45,6 +45,7 @@ tables:
       aline1: [Left radial, Right radial]
       intraop_ebl: ROUND(200 * EXP(0.3 * _frail + 0.8 * normal()))
       intraop_rbc: CASE WHEN intraop_ebl > 800 THEN 2 ELSE 0 END
+      preop_ph: CASE WHEN row = 7 THEN 4.2 WHEN row % 12 = 0 THEN 7.4 + 0.04 * normal() END
   recordings:
     per: cases
     columns:

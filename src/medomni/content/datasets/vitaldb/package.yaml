@@ -15,6 +15,40 @@ origin: 2100-01-01 00:00:00
 delays:
   result: 1h  # From a lab's one time, which can be its draw. Our choice, and not a measured bound.
 
+# What a living or dying patient can have, and not what is normal.
+ranges:
+  - {codes: CASE//height, min: 20, max: 275}
+  - {codes: CASE//weight, min: 0.3, max: 650}
+  - {codes: CASE//bmi, min: 5, max: 250}
+  - {codes: CASE//asa, min: 1, max: 6}
+  - {codes: AGE, min: 0, max: 125}
+  - {codes: ICU_DAYS, min: 0}
+  - {codes: [CASE//preop_hb, LAB//hb], min: 0.5, max: 28}
+  - {codes: LAB//hct, min: 1.5, max: 85}
+  - {codes: [CASE//preop_plt, LAB//plt], min: 0, max: 8000}
+  - {codes: LAB//wbc, min: 0, max: 1500}
+  - {codes: [CASE//preop_pt, LAB//pt%], min: 1, max: 250}
+  - {codes: LAB//ptinr, min: 0.3, max: 40}
+  - {codes: [CASE//preop_aptt, LAB//aptt, LAB//ptsec], min: 3, max: 400}
+  - {codes: LAB//fib, min: 1, max: 3000}
+  - {codes: [CASE//preop_na, LAB//na], min: 80, max: 220}
+  - {codes: [CASE//preop_k, LAB//k], min: 0.5, max: 15}
+  - {codes: LAB//cl, min: 40, max: 190}
+  - {codes: [CASE//preop_gluc, LAB//gluc], min: 1, max: 3000}
+  - {codes: [CASE//preop_alb, LAB//alb], min: 0.2, max: 8}
+  - {codes: LAB//tbil, min: 0, max: 100}
+  - {codes: [CASE//preop_ast, CASE//preop_alt, LAB//ast, LAB//alt], min: 0, max: 60000}
+  - {codes: [CASE//preop_bun, LAB//bun], min: 0.5, max: 400}
+  - {codes: [CASE//preop_cr, LAB//cr], min: 0.01, max: 80}
+  - {codes: LAB//lac, min: 0.05, max: 50}
+  - {codes: LAB//ica, min: 0.1, max: 4}
+  - {codes: [CASE//preop_ph, LAB//ph], min: 6, max: 8.2}
+  - {codes: [CASE//preop_hco3, LAB//hco3], min: 1, max: 80}
+  - {codes: [CASE//preop_be, LAB//be], min: -50, max: 50}
+  - {codes: [CASE//preop_pao2, LAB//po2], min: 1, max: 800}
+  - {codes: [CASE//preop_paco2, LAB//pco2], min: 2, max: 300}
+  - {codes: [CASE//preop_sao2, LAB//sao2], min: 1, max: 101}  # An analyser can give 100.1
+
 tables:
   cases:
     file: [clinical_data, clinical_info]
@@ -27,7 +61,7 @@ tables:
       # aneend is sometimes entered as at or before the end of surgery; the recording always ends later.
       closed: GREATEST(aneend, caseend, opend + 1)
       # dis is good only to the day, and can fall before the end of surgery.
-      discharged: GREATEST(dis + 86399, aneend, caseend, opend + 1)
+      discharged: CASE WHEN dis IS NOT NULL THEN GREATEST(dis + 86399, aneend, caseend, opend + 1) END
     events:
       - code: AGE
         known: static
@@ -132,6 +166,7 @@ tables:
         description: Days in intensive care after surgery
 
   labs:
+    expect: impossible_value
     file: [lab_data, labs]
     numbers: [dt]
     events:

@@ -1,3 +1,4 @@
+# The mini set.
 access: credentialed
 license: {id: AI-READI Data License Agreement v2.0}
 routes: {local: allow, cloud: conditional}
@@ -7,5 +8,5 @@ route_conditions:
     - The provider does not train on the data.
 publish: {aggregate_scores: allow, samples: conditional}  # A small sample, in a paper.
 use: {commercial: true, restriction: Research on type 2 diabetes only.}
-attribution: AI-READI Consortium, FAIRhub. doi:10.60775/fairhub.4
-sources: [https://doi.org/10.60775/fairhub.4]
+attribution: AI-READI Consortium, FAIRhub, doi:10.60775/fairhub.4; and Nature Metabolism, doi:10.1038/s42255-024-01165-x
+sources: [https://doi.org/10.60775/fairhub.4, https://doi.org/10.5281/zenodo.17555036]

@@ -1,0 +1,12 @@
+access: credentialed
+license: {id: AI-READI Data License Agreement v1.0}
+routes: {local: allow, cloud: conditional}
+route_conditions:
+  cloud:
+    - The provider and your institution have a HIPAA business associate agreement.
+    - The provider does not train on the data.
+    - You have checked that version 1.0 of the agreement, which you signed, allows this provider. The terms above are of 2.0.
+publish: {aggregate_scores: allow}
+use: {commercial: true, restriction: Research on type 2 diabetes only.}
+attribution: AI-READI Consortium, FAIRhub, doi:10.60775/fairhub.2; and Nature Metabolism, doi:10.1038/s42255-024-01165-x
+sources: [https://doi.org/10.60775/fairhub.2, https://doi.org/10.5281/zenodo.10642459]
