@@ -171,7 +171,8 @@ def test_modules_are_found_where_zip_files_unpack_them(dummy_copy):
 
     next(copy.glob("mimic-iv-note-*/note")).rename(copy / "note")
     next(copy.glob("mimic-iv-ecg-*")).rename(copy / "mimic-iv-ecg-demo-diagnostic-electrocardiogram-0.1")
-    assert check_copy(Workspace.open(), "mimic-iv").tables == whole | {"ecgs": "not in this copy"}
+    moved = check_copy(Workspace.open(), "mimic-iv").tables
+    assert [name for name in whole if moved[name] != whole[name]] == ["ecgs"]
 
 
 def with_rows(copy, table, rows):

@@ -305,6 +305,9 @@ class DatasetPackage(Spelling):
         None, description="A time that is a number counts from here. It stands for each subject's own start."
     )
     time_unit: TimeUnit = Field("seconds", description="Of times that are numbers.")
+    timezone: str | None = Field(
+        None, description="For times that carry an offset, unless the copy sets one."
+    )
     real_dates: bool = Field(False, description="Dates are not shifted, so a split by date means something.")
     delays: dict[Name, Duration] = Field(default_factory=dict)
     ranges: tuple[Range, ...] = Field((), description="The first that fits an event's code and unit counts.")

@@ -112,7 +112,7 @@ class TableSource:
         times = values.TimeReader(
             package.name,
             settings.date_order,
-            settings.timezone,
+            settings.timezone or config.timezone,
             spelling.date_format,
             spelling.two_digit_years_from,
         )

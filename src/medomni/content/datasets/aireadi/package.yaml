@@ -17,6 +17,7 @@ subject: person_id
 # Some tables have dates such as 12/12/23, and others 2023-12-12.
 date_format: "%m/%d/%y"
 two_digit_years_from: 1950
+timezone: UTC  # The sites are in two zones; see `glucose`.
 
 # What a living or dying patient can have, and not what is normal.
 ranges:

@@ -339,6 +339,7 @@ tables:
     expect: no_time  # Not every one has a row in pharmacy.
     file: hosp/prescriptions
     times: [starttime]
+    optional: [route]
     lookups: [{table: pharmacy, on: pharmacy_id, columns: [entertime, settled]}]
     events:
       - code: PRESCRIPTION//{drug}
@@ -346,6 +347,10 @@ tables:
         occurred: starttime
         value: REPLACE(dose_val_rx, ',', '')  # Heparin is written 25,000.
         unit: "{dose_unit_rx}"
+        # The route, and after it a dose that is no number, such as 1-2.
+        text: >-
+          NULLIF(CONCAT_WS(' ', route,
+          CASE WHEN TRY_CAST(REPLACE(dose_val_rx, ',', '') AS DOUBLE) IS NULL THEN dose_val_rx END), '')
 
   emar:
     file: hosp/emar
@@ -431,8 +436,8 @@ tables:
         dictionary: d_items
         description: "{label}, total"
       - code: INFUSION_RATE//{itemid}
-        known: [storetime, starttime]
-        occurred: endtime
+        known: [storetime, endtime]
+        occurred: starttime
         needs: rate
         value: rate
         unit: "{rateuom}"
