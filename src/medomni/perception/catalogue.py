@@ -42,6 +42,7 @@ class Encoder:
     workspace: Workspace
     folder: Path
     file: CardFile
+    bases: tuple["Encoder", ...] = ()  # Those that it builds on.
 
     @property
     def name(self) -> str:
@@ -54,6 +55,10 @@ class Encoder:
     @functools.cached_property
     def cards(self) -> dict[str, ModelCard]:
         return {card.family: card for card in self.file.cards(self.name)}
+
+    @property
+    def data(self) -> Path | None:
+        return self.folder / self.file.data if self.file.data else None
 
     @functools.cached_property
     def _source(self) -> Path | None:
@@ -70,9 +75,15 @@ class Encoder:
         """Covers the code's neighbours, which it may import, unless those are all of site-packages."""
         assert self._source
         neighbours = self._source.parent.glob("*.py") if "." in self.module else [self._source]
-        files = {path.name: file_sha256(path) for path in neighbours}
+        files = {path.name: file_sha256(path) for path in [*neighbours, *filter(None, [self.data])]}
+        files |= {base.name: base.code_sha256 for base in self.bases}
         versions = {module: _version(module) for module in self.file.runtime.modules}
         return json_sha256([self.file.model_dump(mode="json"), files, versions])
+
+    @property
+    def can_be_built_on(self) -> bool:
+        """What builds on a trained encoder would carry that one's patients past the check of its own."""
+        return not (self.file.trained_on or self.file.builds_on)
 
     def weights(self) -> Fetched | None:
         return fetched(self.workspace, self.name) if self.file.weights else None
@@ -81,6 +92,10 @@ class Encoder:
         """Why it cannot run on this machine, with the commands that mend that."""
         if self._source is None:
             return f"The code of {self.name}, {self.module}, is missing. Correct `code` in its card."
+        if self.data and not self.data.is_file():
+            return f"{self.name} lacks {self.data.name} beside its card. Copy or train it again."
+        if inherited := next(filter(None, (base.obstacle() for base in self.bases)), None):
+            return f"{self.name} builds on another encoder. {inherited}"
         runtime, lacks, commands = self.file.runtime, [], []
         if missing := [module for module in runtime.modules if not importlib.util.find_spec(module)]:
             lacks += missing
@@ -138,6 +153,14 @@ def checked_options(card: ModelCard, given: Mapping[str, object]) -> dict[str, O
     return options
 
 
+def _check_base(name: str, file: CardFile, base: Encoder) -> None:
+    if not base.can_be_built_on or not file.families.keys() <= base.cards.keys():
+        raise MedOmniError(
+            f"{name} cannot build on {base.name}. In `builds_on`, name encoders that read its families, "
+            "are not trained, and build on no other."
+        )
+
+
 class Catalogue:
     """Each card is read once, when it is first needed."""
 
@@ -153,16 +176,23 @@ class Catalogue:
     def encoder(self, reference: str) -> Encoder:
         """By name, or by the id of one of its cards."""
         name = reference.rpartition("__")[2]
+        if name not in self._read:
+            folder, file = self._card_file(name)
+            bases = tuple(Encoder(self._workspace, *self._card_file(base)) for base in file.builds_on)
+            for base in bases:
+                _check_base(name, file, base)
+            self._read[name] = Encoder(self._workspace, folder, file, bases)
+        return self._read[name]
+
+    def _card_file(self, name: str) -> tuple[Path, CardFile]:
         if name not in self._paths:
             hint = did_you_mean(name, self._paths) or " `medomni perception encoders` lists them."
             raise UnknownEncoder(f"There is no encoder named {name!r}.{hint}")
-        if name not in self._read:
-            path, *others = self._paths[name]
-            if others:
-                raise MedOmniError(f"Both {path} and {others[0]} define the encoder {name!r}. Rename one.")
-            check_name(name)
-            self._read[name] = Encoder(self._workspace, path.parent, read_yaml(path, CardFile))
-        return self._read[name]
+        path, *others = self._paths[name]
+        if others:
+            raise MedOmniError(f"Both {path} and {others[0]} define the encoder {name!r}. Rename one.")
+        check_name(name)
+        return path.parent, read_yaml(path, CardFile)
 
     def all(self) -> list[Encoder]:
         return [self.encoder(name) for name in self.names]

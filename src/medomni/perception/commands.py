@@ -137,6 +137,32 @@ def new(
     print(f"Wrote {folder}\nEdit encoder.py and card.yaml, then run `medomni perception check {name}`.")
 
 
+@commands.add("perception train")
+def train(
+    name: Annotated[str, typer.Argument(help="Lower-case letters, digits and hyphens.")],
+    task: Annotated[list[str], typer.Option(help="A built task to learn from. Several may share a dataset.")],
+    family: Annotated[str | None, typer.Option(help="The family to read, if there are several.")] = None,
+    builds_on: Annotated[
+        list[str] | None, typer.Option(help="An encoder whose outputs it learns from. By default, all.")
+    ] = None,
+    measure_on: Annotated[
+        list[str] | None, typer.Option(help="A further built task, only to test on.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder, in place of the workspace's.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train an encoder on a task's training persons, and measure it on the held-out ones."""
+    from dataclasses import asdict
+
+    from medomni.perception.training.encoder import train_encoder
+
+    trained = train_encoder(
+        name, task, family=family, builds_on=builds_on or (), measure_on=measure_on or (), out=out
+    )
+    print_table([asdict(result) for result in trained.results], as_json=as_json)
+    note(f"Wrote {trained.folder}. Complete `authors`, `intended_use` and `limits` in its card.yaml.")
+
+
 @commands.add("perception check")
 def check(
     encoder: EncoderArgument,

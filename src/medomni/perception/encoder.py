@@ -7,10 +7,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, SupportsFloat
+from typing import TYPE_CHECKING, Any, SupportsFloat
 
-from medomni.core.contracts.container_api import Event, Label
+from medomni.core.contracts.container_api import ContainerReply, Event, Label
 from medomni.core.errors import MedOmniError
+
+if TYPE_CHECKING:
+    from medomni.core.families.reading import Part
 
 
 class Unusable(MedOmniError):
@@ -23,6 +26,24 @@ class Job:
     family: str
     options: Mapping[str, Any] = field(default_factory=dict)  # Checked by the card, with its defaults.
     weights: Path | None = None  # The fetched folder, if the card has `weights`.
+    data: Path | None = None  # The file that the card names as `data`.
+    inputs: Mapping[str, ContainerReply] = field(default_factory=dict)  # From those that it `builds_on`.
+
+    @property
+    def window(self) -> "Part":
+        """The options `start` and `until` in seconds from the recording's start, as readers take them."""
+        start, until = self.options.get("start"), self.options.get("until")
+        if start is None and until is None:
+            return {}
+        from medomni.core.families.formats import opened  # Listing the encoders needs no reader.
+
+        with opened(self.path) as reader:
+            duration = reader.read_header(self.path).duration
+        start, until = (duration + at if at is not None and at < 0 else at for at in (start, until))
+        start = max(start or 0, 0)
+        if start >= min(duration, math.inf if until is None else until):
+            raise Unusable(f"The window holds none of the recording's {duration:g} s. Change start or until.")
+        return {"start": start, "until": until}
 
 
 def _number(value: SupportsFloat | None) -> float | None:

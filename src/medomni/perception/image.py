@@ -57,11 +57,14 @@ def write_image_context(workspace: Workspace, reference: str, out: Path) -> str:
     with atomic_folder(out.resolve()) as folder:
         shutil.copytree(Path(medomni.__file__).parent, folder / "app/medomni", ignore=ignore)
         inner = Workspace.open(folder / "workspace")
-        if not encoder.folder.is_relative_to(SHIPPED):
-            shutil.copytree(encoder.folder, inner.content / "encoders" / encoder.name, ignore=ignore)
-        if encoder.weights():
-            shutil.copytree(weights_home(workspace, encoder.name), weights_home(inner, encoder.name))
-        (folder / "requirements.txt").write_text("\n".join(_requirements(encoder)) + "\n", encoding="utf-8")
+        needed = (encoder, *encoder.bases)
+        for one in needed:
+            if not one.folder.is_relative_to(SHIPPED):
+                shutil.copytree(one.folder, inner.content / "encoders" / one.name, ignore=ignore)
+            if one.weights():
+                shutil.copytree(weights_home(workspace, one.name), weights_home(inner, one.name))
+        pins = sorted({pin for one in needed for pin in _requirements(one)})
+        (folder / "requirements.txt").write_text("\n".join(pins) + "\n", encoding="utf-8")
         python = "{}.{}".format(*sys.version_info)
         text = _DOCKERFILE.format(release=medomni.__version__, python=python, name=encoder.name, port=PORT)
         (folder / "Dockerfile").write_text(text, encoding="utf-8")

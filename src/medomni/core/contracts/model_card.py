@@ -52,6 +52,13 @@ class Option(Contract):
         return value  # type: ignore[no-any-return]
 
 
+_FROM = "Seconds from the recording's start, or back from its end if negative."
+WINDOW_OPTIONS = {
+    "start": Option(type="number", description=f"Measure from here. {_FROM}"),
+    "until": Option(type="number", description=f"Measure up to here. {_FROM}"),
+}
+
+
 class DeclaredOutputs(Contract):
     kind: OneOrMore[OutputKind] = Field(min_length=1)
     scale: Scale = "physical"
@@ -154,9 +161,16 @@ class CardFile(_CardText):
         description="`<file beside the card>.py:<function>` or `<module>:<function>`.",
     )
     families: dict[Slug, FamilyText | None] = Field(min_length=1)
+    window: bool = Field(False, description="It reads `job.window`, so it has the options start and until.")
+    builds_on: OneOrMore[Slug] = Field((), description="Encoders whose replies it gets as `job.inputs`.")
+    data: str | None = Field(
+        None, pattern=r"^\w[\w.-]*$", description="A file beside the card that it gets as `job.data`."
+    )
 
     def cards(self, name: str) -> list[ModelCard]:
         shared = {field: getattr(self, field) for field in _CardText.model_fields}
+        if self.window:
+            shared["options"] = self.options | WINDOW_OPTIONS
         cards = []
         for family, text in self.families.items():
             own = {field: value for field, value in text or () if value}

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from medomni.core.contracts.container_api import ContainerReply, Embedding, Labels, Outputs
-from medomni.core.contracts.model_card import ModelCard, OptionValue
+from medomni.core.contracts.model_card import WINDOW_OPTIONS, ModelCard, OptionValue
 from medomni.core.errors import MedOmniError
-from medomni.perception.catalogue import Encoder
+from medomni.perception.catalogue import Encoder, checked_options
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.runtime.inputs import Input
 from medomni.perception.weights import weights_folder
@@ -30,7 +30,12 @@ def execute(encoder: Encoder, family: str, file: Input, options: Mapping[str, Op
             raise Unusable("The file is empty.")
         if file.damaged:
             raise Unusable("The header, or that of a segment which it names, is damaged or missing.")
-        findings = encoder.function(Job(path, family, options, weights))
+        window = {name: options[name] for name in WINDOW_OPTIONS if encoder.file.window and name in options}
+        inputs = {
+            base.name: execute(base, family, file, checked_options(base.cards[family], window))
+            for base in encoder.bases
+        }
+        findings = encoder.function(Job(path, family, options, weights, encoder.data, inputs))
     except MedOmniError as error:
         findings = Findings(notes=[str(error)])
     outputs = _outputs(card, findings, path)

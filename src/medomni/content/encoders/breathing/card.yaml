@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.respiration:breathing
+window: true
 families:
   resp-impedance-62hz-ohm:
     limits: The chest keeps moving in an obstructive apnoea.

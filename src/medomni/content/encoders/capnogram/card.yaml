@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.respiration:capnogram
+window: true
 families:
   capnography-mmhg:
 modality: capnography

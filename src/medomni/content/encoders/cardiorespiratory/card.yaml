@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.respiration:cardiorespiratory
+window: true
 families:
   psg-cardiorespiratory-4ch-200hz-mixed:
 modality: psg

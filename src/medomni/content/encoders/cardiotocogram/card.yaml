@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.labour:cardiotocogram
+window: true
 families:
   ctg-fhr-uc-4hz:
 modality: ctg

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.bursts:eye_movements
+window: true
 families:
   eog-2ch-200hz-uv:
 modality: eog

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.ecg:intervals
+window: true
 families:
   ecg-12lead-500hz-mv:
 modality: ecg

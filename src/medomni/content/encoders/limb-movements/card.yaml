@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.bursts:limb_movements
+window: true
 families:
   emg-limb-200hz-uv:
 modality: emg

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.pressure:nonarterial
+window: true
 families:
   pressure-nonarterial-125hz-mmhg:
 modality: pressure

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.daily:glucose
+window: true
 families:
   cgm-5min-mgdl:
 modality: cgm

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.bursts:muscle_tone
+window: true
 families:
   emg-chin-200hz-uv:
 modality: emg

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.trends:oximetry
+window: true
 families:
   spo2-series-10hz-pct:
 modality: spo2

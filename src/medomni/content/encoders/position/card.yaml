@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.trends:position
+window: true
 families:
   body-position-code-10hz:
 modality: position

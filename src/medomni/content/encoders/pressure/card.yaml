@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.pressure:arterial
+window: true
 families:
   abp-waveform-125hz-mmhg:
 modality: pressure

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.trends:pulse_trend
+window: true
 families:
   pulse-rate-10hz-bpm:
 modality: pulse

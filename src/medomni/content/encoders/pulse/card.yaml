@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.pressure:pleth
+window: true
 families:
   ppg-waveform-uncal:
 modality: ppg

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.ecg:rhythm
+window: true
 families:
   ecg-monitor-3to5lead-250hz-continuous:
   ecg-1lead-200hz-uv:

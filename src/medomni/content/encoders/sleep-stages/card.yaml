@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.sleep:stages
+window: true
 families:
   eeg-sleep-6ch-200hz-uv:
 modality: eeg

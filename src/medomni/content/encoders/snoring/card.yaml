@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.bursts:snoring
+window: true
 families:
   snore-acoustic:
 modality: snore

@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.waveform:waveform
+window: true
 families:
   ecg-12lead-500hz-mv:
 modality: ecg

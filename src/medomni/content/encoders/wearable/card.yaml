@@ -1,4 +1,5 @@
 code: medomni.perception.encoders.signals.daily:wearable
+window: true
 families:
   wearable-hr-1min-bpm:
   wearable-resprate-1min-brpm:

@@ -22,7 +22,7 @@ WEARABLE_LABELS = {
 
 def _readings(job: Job, report: Report) -> Series:
     """One valid reading for each time."""
-    found = read_observations(job.family, job.path)
+    found = read_observations(job.family, job.path, **job.window)
     report.notes += found.notes
     unit = get_family(job.family).protocol.units
     for series in found.series.values():

@@ -24,11 +24,14 @@ class Report(Findings):
         super().__init__()
         self.job, self.any_unit = job, any_unit
         self.all_events = bool(job.options.get("all_events"))
+        self._origin = 0.0  # Seconds from the recording's start to the first sample of `channels`.
 
     @cached_property
     def channels(self) -> dict[str, Trace]:
-        """All from the start of the recording to its end, and any ECG in mV."""
-        signals = read_signals(self.job.family, self.job.path)
+        """All from the start of the job's window to its end, and any ECG in mV."""
+        window = self.job.window
+        signals = read_signals(self.job.family, self.job.path, **window)
+        self._origin = window.get("start") or 0
         self.notes += signals.notes
         unit = None if self.any_unit else get_family(self.job.family).protocol.units
         usable = {name: one for name, one in signals.channels.items() if unit in (None, one.unit)}
@@ -37,8 +40,10 @@ class Report(Findings):
         end = max((one.start + len(one.values) / one.rate_hz for one in usable.values()), default=0)
         traces = {}
         for name, channel in usable.items():
-            values = gap(round(end * channel.rate_hz))
-            own = values[round(channel.start * channel.rate_hz) :][: len(channel.values)]
+            values = gap(round(max(end - self._origin, 0) * channel.rate_hz))
+            own = values[int(max(channel.start - self._origin, 0) * channel.rate_hz + 0.5) :][
+                : len(channel.values)
+            ]
             own[:] = channel.values[: len(own)]
             if name == "ecg":
                 own *= unit_factor(channel.unit, "mV") or 1
@@ -80,7 +85,7 @@ class Report(Findings):
     def instants(self, name: str, times: Floats) -> None:
         if self.all_events:
             for time in times.tolist():
-                self.event(name, time, time)
+                self.event(name, self._origin + time, self._origin + time)
 
     def episodes(self, name: str, spans: Floats) -> None:
         if len(spans) > LISTED_EPISODES and not self.all_events:
@@ -89,4 +94,4 @@ class Report(Findings):
             )
             spans = spans[np.sort(np.argsort(spans[:, 0] - spans[:, 1], kind="stable")[:LISTED_EPISODES])]
         for start, end in spans.tolist():
-            self.event(name, start, end)
+            self.event(name, self._origin + start, self._origin + end)
