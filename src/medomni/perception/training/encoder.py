@@ -77,8 +77,8 @@ class _Training:
         for source, files in zip(self._sources, self._files, strict=True):
             if files.is_empty():
                 raise MedOmniError(
-                    f"{source.task.name} has no training person with a file of {self._family}. Give its cohort "
-                    "a split that holds out only some persons; in k folds, everyone is scored."
+                    f"{source.task.name} has no training person with a file of {self._family}. Give its "
+                    "cohort a split that holds out only some persons; in k folds, everyone is scored."
                 )
         found = [
             source.measure(self._workspace, files, self._ids)
@@ -93,8 +93,8 @@ class _Training:
                 known = np.isfinite(answers) & np.isfinite(rows).any(axis=1)
                 if not _has_both_classes(answers[known]):
                     raise MedOmniError(
-                        f"{source.task.name} has under {FEWEST_OF_A_CLASS} measurable training files of one class "
-                        f"of {target}. Connect more of the dataset, or train on a task without that target."
+                        f"{source.task.name} has under {FEWEST_OF_A_CLASS} measurable training files of "
+                        f"one class of {target}. Connect more of the dataset, or use a task without it."
                     )
                 _log.info(f"Fitting {target} to {known.sum():,} files.")
                 trees[target] = fit(rows[known], answers[known])
@@ -190,7 +190,7 @@ def _bases(catalogue: Catalogue, family: str, names: Sequence[str]) -> list[Enco
         raise MedOmniError(f"--builds-on takes untrained encoders of {family}. There are: {choices}.")
     if not (chosen := chosen or [one for one in fitting if not one.obstacle()]):
         raise MedOmniError(
-            f"No untrained encoder of {family} can run here. See `medomni perception encoders --family {family}`."
+            f"No untrained encoder of {family} can run here. `medomni perception encoders` says why."
         )
     for one in chosen:
         one.runtime()
