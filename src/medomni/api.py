@@ -21,7 +21,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio import data
 from medomni.studio.build import sets
 from medomni.studio.build.aces import extract
-from medomni.studio.build.cohorts import definition
+from medomni.studio.build.cohorts import listing
 from medomni.studio.build.leaks.run import CheckResult, check_tasks
 from medomni.studio.report import publish as publishing
 from medomni.studio.report.disclosure import MIN_COUNT
@@ -89,7 +89,7 @@ def load(
         return data.load_dataset(opened, dataset, out=_path(out))
 
 
-def list_tasks(*, workspace: Home = None) -> Table[definition.TaskSummary]:
+def list_tasks(*, workspace: Home = None) -> Table[listing.TaskSummary]:
     """List the tasks that can be built: the shipped ones, plug-ins' and your own.
 
     Args:
@@ -102,7 +102,7 @@ def list_tasks(*, workspace: Home = None) -> Table[definition.TaskSummary]:
         >>> [one.task for one in mo.list_tasks() if one.task.startswith("vitaldb")]
     """
     with _within(workspace) as opened:
-        return Table(definition.summarise_tasks(opened))
+        return Table(listing.summarise_tasks(opened))
 
 
 def build(

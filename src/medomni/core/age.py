@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Times = date | Sequence[date | None] | NDArray[np.datetime64] | NDArray[np.int64]
 
+AGE = "AGE"  # The code of an age that a dataset states, or that evidence shows for a birth.
+
 
 def age_in_years(born: Times, at: Times) -> NDArray[np.float64]:
     """How many birthdays have come by `at`. Both are datetimes, or microseconds; NaN where one is missing.

@@ -17,6 +17,7 @@ SHIPPED = Path(__file__).parents[1] / "content"
 _NAMED: dict[str, tuple[str, Callable[[tuple[str, ...]], str]]] = {
     "dataset": ("datasets/*/package.yaml", lambda parts: parts[1]),
     "task template": ("datasets/*/tasks/*/template.yaml", lambda parts: parts[3]),
+    "portable template": ("concepts/tasks/*/template.yaml", lambda parts: parts[2]),
     "ACES task": ("tasks/**/*.yaml", lambda parts: "/".join(parts[1:])),
     "benchmark": ("benchmarks/*/benchmark.yaml", lambda parts: parts[1]),
     "task set": ("benchmarks/*/sets/*.yaml", lambda parts: f"{parts[1]}/{parts[3]}"),

@@ -98,6 +98,9 @@ class LoadReport(Contract):
     edition: str
     subjects: int
     tables: tuple[TableReport, ...]
+    concepts: dict[str, dict[Cause, int]] = Field(
+        default_factory=dict, description="For a task on concepts: the values that gave no event, by cause."
+    )
 
 
 def report_lines(report: LoadReport) -> list[str]:
@@ -123,6 +126,8 @@ def report_lines(report: LoadReport) -> list[str]:
                 "in the columns that are read, and are kept."
             )
         lines += [f"{table.table}: {problem} ({count:,})." for problem, count in table.problems.items()]
+    for concept, causes in report.concepts.items():
+        lines += [f"The concept {concept} leaves out {CAUSES[c]} ({count:,})." for c, count in causes.items()]
     if absent := [table.table for table in report.tables if not table.files]:
         lines.append(f"Optional tables not loaded: {', '.join(absent)}.")
     return lines

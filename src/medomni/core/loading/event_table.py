@@ -99,6 +99,9 @@ class EventTable:
         """The person of each subject; empty where subjects are persons."""
         return dict(read_persons(self.root).iter_rows())
 
+    def scan_shard(self, path: Path) -> pl.LazyFrame:
+        return _standard_columns(path)
+
     def scan(self, subjects: list[int] | None = None) -> pl.LazyFrame:
         """The standard columns of every event, or of some subjects' events. No other column is ever read."""
         if self.copy:

@@ -6,9 +6,11 @@ from itertools import takewhile
 
 import polars as pl
 
+from medomni.core.age import AGE
 from medomni.core.built import STANDARD_ATTRIBUTES
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.loading.event_table import EventTable
-from medomni.studio.build.cohorts.evidence import AGE, BIRTH, cut, with_age_code
+from medomni.studio.build.cohorts.evidence import cut, with_age_code
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
 from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.cohort import Attribute

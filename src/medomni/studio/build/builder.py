@@ -24,12 +24,12 @@ from medomni.studio.build import instruction
 from medomni.studio.build.atoms import AtomWriter, link_or_copy
 from medomni.studio.build.cohorts.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
 from medomni.studio.build.cohorts.datasets import Datasets
-from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.cohorts.definition import find_task, is_defined
 from medomni.studio.build.cohorts.pool import find_pool
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.contents import TaskTables
 from medomni.studio.build.installing import RenderedArm, install
-from medomni.studio.build.origin import Source, is_defined
+from medomni.studio.build.origin import Source
 from medomni.studio.build.relevance import relevance_of
 from medomni.studio.build.sampling import draw
 from medomni.studio.build.staging import Stager, converts_check, stage_everyone
@@ -144,7 +144,7 @@ class RecipeBuilder:
 
     @contextmanager
     def _draft(self, task: CompiledTask) -> Iterator["_Draft"]:
-        table = self._datasets.table_for(task.definition)
+        table = self._datasets.table_for(task)
         with (
             _faulty_files_reported(task.name) as faults,
             tempfile.TemporaryDirectory(dir=self._workspace.tasks, prefix=".") as scratch,

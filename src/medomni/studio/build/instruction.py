@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from medomni.core.age import AGE
 from medomni.core.contracts.built_task import TaskContent
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import HOUR
-from medomni.studio.build.cohorts.evidence import AGE
 from medomni.studio.contracts.template import SUBMISSION_PATH, AgentBlock
 
 _KINDS_LISTED = 8

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from medomni.core.content import list_content
 from medomni.core.contracts.built_task import Origin
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import DatasetCopy
@@ -17,13 +16,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import Package, find_package, package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import CompiledTask
-from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.data import open_copy
-
-
-def is_defined(workspace: Workspace, task: str) -> bool:
-    template, _, cohort = task.removesuffix(DUMMY_SUFFIX).partition("@")
-    return bool(list_content(workspace, f"datasets/*/tasks/{template}/cohorts/{cohort}.yaml", str))
 
 
 def _files_of(copy: Copy) -> list[Path]:

@@ -32,7 +32,7 @@ class CohortPreview:
 
     def run(self, workspace: Workspace, subject: Task, out: Path | None = None) -> Findings:
         task = compile_task(find_task(workspace, select(workspace, task=subject).tasks[0]))
-        table = Datasets(workspace).table_for(task.definition)
+        table = Datasets(workspace).table_for(task)
         pool = find_pool(workspace, task, table)
         notes = []
         try:

@@ -155,7 +155,7 @@ def task_release(tasks: Tasks = None, sets: SetsOption = None) -> None:
 def task_list(as_json: AsJson = False) -> None:
     """List the tasks that can be built."""
     from medomni.core.workspace import Workspace
-    from medomni.studio.build.cohorts.definition import summarise_tasks
+    from medomni.studio.build.cohorts.listing import summarise_tasks
 
     print_table(list(map(asdict, summarise_tasks(Workspace.open()))), as_json=as_json)
 

@@ -123,4 +123,11 @@ def _check_cohort_file(path: Path) -> object:
     return read_yaml(path, TestPatients if path.name.endswith(".tests.yaml") else Cohort)
 
 
-FORMATS = (Format("cohort", Cohort, ("datasets/*/tasks/*/cohorts/*.yaml",), _check_cohort_file),)
+FORMATS = (
+    Format(
+        "cohort",
+        Cohort,
+        ("datasets/*/tasks/*/cohorts/*.yaml", "concepts/tasks/*/cohorts/*.yaml"),
+        _check_cohort_file,
+    ),
+)

@@ -64,12 +64,16 @@ def _is_one_phrase(text: str) -> str:
     return text
 
 
+Words = Annotated[
+    OneOrMore[Annotated[str, Field(max_length=100), AfterValidator(_is_one_phrase)]], Field(max_length=200)
+]
+
+
 class Guard(Codes):
     """What evidence must not show."""
 
-    mentions: OneOrMore[Annotated[str, Field(max_length=100), AfterValidator(_is_one_phrase)]] = Field(
+    mentions: Words = Field(
         (),
-        max_length=200,
         description="Words that begin a word of a row's code, description or text, in any letter case. "
         "One of up to three characters, such as BUN, must be the whole word, unless `*` follows it.",
     )
@@ -289,6 +293,10 @@ class TestPatients(Contract):
 
 
 FORMATS = (
-    Format("label-library", LabelLibrary, ("datasets/*/labels.yaml", "datasets/*/tasks/*/labels.yaml")),
+    Format(
+        "label-library",
+        LabelLibrary,
+        ("datasets/*/labels.yaml", "datasets/*/tasks/*/labels.yaml", "concepts/**/labels.yaml"),
+    ),
     Format("test-patients", TestPatients),
 )

@@ -59,7 +59,7 @@ class TaskTemplate(Contract):
     """template.yaml"""
 
     template_id: Name
-    dataset: Name
+    dataset: Name = Field(description="`any`, for a portable template.")
     authors: tuple[Author, ...] = ()
     review: Literal["not reviewed by a clinician", "signed off"] = "not reviewed by a clinician"
     hidden_fact: bool = Field(False, description="The answer can exist before T, so its sources are guarded.")
@@ -91,6 +91,8 @@ class Releases(Contract):
 
 
 FORMATS = (
-    Format("task-template", TaskTemplate, ("datasets/*/tasks/*/template.yaml",)),
+    Format(
+        "task-template", TaskTemplate, ("datasets/*/tasks/*/template.yaml", "concepts/tasks/*/template.yaml")
+    ),
     Format("task-releases", Releases, ("datasets/*/tasks/*/releases.json",)),
 )

@@ -8,7 +8,9 @@ from datetime import datetime
 
 import polars as pl
 
+from medomni.core.age import AGE
 from medomni.core.contracts.dataset import FILE_PREFIX, EventRule
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.files import stable_rank
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.package import Package
@@ -16,7 +18,7 @@ from medomni.core.loading.rules import Extractor
 from medomni.core.loading.trees import HEADER_START, PATH, path_regex, tree_columns
 from medomni.core.loading.values import read_ids
 from medomni.studio.build.cohorts.compiled import CompiledTask
-from medomni.studio.build.cohorts.evidence import AGE, BIRTH, NOTE_PREFIX, NOTES
+from medomni.studio.build.cohorts.evidence import NOTE_PREFIX, NOTES
 from medomni.studio.contracts.code_patterns import could_match
 from medomni.studio.contracts.cohort import SourcePopulation
 from medomni.studio.contracts.recipe import Codes

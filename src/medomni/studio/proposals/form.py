@@ -155,7 +155,7 @@ def write_form(workspace: Workspace, name: str, out: Path | None = None) -> Find
     form, sheet = (out or folder) / f"{name}.html", folder / "records" / f"{name}.html"
     figures, notes = None, [f"The form, with no patient's data: {form}"]
     if task.definition.on_dummy_data or template.dataset in workspace.config.datasets:
-        table = Datasets(workspace).table_for(task.definition)
+        table = Datasets(workspace).table_for(task)
         eligible = candidates(task, find_pool(workspace, task, table))
         figures, records = _figures(task, table, eligible), sample_records(task, table, eligible)
         private_folder(sheet.parent)

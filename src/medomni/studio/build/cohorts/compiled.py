@@ -6,8 +6,10 @@ from itertools import takewhile
 
 from medomni.bench.arms import Arm
 from medomni.core import plugins
+from medomni.core.age import AGE
 from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
@@ -16,10 +18,13 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.targets import KINDS, kind_of
 from medomni.core.timeline.predicates import Match
 from medomni.studio.build.cohorts.definition import TaskDefinition
-from medomni.studio.build.cohorts.evidence import AGE, BIRTH, EvidenceRules, with_age_code
+from medomni.studio.build.cohorts.evidence import EvidenceRules, with_age_code
 from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.cohorts.on_concepts import ConceptUse
 from medomni.studio.build.cohorts.rules import Read, RuleCompiler, bounded, canonical, classes_of
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
+from medomni.studio.build.concepts.mapping import is_concept
+from medomni.studio.build.concepts.table import VERSION as CONCEPTS_VERSION
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
@@ -40,6 +45,7 @@ class CompiledTask:
     reads: tuple[Read, ...]
     steps_by_t: tuple[n.Step, ...]
     config: dict[str, object]
+    concept_use: ConceptUse | None  # None for a task that names no concept.
 
     @property
     def name(self) -> str:
@@ -167,13 +173,19 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         outputs.append(
             (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
         )
+    concept_use = _concept_use(task, compiler.reads, guards)
     # A label that reads nothing after T is a hidden fact, whether or not its template says so.
     is_hidden = template.hidden_fact or has_past_label
     if is_hidden:
         guards += [Guard(if_present=read.codes.patterns) for read in compiler.reads if read.in_label]
 
     free_text = not is_hidden if template.input.free_text is None else template.input.free_text
-    evidence = EvidenceRules((template.input, *filter(None, [cohort.input])), tuple(guards), free_text)
+    evidence = EvidenceRules(
+        (template.input, *filter(None, [cohort.input])),
+        tuple(guards),
+        free_text,
+        task.concepts if concept_use else None,
+    )
     patterns = (pattern for read in compiler.reads for pattern in read.codes.patterns)
     required = tuple(p.removeprefix(FILE_PREFIX) for p in patterns if p.startswith(FILE_PREFIX))
     config = {
@@ -185,6 +197,10 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             evidence, [*cohort.ladder.values(), Inputs(families=(*required, *template.input.last))]
         ),
     }
+    if concept_use:
+        # A guard can hide codes through any concept.
+        covered = ["*"] if any(map(canonical, guards)) else concept_use.patterns
+        config["concepts"] = [CONCEPTS_VERSION, task.concepts.rules(covered)]
     return CompiledTask(
         task,
         replace(plan, steps=tuple(steps), outputs=tuple(outputs)),
@@ -193,7 +209,19 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         tuple(compiler.reads),
         steps_by_t,
         config,
+        concept_use,
     )
+
+
+def _concept_use(task: TaskDefinition, reads: Iterable[Read], guards: Iterable[Guard]) -> ConceptUse | None:
+    cohort, guards = task.cohort, tuple(guards)
+    inputs = (task.template.input, *filter(None, [cohort.input]), *cohort.ladder.values())
+    read = (*(one.codes for one in reads), *inputs, *cohort.attributes.values())
+    if not (task.is_portable or any(is_concept(p) for part in (*read, *guards) for p in part.patterns)):
+        return None
+    use = ConceptUse(task.concepts, read, guards)
+    task.concepts.require_known(use.patterns)
+    return use
 
 
 def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:

@@ -5,7 +5,9 @@ from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import find_package
 from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.definition import TaskDefinition
+from medomni.studio.build.concepts.table import ConceptTable
 from medomni.studio.data import load_dataset
 from medomni.studio.preview.dummy import cached_dummy
 
@@ -17,7 +19,15 @@ class Datasets:
         self._workspace = workspace
         self._tables: dict[tuple[str, bool], EventTable] = {}
 
-    def table_for(self, task: TaskDefinition) -> EventTable:
+    def table_for(self, task: CompiledTask) -> EventTable:
+        if (use := task.concept_use) is None:
+            return self._loaded(task.definition)
+        use.require_mapped()
+        table = ConceptTable.of(self._workspace, self._loaded(task.definition), use.concepts)
+        table.require_usable(use.measured)
+        return table
+
+    def _loaded(self, task: TaskDefinition) -> EventTable:
         key = dataset, on_dummy_data = task.template.dataset, task.on_dummy_data
         if key not in self._tables:
             if on_dummy_data:

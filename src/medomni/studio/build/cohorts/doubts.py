@@ -19,9 +19,12 @@ from medomni.core.timeline.predicates import Match
 from medomni.core.timeline.series import NO_TIME
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import as_shard
+from medomni.studio.build.concepts.mapping import is_concept
+from medomni.studio.build.concepts.table import remedy as concept_remedy
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.execute import Left, Pool, first_anchors, run_on_shard
 from medomni.studio.contracts.code_patterns import as_regex
+from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 
 STEP = "not in doubt"
 FEW_PATIENTS = 2  # So many in doubt stop no build, however small their class.
@@ -146,8 +149,12 @@ def _require_little(
         )
         if count > max(FEW_PATIENTS, MOST_IN_DOUBT * total):
             name, cause = theirs.group_by("table", "cause").len().sort("len", "table", "cause").row(-1)[:2]
+            if is_concept(name):
+                advice = concept_remedy(table.dataset, name.removeprefix(CONCEPT_PREFIX))
+            else:
+                advice = remedy(table.dataset, name, cause)
             raise MedOmniError(
                 f"{task.name}: {count:,} of the {total:,} possible {group} are in doubt, as rows of {name} "
                 "that could change their anchor or answer were set aside. "
-                f"{remedy(table.dataset, name, cause)}"
+                f"{advice}"
             )

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from medomni.core.age import age_in_years
+from medomni.core.age import AGE, age_in_years
 from medomni.core.contracts.dataset import FILE_PREFIX
-from medomni.core.contracts.event_table import BOUND
+from medomni.core.contracts.event_table import BIRTH, BOUND
 from medomni.core.timeline.series import EARLIEST, Ints, Series
 from medomni.core.timeline.shard import Shard
+from medomni.studio.build.concepts.mapping import ConceptMap, is_concept
 from medomni.studio.contracts.code_patterns import as_regex, could_match, mention_regex
+from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 from medomni.studio.contracts.recipe import Guard, Inputs
 
-AGE, BIRTH = "AGE", "MEDS_BIRTH"
 NOTE_PREFIX, NOTES = "NOTE//", "clinical-free-text"  # Notes are shown only where this family is asked for.
 _CODE = pl.col("code")
 
@@ -26,6 +27,7 @@ class EvidenceRules:
     inputs: tuple[Inputs, ...]  # A code must be in every one.
     guards: tuple[Guard, ...]
     free_text: bool
+    concepts: ConceptMap | None = None  # For a task on concepts.
 
     def _mentioned(self, *columns: str) -> pl.Expr:
         regexes = dict.fromkeys(mention_regex(guard.mentions) for guard in self.guards if guard.mentions)
@@ -34,7 +36,20 @@ class EvidenceRules:
 
     def could_show(self, code: str) -> bool:
         """For a package's code with its {columns} unfilled."""
-        return all(could_match(code, part.patterns) for part in self.inputs)
+        return all(could_match(code, self.raw_patterns(part.patterns)) for part in self.inputs)
+
+    def raw_patterns(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        return self.concepts.raw_patterns(patterns) if self.concepts else patterns
+
+    def raw_codes_shown(self, codes: pl.DataFrame) -> pl.Series:
+        """The dataset's own codes whose events evidence may show, as they are or as a concept's."""
+        visible = self.visible(codes)["code"]
+        if self.concepts is None:
+            return visible
+        links = self.concepts.links(codes).filter(
+            (CONCEPT_PREFIX + pl.col("concept")).is_in(visible.implode())
+        )
+        return pl.concat([visible, links["code"]]).unique(maintain_order=True)
 
     def visible(self, codes: pl.DataFrame) -> pl.DataFrame:
         """The entries of a code dictionary that evidence may show."""
@@ -52,18 +67,28 @@ class EvidenceRules:
             guarded.append(as_regex([AGE]))
         # A dictionary repeats a code that has no description, which would add nothing.
         described = pl.when(pl.col("description") != _CODE).then("description")
-        return (
-            with_age_code(codes)
-            .with_columns(description=described)
-            .filter(
-                *allowed,
-                _CODE != BIRTH,
-                ~family.is_in(guarded_families).fill_null(False),
-                *(~_CODE.str.contains(regex) for regex in dict.fromkeys(guarded)),
-                is_file | ~self._mentioned("code", "description"),
-                ~pl.col("free_text").fill_null(False) | self.free_text,
-            )
+        codes = with_age_code(codes).with_columns(description=described)
+        is_guarded = pl.any_horizontal(
+            family.is_in(guarded_families).fill_null(False),
+            *(_CODE.str.contains(regex) for regex in dict.fromkeys(guarded)),
+            ~is_file & self._mentioned("code", "description"),
         )
+        if self.concepts:
+            # `*` alone means the dataset's own codes, so that no fact is shown twice unasked.
+            asked = as_regex(
+                pattern for part in self.inputs for pattern in part.patterns if is_concept(pattern)
+            )
+            allowed.append(~_CODE.str.starts_with(CONCEPT_PREFIX) | _CODE.str.contains(asked))
+            is_guarded |= _CODE.is_in(self._hidden_through(self.concepts, codes, is_guarded))
+        return codes.filter(
+            *allowed, _CODE != BIRTH, ~is_guarded, ~pl.col("free_text").fill_null(False) | self.free_text
+        )
+
+    def _hidden_through(self, concepts: ConceptMap, codes: pl.DataFrame, is_guarded: pl.Expr) -> list[str]:
+        """A guarded concept hides its codes even in a copy where none of their events gave it."""
+        named = concepts.named_by(pattern for guard in self.guards for pattern in guard.patterns)
+        guarded = [*codes.filter(is_guarded)["code"], *(CONCEPT_PREFIX + name for name in named)]
+        return concepts.hidden_with(pl.Series(guarded), codes) if guarded else []
 
     def apply(self, events: pl.DataFrame, codes: pl.DataFrame) -> pl.DataFrame:
         """Narrow what `cut` gave. The order is by content, so the source's row order tells nothing."""

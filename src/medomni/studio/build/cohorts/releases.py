@@ -19,7 +19,7 @@ def release_state(workspace: Workspace, task: str) -> tuple[TaskDefinition, Rele
     """The definition, its template's releases, its own key among them, and its hash as it is now."""
     name = task.removesuffix(DUMMY_SUFFIX)
     definition = find_task(workspace, name)
-    dataset, path = definition.template.dataset, definition.template_path.with_name("releases.json")
+    dataset, path = definition.template.dataset, definition.releases_path
     rules = None
     if dataset in package_names(workspace):
         rules = Copy(find_package(workspace, dataset), DatasetCopy(path=workspace.home)).rules
@@ -42,7 +42,7 @@ def release_fault(workspace: Workspace, task: str, *, record: bool = False) -> s
     if not record:
         return f"Version {version} is not recorded. Run `medomni studio task release {task}`."
     updated = Releases(config_hashes=dict(sorted((releases.config_hashes | {key: config_hash}).items())))
-    path = definition.template_path.with_name("releases.json")
+    path = definition.releases_path
     write_atomically(path, json.dumps(updated.model_dump(), indent=2) + "\n")
     return None
 

@@ -15,6 +15,7 @@ from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.follow_up import FollowedLabel
+from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import read_by_value
 from medomni.studio.contracts import recipe as r
@@ -185,6 +186,9 @@ class RuleCompiler:
             return False
 
         def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[str, ...]]:
+            patterns = (
+                self.task.concepts.raw_patterns(patterns) if any(map(is_concept, patterns)) else patterns
+            )
             rules = (rule for rule in table.rules if not rule.code.startswith("{"))
             return {rule.known for rule in rules if could_match(rule.code, patterns)}
 

@@ -12,6 +12,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.studio.build.cohorts.compiled import HAS_FILES, CompiledTask
 from medomni.studio.build.cohorts.evidence import as_shard, cut
+from medomni.studio.build.concepts.events import with_concepts
 from medomni.studio.build.plan.execute import run_on_shard
 from medomni.studio.build.plan.nodes import Sampled
 from medomni.studio.contracts.recipe import TestPatient
@@ -30,8 +31,19 @@ def _events(patient: TestPatient) -> pl.DataFrame:
     return pl.DataFrame(rows, EVENT_SCHEMA, orient="row")
 
 
+def _record(task: CompiledTask, patient: TestPatient) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The events, with the concepts that they give, and their code dictionary."""
+    written = _events(patient)
+    described = pl.Series([event.description for event in patient.events], dtype=pl.String)
+    codes = written.select("code", description=described, free_text=False).unique("code", keep="first")
+    if (concepts := task.evidence.concepts) is None:
+        return written, codes
+    events = with_concepts(concepts, written, codes)
+    return events, concepts.with_concept_codes(codes, concepts.named_by({*events["code"]} - {*codes["code"]}))
+
+
 def _failures(task: CompiledTask, patient: TestPatient) -> Iterator[str]:
-    events = _events(patient)
+    events, codes = _record(task, patient)
     steps = tuple(
         step for step in task.plan.steps if not isinstance(step.condition, Sampled) and step.name != HAS_FILES
     )
@@ -50,8 +62,6 @@ def _failures(task: CompiledTask, patient: TestPatient) -> Iterator[str]:
             yield f"names {target!r}, which is not a target"
         elif np.float32(pool.outputs[target][0]) != np.float32(expected):
             yield f"should have {target} = {expected:g}, but has {pool.outputs[target][0]:g}"
-    described = pl.Series([event.description for event in patient.events], dtype=pl.String)
-    codes = events.select("code", description=described, free_text=False).unique("code", keep="first")
     shown = set(task.evidence.apply(cut(events, pool.subjects[:1], pool.prediction_times[:1]), codes)["code"])
     yield from (f"should show {code}, but does not" for code in patient.shown if code not in shown)
     yield from (f"should hide {code}, but shows it" for code in patient.hidden if code in shown)

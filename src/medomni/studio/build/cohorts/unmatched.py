@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.contracts.code_patterns import WILDCARD, as_regex
 from medomni.studio.contracts.recipe import Codes
 
@@ -58,7 +59,7 @@ def _problems(use: Use, codes: pl.Series, dataset: str) -> Iterator[str]:
     for pattern in required:
         hint = _hint(WILDCARD.sub("", pattern), codes)
         yield f"{use.place}: no code of {dataset} matches {pattern!r}.{hint}"
-    for pattern, code in _near_misses(use.codes.if_present, codes):
+    for pattern, code in _near_misses([p for p in use.codes.if_present if not is_concept(p)], codes):
         yield (
             f"{use.place}: {pattern!r} matches nothing, but {dataset} has {code!r}. Write codes one to an "
             "item and as the dataset spells them, and end a prefix with `*`."

@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from medomni.core.age import AGE
 from medomni.core.contracts.dataset import FILE_PREFIX, STATIC, EventRule
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.timeline.series import Floats
-from medomni.studio.build.cohorts.evidence import AGE, BIRTH, NOTE_PREFIX, EvidenceRules
+from medomni.studio.build.cohorts.evidence import NOTE_PREFIX, EvidenceRules
 from medomni.studio.build.leaks import names
 from medomni.studio.build.leaks.later_times import Row, Stays, Uses, has_reading
 from medomni.studio.build.leaks.ranks import Bools

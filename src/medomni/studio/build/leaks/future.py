@@ -11,6 +11,7 @@ import polars as pl
 from medomni.core.loading.expressions import columns_of_rule, timing_columns
 from medomni.core.loading.values import TIME
 from medomni.studio.build.cohorts.evidence import cut
+from medomni.studio.build.concepts.events import with_concepts
 from medomni.studio.build.leaks.ranks import Bools
 from medomni.studio.build.leaks.row_times import as_floats
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
@@ -65,7 +66,9 @@ def future_invariance(checked: Checked) -> Iterator[str]:
     subjects, times = (checked.sample[name].head(size).to_numpy() for name in ("subject", "time"))
 
     def evidence(raw: dict[str, pl.DataFrame]) -> pl.DataFrame:
-        events = sample.extractor.extract(raw)[0]
+        events = with_concepts(
+            checked.task.evidence.concepts, sample.extractor.extract(raw)[0], checked.table.codes
+        )
         shown = checked.task.evidence.apply(cut(events, subjects, times), checked.table.codes)
         return shown.group_by(shown.columns).len()
 

@@ -90,7 +90,7 @@ def _opened(workspace: Workspace, tasks: Sequence[BuiltTask]) -> Iterator[Callab
 
     def open_task(built: BuiltTask) -> Checked:
         task = compile_task(find_task(workspace, built.name))
-        return Checked(workspace, built, task, datasets.table_for(task.definition), Path(scratch), raw_rows)
+        return Checked(workspace, built, task, datasets.table_for(task), Path(scratch), raw_rows)
 
     def samples_of(copy: Copy) -> list[pl.Series]:
         if copy.package.name not in samples:

@@ -221,8 +221,10 @@ class Checked:
     def _finder(self) -> FactFinder:
         anchor, evidence = self.task.definition.cohort.anchor, self.task.evidence
         anchors = self.pool.select("subject", "time").join(self.sample, on="subject", how="semi")
-        visible = evidence.visible(self.table.codes)["code"]
-        return FactFinder(self.tables, evidence, visible, anchor.event if anchor else (), anchors)
+        visible = evidence.raw_codes_shown(self.table.codes)
+        return FactFinder(
+            self.tables, evidence, visible, evidence.raw_patterns(anchor.event if anchor else ()), anchors
+        )
 
     @property
     def stays(self) -> tuple[SampledTable, ...]:
