@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from medomni.bench.scoring.frames import runs_frame
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
 from medomni.bench.scoring.sides import OLDER_VERSION
+from medomni.bench.scoring.targets import questions_of
 from medomni.bench.stats.intervals import newcombe
 from medomni.core.built import open_built
 from medomni.core.contracts.leak_checks import Departure, LeakStanding
@@ -29,7 +31,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts import doubts
 from medomni.studio.build.sets import build
 from medomni.studio.data import connect
-from medomni.studio.report.disclosure import band, failed_band, safe_flags
+from medomni.studio.report.disclosure import band, failed_band, safe_flags, safe_questions
 from medomni.studio.report.publish import publish
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
@@ -287,3 +289,13 @@ def test_a_bundle_of_the_mimic_demo_holds_no_id_or_canary(real_data, workspace, 
     }
     published = everything_in(tmp_path / "bundle")
     assert not [secret for secret in secrets if secret in published]
+
+
+def test_a_sample_that_shrank_to_a_small_class_is_withheld(workspace):
+    """Three classes of six would tell that the cohort has just six in its smallest."""
+    task = write_task(workspace, {"stage": [0, 1, 2] * 6 + [0, 1] * 20}, metrics={"stage": "qwk"})
+    (whole,) = questions_of([task])
+    rows = np.arange(len(whole.answers)) < 18
+    sample = replace(whole, answers=whole.answers.rows(rows), included=rows)
+    assert safe_questions([whole, sample], 10) == [whole]
+    assert safe_questions([whole, sample], 6) == [whole, sample]

@@ -128,7 +128,10 @@ def _is_small(question: Question, min_count: int) -> bool:
     truth = question.answers.truth
     values, counts = np.unique(truth, return_counts=True)
     is_usual = truth == values[np.argmax(counts)]
-    parts = (~is_usual, is_usual) if len(values) == 2 else (~is_usual,)
+    parts = [~is_usual, is_usual] if len(values) == 2 else [~is_usual]
+    if question.target.classes and not question.included.all():
+        # An agents' sample shrinks to the size of the cohort's smallest class, and so tells that size.
+        parts += [truth == value for value in values]
     return any(len(_persons(question, rows)) < min_count for rows in parts)
 
 
