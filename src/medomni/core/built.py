@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from medomni.core.contracts.built_task import BuiltArm, Manifest, TaskContent
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
-from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256
+from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256, write_atomically
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
@@ -222,11 +222,38 @@ def keeping_for_scoring(workspace: Workspace, task: str) -> Iterator[None]:
                     folder.rmdir()
 
 
+def _skip_note(workspace: Workspace, task: str) -> Path:
+    return workspace.tasks / "_skipped" / f"{task}.txt"
+
+
+def note_skip(workspace: Workspace, task: str, reason: str | None) -> None:
+    """Keep why a build skipped the task, for runs and reports to say; None once that no longer holds."""
+    if reason:
+        write_atomically(_skip_note(workspace, task), reason)
+    else:
+        _skip_note(workspace, task).unlink(missing_ok=True)
+
+
+def unbuilt(workspace: Workspace, selection: Selection) -> dict[str, str]:
+    """For each task that is not built, a sentence that says so, with the reason if a build skipped it."""
+    sentences = {}
+    for task in selection.tasks:
+        if not content_folder(workspace.tasks, task).exists():
+            note = _skip_note(workspace, task)
+            why = note.read_text(encoding="utf-8") if note.exists() else "It is not built."
+            sentences[task] = f"Skipped {task}. {why}"
+    return sentences
+
+
 def open_built(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
-    """The tasks as they were last built. A new run needs `standing.open_current`."""
-    missing = [task for task in selection.tasks if not content_folder(workspace.tasks, task).exists()]
-    if missing:
+    """The tasks as they were last built; of a partial set, those that were.
+
+    A new run needs `standing.open_current`.
+    """
+    absent = unbuilt(workspace, selection)
+    present = [task for task in selection.tasks if task not in absent]
+    if missing := [task for task in absent if not (present and selection.may_skip(task))]:
         raise MedOmniError(
             f"Not built: {', '.join(missing)}. Run `medomni studio task build {selection.as_arguments}`."
         )
-    return [BuiltTask.open(workspace, task) for task in selection.tasks]
+    return [BuiltTask.open(workspace, task) for task in present]

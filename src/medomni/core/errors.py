@@ -18,6 +18,10 @@ class UsageError(MedOmniError):
     exit_code = 2
 
 
+class NotInCopy(MedOmniError):
+    """There is no copy of a dataset, or it lacks what a task needs. A partial set skips the task."""
+
+
 class ContractError(MedOmniError):
     """A file or message does not follow its contract."""
 

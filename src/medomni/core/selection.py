@@ -32,6 +32,10 @@ class Selection:
             return " ".join(part.as_arguments for part in self.joined)
         return f"--set {self.set_name}" if self.set_name else " ".join(f"--task {t}" for t in self.tasks)
 
+    def may_skip(self, task: str) -> bool:
+        """Whether only partial sets ask for the task."""
+        return all(part.task_set and part.task_set.partial for part in self.parts if task in part.tasks)
+
     def pins_another(self, task: str, version: str) -> tuple[str | None, int] | None:
         """A set that pins the task at another version, with that version."""
         for part in self.parts:

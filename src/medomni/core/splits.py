@@ -10,7 +10,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
 from medomni.core.contracts.base import Contract, Name, OneOrMore
-from medomni.core.errors import MedOmniError, unknown
+from medomni.core.errors import MedOmniError, NotInCopy, unknown
 
 TRAIN, TUNING, HELD_OUT = "train", "tuning", "held_out"
 _LATEST_TUNED = 0.15  # Of the rows before the date, in a split by date.
@@ -117,7 +117,8 @@ class Split(Contract):
         # A part of a dataset can lack some of the values that are listed, but a side cannot be empty.
         for named in (self.test, self.train, self.tuning):
             if named and present.isdisjoint(named):
-                raise unknown(f"{self.by} among the eligible patients", named[0], present)
+                error = unknown(f"{self.by} among the eligible patients", named[0], present)
+                raise NotInCopy(f"{error} Add those patients to the copy, or correct the split.")
         value = pl.lit(values)
         side = (
             pl.when(value.is_in(self.test))

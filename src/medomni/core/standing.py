@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from medomni.core import plugins
-from medomni.core.built import BuiltTask, open_built
+from medomni.core.built import BuiltTask, open_built, unbuilt
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
@@ -81,6 +81,8 @@ def _why_stale(workspace: Workspace, task: BuiltTask) -> str | None:
 def open_current(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
     """The tasks for a new run: each at its set's version, current, and under its present policy."""
     tasks = open_built(workspace, selection)
+    for sentence in unbuilt(workspace, selection).values():
+        _log.warning(sentence)
     for task in tasks:
         selection.require_pinned_version(task.name, task.content.version)
     stale = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from medomni import __version__
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.contracts.workspace import WorkspaceConfig
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, NotInCopy
 from medomni.core.files import default_home, write_atomically
 
 
@@ -67,7 +67,7 @@ class Workspace:
 
     def copy_of(self, dataset: str) -> Path:
         if dataset not in self.config.datasets:
-            raise MedOmniError(
+            raise NotInCopy(
                 f"No copy of {dataset} is connected. Run `medomni studio data connect {dataset} --path DIR`."
             )
         path = self.config.datasets[dataset].path

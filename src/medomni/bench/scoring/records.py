@@ -122,6 +122,8 @@ def _probability_scores(question: Question, pool: Sample) -> dict[str, Any]:
         scores["auprc_reason"] = "the cohort is too small for so rare an outcome: AUPRC would be too high"
     else:
         scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
+        lesser = probability.min_sensitivity_precision(pool)
+        scores["min_sensitivity_precision"], scores["min_sensitivity_precision_ci"] = lesser
     scores["brier"], scores["brier_ci"] = probability.brier(pool)
     scores["calibration_error"], scores["calibration_error_ci"] = probability.calibration_error(pool)
     return scores

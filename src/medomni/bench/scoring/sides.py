@@ -10,7 +10,7 @@ from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
 from medomni.bench.stored import StoredRuns
 from medomni.core import plugins
-from medomni.core.built import BuiltTask, content_folder, open_built
+from medomni.core.built import BuiltTask, open_built, unbuilt
 from medomni.core.contracts.records import Intelligence
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.leak_checks import leak_standing
@@ -107,12 +107,11 @@ def config_hash(task: BuiltTask, arm: str | None, variant: str | None) -> str | 
 def open_stored(workspace: Workspace, selection: Selection) -> list[BuiltTask]:
     """The selection's tasks, for scoring. A set may have gained tasks since it ran: those are left out."""
     alone = {task for part in selection.parts if not part.set_name for task in part.tasks}
-    built = [
-        task for task in selection.tasks if task in alone or content_folder(workspace.tasks, task).exists()
-    ]
-    if built and (unbuilt := [task for task in selection.tasks if task not in built]):
-        _log.warning(f"Left out, since they are not built: {', '.join(unbuilt)}.")
-        selection = replace(selection, tasks=tuple(built))
+    absent = {task: why for task, why in unbuilt(workspace, selection).items() if task not in alone}
+    if built := tuple(task for task in selection.tasks if task not in absent):
+        for sentence in absent.values():
+            _log.warning(sentence)
+        selection = replace(selection, tasks=built)
     return open_built(workspace, selection)
 
 

@@ -103,6 +103,21 @@ def average_precision(sample: Rows) -> Measure:
     return Measure(value, allowing_for(loss, value, variance, positives))
 
 
+def min_sensitivity_precision(sample: Rows) -> Measure:
+    """The lesser of the two, at the threshold where that is greatest. Both classes must be present."""
+    negative, positive = (np.cumsum(weight[::-1])[::-1] for weight in sample.class_weight_by_rank)
+    lesser = positive / np.maximum(positive[0], positive + negative)
+    best = int(np.argmax(lesser))
+    value = min(float(lesser[best]), 1)
+    # There the two are about equal, so the lesser varies as their harmonic mean does.
+    flagged = sample.weight * (sample.rank >= best)
+    found = sample.person_totals(flagged * sample.truth)
+    mean, (low, high) = _ratio(
+        sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth)
+    )
+    return Measure(value, (max(value - mean + low, 0), min(value - mean + high, 1)))
+
+
 class Bin(NamedTuple):
     predicted: float
     observed: float

@@ -29,6 +29,9 @@ class TaskSet(Contract):
     description: str
     builder: Name = "medomni-v1"
     arms: tuple[Name, ...] = Field(min_length=1)
+    partial: bool = Field(
+        False, description="Tasks that your copies cannot give are skipped and named, and the others run."
+    )
     tasks: tuple[PinnedTask, ...] = Field(min_length=1)
 
     @model_validator(mode="after")

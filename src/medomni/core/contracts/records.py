@@ -185,6 +185,10 @@ class ScoreRecord(Contract):
     auprc: float | None = None
     auprc_ci: tuple[float, float] | None = None
     auprc_reason: str | None = Field(None, description="Why `auprc` is null.")
+    min_sensitivity_precision: float | None = Field(
+        None, description="At the threshold that is best on these patients. Null where `auprc` is."
+    )
+    min_sensitivity_precision_ci: tuple[float, float] | None = None
     brier: float | None = None
     brier_ci: tuple[float, float] | None = None
     calibration_error: float | None = None

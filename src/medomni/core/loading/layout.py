@@ -81,7 +81,12 @@ def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
 
     @functools.cache  # A tree can hold a million files.
     def files_of(name: str, module_root: Path) -> list[Path]:
-        return _files_of(sources[name], module_root, spelling)
+        source, files = sources[name], _files_of(sources[name], module_root, spelling)
+        if not (isinstance(source, Table) and source.stacked):
+            return files
+        # A table of its own can lie among the patients' files, and fit their pattern.
+        tables = {path for other in sources if sources[other].file for path in files_of(other, module_root)}
+        return [path for path in files if path not in tables] if tables else files
 
     modules = {}
     for module, places in config.modules.items():

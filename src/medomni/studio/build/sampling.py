@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from medomni.core.contracts.built_task import StepCount
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, NotInCopy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.progress import Progress
 from medomni.core.splits import HELD_OUT, TRAIN, TUNING, stable_ranks, train_or_tuning
@@ -182,7 +182,7 @@ def _cannot_fill(
     if usable < found:
         cause += f"The step 'converts' left {usable} of them. "
     steps = "".join(f"\n  {step.anchors:>9,}  {step.step}" for step in source.steps)
-    return MedOmniError(
+    return NotInCopy(
         f"{task.name} needs {wanted}, and this copy has {found}. {cause}"
         f"Use a larger copy, {remedy} or fewer requirements. Left after each step:{steps}"
     )

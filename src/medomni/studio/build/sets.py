@@ -1,15 +1,15 @@
 """Builds sets and single tasks, with whichever builders they name, and checks them for leaks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from medomni.bench.arms import find_arm
 from medomni.core import plugins
-from medomni.core.built import BuiltTask, keeping_for_scoring
+from medomni.core.built import BuiltTask, keeping_for_scoring, note_skip
 from medomni.core.contracts.event_table import report_lines
 from medomni.core.contracts.leak_checks import LeakChecks
 from medomni.core.display import Row, Tabular
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, NotInCopy
 from medomni.core.leak_checks import leak_standing, read_checks
 from medomni.core.progress import Progress
 from medomni.core.selection import Selection
@@ -41,6 +41,7 @@ class BuildResult(Tabular):
     built: tuple[BuiltTask, ...]
     refused: dict[str, str]  # Why each other task was not built.
     checks: dict[str, LeakChecks]  # Of each built task, unless another builder made it.
+    skipped: dict[str, str] = field(default_factory=dict)  # Why the copies lack each task of a partial set.
 
     @property
     def failed(self) -> dict[str, str]:
@@ -75,7 +76,7 @@ class BuildResult(Tabular):
         lines = ["\n  ".join(report_lines(load)) for load in loads.values() if load]
         for built in self.built:
             lines += [f"{built.name}: {line}" for line in _remarks_on(built, self.checks.get(built.name))]
-        return lines
+        return [*lines, *(f"Skipped {task}. {why}" for task, why in self.skipped.items())]
 
     def require_success(self) -> None:
         by_reason: dict[tuple[str, str], list[str]] = {}
@@ -93,9 +94,12 @@ class BuildResult(Tabular):
 def build(
     workspace: Workspace, selection: Selection, arms: Sequence[str] = (), *, training: bool = True
 ) -> BuildResult:
-    """One task's refusal or failed check does not stop the others."""
+    """One task's refusal or failed check does not stop the others.
+
+    A partial set skips the tasks that the copies cannot give, unless they can give none.
+    """
     builders: dict[str, TaskBuilder] = {}
-    built, refused = dict[str, BuiltTask](), {}
+    built, refused, skipped = dict[str, BuiltTask](), dict[str, str](), dict[str, str]()
     with Progress("Building") as progress:
         for number, task in enumerate(selection.tasks, 1):
             progress.show(f"{task} ({number} of {len(selection.tasks)})")
@@ -112,7 +116,11 @@ def build(
                     built[task] = builder.build(task, wanted, training=training)
                 await_checks(built[task])
             except MedOmniError as error:
-                refused[task] = str(error)
+                is_skipped = isinstance(error, NotInCopy) and selection.may_skip(task)
+                (skipped if is_skipped else refused)[task] = str(error)
+            note_skip(workspace, task, skipped.get(task))
+    if not built and not refused:
+        refused, skipped = skipped, {}
     check_builds(workspace, list(built.values()))
     checks = {task: found for task, made in built.items() if (found := read_checks(made))}
-    return BuildResult(tuple(built.values()), refused, checks)
+    return BuildResult(tuple(built.values()), refused, checks, skipped)

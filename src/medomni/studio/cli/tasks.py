@@ -1,5 +1,7 @@
 """Studio's commands for data, tasks and previews."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,7 +10,7 @@ import typer
 
 from medomni.core.cli.output import note, print_json, print_table, say
 from medomni.core.cli.registry import AsJson, Commands, SchedulerOption, SetsOption, TasksOption
-from medomni.core.errors import MedOmniError
+from medomni.core.errors import MedOmniError, UsageError
 
 if TYPE_CHECKING:
     from medomni.studio.data import CopyCheck
@@ -160,12 +162,54 @@ def task_list(as_json: AsJson = False) -> None:
     print_table(list(map(asdict, summarise_tasks(Workspace.open()))), as_json=as_json)
 
 
+def _real_demo(datasets: Sequence[str], *, yes: bool, agent: bool, opens: bool) -> None:
+    import webbrowser
+
+    from medomni.core.workspace import Workspace
+    from medomni.studio.real_demo import OPEN_SET, offers, run_real_demo
+
+    workspace = Workspace.open()
+    if wanted := offers(workspace, datasets):
+        say(f"This downloads, into {workspace.home / 'downloads'}:\n")
+        print_table(list(map(asdict, wanted)))
+        say("\nThe licences ask for credit, which the report gives. --dataset NAME takes fewer.")
+        if not yes and not typer.confirm("Download them?"):
+            raise MedOmniError("Nothing was downloaded. To agree without being asked, pass --yes.")
+    result = run_real_demo(workspace, wanted, agent=agent)
+    say(f"\n{result.scores.text()}")
+    if result.no_sandbox:
+        say(f"\nNo agent was run. {result.no_sandbox}")
+    say(
+        f"""
+  The report:  {result.report.as_uri()}
+  Encoders:    medomni bench compare gbm:encoders gbm:no-perception --set {OPEN_SET}
+  Your agent:  medomni bench run --agent my-agent --set {OPEN_SET}"""
+    )
+    if opens and sys.stdout.isatty():
+        webbrowser.open(result.report.as_uri())
+    if result.problems:
+        raise MedOmniError("\n".join(result.problems))
+
+
 @commands.add("demo")
-def demo() -> None:
-    """Build, run and score tasks on generated data. It needs no key and no download."""
+def demo(
+    real: Annotated[bool, typer.Option("--real", help="On real patients, from open datasets.")] = False,
+    datasets: Annotated[
+        list[str] | None, typer.Option("--dataset", help="With --real: download only this one.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="With --real: download without asking.")] = False,
+    agent: Annotated[bool, typer.Option(help="With --real: also run the reference agent.")] = True,
+    opens: Annotated[bool, typer.Option("--open/--no-open", help="With --real: open the report.")] = True,
+) -> None:
+    """Build, run and score tasks on generated data, with no key and no download; or on open data."""
     from medomni.core.workspace import Workspace
     from medomni.studio.demo import run_demo
 
+    if real:
+        _real_demo(datasets or (), yes=yes, agent=agent, opens=opens)
+        return
+    if datasets or yes or not agent:
+        raise UsageError("--dataset, --yes and --no-agent apply to the open datasets. Add --real.")
     result = run_demo(Workspace.open())
     say("")
     say(result.scores.text())
@@ -182,7 +226,6 @@ These patients are generated, so the scores say nothing of medicine. Next:
   Each case:   medomni studio view
   Your agent:  medomni bench agent new my-agent
                medomni bench run --agent my-agent --set medomni-bench/demo
-  Real data:   medomni studio data connect mimic-iv --path DIR
-               medomni studio data connect vitaldb --path DIR
-               medomni studio task build --set medomni-bench/open-records"""
+  Real data:   medomni demo --real
+               medomni studio data connect mimic-iv --path DIR"""
     )

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from medomni.core.contracts.base import Contract, Format
+from medomni.core.contracts.base import Contract, Format, Name
 
 
 class Release(Contract):
@@ -13,6 +13,11 @@ class Release(Contract):
     url: Annotated[str, Field(pattern=r"^https?://[^@\s]+/$")]
     credentialed: bool = False
     recordings: tuple[str, ...] = ()  # Patterns of large files, which are fetched only on request.
+    size: str | None = Field(None, description="Of the other files, in words, such as 40 MB.")
+    checksums: dict[Name, Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(
+        default_factory=dict, description="For a folder with no SHA256SUMS.txt: each file's SHA-256."
+    )
+    unpack: tuple[str, ...] = Field((), description="Patterns of tar archives that are unpacked in place.")
 
 
 class Download(Contract):

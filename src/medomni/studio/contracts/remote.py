@@ -31,6 +31,11 @@ class RemoteModule(Contract):
     listings: dict[Name, str] = Field(
         default_factory=dict, description="For each other tree, the publisher's file that lists its paths."
     )
+    parts: dict[Name, tuple[str, ...]] = Field(
+        default_factory=dict,
+        description="Trees that are published as a few files. An archive unpacks to the folder of its name.",
+    )
+    leave_out: tuple[str, ...] = Field((), description="Patterns of listed paths that no task needs.")
 
 
 class Remote(Contract):

@@ -1,15 +1,16 @@
 """Downloads a published release: resumable, and checked against the publisher's checksums."""
 
 import ipaddress
-import logging
 import os
 import re
 import shutil
+import tarfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from threading import Event
+from typing import IO, cast
 from urllib.parse import quote
 
 import httpx
@@ -18,11 +19,10 @@ from filelock import FileLock
 from medomni import __version__
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file, file_identity, file_sha256, json_sha256, write_atomically
+from medomni.core.progress import Progress
 from medomni.core.storage.download import Refused, open_client, resume
 from medomni.core.workspace import private_folder
 from medomni.studio.contracts.download import Release
-
-_log = logging.getLogger(__name__)
 
 CHECKSUMS = "SHA256SUMS.txt"
 USERNAME, PASSWORD, MIRROR = "DATASET_DOWNLOAD_USERNAME", "DATASET_DOWNLOAD_PASSWORD", "MEDOMNI_MIRROR"
@@ -38,7 +38,7 @@ class Downloaded:
     fetched: int  # The others were there already.
 
 
-def _address(release: Release) -> httpx.URL:
+def address_of(release: Release) -> httpx.URL:
     url = httpx.URL(release.url)
     if mirror := os.environ.get(MIRROR):
         if not re.fullmatch(r"https?://[\w.:\[\]-]+(/\S*)?", mirror):
@@ -78,14 +78,17 @@ def _resume(client: httpx.Client, name: str, partial: Path, stop: Event, limit: 
         ) from None
 
 
+def _is_inside(path: PurePosixPath) -> bool:
+    return bool(path.parts) and not path.is_absolute() and not {"..", _STATE} & set(path.parts)
+
+
 def _parse_checksums(text: str, url: httpx.URL) -> dict[str, str]:
     checksums = {}
     for line in filter(str.strip, text.splitlines()):
         match = re.fullmatch(r"([0-9a-fA-F]{64})\s+\*?([^\0]*\S)\s*", line)
         if not match:
             raise MedOmniError(f"{url}{CHECKSUMS} is not a list of checksums. Check the address.")
-        path = PurePosixPath(match[2])
-        if path.is_absolute() or not path.parts or {"..", _STATE} & set(path.parts):
+        if not _is_inside(path := PurePosixPath(match[2])):
             raise MedOmniError(f"{url}{CHECKSUMS} lists {match[2]!r}, which is outside the dataset's folder.")
         checksums[str(path)] = match[1].lower()
     if not checksums:
@@ -105,7 +108,6 @@ def _fetch(client: httpx.Client, folder: Path, name: str, checksum: str, stop: E
 
     missing = not path.exists()
     if missing:
-        _log.info(f"Downloading {name}")
         for _ in range(2):  # The bytes that an earlier run left may be what is wrong.
             _resume(client, name, partial, stop)
             if file_sha256(partial) == checksum:
@@ -123,13 +125,34 @@ def _fetch(client: httpx.Client, folder: Path, name: str, checksum: str, stop: E
     return missing
 
 
-def _checksums(client: httpx.Client, listing: Path, stop: Event) -> dict[str, str]:
+def _checksums(client: httpx.Client, release: Release, listing: Path, stop: Event) -> dict[str, str]:
     """A published release never changes, so its list is fetched once."""
     if listing.exists():
         return _parse_checksums(listing.read_text("utf-8", "replace"), client.base_url)
     with atomic_file(listing) as partial:
-        _resume(client, CHECKSUMS, partial, stop, MAX_CHECKSUM_BYTES)
+        try:
+            _resume(client, CHECKSUMS, partial, stop, MAX_CHECKSUM_BYTES)
+        except Refused:
+            if not release.checksums:
+                raise
+            partial.write_text("".join(f"{digest} {name}\n" for name, digest in release.checksums.items()))
         return _parse_checksums(partial.read_text("utf-8", "replace"), client.base_url)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Only plain files are taken, and one that is there already is kept."""
+    try:
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                if member.isfile() and not _is_inside(PurePosixPath(member.name)):
+                    raise MedOmniError(
+                        f"{archive} holds {member.name!r}, which is outside the dataset's folder."
+                    )
+                if member.isfile() and not (folder / member.name).exists():
+                    with atomic_file(folder / member.name) as partial, partial.open("wb") as file:
+                        shutil.copyfileobj(cast(IO[bytes], tar.extractfile(member)), file)
+    except tarfile.TarError as error:
+        raise MedOmniError(f"{archive} cannot be unpacked: {error}. Tell its publisher or mirror.") from None
 
 
 def download(release: Release, folder: Path, *, recordings: bool = False) -> Downloaded:
@@ -137,7 +160,7 @@ def download(release: Release, folder: Path, *, recordings: bool = False) -> Dow
 
     A folder that is already complete needs neither the network nor an account.
     """
-    url, stop = _address(release), Event()
+    url, stop = address_of(release), Event()
 
     def sign(request: httpx.Request) -> httpx.Request:
         return next(httpx.BasicAuth(*_credentials(url)).auth_flow(request))
@@ -149,17 +172,24 @@ def download(release: Release, folder: Path, *, recordings: bool = False) -> Dow
     with client, FileLock(state / "lock"), ThreadPoolExecutor(CONNECTIONS) as pool:
         wanted = {
             name: checksum
-            for name, checksum in _checksums(client, listing, stop).items()
+            for name, checksum in _checksums(client, release, listing, stop).items()
             if recordings or not any(fnmatch(name, pattern) for pattern in release.recordings)
         }
         jobs = [pool.submit(_fetch, client, folder, name, wanted[name], stop) for name in wanted]
+        fetched = 0
         try:
-            fetched = sum(job.result() for job in as_completed(jobs))
+            with Progress(f"Downloading {folder.name}") as progress:
+                for done, job in enumerate(as_completed(jobs), 1):
+                    fetched += job.result()
+                    progress.show(f"{done:,} of {len(jobs):,} files")
         except BaseException:
             stop.set()
             pool.shutdown(cancel_futures=True)
             listing.unlink()  # The list may be what is wrong.
             raise
+        for name in wanted:
+            if any(fnmatch(name, pattern) for pattern in release.unpack):
+                _unpack(folder / name, folder)
         if not (folder / CHECKSUMS).exists():
             shutil.copyfile(listing, folder / CHECKSUMS)
     return Downloaded(folder, len(wanted), fetched)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 from urllib.parse import quote, urlsplit
@@ -20,7 +21,7 @@ from medomni.core.workspace import Workspace, private_folder
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task, list_tasks
 from medomni.studio.contracts.remote import Place, Remote, RemoteModule
-from medomni.studio.datasets.needs import Needs, files_of_listing, files_of_rows
+from medomni.studio.datasets.needs import Needs, files_of_listing, files_of_rows, files_of_tree
 from medomni.studio.tools import Findings, ToolKind
 
 
@@ -49,17 +50,18 @@ def _folder_of(package: Package, copy: Copy | None, name: str, remote: RemoteMod
     return next(listed, root / places[0]).relative_to(root)
 
 
-def _listed_paths(listing: Path) -> list[str]:
-    """Every word with a / in it, so that a checksum list and a manifest with any columns both serve."""
+def _listed_paths(listing: Path, leave_out: Sequence[str]) -> list[str]:
+    """Every word with a / or . in it, so that a checksum list and a manifest with any columns both serve."""
     words = re.split(r"\s+", listing.read_text(encoding="utf-8-sig", errors="replace"))
-    return sorted({word.strip('"*').removeprefix("./").lstrip("/") for word in words if "/" in word})
+    paths = {word.strip('"*').removeprefix("./").lstrip("/") for word in words if "/" in word or "." in word}
+    return sorted(path for path in paths if not any(fnmatch(path, pattern) for pattern in leave_out))
 
 
-def _plan(needs: Needs, copy: Copy | None, name: str, remote: RemoteModule) -> _Module:
+def _plan(needs: Needs, copy: Copy | None, root: Path, name: str, remote: RemoteModule) -> _Module:
     config = needs.package.config
     module = _Module(name, remote, _folder_of(needs.package, copy, name, remote))
     present = copy.layout.files if copy else {}
-    folder = copy.layout.root / module.folder if copy else None
+    folder = root / module.folder
 
     def want(source: str, path: str | None = None) -> None:
         for place in (source, path or source):
@@ -67,7 +69,7 @@ def _plan(needs: Needs, copy: Copy | None, name: str, remote: RemoteModule) -> _
                 raise MedOmniError(
                     f"{place!r} would lie outside your copy. Download its table or listing again."
                 )
-        on_disk = (folder / place for place in (source, path or source) if folder)
+        on_disk = (folder / place for place in (source, path or source))
         if not any(file.is_file() and file.stat().st_size for file in on_disk):
             module.wanted[source] = path or source
 
@@ -88,19 +90,26 @@ def _plan(needs: Needs, copy: Copy | None, name: str, remote: RemoteModule) -> _
         elif listing := remote.listings.get(table):
             want(listing)
             looked_up = (lookup.table for lookup in config.tables[table].lookups)
-            if (
+            paths = [] if listing in module.wanted else _listed_paths(folder / listing, remote.leave_out)
+            if paths and table == config.subjects:  # No copy can be connected before it has these.
+                for path in files_of_tree(config.tables[table], paths):
+                    want(path)
+            elif (
                 copy
-                and folder
                 and listing not in module.wanted
                 and all(other in present or config.tables[other].tree for other in looked_up)
             ):
-                for path in files_of_listing(copy, needs, table, _listed_paths(folder / listing)):
+                for path in files_of_listing(copy, needs, table, paths):
                     want(path)
             else:
                 module.waiting.append(table)
+        elif table in remote.parts:
+            for part in remote.parts[table]:
+                if not (folder / part.partition(".")[0]).is_dir():
+                    want(part)
         else:
             raise MedOmniError(
-                f"remote.yaml does not say where {table} is. Add it under `files` or `listings`."
+                f"remote.yaml does not say where {table} is. Add it under `files`, `listings` or `parts`."
             )
     for source in remote.also if module.wanted and not copy else ():
         want(source)
@@ -177,7 +186,9 @@ class DownloadList:
         if subject in workspace.config.datasets:
             copy, root = Copy(package, workspace.config.datasets[subject]), workspace.copy_of(subject)
         modules = [
-            _plan(needs, copy, name, remotes[name]) for name in package.config.modules if name in remotes
+            _plan(needs, copy, root, name, remotes[name])
+            for name in package.config.modules
+            if name in remotes
         ]
 
         out = private_folder((out or workspace.home / "download-lists" / subject).resolve())
@@ -190,9 +201,10 @@ class DownloadList:
                 notes += _write_lists(module, url, root, out)
         if waiting := [tree for module in modules for tree in module.waiting]:
             connect = f"run `medomni studio data connect {subject} --path {shlex.quote(str(root))}` and "
+            can_connect = not copy and package.config.subjects not in waiting
             notes.append(
                 f"These files say which {', '.join(waiting)} files exist. "
-                f"When you have them, {'' if copy else connect}run this command again."
+                f"When you have them, {connect * can_connect}run this command again."
             )
         rows = [
             {"module": m.name, "files": len(m.wanted), "into": str(root / m.folder)}

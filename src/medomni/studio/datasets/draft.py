@@ -16,21 +16,25 @@ import numpy as np
 import polars as pl
 import typer
 
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.files import write_atomically
 from medomni.core.loading.layout import SUFFIXES
 from medomni.core.loading.package import package_names
-from medomni.core.loading.values import TimeReader
+from medomni.core.loading.trees import path_regex
+from medomni.core.loading.values import TimeReader, read_elapsed, read_ids
 from medomni.core.storage.cells import read_numbers, unread
 from medomni.core.storage.readers import read_batches, read_header
+from medomni.core.storage.stacks import FILE, Stack
 from medomni.core.timeline.series import Floats
 from medomni.core.workspace import Workspace
 from medomni.studio.build.leaks import names
 from medomni.studio.build.leaks.row_times import DAY, SECOND, UNITS, Elapsed, as_floats, written_times
+from medomni.studio.datasets.stacks import MANY_FILES, AlikeFiles, find_stacks
 from medomni.studio.tools import Findings, ToolKind
 
-_MOST_FILES, _SAMPLE_ROWS, _MOST_CATEGORIES = 200, 5_000, 50
+_MOST_FILES, _SAMPLE_FILES, _SAMPLE_ROWS, _MOST_CATEGORIES = 200, 40, 5_000, 50
 _UNDECIDED = "FILL_IN"
 
 
@@ -44,7 +48,7 @@ _IDENTIFIER = _words(
 )
 _BIRTH, _SEX = _words(r"birth\w*", "born", "dob"), re.compile("sex|gender")
 _OPENING = _words(r"admi\w+", "start(ed|time|date)?", "intime", r"arriv\w+")
-_LABEL = re.compile(r"outcome|readmi|follow|^label|_label$|\d+_?d(ay)?s?$")
+_LABEL = re.compile(r"outcome|readmi|follow|^label|label$|\d+_?d(ay)?s?$")
 _NAMES = re.compile(r"(test|item|itemid|code|variable|analyte|parameter)([_ ]?name)?|name|result_name")
 _VALUES, _UNITS = re.compile(r"valuenum|value|result|result_value"), re.compile(r"units?|valueuom")
 
@@ -83,10 +87,16 @@ class _Table:
     sample: pl.DataFrame
     kinds: dict[str, str]  # time, offset, number, category or text
     seconds: float = 1  # In one unit of its offsets.
+    elapsed: tuple[str, ...] = ()  # Offsets that are written as H:MM. The sample holds their seconds.
+    alike: AlikeFiles | None = None  # If `file` is the tree of a stack.
+
+    def seconds_in(self, name: str) -> float:
+        return 1 if name in self.elapsed else self.seconds
 
     def moment(self, name: str) -> str:
         """As SQL."""
-        return f"{_quoted(name)} * {self.seconds:.10g}" if self.kinds[name] == "offset" else _quoted(name)
+        is_scaled = self.kinds[name] == "offset" and name not in self.elapsed
+        return f"{_quoted(name)} * {self.seconds:.10g}" if is_scaled else _quoted(name)
 
     def known(self, name: str) -> str:
         return _yaml(self.moment(name)) if self.kinds[name] == "offset" else _sql(name)
@@ -97,7 +107,7 @@ class _Table:
         found = {}
         for name, kind in self.kinds.items():
             if kind == "offset":
-                found[name] = as_floats(self.sample[name]) * self.seconds * SECOND
+                found[name] = as_floats(self.sample[name]) * self.seconds_in(name) * SECOND
             elif kind == "time" and not _BIRTH.search(name):
                 times = written_times(self.sample[name], TimeReader(""))
                 found[name] = np.full(len(self.sample), np.nan) if times is None else times
@@ -113,6 +123,8 @@ def _kind(column: pl.Series) -> str:
     if filled.dtype.is_nested() or filled.dtype == pl.Binary:
         return "text"
     text = filled.cast(pl.String).str.strip_chars()
+    if len(text) and (text.str.to_lowercase() == "nan").all():
+        return "number"
     numbers = read_numbers(text, decimal_comma=True)
     if numbers.count() and unread(text, numbers).sum() <= 0.05 * len(text):
         return "category" if text.str.contains(r"^0\d").any() else "number"
@@ -125,36 +137,109 @@ def _kind(column: pl.Series) -> str:
     return "category" if text.n_unique() <= min(_MOST_CATEGORIES, len(text) / 2) else "text"
 
 
+def _sample(path: Path) -> pl.DataFrame:
+    header = read_header(path)
+    columns = list(dict.fromkeys(name for name in header.columns if re.fullmatch(r"[^{}'\"\n]+", name)))
+    empty = pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
+    return next(read_batches(path, header, columns), empty).select(columns).head(_SAMPLE_ROWS)
+
+
+def _table(name: str, file: str, sample: pl.DataFrame, alike: AlikeFiles | None = None) -> _Table:
+    """A clock shows that it counts from the patient's start only by running past 24 hours."""
+    kinds, elapsed = {column.name: _kind(column) for column in sample if column.name != FILE}, []
+    for column in (sample[name] for name in kinds if sample.schema[name] == pl.String):
+        seconds = read_elapsed(column)
+        if seconds.count() >= 0.95 * column.count() and (seconds * SECOND > DAY).any():
+            sample, kinds[column.name] = sample.with_columns(seconds.alias(column.name)), "offset"
+            elapsed.append(column.name)
+    name = re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:100] or "table"
+    return _Table(name, file, sample, kinds, elapsed=tuple(elapsed), alike=alike)
+
+
+def _stacked_table(folder: Path, alike: AlikeFiles) -> _Table:
+    """From files all along the list, since the first may be of one kind of patient."""
+    places = range(0, len(alike.paths), max(1, len(alike.paths) // _SAMPLE_FILES))
+    columns = _sample(folder / alike.paths[0]).columns
+    stack = Stack([folder / alike.paths[place] for place in places], columns, Spelling(), skips_damaged=True)
+    sample = pl.concat(
+        [rows for rows, _ in stack.batches(columns)] or [pl.DataFrame()], how="vertical_relaxed"
+    )
+    if sample.is_empty():
+        raise MedOmniError(f"The files like {folder / alike.paths[0]} hold no readable row.")
+    return _table(
+        alike.name, alike.tree(None), sample.select(*columns, FILE).head(_SAMPLE_FILES * _SAMPLE_ROWS), alike
+    )
+
+
 def _read_tables(folder: Path, skipped: list[str]) -> list[_Table]:
     if not folder.is_dir():
         raise MedOmniError(f"{folder} is not a folder. Name the folder that holds your tables.")
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.name.lower().endswith(SUFFIXES))
-    paths = sorted(p for p in found if (folder / p).is_file() and not any(n[0] == "." for n in p.parts))
-    if len(paths) > _MOST_FILES:
+    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    files = sorted(path for path in found if not any(name[0] == "." for name in path.parts))
+    stacks = list(find_stacks(folder, files))
+    stacked = {path for alike in stacks for path in alike.paths}
+    trees = [path_regex(alike.tree(None)) for alike in stacks if len(alike.paths) >= MANY_FILES]
+    paths = [
+        path
+        for path in files
+        if path not in stacked
+        and path.name.lower().endswith(SUFFIXES)
+        # One that fits a tree but is unlike its other files may be damaged, or a table of its own.
+        and (not any(tree.fullmatch(path.as_posix()) for tree in trees) or not re.search(r"\d", path.name))
+    ]
+    if len(paths) + len(stacks) > _MOST_FILES:
         raise MedOmniError(
             f"{folder} holds over {_MOST_FILES} tables. Name a folder that holds the main ones."
         )
     tables: dict[str, _Table] = {}
-    for path in paths:
-        file = re.sub(r"\.(parquet|[ct]sv(\.gz)?)$", "", path.as_posix(), flags=re.IGNORECASE)
+    for source in (*paths, *stacks):
         try:
-            header = read_header(folder / path)
-            columns = [name for name in header.columns if re.fullmatch(r"[^{}'\"\n]+", name)]
-            sample = next(
-                read_batches(folder / path, header, set(columns)),
-                pl.DataFrame(schema=dict.fromkeys(columns, pl.String)),
-            )
+            if isinstance(source, AlikeFiles):
+                table = _stacked_table(folder, source)
+            else:
+                file = re.sub(r"\.(parquet|[ct]sv(\.gz)?|xlsx)$", "", source.as_posix(), flags=re.IGNORECASE)
+                table = _table(Path(file).name, re.sub(r"[*?\[]", r"[\g<0>]", file), _sample(folder / source))
         except MedOmniError as error:
             skipped.append(str(error))
             continue
-        sample = sample.select(list(dict.fromkeys(columns))).head(_SAMPLE_ROWS)
-        name = re.sub(r"[^a-z0-9]+", "_", Path(file).name.lower()).strip("_")[:100] or "table"
-        name = f"{name}_{len(tables)}" if name in tables else name
-        pattern = re.sub(r"[*?\[]", r"[\g<0>]", file)
-        tables[name] = _Table(name, pattern, sample, {column.name: _kind(column) for column in sample})
+        name = f"{table.name}_{len(tables)}" if table.name in tables else table.name
+        tables[name] = replace(table, name=name)
     if not tables:
         raise MedOmniError(" ".join([f"{folder} holds no readable CSV, TSV or Parquet table.", *skipped]))
     return list(tables.values())
+
+
+def _with_ids_from_paths(tables: list[_Table], given: str | None) -> tuple[list[_Table], str | None]:
+    """Many files with no column of ids are one for each patient. Also gives the name of those ids."""
+    subject = given and given.strip().lower()
+
+    def has_ids(table: _Table) -> bool:
+        return subject in table.kinds if subject else any(map(_SUBJECT.search, table.kinds))
+
+    own = [t for t in tables if t.alike and len(t.alike.paths) >= MANY_FILES and not has_ids(t)]
+    columns = [c for t in tables if all(t is not one for one in own) for c in t.sample if c.name != FILE]
+    columns = [
+        c for c in columns if c.name.isidentifier() and not c.dtype.is_nested() and subject in (None, c.name)
+    ]
+    changed = {}
+    for table in own:
+        assert table.alike
+        ids = {whole: read_ids(pl.Series(table.alike.ids(whole=whole))).implode() for whole in (False, True)}
+        shared = [
+            (int(read_ids(column).unique().is_in(ids[whole]).sum()), column.name, whole)
+            for column in columns
+            for whole in ids
+            if subject in (None, column.name)
+        ]
+        count, name, whole = max(shared, key=lambda one: one[0], default=(0, "", False))
+        subject, whole = (name, whole) if count >= MANY_FILES else (subject or "patient_id", False)
+        changed[table.name] = replace(
+            table,
+            file=table.alike.tree(subject, whole=whole),
+            sample=table.sample.with_columns(pl.col(FILE).alias(subject)),
+            kinds={subject: "number"} | table.kinds,
+        )
+    return [changed.get(table.name, table) for table in tables], subject
 
 
 def _seconds_in(unit: str) -> float:
@@ -318,9 +403,11 @@ def _draft(tables: list[_Table], subject: str) -> tuple[str, list[dict[str, obje
         if subject not in table.kinds:
             lines.append(f"  # {_yaml(table.file)} has no column {_yaml(subject)}, so it is left out.")
             continue
-        lines += [f"  {_yaml(table.name)}:", f"    file: {_yaml(table.file)}"]
-        for field, wanted in (("times", "time"), ("numbers", "offset")):
-            if columns := [name for name, kind in table.kinds.items() if kind == wanted]:
+        lines += [f"  {_yaml(table.name)}:", f"    {'tree' if table.alike else 'file'}: {_yaml(table.file)}"]
+        lines += ["    stacked: true"] * bool(table.alike)
+        kinds = table.kinds | dict.fromkeys(table.elapsed, "elapsed")
+        for field, wanted in (("times", "time"), ("numbers", "offset"), ("elapsed", "elapsed")):
+            if columns := [name for name, kind in kinds.items() if kind == wanted]:
                 lines.append(f"    {field}: [{', '.join(map(_yaml, columns))}]")
         lines.append("    events: [")
         lines += [
@@ -354,8 +441,8 @@ class NewDataset:
         seconds = self.offsets and _seconds_in(self.offsets)
         if self.offset_columns and not seconds:
             raise UsageError("Give the unit of the offsets too, such as --offsets minutes.")
-        tables = _read_tables(folder, skipped)
-        subject = _subject_column(tables, self.subject_column)
+        tables, named = _with_ids_from_paths(_read_tables(folder, skipped), self.subject_column)
+        subject = _subject_column(tables, named)
         if seconds:
             tables = [_with_offsets(table, subject, seconds, self.offset_columns) for table in tables]
             if not any("offset" in table.kinds.values() for table in tables):

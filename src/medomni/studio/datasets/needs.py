@@ -9,7 +9,7 @@ from datetime import datetime
 import polars as pl
 
 from medomni.core.age import AGE
-from medomni.core.contracts.dataset import FILE_PREFIX, EventRule
+from medomni.core.contracts.dataset import FILE_PREFIX, EventRule, Table
 from medomni.core.contracts.event_table import BIRTH
 from medomni.core.files import stable_rank
 from medomni.core.loading.copy import Copy
@@ -120,14 +120,30 @@ def files_of_listing(copy: Copy, needs: Needs, name: str, listed: Sequence[str])
     gather(name)
     events, _ = Extractor(copy.package, copy.delays).extract(raw)
     populations = {rule.code: needs.populations([rule]) for rule in config.tables[name].rules if rule.file}
-    subjects, in_folder = set(copy.subjects["subject_id"]), defaultdict[str, list[str]](list)
+    subjects = set(copy.subjects["subject_id"])
+    chosen = (
+        path
+        for subject, code, path in events.select("subject_id", "code", "text_value").iter_rows()
+        if subject in subjects and _is_sampled(subject, populations.get(code, ()))
+    )
+    return _with_samples(chosen, listed)
+
+
+def files_of_tree(table: Table, listed: Sequence[str]) -> Iterator[str]:
+    """All the listed paths of a tree."""
+    patterns = [path_regex(tree) for tree in table.tree]
+    return _with_samples((path for path in listed if any(one.fullmatch(path) for one in patterns)), listed)
+
+
+def _with_samples(paths: Iterable[str], listed: Sequence[str]) -> Iterator[str]:
+    """A WFDB header is nothing without the files of its samples."""
+    in_folder = defaultdict[str, list[str]](list)
     for path in listed:
         in_folder[path.rpartition("/")[0]].append(path)
-    for subject, code, path in events.select("subject_id", "code", "text_value").iter_rows():
-        if subject in subjects and _is_sampled(subject, populations.get(code, ())):
-            yield path
-            if path.endswith(".hea"):  # A WFDB header is nothing without its samples.
-                stem = path.removesuffix(".hea")
-                yield from (
-                    p for p in in_folder[path.rpartition("/")[0]] if p.startswith((f"{stem}.", f"{stem}_"))
-                )
+    for path in paths:
+        yield path
+        if path.endswith(".hea"):
+            stem = path.removesuffix(".hea")
+            yield from (
+                p for p in in_folder[path.rpartition("/")[0]] if p.startswith((f"{stem}.", f"{stem}_"))
+            )

@@ -15,7 +15,7 @@ from medomni.bench.scoring.score import ScoreReport, score_sides
 from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, side_label, sides_of
 from medomni.bench.scoring.targets import Question, questions_of
 from medomni.bench.stored import StoredRuns
-from medomni.core.built import BuiltTask
+from medomni.core.built import BuiltTask, unbuilt
 from medomni.core.contracts.published import EncoderEffect
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
@@ -143,4 +143,5 @@ def analyse(records: Records, selection: Selection | None) -> tuple[list[Analysi
         raise MedOmniError("\n".join(problems) or NOTHING_RUN)
     for problem in problems:
         _log.warning(problem)
-    return analyses, problems
+    skipped = (why for one in analyses for why in unbuilt(records.workspace, one.selection).values())
+    return analyses, [*problems, *dict.fromkeys(skipped)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.errors import NotInCopy, did_you_mean
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.contracts.code_patterns import WILDCARD, as_regex
 from medomni.studio.contracts.recipe import Codes
@@ -78,4 +78,4 @@ def require_matches(uses: Sequence[Use], codes: pl.Series, dataset: str, absent_
         )
         if absent_tables:
             advice += f" Or add the table that holds it: this copy lacks {', '.join(absent_tables)}."
-        raise MedOmniError("\n".join([*problems, advice]))
+        raise NotInCopy("\n".join([*problems, advice]))

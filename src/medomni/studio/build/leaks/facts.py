@@ -73,7 +73,8 @@ class FactFinder:
 
         listed = self.sample.copy.package.config.subjects
         tables = self.sample.tables.values()
-        return Stays(tuple(t for t in tables if t.name == listed or any(map(gives_the_anchor, t.rules))))
+        stays = (t for t in tables if t.name == listed or any(map(gives_the_anchor, t.rules)))
+        return Stays(tuple(t for t in stays if not t.is_a_series))
 
     @cached_property
     def _uses(self) -> dict[SampledTable, Uses]:

@@ -37,9 +37,8 @@ class Stays:
 
     @cached_property
     def _moments(self) -> pl.Series:
-        return pl.concat(
-            _keys(table, times) for table in self.tables for times in (table.t[:0], *table.times.values())
-        )
+        keys = (_keys(table, times) for table in self.tables for times in table.times.values())
+        return pl.concat([pl.Series(dtype=pl.UInt64), *keys])
 
     def hold(self, table: SampledTable, times: Floats) -> Bools:
         """Which of these times are also a time in one of the same subject's rows."""

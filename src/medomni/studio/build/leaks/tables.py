@@ -17,6 +17,7 @@ from medomni.studio.build.leaks import names, row_times
 from medomni.studio.build.leaks.raw_rows import RawTable
 from medomni.studio.build.leaks.row_times import DAY, SECOND, Elapsed, as_floats, as_numbers
 
+_SERIES_ROWS = 10  # For each patient, on average. Few have so many stays.
 _FAR = 1_000_000  # An offset beyond any real one, so that it wins a GREATEST.
 
 
@@ -95,6 +96,11 @@ class SampledTable:
     @cached_property
     def has_several_rows_each(self) -> bool:
         return len(self.subjects) > len(np.unique(self.subjects))
+
+    @cached_property
+    def is_a_series(self) -> bool:
+        """A patient's own file of many rows can list the patient and give the anchor, yet is no stay."""
+        return self.config.stacked and len(self.subjects) >= _SERIES_ROWS * len(np.unique(self.subjects))
 
     def origins(self, columns: Iterable[str]) -> dict[Origin, set[str]]:
         """The raw columns behind these, through `derived` and lookups."""
