@@ -24,7 +24,7 @@ from medomni.core.loading.layout import SUFFIXES
 from medomni.core.loading.package import package_names
 from medomni.core.loading.trees import path_regex
 from medomni.core.loading.values import TimeReader, read_elapsed, read_ids
-from medomni.core.storage.cells import read_numbers, unread
+from medomni.core.storage import cells
 from medomni.core.storage.readers import read_batches, read_header
 from medomni.core.storage.stacks import FILE, Stack
 from medomni.core.timeline.series import Floats
@@ -125,16 +125,22 @@ def _kind(column: pl.Series) -> str:
     text = filled.cast(pl.String).str.strip_chars()
     if len(text) and (text.str.to_lowercase() == "nan").all():
         return "number"
-    numbers = read_numbers(text, decimal_comma=True)
-    if numbers.count() and unread(text, numbers).sum() <= 0.05 * len(text):
+    numbers = cells.read_numbers(text, decimal_comma=True)
+    if numbers.count() and cells.unread(text, numbers).sum() <= 0.05 * len(text):
         return "category" if text.str.contains(r"^0\d").any() else "number"
     if len(text) and text.str.contains(r"\d\d[-/. ]").sum() >= 0.5 * len(text):
         for order in ("dmy", "mdy"):
-            if unread(text, TimeReader("", order, "UTC").read(text, "")).sum() <= 0.05 * len(text):
+            if cells.unread(text, TimeReader("", order, "UTC").read(text, "")).sum() <= 0.05 * len(text):
                 return "time"
     if not len(text) and re.search(r"time|date|^dod$|_at$", column.name):
         return "time"
     return "category" if text.n_unique() <= min(_MOST_CATEGORIES, len(text) / 2) else "text"
+
+
+def _has_words(numbers: pl.Series) -> bool:
+    """Whether something such as NaN is written for no value."""
+    written = numbers.drop_nulls().unique()
+    return cells.filled(written).count() < len(written)
 
 
 def _sample(path: Path) -> pl.DataFrame:
@@ -405,7 +411,9 @@ def _draft(tables: list[_Table], subject: str) -> tuple[str, list[dict[str, obje
             continue
         lines += [f"  {_yaml(table.name)}:", f"    {'tree' if table.alike else 'file'}: {_yaml(table.file)}"]
         lines += ["    stacked: true"] * bool(table.alike)
-        kinds = table.kinds | dict.fromkeys(table.elapsed, "elapsed")
+        # As a plain value, NaN would be kept as text.
+        gappy = [n for n, kind in table.kinds.items() if kind == "number" and _has_words(table.sample[n])]
+        kinds = table.kinds | dict.fromkeys(gappy, "offset") | dict.fromkeys(table.elapsed, "elapsed")
         for field, wanted in (("times", "time"), ("numbers", "offset"), ("elapsed", "elapsed")):
             if columns := [name for name, kind in kinds.items() if kind == wanted]:
                 lines.append(f"    {field}: [{', '.join(map(_yaml, columns))}]")
