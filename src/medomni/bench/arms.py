@@ -1,9 +1,13 @@
-"""Arms: the conditions that an agent works under. Registered in `medomni.arms`."""
+"""Arms: the conditions that an agent or a model works under. Registered in `medomni.arms`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from medomni.core import plugins
+from medomni.core.errors import MedOmniError
+
+if TYPE_CHECKING:
+    from medomni.core.service import Encoders
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,16 @@ ENCODERS_REQUIRED = Arm(
     _ENCODERS_TEXT + "\nYou must run at least one encoder before you answer.\n",
 )
 MODALITY_LADDER = Arm("modality-ladder", "offered", _ENCODERS_TEXT, ("r1", "r2", "r3", "r4", "r5", "r6"))
+
+
+def perception() -> "Encoders":
+    try:
+        service: Encoders = plugins.load("services", "perception")()
+    except MedOmniError as error:
+        raise MedOmniError(
+            f"An arm with encoders needs the perception service. {error} Or pass `--arm no-perception`."
+        ) from error
+    return service
 
 
 def find_arm(name: str) -> Arm:

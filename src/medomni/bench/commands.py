@@ -42,7 +42,10 @@ def bench_run(
     set_name: SetsOption = None,
     task: TasksOption = None,
     arm: Annotated[
-        list[str] | None, typer.Option(help="Repeat for several. By default, all of the set's.")
+        list[str] | None,
+        typer.Option(
+            help="Repeat for several. By default, the set's for an agent, and tables only for a model."
+        ),
     ] = None,
     reps: Annotated[int, typer.Option(help="How often to run each atom.")] = 1,
     concurrency: Annotated[int | None, typer.Option(help="Atoms at once; 8 by default.")] = None,

@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 def batch_key(batch: Batch) -> Key:
-    arm, variant = (batch.arm.arm, batch.arm.variant) if batch.arm else (None, None)
+    arm, variant = batch.arm_and_variant
     return batch.task.name, batch.task.manifest.content_hash, batch.config_hash, arm, variant, batch.rep
 
 

@@ -44,7 +44,8 @@ def run(
         selection: The sets and tasks to run.
         agent: An agent config, by its file or its name. Give this or `model`.
         model: A model's name. It is fitted on each task's training set, and predicts every anchor.
-        arms: An agent's arms. By default a set's own, or all that a task was built for.
+        arms: By default an agent gets a set's own, or all that a task was built for, and a model reads
+            tables only. With `encoders`, a model also gets what the encoders measure in the files.
         reps: How often to run each atom, or to fit the model, each time with another seed.
         concurrency: How many atoms an agent works on at once; 8 by default.
         max_cost: US dollars for these tasks, earlier runs on them included.

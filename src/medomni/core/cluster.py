@@ -47,10 +47,14 @@ def _workspace_scheduler() -> str | None:
     return Workspace.open().config.scheduler if (default_home() / "workspace.yaml").is_file() else None
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _threads() -> ThreadPoolExecutor:
     """Threads do, because Arrow, polars and NumPy release the GIL."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return ThreadPoolExecutor(min(cores, MAX_THREADS))
+    return ThreadPoolExecutor(min(cores(), MAX_THREADS))
 
 
 def executor(shared: Path) -> Executor:

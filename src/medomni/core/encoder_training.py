@@ -1,6 +1,7 @@
-"""Whom each trained encoder has seen, so that it is kept from them wherever they are scored or learned from."""
+"""Whom each trained encoder has seen, so that its outputs on them are neither scored nor learned from."""
 
 import hashlib
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
 from medomni.core.loading.editions import DUMMY
 from medomni.core.workspace import Workspace
+
+_log = logging.getLogger(__name__)
 
 PERSONS_FILE = "training-persons.txt"
 
@@ -36,15 +39,21 @@ def persons_seen(workspace: Workspace, task: BuiltTask, persons: pl.Series) -> d
     seen: dict[str, set[int]] = {}
     source = task.content.dataset, task.manifest.edition == DUMMY
     for name, paths in list_content(workspace, "encoders/*/card.yaml", lambda path: path.parent.name).items():
-        for path, data in ((path, data) for path in paths for data in read_yaml(path, CardFile).trained_on):
-            if (data.dataset, data.dummy) == source and (found := _among(data, path.parent, persons)):
-                seen.setdefault(name, set()).update(found)
+        for path in paths:
+            for data in read_yaml(path, CardFile).trained_on:
+                if (data.dataset, data.dummy) == source and (found := _among(data, path.parent, persons)):
+                    seen.setdefault(name, set()).update(found)
     return seen
 
 
 def withheld_encoders(workspace: Workspace, task: BuiltTask) -> set[str]:
     """Those that may have seen a scored patient. All of one score's patients must get the same encoders."""
-    return set(persons_seen(workspace, task, task.anchors["person"]))
+    withheld = set(persons_seen(workspace, task, task.anchors["person"]))
+    for name in sorted(withheld):
+        _log.info(
+            f"The encoder {name} is withheld from {task.name}: it may have been trained on its patients."
+        )
+    return withheld
 
 
 def _among(data: TrainingData, folder: Path, persons: pl.Series) -> set[int]:

@@ -1,16 +1,28 @@
-"""The gateway as Bench starts it: one for a whole run, on a unix socket."""
+"""Perception as Bench uses it: a gateway on a unix socket for agents, and measurements for models."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from socket import AF_UNIX
 from socket import socket as Socket
 
+import polars as pl
+
 from medomni.core.workspace import Workspace
 
 
 class PerceptionService:
+    def versions(self, workspace: Workspace, families: Collection[str]) -> dict[str, str]:
+        from medomni.perception import measuring
+
+        return measuring.versions(workspace, families)
+
+    def measure(self, workspace: Workspace, root: Path, calls: Sequence[tuple[str, str]]) -> pl.DataFrame:
+        from medomni.perception import measuring
+
+        return measuring.measure(workspace, root, calls)
+
     @contextmanager
     def serve(self, workspace: Workspace, data_root: Path, socket: Path) -> Iterator[None]:
         from medomni.perception.gateway.core import Gateway

@@ -1,3 +1,4 @@
+import statistics
 from datetime import timedelta
 
 import numpy as np
@@ -38,7 +39,17 @@ def naive(rows, now, feature):
         return len(window) or None
     if feature.summary == "hours_since":
         return (now - window[-1][0]) / timedelta(hours=1) if window and window[-1][0] else None
-    summarise = {"last": lambda values: values[-1], "mean": np.mean, "min": min, "max": max}[feature.summary]
+    if feature.summary == "trend":
+        times = [time for time, value in window if is_number(value)]
+        if None in times or len(set(times)) < 2:
+            return None
+        hours = [(time - now) / timedelta(hours=1) for time in times]
+        return float(statistics.linear_regression(hours, values).slope)
+    if feature.summary in ("spread", "change"):
+        summarise = statistics.pstdev if feature.summary == "spread" else lambda v: v[-1] - v[0]
+        return summarise(values) if len(values) > 1 else None
+    ends = {"first": lambda values: values[0], "last": lambda values: values[-1]}
+    summarise = (ends | {"mean": np.mean, "min": min, "max": max, "sum": sum})[feature.summary]
     return summarise(values) if values else None
 
 
@@ -70,7 +81,7 @@ def assert_equals_loop(dataset, events, pairs, features):
         [naive(by_subject.get(subject, []), now, f) for f in features] for subject, now in sorted(pairs)
     ]
     assert matrix.nnz > len(pairs)
-    np.testing.assert_allclose(found, np.array(expected, float), rtol=1e-6)
+    np.testing.assert_allclose(found, np.array(expected, float), rtol=1e-6, atol=1e-7)
 
 
 @pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])

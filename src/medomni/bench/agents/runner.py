@@ -28,6 +28,7 @@ from medomni.bench.sandbox.base import ENCODER_PORT, MODEL_PORT, Backend, Door, 
 from medomni.bench.sandbox.harbor_setup import require_harbor
 from medomni.bench.sandbox.opened import Watcher
 from medomni.core.contracts.records import AgentBlock, Intelligence
+from medomni.core.encoder_training import withheld_encoders
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.files import file_identity, folder_sha256
 from medomni.core.workspace import Workspace
@@ -106,6 +107,8 @@ class AgentRunner(Runner):
             self.backend = None if settings.scaffold == "prompt" else await self._sandboxes(batches[0])
             if any(map(_has_encoders, batches)):
                 self.gateway = await stack.enter_async_context(Gateway.start(self.workspace))
+            tasks = {batch.task.name: batch.task for batch in batches if _has_encoders(batch)}
+            self._withheld = {name: withheld_encoders(self.workspace, task) for name, task in tasks.items()}
             observable = self.backend is not None and settings.environment != "docker"
             self.watcher = stack.enter_context(closing(Watcher(scratch, observable)))
             if settings.uses_harbor:
@@ -134,8 +137,9 @@ class AgentRunner(Runner):
         identity = file_identity(episode.data)
         if await asyncio.to_thread(folder_sha256, episode.folder) != built.atom_hashes[attempt.atom.atom]:
             raise _rebuilt(attempt)
-        encoders = EncoderDoor(episode, self.gateway) if episode.arm.encoders != "none" else None
-        if encoders:
+        encoders = None
+        if episode.arm.encoders != "none":
+            encoders = EncoderDoor(episode, self.gateway, self._withheld[attempt.batch.task.name])
             hold_encoders(attempt, encoders.met, keep=False)
         if encoders and episode.arm.encoders == "required" and not encoders.served:
             raise MedOmniError(

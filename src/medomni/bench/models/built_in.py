@@ -7,6 +7,7 @@ import numpy as np
 
 from medomni.bench.models.features import Matrix, describe, map_features
 from medomni.bench.models.folds import Folds
+from medomni.bench.models.measurements import Opinion
 from medomni.bench.models.objectives import calibrated
 from medomni.bench.models.predicting import leading_features
 from medomni.bench.models.samples import Samples
@@ -20,16 +21,24 @@ from medomni.core.timeline.series import Floats
 _log = logging.getLogger(__name__)
 
 CROSS_FITTED = "cross-fitted"
+BY_ENCODER = "an encoder's own probability"
+WITH_ENCODER = "averaged with an encoder's probability"
 UNTUNED = "not tuned or calibrated"
 
 
-def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[Floats, list[str]]:
+def fit_and_predict(
+    model: str, folds: Folds, folder: Path, seed: int, opinion: Opinion | None = None
+) -> tuple[Floats, list[str]]:
     """A prediction for each anchor, and the flags that its score should carry.
 
     `folder` gets `train/`: the model of all who may be learned from. With several folds that includes
     every anchor, so it predicts none of them, and the models that do lie in `fold-<n>/`.
     """
     task, target = folds.task, folds.target
+    title = f"{model} on {task.name}, {target.name}."
+    if opinion and folds.has_nobody_to_learn_from:
+        _log.info(f"{title} With nobody to learn from, it gives the probability of {opinion.source}.")
+        return opinion.alone(), [BY_ENCODER]
     values, by_one = np.full((2, task.anchors.height), np.nan)
     flags, features = [CROSS_FITTED] * folds.take_turns, set()
     with atomic_folder(folder) as partial:
@@ -45,6 +54,7 @@ def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[
                 partial / name,
                 seed=seed,
                 shares=folds.pool_shares,
+                refit=True,
             )
 
         with Progress(f"{model} on {task.name}, {target.name}") as progress:
@@ -60,7 +70,9 @@ def fit_and_predict(model: str, folds: Folds, folder: Path, seed: int) -> tuple[
                 trained = fit(None, "train")
 
     values = folds.pooled(values)
-    title = f"{model} on {task.name}, {target.name}."
+    if opinion and opinion.is_kept_from_learning:
+        _log.info(f"{title} It is averaged with {opinion.source}, which was trained on the same persons.")
+        values, flags = opinion.averaged_with(values), [*flags, WITH_ENCODER]
     if seed == 0:
         leading = "; ".join(str(row["feature"]) for row in leading_features(trained.saved, 3)) or "none"
         _log.info(f"{title} Leading features: {leading}")

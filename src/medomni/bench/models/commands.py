@@ -87,6 +87,9 @@ def predict(
         bool,
         typer.Option("--allow-training-split", help="Go on if these are the samples that it was trained on."),
     ] = False,
+    allow_pickle: Annotated[
+        bool, typer.Option("--allow-pickle", help="Read a scikit-learn estimator that you trained yourself.")
+    ] = False,
     scheduler: SchedulerOption = None,
     as_json: AsJson = False,
 ) -> None:
@@ -105,6 +108,7 @@ def predict(
             split=split,
             allow_missing_codes=allow_missing_codes,
             allow_training_split=allow_training_split,
+            allow_pickle=allow_pickle,
         )
     if as_json:
         print_json(coverage)

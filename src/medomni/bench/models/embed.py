@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Weights
+from medomni.bench.models.learner import Fit, Learner, Problem, Weights
 from medomni.bench.models.pretraining import DIMENSIONS, TOKENS_A_CODE, pools
 from medomni.bench.models.scaling import standardised, with_values
 from medomni.core.timeline.series import Floats
@@ -123,3 +123,6 @@ def _importance(train: Inputs, weights: Weights) -> Floats:
 
 def scores(weights: Weights, matrix: Matrix) -> Floats:
     return _forward(_inputs(matrix, weights), weights)[2]
+
+
+LEARNER = Learner(fit, scores, pretrains=True)

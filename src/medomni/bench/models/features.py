@@ -33,10 +33,15 @@ SHAPES: tuple[Shape, ...] = (
     *(("count", hours) for hours in LOOK_BACKS),
     ("hours_since", None),
     *((summary, hours) for hours in LOOK_BACKS for summary in ("mean", "min", "max")),
+    ("first", None),
+    ("change", None),
+    *((summary, hours) for hours in (None, 24) for summary in ("spread", "trend", "sum")),
 )
+EMBEDDING_SHAPES = (("last", None), ("mean", None))  # Any other would repeat itself for each component.
 AGE = Feature(code="AGE", summary="years")
 AGE_SUMMARIES = ("years", "age")  # Models saved by release 0.3 learned from an age with a fraction.
 BIRTH = "MEDS_BIRTH"
+MEASURED, EMBEDDING = "ENCODER", "embedding"  # Parts of the codes of what encoders measure.
 HOURS_A_YEAR = 365.25 * 24
 MIN_PERSONS = 5  # Also keeps one patient's text out of a saved model.
 MAX_VOCABULARY_PERSONS = 50_000
@@ -95,6 +100,9 @@ class Columns:
     def every(cls, codes: Sequence[str]) -> "Columns":
         """Column `i * len(SHAPES) + j` is shape j of code i."""
         places = {shape: np.arange(len(codes)) * len(SHAPES) + j for j, shape in enumerate(SHAPES)}
+        is_embedding = np.array([c.startswith(f"{MEASURED}//") and f"//{EMBEDDING}//" in c for c in codes])
+        for shape in places.keys() - EMBEDDING_SHAPES:
+            places[shape][is_embedding] = -1
         return cls(codes, places, None, len(codes) * len(SHAPES))
 
     def entries(self, block: Block) -> Iterator[Entries]:
@@ -105,6 +113,9 @@ class Columns:
         recent = np.arange(len(block.codes))
         for hours in sorted({hours for _, hours in self.places}, key=lambda hours: -(hours or np.inf)):
             places = {summary: columns for (summary, h), columns in self.places.items() if h == hours}
+            # Only the codes that this or a shorter look-back is wanted of.
+            later = [c for (_, h), c in self.places.items() if (h or np.inf) <= (hours or np.inf)]
+            recent = recent[(np.max(later, axis=0) >= 0)[block.codes[recent]]]
             windows = block.look_back(recent, hours and hours * HOUR)
             filled = np.flatnonzero(windows.count())
             recent = recent[filled]  # What is empty now is empty in each shorter look-back.
@@ -143,6 +154,11 @@ def _summarise(windows: Windows, summary: FeatureSummary, now: Ints) -> Floats:
             return age_in_years(np.where(last > EARLIEST, last, NO_TIME), now)
         hours = np.where(last > EARLIEST, (now - last) / HOUR, np.nan)
         return hours / HOURS_A_YEAR if summary == "age" else hours
+    if summary in ("spread", "trend"):
+        return windows.spread_and_trend[summary == "trend"]
+    if summary == "change":
+        change = windows.summarise("last") - windows.summarise("first")
+        return np.where(windows.count_values() > 1, change, np.nan)
     return windows.summarise(summary)
 
 

@@ -62,6 +62,10 @@ class Folds:
         rows = self.sides(fold)
         return labelled(rows, TRAIN, self.target.kind), labelled(rows, TUNING, self.target.kind)
 
+    @property
+    def has_nobody_to_learn_from(self) -> bool:
+        return not self.take_turns and (self.rows["split"] == HELD_OUT).all()
+
     def require_enough(self) -> None:
         for fold in self.numbers:
             require_enough(self.target.kind, self.learning(fold)[0])

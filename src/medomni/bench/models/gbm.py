@@ -1,89 +1,104 @@
-"""Gradient-boosted trees.
+"""An average of several fits: boosted trees, boosted random trees and, on small data, linear models.
 
-Each booster has one thread, and the candidates run side by side. LightGBM's own threads spin while they
-wait, which stalls a busy machine, and their number changes the result.
+Where there is little to tune by, choosing one fit would choose by noise, and an average does better.
 """
 
-import lightgbm
-import numpy as np
-from scipy import sparse
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from medomni.bench.models import logistic, trees
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Weights
+from medomni.bench.models.learner import Fit, Learner, Problem, Weights
 from medomni.core.cluster import on_threads
 from medomni.core.timeline.series import Floats
 
-LOSSES = {"binary": "binary", "ordinal": "l2", "number": "l1"}
-LEARNING_RATE = 0.05
-MIN_TREES, UNTUNED_TREES, MAX_TREES, PATIENCE = 50, 100, 1000, 30
-LEAVES = ((4, 0), (16, 400), (64, 20_000))  # Each with the training samples that it needs.
-NEAR_ZERO = 1e-30
+Value = TypeVar("Value")
+
+MEMBERS = ("plain", "random", "linear", "strong")
+LINEAR_UP_TO = 10_000  # Training samples. Beyond, linear members cost more time than they are worth.
+PRIOR_SAMPLES = 4  # For each member: how firmly the shares are drawn towards equal ones.
 
 
-def _for_lightgbm(matrix: Matrix) -> sparse.csr_matrix:
-    """It takes every zero for a missing value, so a measured zero becomes almost zero."""
-    values = np.where(matrix.data == 0, np.float32(NEAR_ZERO), matrix.data)
-    return sparse.csr_matrix((values, matrix.indices, matrix.indptr), matrix.shape)
+def _fit_strong(problem: Problem) -> Fit:
+    assert problem.strong is not None
+    fit, importance = logistic.fit(problem.only(problem.strong)), np.zeros(len(problem.features))
+    importance[problem.strong] = fit.importance
+    return Fit({**fit.weights, "columns": problem.strong}, fit.settings, importance)
+
+
+def _members(problem: Problem) -> dict[str, Callable[[Problem], Fit]]:
+    members: dict[str, Callable[[Problem], Fit]] = {
+        "plain": partial(trees.fit, at_random=False),
+        "random": partial(trees.fit, at_random=True),
+    }
+    if problem.settings:
+        is_small = "linear_share" in problem.settings
+    else:
+        is_small = len(problem.train.labels) <= LINEAR_UP_TO
+    if is_small:
+        members["linear"] = logistic.fit
+        if problem.has_few_strong:
+            members["strong"] = _fit_strong
+    return members
+
+
+def _own(of_all: Mapping[str, Value], member: str) -> dict[str, Value]:
+    prefix = f"{member}_"
+    return {key.removeprefix(prefix): value for key, value in of_all.items() if key.startswith(prefix)}
 
 
 def fit(problem: Problem) -> Fit:
-    n_samples, n_features = problem.train.matrix.shape
-    shared = {
-        "objective": LOSSES[problem.objective.kind],
-        "learning_rate": LEARNING_RATE,
-        "min_data_in_leaf": int(np.clip(n_samples // 25, 1, 20)),
-        "lambda_l2": 5,
-        "feature_fraction": float(np.clip(30 / n_features, 0.2, 0.8)),
-        "bagging_fraction": 0.8,
-        "bagging_freq": 1,
-        "max_bin": 127,
-        "bin_construct_sample_cnt": 30_000,
-        "zero_as_missing": True,
-        "feature_pre_filter": False,
-        "force_col_wise": True,
-        "deterministic": True,
-        "num_threads": 1,
-        "seed": problem.seed % 2**31,
-        "verbosity": -1,
-    }
-    train = lightgbm.Dataset(_for_lightgbm(problem.train.matrix), problem.train.labels, params=shared)
-    train.construct()
-    tuning = None
-    if problem.tuning:
-        tuning = train.create_valid(
-            _for_lightgbm(problem.tuning.matrix), problem.tuning.labels, params=shared
-        )
-        tuning.construct()
-    candidates = [leaves for leaves, needed in LEAVES if n_samples >= needed][: None if tuning else 1]
-    grown = on_threads(lambda leaves: _grow(shared | {"num_leaves": leaves}, train, tuning), candidates)
-    _, trees, booster = min(grown, key=lambda result: result[0])
-    return Fit(
-        {"trees": np.frombuffer(booster.model_to_string(num_iteration=trees).encode(), np.uint8)},
-        {"leaves": booster.params["num_leaves"], "trees": trees},
-        booster.feature_importance("gain", trees).astype(np.float64),
+    members = _members(problem)
+    fitted = on_threads(
+        lambda name: members[name](replace(problem, settings=_own(problem.settings, name))), members
     )
+    if problem.settings:
+        shares = np.array([problem.settings[f"{name}_share"] for name in members])
+    else:
+        shares = _shares(problem, fitted)
+    weights, settings, importance = {}, {}, np.zeros(len(problem.features))
+    for name, one, share in zip(members, fitted, shares, strict=True):
+        weights |= {f"{name}_{key}": value for key, value in {**one.weights, "share": share}.items()}
+        settings |= {f"{name}_{key}": float(value) for key, value in {**one.settings, "share": share}.items()}
+        importance += share * one.importance / (one.importance.sum() or 1)
+    return Fit(weights, settings, importance)
 
 
-def _grow(
-    params: dict[str, object], train: lightgbm.Dataset, tuning: lightgbm.Dataset | None
-) -> tuple[float, int, lightgbm.Booster]:
-    """Add trees until the tuning loss stops falling; return its lowest and the number of trees there."""
-    booster = lightgbm.Booster(params, train)  # In this thread, since LightGBM's verbosity is per thread.
-    if tuning is None:
-        for _ in range(UNTUNED_TREES):
-            booster.update()
-        return np.inf, UNTUNED_TREES, booster
-    booster.add_valid(tuning, "tuning")
-    best = (np.inf, MIN_TREES)
-    for trees in range(1, MAX_TREES + 1):
-        booster.update()
-        if trees >= MIN_TREES:
-            best = min(best, (booster.eval_valid()[0][2], trees))
-        if trees >= best[1] + PATIENCE:
-            break
-    return *best, booster
+def _shares(problem: Problem, fitted: list[Fit]) -> Floats:
+    """Equal ones, moved as far as the tuning split gives reason to."""
+    if (tuning := problem.tuning) is None:
+        return np.full(len(fitted), 1 / len(fitted))
+    each = np.array([_member_scores(one.weights, tuning.matrix) for one in fitted])
+
+    def cost(logits: Floats) -> tuple[float, Floats]:
+        shares = softmax(logits)
+        loss, slopes = problem.objective.loss(shares @ each, tuning.labels)
+        by_share = len(slopes) * each @ slopes - PRIOR_SAMPLES / shares
+        total = len(slopes) * loss - PRIOR_SAMPLES * np.log(shares).sum()
+        return total, shares * (by_share - shares @ by_share)
+
+    found = minimize(cost, np.zeros(len(fitted)), jac=True, bounds=[(-10, 10)] * len(fitted))
+    shares: Floats = softmax(found.x)
+    return shares
+
+
+def _member_scores(weights: Weights, matrix: Matrix) -> Floats:
+    if "trees" in weights:
+        return trees.scores(weights, matrix)
+    return logistic.scores(weights, matrix[:, weights["columns"]] if "columns" in weights else matrix)
 
 
 def scores(weights: Weights, matrix: Matrix) -> Floats:
-    booster = lightgbm.Booster(model_str=weights["trees"].tobytes().decode())
-    return np.asarray(booster.predict(_for_lightgbm(matrix), raw_score=True, num_threads=1))
+    """A model that release 0.3 saved is one member's weights."""
+    members = [own for name in MEMBERS if (own := _own(weights, name))] or [{**weights, "share": np.ones(())}]
+    total: Floats = np.sum([own["share"] * _member_scores(own, matrix) for own in members], axis=0)
+    return total
+
+
+LEARNER = Learner(fit, scores, refits=True)

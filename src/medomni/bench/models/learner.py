@@ -1,9 +1,9 @@
-"""What a learner is given and gives back. Each is a module with `fit` and `scores`."""
+"""What a learner is, what it is given and what it gives back."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, Protocol
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -29,11 +29,19 @@ class Problem:
     tuning: Part | None  # None when it is too small to choose anything by.
     pretrained: Weights
     seed: int
+    strong: Mask | None = None  # The features whose link to the labels chance would not explain.
+    settings: Mapping[str, float] = field(default_factory=dict)  # An earlier fit's, to use again.
+
+    @property
+    def has_few_strong(self) -> bool:
+        """Where most features may be noise, the few that are not can do better alone."""
+        return self.strong is not None and bool(1 < self.strong.sum() < len(self.strong) / 2)
 
     def only(self, kept: Mask) -> "Problem":
         """The same, with some of the features."""
         return replace(
             self,
+            strong=None,
             features=list(compress(self.features, kept)),
             train=Part(self.train.matrix[:, kept], self.train.labels),
             tuning=self.tuning and Part(self.tuning.matrix[:, kept], self.tuning.labels),
@@ -47,7 +55,11 @@ class Fit:
     importance: Floats  # For each feature, on any scale.
 
 
-class Learner(Protocol):
-    def fit(self, problem: Problem) -> Fit: ...
-
-    def scores(self, weights: Weights, matrix: Matrix) -> Floats: ...
+@dataclass(frozen=True)
+class Learner:
+    fit: Callable[[Problem], Fit]
+    scores: Callable[[Weights, Matrix], Floats]
+    tries_strong: bool = False  # It is also fitted to the strong features alone, and the better fit is kept.
+    refits: bool = False  # It takes `Problem.settings`, and so can learn from the tuning split too.
+    pretrains: bool = False  # Its features are those of the code embeddings.
+    is_dense: bool = False  # It holds absent features in memory too.

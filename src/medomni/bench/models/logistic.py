@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from medomni.bench.models.features import Matrix
-from medomni.bench.models.learner import Fit, Problem, Weights
+from medomni.bench.models.learner import Fit, Learner, Problem, Weights
 from medomni.bench.models.scaling import fit_scaling, standardised, with_values
 from medomni.core.timeline.series import Floats
 
@@ -52,7 +52,8 @@ def fit(problem: Problem) -> Fit:
 
     point = np.append(np.zeros(2 * n_features), objective.baseline(problem.train.labels))
     if problem.tuning is None:
-        penalty, point = UNTUNED_PENALTY, solve(point, UNTUNED_PENALTY)
+        penalty = problem.settings.get("penalty", UNTUNED_PENALTY)
+        point = solve(point, penalty)
     else:
         tuning, losses, points = Design(problem.tuning.matrix, scaling), [], []
         for penalty in PENALTIES:
@@ -69,3 +70,6 @@ def fit(problem: Problem) -> Fit:
 
 def scores(weights: Weights, matrix: Matrix) -> Floats:
     return Design(matrix, weights).scores(weights["coefficients"])
+
+
+LEARNER = Learner(fit, scores, tries_strong=True)

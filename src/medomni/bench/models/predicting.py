@@ -13,7 +13,7 @@ from medomni.bench.models.features import Matrix, describe, map_features, missin
 from medomni.bench.models.fingerprint import row_hashes, share_recognised
 from medomni.bench.models.objectives import calibrated
 from medomni.bench.models.samples import Samples, with_sides
-from medomni.bench.models.training import find_learner
+from medomni.bench.models.training import ESTIMATOR, find_learner
 from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
@@ -62,13 +62,20 @@ def predict(
     split: str = "held_out",
     allow_missing_codes: bool = False,
     allow_training_split: bool = False,
+    allow_pickle: bool = False,
 ) -> Coverage:
     """Write the split's label rows, with MEDS-DEV's prediction columns, to the Parquet file `out`.
 
     It refuses a dataset that lacks most of what the model learned from, and the model's own training
     samples. Where an `allow_` argument lifts that, the column `caveat` says so, and evaluation repeats it.
+    A scikit-learn estimator is saved as a pickle, and is read only with `allow_pickle`.
     """
     saved, weights = store.load(model, SavedModel)
+    if saved.learner == ESTIMATOR and not allow_pickle:
+        raise MedOmniError(
+            f"{model} holds a pickled estimator, which can run any code when it is read. If you trained it "
+            "yourself, add --allow-pickle (allow_pickle=True in Python)."
+        )
     rows = read_labels(labels)
     if split != EVERY_SPLIT:
         rows = rows_of_split(with_sides(rows, dataset, saved.held_out_from), split).drop("person_id", "split")

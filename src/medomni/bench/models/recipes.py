@@ -59,7 +59,7 @@ class RecipeOnTask:
     def _copy(self, folds: Folds) -> Path:
         """The original lies beside the answers, and must not be changed."""
         copy = self.folder / "training"
-        if not copy.is_dir() or folder_sha256(copy) != folds.task.manifest.training_hash:
+        if not copy.is_dir() or folder_sha256(copy) != folder_sha256(folds.training):
             with atomic_folder(copy) as partial:
                 shutil.copytree(folds.training, partial, dirs_exist_ok=True)
         return copy

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import get_args
 
 from medomni import __version__
 from medomni.bench.models.built_in import fit_and_predict
 from medomni.bench.models.folds import Folds
+from medomni.bench.models.measurements import Measurements, Opinion
 from medomni.bench.models.recipes import RecipeOnTask
+from medomni.bench.models.training import LEARNERS
 from medomni.bench.runners.base import Batch, Predictions, TableRunner, TaskRefused
 from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.records import Intelligence
-from medomni.core.contracts.saved_model import LearnerName
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
@@ -24,6 +24,7 @@ from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
 TABLES_ONLY = "tables only"
+WITHHELD = "an encoder was withheld"
 NO_SANDBOX = "ran with no sandbox"
 
 
@@ -34,11 +35,12 @@ class ModelRunner(TableRunner):
         if not model.recipe.commands.command("supervised", "predict"):
             raise MedOmniError(f"{model.name} has no supervised predict command. Choose another model.")
         is_shipped = model.folder.is_relative_to(SHIPPED)
-        self._is_built_in = is_shipped and model.name in get_args(LearnerName)
+        self._is_built_in = is_shipped and model.name in LEARNERS
         # A shipped recipe with packages of its own, such as meds_tab, runs other people's code too.
         self._is_outside = not is_shipped or (model.folder / "requirements.txt").exists()
         fingerprint = json_sha256([recipe_sha256(model.folder), __version__])
         self.intelligence = Intelligence(kind="model", name=model.name, fingerprint=fingerprint)
+        self._measured: dict[str, Measurements] = {}
 
     @property
     def _is_unconfined(self) -> bool:
@@ -48,29 +50,54 @@ class ModelRunner(TableRunner):
     def _sandbox(self) -> RecipeSandbox | None:
         return RecipeSandbox(self.workspace) if self._is_outside and not self.no_sandbox else None
 
-    def folder(self, task: BuiltTask) -> Path:
+    def folder(self, task: BuiltTask, *, measured: bool = False) -> Path:
         """Holds what was fitted. What ran unconfined lies apart, so that no confined run reuses it."""
         name = f"{self.model.name.replace('/', '-')}-{self.intelligence.fingerprint[:8]}"
-        return self.workspace.runs / "_models" / (name + "-no-sandbox" * self._is_unconfined) / task.name
+        name += "-encoders" * measured + "-no-sandbox" * self._is_unconfined
+        return self.workspace.runs / "_models" / name / task.name
+
+    def _measurements(self, batch: Batch) -> Measurements | None:
+        if not batch.measured:
+            return None
+        if batch.task.name not in self._measured:
+            with _refusing():
+                self._measured[batch.task.name] = Measurements(self.workspace, batch.task)
+        return self._measured[batch.task.name]
+
+    def encoders(self, batch: Batch) -> str | None:
+        measurements = self._measurements(batch)
+        return measurements.digest if measurements else None
 
     def predict(self, batch: Batch) -> Predictions:
-        task, sandbox = batch.task, self._sandbox
-        training, folder = task.training(), private_folder(self.folder(task))
+        task, sandbox, measurements = batch.task, self._sandbox, self._measurements(batch)
+        training, opinions = task.training(), dict[str, Opinion | None]()
+        flags = [WITHHELD] if measurements and measurements.withheld else []
+        if measurements and measurements.versions:
+            with _refusing():
+                training = measurements.training
+            if self._is_built_in:
+                opinions = {target.name: measurements.opinion(target) for target in task.content.targets}
+        else:
+            flags.append(TABLES_ONLY)
+        flags += [NO_SANDBOX] * self._is_unconfined
         # An outside recipe is handed answers of anchors only where the task itself asks for that.
         take_turns = self._is_built_in or task.content.cross_validated
         targets = [
             Folds.read(task, training, target, take_turns=take_turns) for target in task.content.targets
         ]
         for folds in targets:
-            with _refusing(folds.target):
-                folds.require_enough()
-        values, flags = {}, [TABLES_ONLY, *[NO_SANDBOX] * self._is_unconfined]
+            if not (folds.has_nobody_to_learn_from and opinions.get(folds.target.name)):
+                with _refusing(folds.target):
+                    folds.require_enough()
+        values, folder = {}, private_folder(self.folder(task, measured=batch.measured))
         for folds in targets:
             name = folds.target.name
             with _refusing(folds.target):
                 if self._is_built_in:
-                    fitted = folder / f"rep-{batch.rep}" / name
-                    values[name], own = fit_and_predict(self.model.name, folds, fitted, batch.rep - 1)
+                    fitted, seed = folder / f"rep-{batch.rep}" / name, batch.rep - 1
+                    values[name], own = fit_and_predict(
+                        self.model.name, folds, fitted, seed, opinions.get(name)
+                    )
                     flags += own
                 else:
                     recipe = RecipeOnTask(self.workspace, self.model.name, folder, sandbox)
@@ -79,11 +106,11 @@ class ModelRunner(TableRunner):
 
 
 @contextmanager
-def _refusing(target: Target) -> Iterator[None]:
+def _refusing(target: Target | None = None) -> Iterator[None]:
     """A model that cannot be fitted loses this task, and the rest of the set goes on."""
     try:
         yield
     except ClusterError:
         raise
     except MedOmniError as error:
-        raise TaskRefused(f"{target.name}: {error}") from None
+        raise TaskRefused(f"{target.name}: {error}" if target else str(error)) from None

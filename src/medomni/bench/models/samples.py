@@ -1,6 +1,6 @@
 """Samples (a subject at a prediction time), their labels, and their division into splits."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from pathlib import Path
 
@@ -39,6 +39,10 @@ class Samples:
 
     def take(self, which: Ints | Mask) -> "Samples":
         return Samples(self.subjects[which], self.times[which], self.persons[which], self.labels[which])
+
+    def followed_by(self, others: "Samples") -> "Samples":
+        """In the order of two matrices' rows when stacked, and so unfit for a walk over the dataset."""
+        return Samples(*map(np.concatenate, zip(astuple(self), astuple(others), strict=True)))
 
     @property
     def moments(self) -> Series:

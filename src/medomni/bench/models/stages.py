@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from medomni.bench.meds_dev.stage import Stage
-from medomni.bench.models import predicting, store, training
+from medomni.bench.models import estimator, predicting, store, training
+from medomni.bench.models.learner import Learner
 from medomni.bench.models.objectives import MIN_PER_CLASS
 from medomni.core.content import SHIPPED
-from medomni.core.contracts.saved_model import LearnerName, SavedModel
+from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import UsageError
 from medomni.core.files import write_atomically
 
@@ -29,7 +30,7 @@ def pretrain(stage: Stage) -> None:
     training.pretrain(stage.dataset_dir, stage.output_dir, seed=stage.seed)
 
 
-def _train(model: LearnerName, stage: Stage) -> None:
+def _train(model: str | Learner, stage: Stage) -> None:
     training.train(
         model,
         stage.dataset_dir,
@@ -44,7 +45,17 @@ def _train(model: LearnerName, stage: Stage) -> None:
 train_gbm, train_logistic, train_embed = (partial(_train, name) for name in ("gbm", "logistic", "embed"))
 
 
-def predict(stage: Stage) -> None:
+def train_estimator(stage: Stage) -> None:
+    _train(estimator.of_folder(stage.model_dir), stage)
+
+
+def predict_estimator(stage: Stage) -> None:
+    """It reads a pickle, so the training stage's folder must be the user's own."""
+    estimator.of_folder(stage.model_dir)
+    predict(stage, allow_pickle=True)
+
+
+def predict(stage: Stage, *, allow_pickle: bool = False) -> None:
     trained = _given(stage.model_initialization_dir, "model_initialization_dir")
     learner = store.load(trained, SavedModel)[0].learner
     if stage.model_dir.is_relative_to(SHIPPED) and learner != stage.model_dir.name:
@@ -57,6 +68,7 @@ def predict(stage: Stage) -> None:
         split=stage.split or "held_out",
         allow_missing_codes=stage.allow_missing_codes,
         allow_training_split=stage.allow_training_split,
+        allow_pickle=allow_pickle,
     )
     write_atomically(stage.output_dir / "coverage.json", json.dumps(asdict(coverage), indent=2) + "\n")
     if NOTABLE_LOSS <= coverage.missing_importance <= predicting.MOST:

@@ -15,7 +15,7 @@ from medomni.core.files import atomic_file, file_sha256, write_atomically
 Saved = TypeVar("Saved", bound=SavedFeatures)
 
 WEIGHTS = "weights.npz"
-MAX_WEIGHTS_BYTES = 100_000_000  # The largest that training writes are under a tenth of this.
+MAX_WEIGHTS_BYTES = 100_000_000  # Once unpacked, where the file is smaller.
 FILE_NAMES: dict[type[SavedFeatures], str] = {SavedModel: "model.json", SavedEmbeddings: "embeddings.json"}
 
 
@@ -40,7 +40,9 @@ def load(folder: Path, contract: type[Saved]) -> tuple[Saved, Weights]:
         raise MedOmniError(f"{weights} is missing or is not this model's. Copy it again, or train again.")
     try:
         with np.load(weights, allow_pickle=False) as arrays:
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_WEIGHTS_BYTES:
+            if sum(member.file_size for member in arrays.zip.infolist()) > max(
+                MAX_WEIGHTS_BYTES, weights.stat().st_size
+            ):
                 raise MedOmniError(f"{weights} unpacks to more than any model's weights. Train again.")
             return saved, dict(arrays)
     except (ValueError, BadZipFile):

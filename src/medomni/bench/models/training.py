@@ -1,14 +1,14 @@
 """Trains a model on the train split, tunes and calibrates it on the tuning split, and saves it."""
 
-import importlib
+import pkgutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from operator import itemgetter
 from pathlib import Path
-from typing import cast, get_args
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from medomni.bench.models import store
@@ -27,13 +27,17 @@ from medomni.bench.models.objectives import (
 from medomni.bench.models.samples import Samples, labelled, target_kind, with_sides
 from medomni.bench.models.screening import screen
 from medomni.core.contracts.built_task import KindName
-from medomni.core.contracts.saved_model import Feature, LearnerName, SavedEmbeddings, SavedModel
+from medomni.core.contracts.saved_model import Calibration, Feature, SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.meds.labels import read_labels
 from medomni.core.timeline.series import Floats
 
 MAX_ENTRIES = 40_000_000  # Of the training matrix. Samples are drawn to fit, which bounds memory.
 MAX_TUNING = 20_000
+REFIT_UP_TO = 20_000  # Training samples. Beyond, the tuning split adds too little to pay for a second fit.
+ESTIMATOR = "estimator"
+# By the name that a saved model gives. Each is imported only when it is used.
+LEARNERS = {name: f"medomni.bench.models.{name}:LEARNER" for name in ("gbm", "logistic", "embed", ESTIMATOR)}
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,13 @@ class Trained:
     rows: Part  # What it learned from, with a column for each of its features.
 
 
-def find_learner(name: str) -> Learner:
-    if name not in get_args(LearnerName):
-        raise unknown("built-in model", name, get_args(LearnerName))
-    return cast(Learner, importlib.import_module(f"medomni.bench.models.{name}"))
+def find_learner(model: str | Learner) -> Learner:
+    if isinstance(model, Learner):
+        return model
+    if model not in LEARNERS:
+        raise unknown("built-in model", model, LEARNERS.keys() - {ESTIMATOR})
+    learner: Learner = pkgutil.resolve_name(LEARNERS[model])
+    return learner
 
 
 def pretrain(dataset: Path, out: Path, *, seed: int = 0) -> SavedEmbeddings:
@@ -60,7 +67,7 @@ def pretrain(dataset: Path, out: Path, *, seed: int = 0) -> SavedEmbeddings:
 
 
 def train(
-    model: str,
+    model: str | Learner,
     dataset: Path,
     labels: Path,
     out: Path,
@@ -70,7 +77,10 @@ def train(
     pretrained: Path | None = None,
     min_per_class: int = MIN_PER_CLASS,
 ) -> SavedModel:
-    """`pretrained` is where `pretrain` saved; without it, `embed` first learns from the training samples."""
+    """Train a built-in model by its name, or what `estimator.of_estimators` gives, and save it in `out`.
+
+    `pretrained` is where `pretrain` saved; without it, `embed` first learns from the training samples.
+    """
     find_learner(model)
     if pretrained and held_out_from:
         raise UsageError(
@@ -95,7 +105,7 @@ def train(
 
 
 def train_on(
-    model: str,
+    model: str | Learner,
     dataset: Path,
     kind: KindName,
     samples: Samples,
@@ -107,8 +117,12 @@ def train_on(
     held_out_from: date | None = None,
     pretrained: Path | None = None,
     min_per_class: int = MIN_PER_CLASS,
+    refit: bool = False,
 ) -> Trained:
-    """Fit to `samples` and save in `out`. `shares` are the classes' in the population to predict for."""
+    """Fit to `samples` and save in `out`. `shares` are the classes' in the population to predict for.
+
+    With `refit`, a learner that can do so keeps what it tuned, and is fitted again to both sets of samples.
+    """
     learner = find_learner(model)
     require_enough(kind, samples, min_per_class)
     tuning = tuning.at_most(MAX_TUNING, seed)
@@ -116,7 +130,7 @@ def train_on(
     features: Sequence[Feature]
     initial: Weights = {}
     strong = None
-    if model != "embed":
+    if not learner.pretrains:
         features, strong = screen(dataset, samples, seed)
     elif pretrained:
         embeddings, initial = store.load(pretrained, SavedEmbeddings)
@@ -127,7 +141,7 @@ def train_on(
         features, initial = pretraining.pretrain(dataset, samples, seed)
 
     notes = []
-    if (room := _room(dataset, samples, features, seed)) < len(samples):
+    if (room := _room(dataset, samples, features, seed, learner.is_dense)) < len(samples):
         notes.append(f"Trained on a seeded sample of {room:,} of {len(samples):,} samples, to bound memory.")
         samples = samples.at_most(room, seed)
         require_enough(kind, samples, min_per_class)
@@ -144,9 +158,8 @@ def train_on(
     else:
         notes.append("Neither tuned nor calibrated: the tuning split is too small.")
 
-    problems = [Problem(objective, features, fitting, checking, initial, seed)]
-    # Where most features may be noise, the few that are not can do better alone.
-    if checking and strong is not None and 1 < strong.sum() < len(strong) / 2:
+    problems = [Problem(objective, features, fitting, checking, initial, seed, strong)]
+    if checking and strong is not None and learner.tries_strong and problems[0].has_few_strong:
         problems.append(problems[0].only(strong))
     _, chosen, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
     truth, labels = (checking.labels, tuning.labels) if checking else (scores, scores)
@@ -155,8 +168,15 @@ def train_on(
         own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)
         calibration = calibration.model_copy(update={"intercept": level(own, samples.labels, weight)})
     even = objective.calibrate(scores, truth, class_weights(labels)) if kind == "ordinal" else None
+    if refit and learner.refits and checking and len(samples) <= REFIT_UP_TO:
+        samples, chosen = samples.followed_by(tuning), _with_tuning(chosen, checking, fit)
+        tuned, fit = fit, _solve(learner, chosen)[2]
+        # The calibration set the level of the first fit's scores, so the second's are moved to that.
+        before, after = (learner.scores(one.weights, chosen.train.matrix).mean() for one in (tuned, fit))
+        calibration, even = _moved(calibration, before - after), even and _moved(even, before - after)
+        notes.append("After tuning and calibration, it was fitted again with the tuning samples too.")
     saved = SavedModel(
-        learner=model,
+        learner=model if isinstance(model, str) else ESTIMATOR,
         target="numeric" if kind == "number" else kind,
         seed=seed,
         held_out_from=held_out_from,
@@ -175,6 +195,18 @@ def train_on(
     return Trained(saved, fit.weights, chosen.train)
 
 
+def _moved(calibration: Calibration, shift: float) -> Calibration:
+    return calibration.model_copy(
+        update={"intercept": calibration.intercept + calibration.slope * float(shift)}
+    )
+
+
+def _with_tuning(problem: Problem, tuning: Part, fit: Fit) -> Problem:
+    matrix = sparse.vstack([problem.train.matrix, tuning.matrix], format="csr")
+    both = Part(matrix, np.r_[problem.train.labels, tuning.labels])
+    return replace(problem, train=both, tuning=None, settings=fit.settings)
+
+
 def _solve(learner: Learner, problem: Problem) -> tuple[float, Problem, Fit, Floats]:
     """The tuning loss, the problem, the fit, and its scores on the tuning split."""
     with threadpool_limits(1, "blas"):  # On arrays this small its threads only spin.
@@ -185,10 +217,12 @@ def _solve(learner: Learner, problem: Problem) -> tuple[float, Problem, Fit, Flo
     return problem.objective.loss(scores, problem.tuning.labels)[0], problem, fit, scores
 
 
-def _room(dataset: Path, samples: Samples, features: Sequence[Feature], seed: int) -> int:
+def _room(dataset: Path, samples: Samples, features: Sequence[Feature], seed: int, is_dense: bool) -> int:
     """How many samples fit the matrix, judged by how full a few of their rows are."""
     if len(samples) * len(features) <= MAX_ENTRIES:
         return len(samples)
+    if is_dense:
+        return MAX_ENTRIES // len(features)
     few = samples.at_most(1000, seed)
     entries = sum(map_features(dataset, few, features, lambda matrix: matrix.nnz)[0])
     return int(MAX_ENTRIES * len(few) // max(entries, 1))

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from medomni.bench.arms import ENCODERS
 from medomni.core.built import BuiltTask, arm_label
 from medomni.core.contracts.built_task import Atom, BuiltArm
 from medomni.core.contracts.policy import Route
@@ -28,12 +29,20 @@ class Batch:
     """One task, under one arm or variant, in one repetition."""
 
     task: BuiltTask
-    arm: BuiltArm | None  # None for a model, which no arm changes.
+    arm: BuiltArm | None  # None for a model, which reads no atoms.
     rep: int = 1
+    measured: bool = False  # A model also gets what the encoders measure in the task's files.
+
+    @property
+    def arm_and_variant(self) -> tuple[str | None, str | None]:
+        """As records give them. A model that reads tables only has neither."""
+        return (
+            (self.arm.arm, self.arm.variant) if self.arm else (ENCODERS.name if self.measured else None, None)
+        )
 
     @property
     def label(self) -> str:
-        arm = self.arm and arm_label(self.arm.arm, self.arm.variant)
+        arm = arm_label(*self.arm_and_variant)
         return f"{self.task.name} ({arm})" if arm else self.task.name
 
     @property
@@ -125,6 +134,10 @@ class TableRunner(BaseRunner):
     """Answers a task's whole table of anchors at once, as a trained model does."""
 
     no_sandbox: bool = False  # The user lets an outside recipe run where there is no sandbox.
+
+    def encoders(self, batch: Batch) -> str | None:
+        """A hash of the encoders that the batch would get. If it has changed, the batch is run again."""
+        return None
 
     @abstractmethod
     def predict(self, batch: Batch) -> Predictions:

@@ -1,7 +1,7 @@
 """What a run would do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medomni.bench.agents.config import AGENT_FILES, AgentSource
@@ -105,8 +105,8 @@ def _plan(
                 check_scoring(task)
             built = [] if kind == "model" else _arms(part, task, options.arms)
             task.verify_atoms(built)
-            under: Sequence[BuiltArm | None] = built or (None,)
-            for batch in (Batch(task, arm, rep) for rep in range(1, options.reps + 1) for arm in under):
+            firsts = [Batch(task, arm) for arm in built] or _model_batches(task, options.arms)
+            for batch in (replace(one, rep=rep) for rep in range(1, options.reps + 1) for one in firsts):
                 if reason := runner.refusal(batch):
                     refused[batch.label] = reason
                 else:
@@ -124,6 +124,12 @@ def _open_runner(workspace: Workspace, kind: IntelligenceKind, name: str) -> Bas
     registered = "model" if kind == "model" else AgentSource.find(workspace, name).config.runner
     runner: BaseRunner = plugins.load("runners", registered)(workspace, name)
     return runner
+
+
+def _model_batches(task: BuiltTask, asked: Sequence[str]) -> list[Batch]:
+    """A model gets the encoders' measurements or it does not. A ladder's rungs are for agents."""
+    measured = [arm.encoders != "none" and not arm.variants for arm in map(find_arm, asked)]
+    return [Batch(task, None, measured=one) for one in dict.fromkeys(measured or [False])]
 
 
 def _arms(selection: Selection, task: BuiltTask, asked: Sequence[str]) -> list[BuiltArm]:

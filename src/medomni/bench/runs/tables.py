@@ -29,16 +29,18 @@ class TableRun:
 
     def drive(self) -> None:
         self._ledger.note_goal(self._batches, None)
-        for batch in [batch for batch in self._batches if batch_key(batch) not in self._ledger.batches]:
-            self.progress.show(f"{self.summary().describe()}; fitting on {batch.label}")
+        for batch in list(self._batches):
             try:
-                self._predict(batch)
+                done, encoders = self._ledger.batches.get(batch_key(batch)), self._runner.encoders(batch)
+                if not done or done.encoders != encoders:
+                    self.progress.show(f"{self.summary().describe()}; fitting on {batch.label}")
+                    self._predict(batch, encoders)
             except TaskRefused as refusal:
                 self._refused[batch.label] = str(refusal)
                 self._batches.remove(batch)
                 self._ledger.note_goal(self._batches, None)
 
-    def _predict(self, batch: Batch) -> None:
+    def _predict(self, batch: Batch, encoders: str | None) -> None:
         task, start, anchors = batch.task, time.monotonic(), batch.task.anchors
         predicted, values = self._runner.predict(batch), {}
         for target in task.content.targets:
@@ -63,6 +65,8 @@ class TableRun:
             content_hash=task.manifest.content_hash,
             rep=batch.rep,
             intelligence=self._runner.intelligence,
+            arm=batch.arm_and_variant[0],
+            encoders=encoders,
             n_anchors=len(anchors),
             n_failed=failed,
             checksum=checksum(rows),

@@ -161,7 +161,7 @@ def repetitions_of(
     for one in sorted(passes, key=lambda one: one.rep):
         made = (
             _of_attempts(task, one)
-            if one.arm or (one.attempts and not one.batch)
+            if one.intelligence.kind == "agent" or (one.attempts and not one.batch)
             else _of_batch(stored, task, one)
         )
         repetitions.append(replace(made, flags=tuple(dict.fromkeys([*made.flags, *flags])), mixed=mixed))

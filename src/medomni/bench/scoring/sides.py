@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from medomni.bench.arms import NO_PERCEPTION
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
 from medomni.bench.stored import StoredRuns
@@ -48,11 +49,10 @@ class Side:
         return side_label(self.name, self.arm, self.variant)
 
     def answers_to(self, reference: str) -> bool:
-        """Whether `name[:arm[/variant]]` selects this side. A model has no arm, so it ignores the suffix."""
+        """Whether `name[:arm[/variant]]` selects this side. A model's name alone means tables only."""
         names = {self.name, self.intelligence.name, _fingerprinted(self.intelligence)}
-        if self.arm is None and reference.rpartition(":")[0] in names:
-            return True
-        endings = (None, None), (self.arm, None), (self.arm, self.variant)
+        endings = [(self.arm or NO_PERCEPTION.name, None), (self.arm, self.variant)]
+        endings += [(None, None)] * (self.intelligence.kind == "agent")
         return reference in {side_label(name, *ending) for name in names for ending in endings}
 
     def is_scored_on(self, task: BuiltTask) -> bool:
@@ -200,8 +200,7 @@ class _Builds:
             if (key := (last.task, last.content_hash)) not in self._found:
                 self._found[key] = BuiltTask.find(self._workspace, *key)
             if build := self._found[key]:
-                same = (last.content_hash, last.config_hash)
-                return build, [one for one in passes if (one.content_hash, one.config_hash) == same]
+                return build, [one for one in passes if _inputs(one) == _inputs(last)]
         return None
 
     def flags(self, build: BuiltTask, one: StoredPass) -> tuple[str, ...]:
@@ -224,6 +223,12 @@ class _Builds:
         return change_since_build(self._workspace, build) is not None
 
 
+def _inputs(one: StoredPass) -> tuple[str, str, str | None]:
+    """What the repetitions of one score must share."""
+    return one.content_hash, one.config_hash, one.batch.encoders if one.batch else None
+
+
 def _is_as_built(one: StoredPass, build: BuiltTask) -> bool:
     """Its arm's instruction, or its model's training set, is the build's."""
-    return one.config_hash == config_hash(build, one.arm, one.variant)
+    arm = one.arm if one.intelligence.kind == "agent" else None
+    return one.config_hash == config_hash(build, arm, one.variant)

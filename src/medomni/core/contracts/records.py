@@ -98,7 +98,7 @@ class RunRecord(Contract):
     atom: Name
     rep: int = Field(1, ge=1)
     intelligence: Intelligence
-    agent: AgentBlock | None = Field(None, description="Null for a model, which no arm changes.")
+    agent: AgentBlock | None = Field(None, description="Null for a model.")
     route: Route | None = None
     accepted_conditions: tuple[str, ...] = ()
     model_served: str | None = None
@@ -128,6 +128,8 @@ class BatchRecord(Contract):
     content_hash: str
     rep: int = Field(1, ge=1)
     intelligence: Intelligence
+    arm: Name | None = Field(None, description="`encoders`, or null where the model read tables only.")
+    encoders: str | None = Field(None, description="A hash of the encoders that it got.")
     n_anchors: int
     n_failed: int = Field(description="Anchors with no valid prediction of some target.")
     checksum: str = Field(description="The SHA-256 of its targets and values in predictions.parquet.")
@@ -142,8 +144,10 @@ Key = tuple[str, str, str, str | None, str | None, int]
 
 
 def record_key(record: RunRecord | BatchRecord) -> Key:
-    agent = record.agent if isinstance(record, RunRecord) else None
-    arm, variant = (agent.arm, agent.arm_variant) if agent else (None, None)
+    if isinstance(record, BatchRecord):
+        arm, variant = record.arm, None
+    else:
+        arm, variant = (record.agent.arm, record.agent.arm_variant) if record.agent else (None, None)
     return record.task, record.content_hash, record.config_hash, arm, variant, record.rep
 
 

@@ -1,4 +1,4 @@
-"""A trained model's `model.json`. Its arrays lie beside it in `weights.npz`; nothing is pickled."""
+"""A trained model's `model.json`. Its arrays lie beside it in `weights.npz`."""
 
 from datetime import date
 from typing import Literal, Self
@@ -6,11 +6,24 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from medomni import __version__
-from medomni.core.contracts.base import Contract, Format
+from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.built_task import KindName
 
-LearnerName = Literal["gbm", "logistic", "embed"]
-FeatureSummary = Literal["years", "age", "last", "count", "hours_since", "mean", "min", "max"]
+FeatureSummary = Literal[
+    "years",
+    "age",
+    "last",
+    "count",
+    "hours_since",
+    "mean",
+    "min",
+    "max",
+    "first",
+    "change",
+    "sum",
+    "spread",
+    "trend",
+]
 
 
 class Feature(Contract):
@@ -49,7 +62,7 @@ class SavedEmbeddings(SavedFeatures):
 class SavedModel(SavedFeatures):
     """model.json"""
 
-    learner: LearnerName
+    learner: Name = Field(description="gbm, logistic, embed, or `estimator` for one of scikit-learn's.")
     target: Literal["binary", "ordinal", "numeric"]
     held_out_from: date | None = Field(description="Set if the split was by date.")
     n_train: int

@@ -1,5 +1,6 @@
 """Sorted events, and the window operations on them. Times are int64 microseconds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -141,18 +142,54 @@ class Windows:
             result[filled] = reduced / (high - low) if summary == "mean" else reduced
         return result
 
+    def count_values(self) -> Ints:
+        return self._valued.count()
 
-def _reduce_ranges(operation: np.ufunc, values: Floats, low: Ints, high: Ints) -> Floats:
+    @lazy
+    def spread_and_trend(self) -> tuple[Floats, Floats]:
+        """The standard deviation of each window's values, and their least-squares slope for each hour.
+
+        Both are NaN for under two values. The slope also is if they share one time, or if one has no time.
+        """
+        windows, (spread, trend) = self._valued, np.full((2, len(self.low)), np.nan)
+        filled, series = np.flatnonzero(windows.count() > 1), windows.series
+        if len(filled):
+            moments = np.zeros((6, len(series)))
+            hours = np.where(series.times > EARLIEST, series.times / HOUR, np.nan)
+            moments[0], moments[1], moments[2] = 1, hours, series.values
+            n, _, _, of_times, of_values, of_both = _reduce_ranges(
+                _pool_moments, moments, windows.low[filled], windows.high[filled]
+            )
+            spread[filled] = np.sqrt(of_values / n)
+            trend[filled] = of_both / np.where(of_times > 0, of_times, np.nan)
+        return spread, trend
+
+
+def _pool_moments(a: Floats, b: Floats) -> Floats:
+    """Rows are the count, the means of times and values, and the centred sums of t², x² and tx."""
+    pooled = a + b
+    share = b[0] / pooled[0]
+    dt, dx, weight = b[1] - a[1], b[2] - a[2], a[0] * share
+    pooled[1], pooled[2] = a[1] + dt * share, a[2] + dx * share
+    pooled[3] += weight * dt * dt
+    pooled[4] += weight * dx * dx
+    pooled[5] += weight * dt * dx
+    return pooled
+
+
+def _reduce_ranges(
+    operation: Callable[[Floats, Floats], Floats], values: Floats, low: Ints, high: Ints
+) -> Floats:
     """Reduce non-empty ranges by doubling, in time that grows with the log of their length.
 
     Differences of prefix sums would let one huge value, or another patient's, round a window's result.
     """
-    result, position, length = values[low], low + 1, high - low - 1
+    result, position, length = values[..., low], low + 1, high - low - 1
     for bit in range(int(length.max(initial=0)).bit_length()):
         if bit:
             half = 1 << (bit - 1)
-            values = operation(values[:-half], values[half:])
+            values = operation(values[..., :-half], values[..., half:])
         using = np.flatnonzero(length & (1 << bit))
-        result[using] = operation(result[using], values[position[using]])
+        result[..., using] = operation(result[..., using], values[..., position[using]])
         position[using] += 1 << bit
     return result

@@ -89,7 +89,8 @@ class Analysis:
     def effects(self) -> list[EncoderEffect]:
         effects: list[EncoderEffect] = []
         for side in self.sides.values():
-            without = self.sides.get(side_label(side.name, NO_PERCEPTION.name, None))
+            plain = NO_PERCEPTION.name if side.intelligence.kind == "agent" else None
+            without = self.sides.get(side_label(side.name, plain, None))
             if without and side.arm in (ENCODERS.name, ENCODERS_REQUIRED.name):
                 # An arm that is still running on one task does not hide the effect on the others.
                 shared = [

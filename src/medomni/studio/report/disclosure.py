@@ -40,6 +40,9 @@ PLAIN_FLAGS = (
     "tables only",
     "token cap",
     "told another prevalence",
+    "an encoder was withheld",
+    "an encoder's own probability",
+    "averaged with an encoder's probability",
     "unchecked for leaks",
 )
 _CHECK = f"(?:{'|'.join(get_args(CheckName))})"

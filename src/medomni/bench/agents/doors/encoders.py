@@ -3,7 +3,7 @@
 import asyncio
 import json
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
@@ -14,26 +14,15 @@ from aiohttp import web
 
 from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.wire import Json
+from medomni.bench.arms import perception
 from medomni.bench.sandbox.http import read_body
-from medomni.core import plugins
 from medomni.core.contracts.gateway_api import SCOPE_HEADER
 from medomni.core.contracts.records import REACHED_AN_ENCODER, TABLE_FAMILIES, EncoderCall, EncoderUse
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
-from medomni.core.service import Service
 from medomni.core.workspace import Workspace
 
 _BUSY_TRIES, _BUSY_WAIT_SECONDS = 600, 1.0
-
-
-def perception() -> Service:
-    try:
-        service: Service = plugins.load("services", "perception")()
-    except MedOmniError as error:
-        raise MedOmniError(
-            f"An arm with encoders needs the perception service. {error} Or pass `--arm no-perception`."
-        ) from error
-    return service
 
 
 class Gateway:
@@ -74,12 +63,13 @@ def _problem(status: int, detail: str) -> tuple[int, Json]:
 
 
 class EncoderDoor:
-    def __init__(self, episode: Episode, gateway: Gateway) -> None:
+    def __init__(self, episode: Episode, gateway: Gateway, withheld: Collection[str]) -> None:
         self._episode, self._gateway = episode, gateway
         self._scope = quote(episode.data.relative_to(gateway.root).as_posix())
         self._families = {*TABLE_FAMILIES, *(reference["family"] for reference in episode.references)}
         offered = [found for found in gateway.encoders if found["family"] in self._families]
-        self.encoders = [found for found in offered if found["runnable"]]
+        self._withheld = {found["id"] for found in offered if found["id"].partition("__")[2] in withheld}
+        self.encoders = [f for f in offered if f["runnable"] and f["id"] not in self._withheld]
         # What the score's other atoms must meet too: each family's encoders, and the version of any that ran.
         self.met = {
             family: ", ".join(sorted(one["id"] for one in self.encoders if one["family"] == family)) or "none"
@@ -100,7 +90,10 @@ class EncoderDoor:
                 status, body = await self._search(request.query.items())
             case ("GET", "families"):
                 status, body = await self._ask("GET", "/families")
-                body = {"families": [one for one in body.get("families", ()) if one["id"] in self._families]}
+                own = [one for one in body.get("families", ()) if one["id"] in self._families]
+                for one in own:
+                    one["encoders"] = [found for found in one["encoders"] if found not in self._withheld]
+                body = {"families": own}
             case ("GET", "cards", encoder_id):
                 status, body = await self.card(encoder_id)
             case ("POST", "encode"):

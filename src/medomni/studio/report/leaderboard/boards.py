@@ -204,7 +204,9 @@ def _published_entries(aggregate: Aggregate) -> list[Entry]:
             fingerprints[score.name].add(score.fingerprint)
             if score.value is not None:
                 # A config hash covers the dataset too, so it says something only on the same patients.
-                configs[score.task, contents[score.task], score.arm, score.arm_variant].add(score.config_hash)
+                configs[score.task, contents[score.task], score.kind, score.arm, score.arm_variant].add(
+                    score.config_hash
+                )
 
     def entries(file: str, bundle: PublishedResults) -> Iterator[Entry]:
         tasks, site = {task.task: task for task in bundle.tasks}, _site(file)
@@ -213,8 +215,9 @@ def _published_entries(aggregate: Aggregate) -> list[Entry]:
             if len(fingerprints[name]) > 1:
                 name += f"#{score.fingerprint[-8:]}"
             if score.value is not None:
-                if len(configs[score.task, task.content_hash, score.arm, score.arm_variant]) > 1:
-                    differing = "config" if score.arm else "training set"  # All that a model's hash adds.
+                if len(configs[score.task, task.content_hash, score.kind, score.arm, score.arm_variant]) > 1:
+                    # The training set is all that a model's hash adds.
+                    differing = "config" if score.kind == "agent" else "training set"
                     flags.append(f"{differing} differs: {str(score.config_hash)[:13]}")
                 if score.failed != (0, 0):
                     flags.append("has failures")

@@ -1,0 +1,179 @@
+"""Models in the arm `encoders`, on recordings that tell the answer before T and shout it afterwards."""
+
+from datetime import timedelta
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from medomni.bench.agents.doors.encoders import EncoderDoor
+from medomni.bench.models.measurements import Measurements
+from medomni.bench.run import run
+from medomni.bench.scoring.compare import compare
+from medomni.bench.scoring.frames import predictions_frame
+from medomni.bench.scoring.score import score
+from medomni.core.encoder_training import note_training, withheld_encoders
+from medomni.core.errors import MedOmniError
+from medomni.core.selection import select
+from medomni.core.standing import staged_files
+from medomni.perception import measuring
+from medomni.perception.gateway.core import Gateway
+from tests.clinic import TASK, Clinic
+
+FAMILY = "pressure-nonarterial-125hz-mmhg"
+CARD = f"""
+code: encode.py:encode
+families: {{{FAMILY}: null}}
+modality: pressure
+summary: For tests.
+authors: Tests
+intended_use: Tests.
+limits: None.
+license: CC0
+"""
+ENCODERS = {
+    "level": (
+        "{kind: [labels, events, embedding], labels: {peak: Highest value., rise: A rise.}}",
+        "found.label('peak', peak, source='CVP'); found.event('rise', 0, 1); found.embed([1, -peak])",
+    ),
+    "oracle": (
+        "{kind: labels, scale: probability, labels: {death: Its risk.}}",
+        "found.label('death', peak / 20)",
+    ),
+}
+CODE = """
+import wfdb
+from medomni.perception.encoder import Findings
+
+def encode(job):
+    found, peak = Findings(), wfdb.rdrecord(str(job.path.with_suffix(""))).p_signal.max()
+    {}
+    return found
+"""
+
+
+@pytest.fixture
+def clinic(workspace, tmp_path):
+    clinic, random = Clinic(workspace, tmp_path / "clinic", patients=90), np.random.default_rng(0)
+    clinic.peaks = {}
+    for stay in clinic.stays:
+        peak = clinic.peaks[stay["id"]] = 5 + 5 * stay["died"] + int(random.integers(4))
+        signal = np.r_[np.tile([1, peak], 500), np.full(500, 40 + 9 * stay["died"])]
+        (folder := clinic.path / f"trace/{stay['id']}").mkdir(parents=True)
+        start = stay["admitted"] + timedelta(hours=24, seconds=-7)
+        (folder / "r.dat").write_bytes((100 * signal).astype("<i2").tobytes())
+        header = f"r 1 125 1500 {start:%H:%M:%S %d/%m/%Y}\nr.dat 16 100/mmHg 16 0 0 0 0 CVP\n"
+        (folder / "r.hea").write_text(header)
+    rule = f"{{code: FILE//{FAMILY}, known: header_start, file: {{}}}}"
+    table = f"  trace:\n    tree: trace/{{id}}/*.hea\n    events: [{rule}]\n"
+    clinic.edit("package.yaml", "  labs:\n", table + "  labs:\n")
+    clinic.edit("template.yaml", '{codes: "*"}', f'{{codes: "*", families: {FAMILY}}}')
+    clinic.edit("n10.yaml", "{n: 10}", "{n: all, sample: 10}\nsplit: {held_out: 0.35}")
+    return clinic
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Starting the workers takes longer than all of a test's encoding."""
+    monkeypatch.setattr(measuring, "Gateway", lambda *given, **_: Gateway(*given, workers=0))
+
+
+def add_encoder(workspace, name, trained_on="[]"):
+    (folder := workspace.content / "encoders" / name).mkdir(parents=True, exist_ok=True)
+    (folder / "card.yaml").write_text(f"{CARD}outputs: {ENCODERS[name][0]}\ntrained_on: {trained_on}\n")
+    (folder / "encode.py").write_text(CODE.format(ENCODERS[name][1]))
+    return folder
+
+
+def train_oracle_on(workspace, task, persons):
+    data = note_training(add_encoder(workspace, "oracle"), task, persons, "Some patients.")
+    add_encoder(workspace, "oracle", data.model_dump_json())
+
+
+def measured(workspace, task, name):
+    """One encoder's events, each with its person."""
+    events = pl.read_parquet(Measurements(workspace, task).training / "data/**/*.parquet")
+    persons = staged_files(workspace, task)[1].select("subject_id", "person")
+    return events.filter(pl.col("code").str.starts_with(f"ENCODER//{FAMILY}//{name}//")).join(
+        persons, on="subject_id"
+    )
+
+
+def test_a_model_gets_what_is_measured_before_t_and_is_compared_with_itself(clinic):
+    workspace = clinic.workspace
+    add_encoder(workspace, "level")
+    task, selection = clinic.build(training=True), select(workspace, task=TASK)
+    run(workspace, selection, model="gbm")
+    with pytest.raises(MedOmniError, match="'gbm:encoders' has not run"):
+        compare(workspace, selection, "gbm:encoders", "gbm:no-perception")
+    assert run(workspace, selection, model="gbm", arms=["encoders", "no-perception"]).complete
+
+    events = measured(workspace, task, "level")
+    assert set(events["code"].str.strip_prefix(f"ENCODER//{FAMILY}//level//")) == {
+        *("peak", "events//rise", "embedding//0", "embedding//1")
+    }
+    peaks = events.filter(code=f"ENCODER//{FAMILY}//level//peak").select("person", "numeric_value")
+    assert dict(peaks.rows()) == pytest.approx(clinic.peaks, abs=0.02)
+    rows = {row.arm: row for row in score(workspace, selection).rows}
+    assert rows["encoders"].value > 0.95 and rows[None].value < 0.8
+    assert "tables only" in rows[None].flags and not {"tables only", "older version"} & {
+        *rows["encoders"].flags
+    }
+    for plain in ("gbm", "gbm:no-perception"):
+        (target,) = compare(workspace, selection, "gbm:encoders", plain).targets
+        assert target.difference == pytest.approx(rows["encoders"].value - rows[None].value)
+
+
+def test_no_encoder_speaks_of_its_own_training_patients(clinic, in_process):
+    workspace = clinic.workspace
+    task, selection = clinic.build(training=True), select(workspace, task=TASK)
+    scored = set(task.anchors["person"])
+    learners = sorted(clinic.peaks.keys() - scored)
+
+    def flags():
+        assert run(workspace, selection, model="logistic", arms=["encoders"]).complete
+        return score(workspace, selection).rows[0].flags
+
+    train_oracle_on(workspace, task, learners[3:])
+    assert set(measured(workspace, task, "oracle")["person"]) == scored | set(learners[:3])
+    assert "averaged with an encoder's probability" in flags()
+    assert score(workspace, selection).rows[0].value > 0.8
+
+    train_oracle_on(workspace, task, [min(scored)])  # The finished run is done again.
+    assert "an encoder was withheld" in flags()
+    assert measured(workspace, task, "oracle").is_empty()
+    offered = [{"id": f"{FAMILY}__{name}", "family": FAMILY, "runnable": True} for name in ENCODERS]
+    episode = SimpleNamespace(data=workspace.tasks, references=[{"family": FAMILY}])
+    gateway = SimpleNamespace(root=workspace.tasks, encoders=offered)
+    assert EncoderDoor(episode, gateway, withheld_encoders(workspace, task)).served == (f"{FAMILY}__level",)
+
+    (workspace.content / "encoders/oracle/training-persons.txt").write_text("")
+    with pytest.raises(MedOmniError, match="unknown whom oracle was trained on"):
+        withheld_encoders(workspace, task)
+    for data, expected in [("clinic", {"oracle"}), ("other", set()), ("clinic, dummy: true", set())]:
+        add_encoder(workspace, "oracle", f"{{dataset: {data}}}")
+        assert withheld_encoders(workspace, task) == expected
+
+
+def test_with_nobody_to_learn_from_an_encoders_probability_is_the_prediction(clinic, in_process):
+    workspace = clinic.workspace
+    add_encoder(workspace, "oracle", "{dataset: other}")
+    clinic.edit("n10.yaml", "0.35", "1")
+    task, selection = clinic.build(training=True), select(workspace, task=TASK)
+    summary = run(workspace, selection, model="gbm", arms=["no-perception", "encoders"])
+    assert list(summary.refused) == [TASK]
+    risks = predictions_frame(workspace).filter(arm="encoders").sort("anchor")["value"].to_list()
+    assert risks == pytest.approx([clinic.peaks[person] / 20 for person in task.anchors["person"]], abs=1e-3)
+    (row,) = score(workspace, selection).rows
+    assert row.value == pytest.approx(roc_auc_score(task.anchor_answers["death"], risks))
+    assert "an encoder's own probability" in row.flags
+
+
+def test_a_guarded_family_is_not_measured(clinic):
+    workspace = clinic.workspace
+    add_encoder(workspace, "level")
+    clinic.edit("n10.yaml", "select", f"guard: {{families: {FAMILY}}}\nselect")
+    task = clinic.build(training=True)
+    assert staged_files(workspace, task)[1].is_empty() and not Measurements(workspace, task).versions
