@@ -7,13 +7,13 @@ from medomni.perception.encoders.trained import Matrix
 
 Floats = NDArray[np.float64]
 
-ROUNDS = 600
+ROUNDS = 300
 RESAMPLES = 1000
 # Many small steps, each on a few features, suit hundreds of related measurements and few patients.
 _SETTINGS = {
     "objective": "binary",
-    "learning_rate": 0.02,
-    "num_leaves": 12,
+    "learning_rate": 0.04,
+    "num_leaves": 24,
     "min_data_in_leaf": 10,
     "lambda_l2": 3,
     "max_bin": 63,

@@ -3,11 +3,11 @@
 import numpy as np
 
 from medomni.perception.encoder import Findings, Job, Unusable
-from medomni.perception.encoders.signals import heartbeats
+from medomni.perception.encoders.signals import atria, heartbeats, rhythms
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.delineation import Waves, delineate
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import Floats, Trace, stretches
+from medomni.perception.encoders.signals.traces import Floats, Mask, Trace, stretches
 
 # Each limb lead's direction in degrees, and its gain against lead I.
 LIMB_LEADS = {
@@ -22,7 +22,7 @@ PAUSE_SECONDS = 2.5
 
 
 def report_variability(report: Report, beats: Cycles) -> None:
-    normal = 1000 * heartbeats.normal_intervals(beats)
+    normal = 1000 * rhythms.normal_intervals(beats)
     steps = np.diff(normal)
     if np.isfinite(steps).sum() < max(5, beats.whole.sum() / 3):
         report.notes.append("Too few regular beats follow one another for sdnn and rmssd.")
@@ -31,21 +31,29 @@ def report_variability(report: Report, beats: Cycles) -> None:
     report.measure("rmssd", np.sqrt(np.nanmean(steps**2)), "ms")
 
 
+def _report_time_in(report: Report, name: str, beats: rhythms.Beats, chosen: Mask) -> None:
+    report.measure(f"{name}_time", 100 * np.nansum(beats.intervals[chosen]) / np.nansum(beats.intervals), "%")
+    report.episodes(name, stretches(beats.spans(chosen), beats.rate, shortest=30))
+
+
 def rhythm(job: Job) -> Findings:
     report = Report(job, any_unit=True)
     leads = dict(sorted(report.channels.items(), key=lambda lead: lead[0] != "ii"))
-    beats = heartbeats.across_leads(
-        found for _, found in report.each(leads, lambda _, lead: heartbeats.find_beats(lead))
+    beats = rhythms.across_leads(
+        found for _, found in report.each(leads, lambda _, one: rhythms.examine(one))
     )
     report.measure("beats", len(beats.positions), "count")
     report.rates("heart_rate", beats)
     report_variability(report, beats)
-    report.measure("premature_beats", 100 * heartbeats.premature_share(beats), "%")
+    flutter, fibrillation = rhythms.fluttering(beats), rhythms.fibrillating(beats)
+    if (irregular := rhythms.irregular(beats)) is not None:
+        _report_time_in(report, "irregular", beats, irregular)
+        _report_time_in(report, "fibrillation", beats, fibrillation)
+    _report_time_in(report, "flutter", beats, flutter)
+    early = rhythms.premature(beats, fibrillation | flutter)
+    report.measure("premature_beats", 100 * early.sum() / max(beats.whole.sum(), 1), "%")
+    report.instants("premature_beat", beats.times[1:][early])
     report.measure("longest_rr", np.nanmax(beats.intervals), "s")
-    if beats.whole.sum() >= heartbeats.IRREGULARITY_BEATS / 2:
-        irregular = heartbeats.irregular(beats)
-        report.measure("irregular_time", 100 * irregular.sum() / beats.readable.sum(), "%")
-        report.episodes("irregular", stretches(irregular, beats.rate, shortest=30))
     pauses = np.flatnonzero(beats.intervals >= PAUSE_SECONDS)
     report.episodes("pause", np.column_stack([beats.times[pauses], beats.times[pauses + 1]]))
     report.instants("beat", beats.times)
@@ -86,6 +94,14 @@ def _stacked(leads: dict[str, Trace]) -> Floats:
     return np.array([lead.bridged() for lead in leads.values()])
 
 
+def _why_no_pr(leads: dict[str, Trace], beats: Cycles, waves: Waves) -> str | None:
+    if "II" in leads and np.median(atria.flutter_likeness(leads["II"], beats)) >= atria.FLUTTER_LIKENESS:
+        return "Lead II shows waves like those of atrial flutter, so there is no pr."
+    if np.isnan(waves.p_onset) or atria.p_wave_steadiness(waves).ratio < atria.LEAST_P_WAVE_RATIO:
+        return "No consistent P wave was found, so there is no pr. A small one can be missed."
+    return None
+
+
 def intervals(job: Job) -> Findings:
     report = Report(job)
     leads = dict(
@@ -104,13 +120,14 @@ def intervals(job: Job) -> Findings:
     qt = waves.ms(waves.qrs_onset, waves.t_end)
     report.measure("heart_rate", beats.per_minute, "/min")
     report.measure("rr_variation", 100 * np.nanstd(beats.intervals) / np.nanmean(beats.intervals), "%")
-    report.measure("pr", waves.ms(waves.p_onset, waves.qrs_onset), "ms")
+    if reason := _why_no_pr(leads, beats, waves):
+        report.notes.append(reason)
+    else:
+        report.measure("pr", waves.ms(waves.p_onset, waves.qrs_onset), "ms")
     report.measure("qrs", waves.ms(waves.qrs_onset, waves.qrs_end), "ms")
     report.measure("qt", qt, "ms")
     report.measure("qtc", np.rint(qt * np.cbrt(beats.per_minute / 60)), "ms")
     _report_shape(report, list(leads), waves)
-    if np.isnan(waves.p_onset):
-        report.notes.append("No consistent P wave was found, so there is no pr. A small one can be missed.")
     if np.isnan(qt):
         report.notes.append("The T wave is too flat or too close to the next beat for qt.")
     return report

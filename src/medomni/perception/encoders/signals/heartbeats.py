@@ -1,10 +1,8 @@
-"""QRS detection, and the rhythm of the beats."""
+"""QRS detection."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
-from scipy import ndimage
 
 from medomni.perception.encoder import Unusable
 from medomni.perception.encoders.signals.cycles import Cycles, likeness, pick_beats
@@ -15,10 +13,8 @@ from medomni.perception.encoders.signals.traces import (
     Trace,
     average,
     blur,
-    covered,
     per_sample,
     snippets,
-    widened,
     window_edges,
     window_quantiles,
 )
@@ -28,8 +24,6 @@ LEAST_LIKENESS = 0.7
 LEAST_CONTRAST = 3
 LEAST_HEIGHT_MV = 0.01
 WAVELET_SECONDS = 0.015
-ECTOPIC_CHANGE = 0.2
-IRREGULARITY_BEATS = 61
 
 
 def despiked(trace: Trace) -> Floats:
@@ -90,8 +84,12 @@ def beats_in(band: Floats, present: Mask, rate: float) -> Cycles:
     return Cycles.among(marks, readable, present, rate, "heartbeats")
 
 
+def prepared(lead: Trace) -> Trace:
+    return lead.at_least(50).live(flat_seconds=4, needed_seconds=5).thinned(200)
+
+
 def find_beats(lead: Trace) -> Cycles:
-    lead = lead.at_least(50).live(flat_seconds=4, needed_seconds=5).thinned(200)
+    lead = prepared(lead)
     return beats_in(qrs_band(despiked(lead), lead.rate), lead.present, lead.rate)
 
 
@@ -114,23 +112,6 @@ def showing(beats: Cycles, lead: Trace) -> Trace:
     return lead
 
 
-def across_leads(leads: Iterable[Cycles]) -> Cycles:
-    """The first lead's beats, with its unreadable stretches filled from the others in turn."""
-    remaining = iter(leads)
-    beats = next(remaining)
-    length = len(beats.readable)
-    while not beats.readable.all() and (other := next(remaining, None)):
-        scale = beats.rate / other.rate
-        readable = other.readable.take((np.arange(length) / scale).astype(np.intp), mode="clip")
-        # The margin keeps a beat from counting twice, and an interval from spanning two leads.
-        readable &= ~widened(beats.readable, round(0.1 * beats.rate))
-        marks = np.rint(other.positions * scale).astype(np.intp).clip(0, length - 1)
-        beats = Cycles(
-            np.union1d(beats.positions, marks[readable[marks]]), beats.readable | readable, beats.rate
-        )
-    return beats
-
-
 def usual_shape(leads: Floats, beats: Cycles) -> Mask:
     """For each beat, whether its QRS is like the commonest."""
     reach = round(0.08 * beats.rate)
@@ -140,36 +121,3 @@ def usual_shape(leads: Floats, beats: Cycles) -> Mask:
     alike = shapes[:: 1 + len(shapes) // 200] @ shapes.T > 0.8
     usual: Mask = alike[alike.sum(axis=1).argmax()]
     return usual
-
-
-def normal_intervals(beats: Cycles) -> Floats:
-    """The intervals, with NaN for any that differs by a fifth from the one before or after."""
-    intervals = beats.intervals
-    jump = np.abs(np.diff(intervals)) > ECTOPIC_CHANGE * np.minimum(intervals[:-1], intervals[1:])
-    return np.where(np.append(jump, False) | np.append(False, jump), np.nan, intervals)
-
-
-def premature_share(beats: Cycles) -> float:
-    intervals = beats.intervals[beats.whole]
-    usual = average(np.minimum(intervals, 2 * np.median(intervals)), 8)
-    return float(np.mean(intervals < (1 - ECTOPIC_CHANGE) * usual))
-
-
-def irregular(beats: Cycles) -> Mask:
-    """For each sample, whether the rhythm around it is irregular without a pattern.
-
-    Most intervals must differ from their neighbour and from the two before that: bigeminy and trigeminy
-    repeat, and a breathing arrhythmia changes little from beat to beat. And a short interval must not
-    foretell a long one, as a premature beat does its pause.
-    """
-    intervals = beats.intervals[beats.whole]
-    earlier = snippets(intervals, np.arange(len(intervals)), 3, 0)[:, :3]
-    change = np.abs(earlier / intervals[:, None] - 1)
-    step, nearest = (
-        ndimage.median_filter(series, IRREGULARITY_BEATS, mode="mirror")
-        for series in (change[:, 2], change.min(axis=1))
-    )
-    centred = intervals - average(intervals, IRREGULARITY_BEATS)
-    echo, power = (average(centred * other, IRREGULARITY_BEATS) for other in (np.roll(centred, 1), centred))
-    chosen = np.flatnonzero(beats.whole)[(step > 0.08) & (nearest > 0.03) & (echo > -0.3 * power)]
-    return covered(beats.positions[chosen], beats.positions[chosen + 1], len(beats.readable))
