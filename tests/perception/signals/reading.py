@@ -5,6 +5,8 @@ import numpy as np
 ECG = "ecg-monitor-3to5lead-250hz-continuous__rhythm"
 SINGLE_LEAD = "ecg-1lead-200hz-uv__rhythm"
 TWELVE = "ecg-12lead-500hz-mv__intervals"
+WAVEFORM = "ecg-12lead-500hz-mv__waveform"
+DIAGNOSIS = "ecg-12lead-500hz-mv__diagnosis"
 ABP = "abp-waveform-125hz-mmhg__pressure"
 VENOUS = "pressure-nonarterial-125hz-mmhg__mean-pressure"
 PPG = "ppg-waveform-uncal__pulse"

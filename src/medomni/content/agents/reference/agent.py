@@ -18,14 +18,21 @@ CLOTTING = [("LAB//51265//K/uL", 170, -50), ("LAB//51237//UNK", 1.3, 0.4)]
 HEART = [("LAB//50963//pg/mL", 700, 500), ("AGE", 66, 15), ("LAB//51006//mg/dL", 22, 30)]
 FRAILTY = [("CASE//asa", 2.3, 0.8), ("CASE//emop", 0.2, 1), ("CASE//preop_alb", 3.8, -0.8), ("AGE", 62, 30)]
 CIRCULATION = [("mean_pressure", 78, -6), ("heart_rate", 82, 15)]
+LABOUR = [("deceleration_area", 500, 400), ("time_under_110", 15, 20), ("prolonged_decelerations", 0, 2)]
 SIGNS: dict[str, Sequence[tuple[str, float, float]]] = {
     "acute_renal_failure": KIDNEY,
     "coagulation_hemorrhagic": CLOTTING,
     "heart_failure": HEART,
     "icu_stay": [*FRAILTY, *CIRCULATION, ("SURGERY_DURATION", 170, 90)],
     "death_inhosp": FRAILTY + CIRCULATION,
+    "acidosis": LABOUR,
 }
-ENCODERS = {"abp-waveform-125hz-mmhg": "pressure", "ecg-monitor-3to5lead-250hz-continuous": "rhythm"}
+ENCODERS = {
+    "abp-waveform-125hz-mmhg": "pressure",
+    "ecg-monitor-3to5lead-250hz-continuous": "rhythm",
+    "ecg-12lead-500hz-mv": "diagnosis",
+    "ctg-fhr-uc-4hz": "cardiotocogram",
+}
 
 
 def latest_values() -> dict[str, float]:
@@ -52,6 +59,8 @@ def encoder_measurements() -> dict[str, float]:
 
 def predict(target: str, form: str, values: dict[str, float]) -> float:
     if "probability" in form:
+        if 0 <= values.get(target, -1) <= 1:  # An encoder answers the very question.
+            return values[target]
         signs = [
             (values[name] - normal) / step for name, normal, step in SIGNS.get(target, []) if name in values
         ]

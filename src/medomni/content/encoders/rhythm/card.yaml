@@ -6,7 +6,7 @@ families:
 modality: ecg
 summary: >-
   Finds the heartbeats of a continuous ECG, and gives heart rate, variability, premature beats, pauses and
-  time in an irregular rhythm.
+  time in an irregular rhythm, atrial fibrillation or flutter.
 authors: MedOmni contributors
 intended_use: Summing up the rhythm of 5 s to days of ECG. For research, not for care.
 limits:
@@ -28,12 +28,17 @@ outputs:
     heart_rate_p95: Its 95th percentile.
     sdnn: Standard deviation of the normal intervals.
     rmssd: Root mean square of their successive differences.
-    premature_beats: Share of beats that come over 20% early.
+    premature_beats: Share of beats that come over 20% early, or a little early and in another shape.
     longest_rr: Longest interval.
-    irregular_time: Share of time that is irregular without a pattern, as in atrial fibrillation.
+    irregular_time: Share of time that is irregular without a pattern, between beats of the usual shape.
+    fibrillation_time: Share of time that is at least a little irregular and has no steady P wave.
+    flutter_time: Share of time with regular waves, at 200 to 360 a minute, between the complexes.
     analysed_time: Readable time, of which all rates and shares are.
     irregular: 30 s or more of irregular rhythm.
-    pause: 2.5 s or more without a beat.
+    fibrillation: 30 s or more like atrial fibrillation.
+    flutter: 30 s or more like atrial flutter.
+    pause: 2.5 s or more without a beat, in a lead that is not lost, and with none in another lead.
+    premature_beat: A premature beat.
     beat: A QRS complex.
 options:
   all_events:

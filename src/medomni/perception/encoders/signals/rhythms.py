@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from medomni.perception.encoders.signals import atria, heartbeats
@@ -27,7 +28,7 @@ DOUBTFUL_SECONDS = 2
 JUDGED_BEATS = 61
 FEWEST_JUDGED = 6
 TEMPLATE_BEATS = 150
-ODD_SHAPE = 0.25
+ODD_SHAPE = 0.2
 STEADY_P_WAVE = 0.6
 
 # What the lead in which a beat was found shows of it.
@@ -44,19 +45,32 @@ class Beats(Cycles):
         return covered(self.positions[first], self.positions[first + 1], len(self.readable))
 
 
+def _unlikeness(shapes: Floats, typical: Floats) -> Floats:
+    """Along the last axis: 0 for the same shape and size, 1 for an unrelated one."""
+    shapes, typical = shapes - shapes.mean(axis=-1, keepdims=True), typical - typical.mean()
+    unlike: Floats = 1 - 2 * shapes @ typical / ((shapes**2).sum(axis=-1) + typical @ typical + 1e-12)
+    return unlike
+
+
 def _odd_shapes(values: Floats, beats: Cycles) -> Mask:
     """Whether each QRS differs, in shape or size, from the typical one of the beats that come on time."""
-    side = round(0.1 * beats.rate)
-    shapes = snippets(blur(values, 0.008 * beats.rate), beats.positions, side, side)
-    shapes -= shapes.mean(axis=1, keepdims=True)
+    side, smooth = round(0.1 * beats.rate), blur(values, 0.008 * beats.rate)
     waited = np.nan_to_num(np.append(np.nan, beats.intervals))
-    is_odd = np.zeros(len(shapes), bool)
-    for start, end in pairwise(window_edges(len(shapes), TEMPLATE_BEATS)):
-        some, on_time = shapes[start:end], waited[start:end] >= np.median(waited[start:end])
-        typical = np.median(some[on_time], axis=0)
-        unlike = ((some - typical) ** 2).sum(axis=1) / ((some**2).sum(axis=1) + typical @ typical + 1e-12)
-        # In a noisy stretch every beat differs somewhat.
-        is_odd[start:end] = unlike > max(ODD_SHAPE, 5 * np.median(unlike[on_time]))
+    is_odd = np.zeros(len(waited), bool)
+    for start, end in pairwise(window_edges(len(waited), TEMPLATE_BEATS)):
+        marks, on_time = beats.positions[start:end], waited[start:end] >= np.median(waited[start:end])
+        shapes = snippets(smooth, marks, side, side)
+        typical = np.median(shapes[on_time] - shapes[on_time].mean(axis=1, keepdims=True), axis=0)
+        unlike = _unlikeness(shapes, typical)
+        limit = max(
+            ODD_SHAPE, 5 * np.median(unlike[on_time])
+        )  # In a noisy stretch all beats differ somewhat.
+        suspects = np.flatnonzero(unlike > limit)
+        # A mark that fell on another wave of a usual QRS must not make it odd.
+        shifted = sliding_window_view(
+            snippets(smooth, marks[suspects], 2 * side, 2 * side), len(typical), axis=1
+        )
+        is_odd[start + suspects] = _unlikeness(shifted, typical).min(axis=1) > limit
     return is_odd
 
 
