@@ -1,5 +1,5 @@
 # `possible` is wide, so that no real extreme is lost. `reference` is for adults of either sex; laboratories differ.
-# `median` only helps `medomni studio concepts` to name a wrong unit.
+# `median` tells a wrong unit, and `names` finds codes for `medomni studio concepts`.
 spellings:
   /min: [bpm, 1/min, per minute, beats/min, breaths/min, insp/min, "{beats}/min", "{breaths}/min"]
   mmHg: [torr]
@@ -40,7 +40,7 @@ concepts:
   mean_pressure: {description: Mean arterial pressure, loinc: 8478-0, <<: *pressure, possible: [1, 300], reference: [70, 100], median: [65, 105], names: [mean arterial, pressure mean, mean blood pressure, MAP, MBP]}
   respiratory_rate: {description: Breathing rate, loinc: 9279-1, unit: /min, possible: [0, 120], reference: [12, 20], median: [12, 26], monitored: true, names: [respiratory rate, resprate, resp rate, respiration, breathing rate, RR]}
   temperature: {description: Body temperature, loinc: 8310-5, unit: degC, possible: [14, 46], reference: [36.1, 37.8], median: [35.5, 38.5], units: {degF: {times: 0.5555555555555556, plus: -17.77777777777778}}, monitored: true, names: [temp]}
-  spo2: {description: Oxygen saturation by pulse oximetry, loinc: 59408-5, <<: &share {unit: "%", units: {fraction: 100}}, possible: [1.01, 100], reference: [95, 100], median: [90, 100], monitored: true, names: [spo2, pulseox, pulse oximetry, o2sat, o2 saturation, oxygen saturation]}
+  spo2: {description: Oxygen saturation by pulse oximetry, loinc: 59408-5, <<: &share {unit: "%", units: {fraction: 100}}, possible: [1.01, 100], reference: [95, 100], median: [90, 100], monitored: true, names: [spo2, pulseox, pulse oximetry, o2sat, o2 saturation]}
   fio2: {description: Inspired oxygen, loinc: 3150-0, <<: *share, possible: [20, 100], median: [21, 80], monitored: true, names: [fio2, inspired o2, inspired oxygen]}
   etco2: {description: End-tidal carbon dioxide, loinc: 19891-1, <<: *pressure, possible: [0, 150], reference: [35, 45], median: [25, 48], names: [etco2, end tidal]}
   gcs: {description: Glasgow Coma Scale, loinc: 9269-2, possible: [3, 15], reference: [15, 15], names: [GCS, glasgow]}
@@ -62,7 +62,7 @@ concepts:
 
   # Chemistry
   sodium: {description: Sodium, loinc: 2951-2, <<: *ion, possible: [80, 215], reference: [135, 145], median: [132, 146], names: [sodium, Na]}
-  potassium: {description: Potassium, loinc: 2823-3, <<: *ion, possible: [0.5, 15], reference: [3.5, 5.1], median: [3.5, 4.8], names: [potassium]}
+  potassium: {description: Potassium, loinc: 2823-3, <<: *ion, possible: [0.5, 15], reference: [3.5, 5.1], median: [3.5, 4.8], names: [potassium, K]}
   chloride: {description: Chloride, loinc: 2075-0, <<: *ion, possible: [40, 180], reference: [98, 107], median: [95, 112], names: [chloride, Cl]}
   bicarbonate: {description: Bicarbonate, loinc: 1963-8, <<: *ion, possible: [0, 70], reference: [22, 29], median: [19, 30], names: [bicarb, hco3]}
   urea_nitrogen: {description: Urea nitrogen, loinc: 3094-0, unit: mg/dL, possible: [0, 350], reference: [7, 20], median: [10, 40], units: {mmol/L: 2.8014}, names: [urea, BUN]}
@@ -79,8 +79,8 @@ concepts:
   direct_bilirubin: {description: Direct bilirubin, loinc: 1968-7, unit: mg/dL, possible: [0, 80], reference: [0, 0.3], units: *bilirubin, names: [direct bilirubin, bilirubin direct]}
   creatine_kinase: {description: Creatine kinase, loinc: 2157-6, <<: *enzyme, possible: [0, 1000000], reference: [30, 200], median: [40, 700], names: [creatine kinase, CPK, CK]}
   ck_mb: {description: Creatine kinase MB, loinc: 13969-1, <<: &marker {unit: ng/mL, units: {ug/L: 1, ng/L: 0.001, pg/mL: 0.001}}, possible: [0, 5000], reference: [0, 6], names: [ck mb, cpk mb, mb isoenzyme]}
-  troponin_t: {description: Troponin T, loinc: 6598-7, <<: *marker, possible: [0, 200], reference: [0, 0.014], median: [0.003, 1], names: [troponin t*, troponint, tropt]}
-  troponin_i: {description: Troponin I, loinc: 10839-9, <<: *marker, possible: [0, 2000], reference: [0, 0.04], names: [troponin i*, troponini, tropi]}
+  troponin_t: {description: Troponin T, loinc: 6598-7, <<: *marker, possible: [0, 200], reference: [0, 0.014], median: [0.003, 1], names: [troponin t*, troponint]}
+  troponin_i: {description: Troponin I, loinc: 10839-9, <<: *marker, possible: [0, 2000], reference: [0, 0.04], names: [troponin i*, troponini]}
   crp: {description: C-reactive protein, loinc: 1988-5, unit: mg/L, possible: [0, 1000], reference: [0, 5], units: {mg/dL: 10}, names: [CRP, reactive protein]}
 
   # Blood counts and clotting

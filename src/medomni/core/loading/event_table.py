@@ -125,7 +125,10 @@ def _standard_columns(path: Path) -> pl.LazyFrame:
         raise MedOmniError(
             f"{path} has no column {name!r}, so it is not MEDS 0.3 or later. Convert it again."
         )
+    stand_ins = {"occurred_at": pl.col("time")}  # A dataset without it has one clock.
     return frame.select(
-        (pl.col(name) if name in present else pl.lit(None)).cast(kind, strict=name != "visit").alias(name)
+        (pl.col(name) if name in present else stand_ins.get(name, pl.lit(None)))
+        .cast(kind, strict=name != "visit")
+        .alias(name)
         for name, kind in EVENT_SCHEMA.items()
     )

@@ -1,7 +1,7 @@
 """The words that an agent is given. The summary is made from the evidence alone, so it can add no fact."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -9,9 +9,11 @@ from medomni.core.age import AGE
 from medomni.core.contracts.built_task import TaskContent
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import HOUR
+from medomni.studio.contracts.concepts import CONCEPT_PREFIX, Concept
 from medomni.studio.contracts.template import SUBMISSION_PATH, AgentBlock
 
 _KINDS_LISTED = 8
+_AGES, _SEX = [AGE, f"{CONCEPT_PREFIX}age"], f"^GENDER//|^{CONCEPT_PREFIX}(fe)?male$"
 
 _DATA = """\
 ## Data
@@ -41,12 +43,12 @@ def _record_sentence(earliest: int, kinds: list[str], counts: list[int], total: 
 def summarise(events: pl.DataFrame, anchors: int) -> list[str]:
     """For each anchor. `events` are in the order shown."""
     code, count = pl.col("code"), pl.col("count")
-    ages = dict(events.filter(code == AGE).select("anchor", "value").drop_nulls().iter_rows())
-    sexes = events.filter(code.str.starts_with("GENDER//")).unique("anchor", keep="first")
-    sex = dict(sexes.select("anchor", code.str.strip_prefix("GENDER//")).iter_rows())
+    ages = dict(events.filter(code.is_in(_AGES)).select("anchor", "value").drop_nulls().iter_rows())
+    sexes = events.filter(code.str.contains(_SEX)).unique("anchor", keep="first")
+    sex = dict(sexes.select("anchor", code.str.splitn("//", 2).struct[1]).iter_rows())
     kinds = (
         events.drop_nulls("offset")
-        .group_by("anchor", kind=code.str.splitn("//", 2).struct[0])
+        .group_by("anchor", kind=code.str.strip_prefix(CONCEPT_PREFIX).str.splitn("//", 2).struct[0])
         .agg(pl.col("offset").min(), count=pl.len())
         .sort("count", "kind", descending=[True, False])
         .group_by("anchor")
@@ -59,6 +61,16 @@ def summarise(events: pl.DataFrame, anchors: int) -> list[str]:
         + records.get(anchor, "The record has no timed events.")
         for anchor in range(anchors)
     ]
+
+
+def list_reference_ranges(codes: Iterable[str], vocabulary: Mapping[str, Concept]) -> str:
+    """Of the concepts among the codes that are shown."""
+    shown, lines = set(codes), []
+    for name, concept in vocabulary.items():
+        if concept.reference and CONCEPT_PREFIX + name in shown:
+            limits = " to ".join(f"{limit:g}" for limit in dict.fromkeys(concept.reference))
+            lines.append(f"- {concept.description}: {limits} {concept.unit or ''}".rstrip())
+    return "\n".join(["\n\nReference ranges of healthy adults:\n", *lines]) if lines else ""
 
 
 def list_files(families: Sequence[str]) -> str:

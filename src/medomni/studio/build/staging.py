@@ -19,7 +19,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build.atoms import Contents, StagedFile, as_shown
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
-from medomni.studio.build.instruction import list_files, summarise
+from medomni.studio.build.instruction import list_files, list_reference_ranges, summarise
 from medomni.studio.build.recordings import stage_files
 from medomni.studio.build.sampling import Usable
 from medomni.studio.contracts.recipe import Inputs
@@ -104,7 +104,10 @@ class Stager:
         with Progress(f"Staging {self._task.name}") as progress:
             for anchor, staged in enumerate(files):
                 summary = summaries[anchor] + list_files([str(file.reference["family"]) for file in staged])
-                events_csv = tables.get((anchor,), nothing).write_csv(float_scientific=False).encode()
+                table = tables.get((anchor,), nothing)
+                if rules.concepts:
+                    summary += list_reference_ranges(table["code"].unique(), rules.concepts.vocabulary)
+                events_csv = table.write_csv(float_scientific=False).encode()
                 evidence.append(Evidence(summary, events_csv, staged))
                 progress.show(f"{anchor + 1:,} of {self._count:,} patients")
         return evidence

@@ -15,7 +15,7 @@ from medomni.studio.cli.findings import command_of, run_tool
 
 _SECTIONS = {
     "Every day": "data task preview report view",
-    "Look into a dataset": "survey dummy download-list",
+    "Look into a dataset": "survey concepts dummy download-list",
     "Look into builds and runs": "census build-sheet progress tables bench-health",
     "MEDS-DEV": "labels meds",
     "Propose and review tasks": "intake catalogue relevance review-form proposal audit verdict",

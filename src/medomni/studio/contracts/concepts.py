@@ -45,7 +45,7 @@ class Concept(Contract):
     monitored: bool = Field(
         False, description="It is read so often that an impossible value leaves no patient in doubt."
     )
-    names: Words = Field((), description="What datasets call it.")
+    names: OneOrMore[Annotated[str, Field(pattern=r"^\w")]] = Field((), description="What datasets call it.")
 
     @property
     def conversions(self) -> dict[str, Conversion]:
@@ -68,6 +68,13 @@ class Vocabulary(Contract):
     concepts: dict[ConceptName, Concept] = Field(default_factory=dict)
 
 
+class Companion(Contract):
+    """Another event of the same moment that says what kind an event is, as of which blood a gas."""
+
+    codes: CodePatterns = Field(min_length=1)
+    text: CodePatterns = Field(min_length=1)
+
+
 class Source(Contract):
     """Events of a dataset that give a concept. Of a concept's sources, an event takes the first that fits."""
 
@@ -76,6 +83,7 @@ class Source(Contract):
     not_mentions: Words = Field((), description="Leave out codes that mention one of these.")
     text: CodePatterns = Field((), description="Only events with such a text.")
     not_text: CodePatterns = ()
+    beside: Companion | None = Field(None, description="Only events with this, and known no sooner.")
     above: float | None = Field(None, description="Only events whose own value is above this.")
     at_most: float | None = None
     unit: str | None = Field(None, description="The unit that the values are in, whatever the events say.")

@@ -24,7 +24,7 @@ class Datasets:
             return self._loaded(task.definition)
         use.require_mapped()
         table = ConceptTable.of(self._workspace, self._loaded(task.definition), use.concepts)
-        table.require_usable(use.measured)
+        table.require_right_units(use.concepts, use.measured)
         return table
 
     def _loaded(self, task: TaskDefinition) -> EventTable:

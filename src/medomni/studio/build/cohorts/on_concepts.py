@@ -20,9 +20,8 @@ class ConceptUse:
 
     @property
     def measured(self) -> list[str]:
-        """The concepts whose values the task rests on, and of which many must not be unusable."""
-        read = self.concepts.named_by(p for part in self.read for p in part.patterns if is_concept(p))
-        return [name for name in read if name not in self.concepts.expected]
+        """The concepts whose values the task rests on."""
+        return self.concepts.named_by(p for part in self.read for p in part.patterns if is_concept(p))
 
     def unmapped(self) -> Iterator[str]:
         """Each reason for which the task cannot be built on this dataset, whatever its copy holds."""

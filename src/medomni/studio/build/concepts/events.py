@@ -33,6 +33,30 @@ def _fits(concepts: ConceptMap) -> list[pl.Expr]:
     return tests
 
 
+def _accompanied(concepts: ConceptMap, rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    """A row waits for its first companion. If those known by then disagree, its own cannot be told."""
+    wanted = {number: source.beside for number, (_, source) in enumerate(concepts.numbered) if source.beside}
+    parts, moment = [rows.filter(~_SOURCE.is_in(list(wanted)))], pl.coalesce("occurred_at", "time")
+    for beside in dict.fromkeys(wanted.values()):
+        codes = events["code"].unique()
+        theirs = events.filter(
+            pl.col("code").is_in(codes.filter(codes.str.contains(as_regex(beside.codes))).implode())
+        )
+        agrees = _TEXT.str.contains(as_regex(beside.text)).fill_null(False)
+        firsts = theirs.group_by("subject_id", moment=moment).agg(
+            agreed=pl.col("time").filter(agrees).min(), denied=pl.col("time").filter(~agrees).min()
+        )
+        parts.append(
+            rows.filter(_SOURCE.is_in([number for number, one in wanted.items() if one == beside]))
+            .with_columns(moment=moment)
+            .join(firsts.drop_nulls("agreed"), on=["subject_id", "moment"])
+            .with_columns(time=pl.max_horizontal("time", "agreed"), occurred_at="moment")
+            .filter((pl.col("denied") > pl.col("time")).fill_null(True))
+            .select(rows.columns)
+        )
+    return pl.concat(parts)
+
+
 def _facts(concepts: ConceptMap, number: int, unit: str | None) -> tuple[object, ...]:
     name, source = concepts.numbered[number]
     concept, conversion = concepts.vocabulary[name], concepts.conversion(name, source, unit)
@@ -62,6 +86,7 @@ def readings(concepts: ConceptMap, links: pl.DataFrame, events: pl.DataFrame) ->
         .with_columns(number=pl.coalesce("numeric_value", bound))
         .filter(True, *_fits(concepts))
     )
+    rows = _accompanied(concepts, rows, events)
     first = rows.filter("is_shared").sort("source").unique(["row", "concept"], keep="first")
     rows = pl.concat([rows.filter(~pl.col("is_shared")), first])
     kinds = rows.select("source", "unit").unique().iter_rows()
@@ -83,6 +108,7 @@ def readings(concepts: ConceptMap, links: pl.DataFrame, events: pl.DataFrame) ->
             "occurred_at",
             "visit",
             "concept",
+            "source",
             code=CONCEPT_PREFIX + pl.col("concept"),
             numeric_value=pl.when(is_measure & ~is_bound).then(converted),
             text_value=pl.when(is_bound).then(written),

@@ -9,31 +9,31 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.cluster import executor
-from medomni.core.contracts.event_table import CAUSES, LoadReport
+from medomni.core.contracts.event_table import LoadReport
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.codes import as_code_metadata
-from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE, FEW_ROWS, MOST_IN_DOUBT
+from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE
 from medomni.core.loading.event_table import EventTable
 from medomni.core.meds.dataset import CODES_FILE
 from medomni.core.meds.writing import write_parquet
 from medomni.core.progress import Progress
 from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
+from medomni.studio.build.concepts import units
 from medomni.studio.build.concepts.events import joined, readings
 from medomni.studio.build.concepts.mapping import ConceptMap
 from medomni.studio.contracts.code_patterns import could_match
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 
-VERSION = 1  # Raise it when the same mapping would give other events.
+VERSION = 2  # Raise it when the same mapping would give other events.
 _COUNTS_FILE = "metadata/concepts.parquet"
-_COUNTED = ("concept", "raw_code", "raw_unit", "cause")
 _CONCEPT, _IS_UNUSABLE = pl.col("concept"), pl.col("cause").is_not_null()
 
 
 def remedy(dataset: str, concept: str) -> str:
     return (
         f"`medomni studio concepts {dataset}` shows the values. In datasets/{dataset}/concepts.yaml of your "
-        f"content folder, give that code its `unit`; or, if this is normal here, set `expect: [{concept}]`."
+        f"content folder, state the code's `unit`; or, if this is normal here, set `expect: [{concept}]`."
     )
 
 
@@ -53,7 +53,7 @@ class ConceptTable(EventTable):
 
     @cached_property
     def counts(self) -> pl.DataFrame:
-        """`rows`, by concept, raw code, raw unit and the cause for which they gave no event, if any."""
+        """As `units.count` gives them."""
         return pl.read_parquet(self.root / _COUNTS_FILE, glob=False)
 
     @property
@@ -65,19 +65,16 @@ class ConceptTable(EventTable):
         loaded = super().report
         return loaded and loaded.model_copy(update={"concepts": set_aside})
 
-    def require_usable(self, names: Iterable[str]) -> None:
-        """A few unusable values are left out and counted. Many mean that a code is not in its unit."""
-        counts, faults = self.counts.filter(_CONCEPT.is_in(list(names))), []
-        for (name,), rows in counts.group_by("concept", maintain_order=True):
-            unusable, total = rows.filter(_IS_UNUSABLE), rows["rows"].sum()
-            if (count := unusable["rows"].sum()) > max(FEW_ROWS, MOST_IN_DOUBT * float(total)):
-                _, code, unit, cause, _ = unusable.sort("rows", maintain_order=True).row(-1)
-                faults.append(
-                    f"{count:,} of the {total:,} values of {name} are unusable, most often of {code}"
-                    f"{f' in {unit}' if unit else ''}, as {CAUSES[cause]}. {remedy(self.dataset, name)}"
-                )
-        if faults:
-            raise MedOmniError("\n".join(faults))
+    def require_right_units(self, concepts: ConceptMap, names: Iterable[str]) -> None:
+        """Stops at many unusable values, and at a code with no unit whose values point to another."""
+        found = units.unit_faults(concepts, self.counts.filter(_CONCEPT.is_in(list(names))))
+        if faults := [fault for fault in found if fault.stops_a_build]:
+            raise MedOmniError("\n".join([*map(str, faults), remedy(self.dataset, faults[0].concept)]))
+
+
+def _is_artefact(concepts: ConceptMap) -> pl.Expr:
+    monitored = [name for name, concept in concepts.vocabulary.items() if concept.monitored]
+    return _CONCEPT.is_in(monitored) & (pl.col("cause") == "impossible_value")
 
 
 @dataclass(frozen=True)
@@ -92,9 +89,7 @@ class _ShardWriter:
         events = shard[0].collect()
         found = readings(self.concepts, self.links, events)
         write_parquet(joined(events, found), shard[1])
-        monitored = [name for name, concept in self.concepts.vocabulary.items() if concept.monitored]
-        is_artefact = _CONCEPT.is_in(monitored) & (pl.col("cause") == "impossible_value")
-        return found.group_by(_COUNTED).agg(rows=pl.len()), found.filter(_IS_UNUSABLE, ~is_artefact)
+        return units.count(found), found.filter(_IS_UNUSABLE, ~_is_artefact(self.concepts))
 
 
 def _write(folder: Path, table: EventTable, concepts: ConceptMap, scratch: Path) -> None:
@@ -114,7 +109,7 @@ def _write(folder: Path, table: EventTable, concepts: ConceptMap, scratch: Path)
     (folder / "metadata").mkdir()
     for path in table.root.glob("metadata/*.*"):
         shutil.copyfile(path, folder / "metadata" / path.name)
-    counts.group_by(_COUNTED).sum().sort(_COUNTED).write_parquet(folder / _COUNTS_FILE)
+    units.merged(counts).write_parquet(folder / _COUNTS_FILE)
     codes = concepts.with_concept_codes(table.codes, set(counts.filter(~_IS_UNUSABLE)["concept"]))
     write_parquet(as_code_metadata(codes.sort("code")), folder / CODES_FILE)
     new = unusable.with_columns(
@@ -138,5 +133,7 @@ def _inherited(table: EventTable, concepts: ConceptMap) -> pl.DataFrame:
     ]
     whole = concepts.links(doubted).drop("source")
     pairs = pl.concat([whole, pl.DataFrame(partial, whole.schema, orient="row")]).unique().sort(pl.all())
-    inherited = table.doubts.join(pairs, on="code", maintain_order="left_right")
+    inherited = table.doubts.join(pairs, on="code", maintain_order="left_right").filter(
+        ~_is_artefact(concepts)
+    )
     return inherited.with_columns(code=CONCEPT_PREFIX + _CONCEPT)
