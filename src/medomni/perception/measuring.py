@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -39,9 +40,18 @@ def versions(workspace: Workspace, families: Collection[str]) -> dict[str, str]:
 
 def measure(workspace: Workspace, root: Path, calls: Sequence[tuple[str, str]]) -> pl.DataFrame:
     """The `MEASUREMENTS` of each call: an encoder's id, and the path of a file under `root`."""
-    tables, crashes = [pl.DataFrame(schema=MEASUREMENTS)], dict[int, str]()
+    tables, found = [pl.DataFrame(schema=MEASUREMENTS)], enumerate(outputs_of(workspace, root, calls))
+    while some := list(islice(found, _CALLS_TOGETHER)):
+        rows = [(number, *row) for number, outputs in some for row in _rows(outputs)]
+        tables.append(pl.DataFrame(rows, MEASUREMENTS, orient="row"))
+    return pl.concat(tables)
+
+
+def outputs_of(workspace: Workspace, root: Path, calls: Sequence[tuple[str, str]]) -> Iterator[Outputs]:
+    """Those of each call in turn, which are empty where nothing could be measured."""
     if not calls:
-        return tables[0]
+        return
+    crashes: dict[int, str] = {}
     threads = cores() + 1  # One hashes files and reads replies while all workers are busy.
     with (
         ThreadPoolExecutor(threads) as pool,
@@ -49,23 +59,21 @@ def measure(workspace: Workspace, root: Path, calls: Sequence[tuple[str, str]]) 
         Progress("Encoding files") as progress,
     ):
 
-        def rows_of(number: int) -> list[_Row]:
+        def call(number: int) -> Outputs:
             try:
-                return list(_rows(gateway.encode(*calls[number]).outputs))
+                return gateway.encode(*calls[number]).outputs
             except Crashed as error:
                 crashes[number] = str(error)
-                return []
+                return Outputs()
 
         for start in range(0, len(calls), _CALLS_TOGETHER):
-            numbers, rows = range(len(calls))[start : start + _CALLS_TOGETHER], list[tuple[object, ...]]()
-            for number, found in zip(numbers, pool.map(rows_of, numbers), strict=True):
-                rows += [(number, *row) for row in found]
+            numbers = range(len(calls))[start : start + _CALLS_TOGETHER]
+            for number, outputs in zip(numbers, pool.map(call, numbers), strict=True):
+                yield outputs
                 progress.show(f"{number + 1:,} of {len(calls):,} calls")
-            tables.append(pl.DataFrame(rows, MEASUREMENTS, orient="row"))
             _require_few(crashes, calls)
     if crashes:
         _log.warning(f"Nothing was measured in {len(crashes):,} calls. The first: {crashes[min(crashes)]}")
-    return pl.concat(tables)
 
 
 def _require_few(crashes: dict[int, str], calls: Sequence[tuple[str, str]]) -> None:

@@ -2,25 +2,22 @@
 
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from medomni.core.built import BuiltTask
+from medomni.core.contracts.container_api import Outputs
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import read_labels
-from medomni.core.progress import Progress
 from medomni.core.splits import HELD_OUT
 from medomni.core.standing import staged_files
 from medomni.core.workspace import Workspace
 from medomni.perception.encoders.trained import Features, features_of
-from medomni.perception.gateway.core import Gateway
+from medomni.perception.measuring import outputs_of
 
 _log = logging.getLogger(__name__)
-
-_CALLS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -61,23 +58,11 @@ class Examples:
         self, workspace: Workspace, files: pl.DataFrame, encoder_ids: Sequence[str]
     ) -> list[Features | None]:
         """Each file's features, or None where one of the encoders could measure nothing."""
-        found: list[Features | None] = []
-        with (
-            Gateway(workspace, self.root) as gateway,
-            ThreadPoolExecutor(_CALLS_AT_ONCE) as threads,
-            Progress(f"Measuring the files of {self.task.name}") as progress,
-        ):
-
-            def one(path: str) -> Features | None:
-                replies = [gateway.encode(encoder_id, path) for encoder_id in encoder_ids]
-                is_whole = all(reply.healthy for reply in replies)
-                return (
-                    features_of({reply.card.name: reply.outputs for reply in replies}) if is_whole else None
-                )
-
-            for features in threads.map(one, files["path"]):
-                found.append(features)
-                progress.show(f"{len(found):,} of {len(files):,}")
+        names = [encoder_id.partition("__")[2] for encoder_id in encoder_ids]
+        calls = [(encoder_id, path) for path in files["path"] for encoder_id in encoder_ids]
+        replies, found = outputs_of(workspace, self.root, calls), list[Features | None]()
+        while outputs := dict(zip(names, replies, strict=False)):
+            found.append(None if Outputs() in outputs.values() else features_of(outputs))
         if lost := sum(features is None for features in found):
             _log.info(f"{self.task.name}: {lost:,} of {len(found):,} files could not be measured.")
         return found

@@ -12,8 +12,8 @@ authors: MedOmni contributors
 intended_use: A reading of about 10 s of all twelve leads, at 100 Hz or more. For research, not for care.
 limits:
   - >-
-    It learned from 1,731 ECGs that were recorded in Germany from 1989 on. Elsewhere its probabilities may rank
-    patients well and still be too high or too low.
+    It learned from 1,731 ECGs of one German collection. Elsewhere its probabilities may rank patients
+    well and still be too high or too low.
   - >-
     Only atrial_fibrillation was measured outside PTB-XL. Flutter can pass for it. The other five labels say
     little of rate or rhythm.
