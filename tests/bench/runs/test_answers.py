@@ -51,6 +51,10 @@ HBA1C = Target(name="hba1c", metric="mae", question="What was HbA1c, in %?")
             "[Analysis]\nFrail.\ndeath,0.3",
         ),
         "death,0.3\nIn older cohorts:\nRisk: 0.9",
+        *("death,<0.3>", "death,[0.3]", "\ufeffdeath\uff0c30\uff05\u200b", "death \u2013 0.3"),
+        *("death (probability): 0.3", "death: 0.3 (95% CI 0.2-0.4)", "I would put the risk of death at 30%."),
+        *("death,0.9\nCorrection: 0.3", "death,0.9\nRevised estimate: 30%"),
+        *("death,0.3\n\nThe base rate of death: 25%", r"The final answer is $\boxed{0.3}$. I hope it helps."),
     ],
 )
 def test_a_reply_with_one_meaning_is_read(reply):
@@ -71,6 +75,8 @@ def test_a_reply_with_one_meaning_is_read(reply):
         ),
         *("death,0.9\nNo.\ndeath,0.2 given the lactate\nBye.", "death,0.9\nNo.\nAnswer: 0.2 or 0.3"),
         *(r"death: \leq 0.1", "death,0.3*2", r"death: \frac{0}{1}", "<lactate>0.3</lactate>"),
+        *("death,0.9\nWait, that is too high. Make it 0.3.", "death,0.9\nI cannot tell.\ndeath,unknown"),
+        *("death,[0.2,0.4]", "death: 0.3 (95% CI 0.2-0.4) or 0.5"),
         *("death,0.2\ndeath,0.8", "death,0.2; death,0.8", '{"death": 0.2, "death": 0.8}', '{"death": true}'),
         *(
             '{"death": [0.2, 0.8]}',
@@ -93,6 +99,8 @@ def test_a_reply_in_doubt_is_not_read(reply):
 def test_several_targets_and_their_scales():
     expected = {"death": 0.3, "icu_days": 2.5}
     for reply in ("death,0.3\nICU days: 2.5 days", "Answer: death=30%, icu_days=2.5", json.dumps(expected)):
+        assert read_reply(reply, [DEATH, STAY]) == expected
+    for reply in ("death,icu_days\n0.3,2.5", "| ICU days | death |\n|---|:-:|\n| 2.5 | 30% |"):
         assert read_reply(reply, [DEATH, STAY]) == expected
     assert read_reply("hba1c,6.5%", [HBA1C]) == {"hba1c": 6.5}
     unclear = {"icu_days,48 hours": STAY, "icu_days,30%": STAY, "icu_days: 1,200": STAY, "grade,50%": GRADE}
@@ -154,12 +162,21 @@ def test_reasoning_fields_and_parts_are_no_text():
     assert read_answer("chat/completions", json.dumps(reply).encode()).text == "Unsure."
 
 
+def test_a_stream_may_count_its_tokens_in_an_event_with_no_choices():
+    said = b'data: {"choices": [{"delta": {"content": "death,0.3"}, "finish_reason": "stop"}]}\n\n'
+    counted = b'data: {"usage": {"prompt_tokens": 2, "completion_tokens": 1}}\n\n'
+    assert read_answer("chat/completions", said + counted).usage == Usage(2, 1)
+    with pytest.raises(ValueError, match="broke off"):
+        read_answer("chat/completions", said + b'data: {"error": {"message": "lost"}}\n\n')
+
+
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize(
     ("api", "reason", "stop"),
     [
         ("chat/completions", "length", "token cap"),
         ("chat/completions", "content_filter", "content filter"),
+        ("chat/completions", "guardrail_intervened", "content filter"),
         ("chat/completions", None, None),
         ("responses", "max_output_tokens", "token cap"),
         ("responses", "content_filter", "content filter"),

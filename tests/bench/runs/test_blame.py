@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from medomni.bench.agents.doors import provider
+from medomni.bench.agents.doors.faults import fault_of
 from medomni.bench.agents.scaffolds import shell
 from medomni.bench.mock_model import MockModel, Script, Turn
 from medomni.core.errors import MedOmniError
@@ -17,6 +18,8 @@ from tests.bench.runs.rig import ANSWER, say_one
         Turn(status=503, text="The content filter is not available."),
         Turn(status=500, text="error parsing tool call"),
         Turn(text="death,0.", finish_reason="abort"),
+        Turn(text="death,0.", finish_reason="network_error"),
+        Turn(status=400, text="The content filtering service is unavailable."),
         Turn(text="", output_tokens=0),
     ],
 )
@@ -57,6 +60,25 @@ def test_a_wrong_set_up_stops_the_run_and_is_named(rig, settings, complaint, ste
     rig.task(20)
     summary = rig.run(rig.agent(lambda request: Turn(status=400, text=complaint), **settings), concurrency=1)
     assert step in summary.stopped and [record.error_kind for record in rig.records()] == ["infra"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "fault"),
+    [
+        (403, "<html>Blocked by the hospital's content filter</html>", "other"),
+        (400, "Unrecognized request argument: content_filter", "other"),
+        (400, '{"code": "invalid_prompt", "message": "Invalid Responses API request"}', "other"),
+        (
+            400,
+            '{"code": "invalid_prompt", "message": "Your prompt was flagged as violating"}',
+            "content filter",
+        ),
+        (200, '"error": {"message": "content filter crashed", "code": 502}', "passing"),
+        (422, "`inputs` tokens + `max_new_tokens` must be <= 4096", "full context"),
+    ],
+)
+def test_only_a_providers_judgement_of_the_content_counts_as_a_filter(status, words, fault):
+    assert fault_of(status, words.encode()) == fault
 
 
 def test_a_server_with_no_tool_parser_is_named(rig):

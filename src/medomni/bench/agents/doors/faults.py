@@ -11,16 +11,22 @@ _NO_CREDIT = (
     r"|spend(ing)?[_ ](limit|cap)|API usage limits|budget[_ ](has been )?exceeded"
 )
 _FILTER = (
-    r"content[ _-]?(filter|policy|management policy)|(bio|cyber)_policy|invalid_prompt|ResponsibleAIPolicy"
-    r"|prohibited_content|data_inspection_failed|requires moderation"
+    r"content[ _-]?(filter|policy|management policy)|(bio|cyber)_policy|ResponsibleAIPolicy"
+    r"|prohibited_content|data_inspection_failed|requires moderation|flagged as|for safety reasons"
 )
+# A gateway's own page, or a setting that the server does not know, can name a filter or a tool in passing.
+_SET_UP = r"<html|<!doctype|(unknown|unrecogni[sz]ed|unsupported) (request )?(argument|parameter|field)"
+_OUT_OF_ORDER = r"unavailable|timed out|overloaded"
 _FULL_CONTEXT = (
     r"context[ _-]?(length|window|size|limit)|(prompt|input) is too long|too many tokens|maximum model length"
     r"|request_too_large|string_above_max_length|exceeds the maximum number of tokens"
+    r"|`max_new_tokens` must be|maximum allowed length|range of input length"
+    r"|reduce the length of the messages"
 )
 _BAD_TOOL_CALL = r"tool_use_failed|(parse|parsing) tool call"
-# An error that follows a status of 200 has no status of its own. Only these codes make it a rejection.
+# An error that follows a status of 200 seldom has a status. Only these codes make it a rejection.
 _REJECTED_IN_A_STREAM = r"context_length_exceeded|exceed_context_size_error|invalid_request_error"
+_STATUS_IN_A_STREAM = r'"(?:code|status)":\s*"?(429|5\d\d)\b'
 
 
 def fault_of(status: int, body: bytes) -> Fault:
@@ -30,12 +36,16 @@ def fault_of(status: int, body: bytes) -> Fault:
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, text, re.IGNORECASE))
 
+    if status == 200 and (own := re.search(_STATUS_IN_A_STREAM, text)):
+        status = int(own[1])
     if status == 402 or (status < 500 and says(_NO_CREDIT)):
         return "no credit"
     if status in (408, 409, 425, 429) or status >= 500:
         return "passing"
+    if status not in (200, 413) and says(_SET_UP):
+        return "other"
     if status in (200, 400, 403, 422, 451) and says(_FILTER):
-        return "content filter"
+        return "passing" if says(_OUT_OF_ORDER) else "content filter"
     if status == 200 and not says(f"{_REJECTED_IN_A_STREAM}|tool_use_failed"):
         return "passing"
     if status == 413 or (status in (200, 400, 422) and says(_FULL_CONTEXT)):

@@ -13,10 +13,14 @@ Stop = Literal["token cap", "content filter", "full context"]  # Why a reply end
 
 _STOPS: dict[Stop, str] = {
     "token cap": r"length|max_(output_|completion_)?tokens",
-    "content filter": r"content_filter.*|refusal|safety|recitation|prohibited_content|blocklist|spii",
+    "content filter": r"content_filter.*|guardrail.*|refusal|.*safety|sensitive|recitation|prohibited_content"
+    r"|blocklist|spii",
     "full context": r"model_context_window_exceeded|model_length",
 }
-_BROKE_OFF = r"error|abort(ed)?|cancell?ed|failed|insufficient_system_resource|in_progress|queued|incomplete"
+_BROKE_OFF = (
+    r".*error.*|.*timed?_?out|abort(ed)?|cancell?ed|failed|insufficient_system_resource|in_progress|queued"
+    r"|incomplete"
+)
 
 
 @dataclass(frozen=True)
@@ -158,7 +162,9 @@ def _read_chat(reply: Json) -> Answer:
 
 
 def _fold_chat(events: list[Json]) -> Json:
-    choices = [choice for event in events for choice in event["choices"] if not choice.get("index")]
+    if any(event.get("error") for event in events):
+        raise ValueError("the stream broke off")
+    choices = [choice for event in events for choice in event.get("choices") or () if not choice.get("index")]
     reason = next(choice["finish_reason"] for choice in choices if choice.get("finish_reason"))
     deltas = [choice.get("delta") or {} for choice in choices]
     calls: dict[int, Json] = {}

@@ -32,12 +32,25 @@ _MARKUP = re.compile(
 )
 _LIST_MARK = re.compile(r"^(?:[-+•>#|]+ ?|[0-9]{1,2}[.)] )+(?![0-9.])| ?\|$")
 _ANSWER_WORDS = r"answers?|predictions?|predicted|predict|estimated?|probability|risk|chance|likelihood"
+_CORRECTING = r"correction|corrected|revised|updated"
 _LEAD_IN = re.compile(
-    rf"(?:(?:{_ANSWER_WORDS}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?"
-    r"|in.hospital)\b[ :(]*)*",
+    rf"(?:(?:{_ANSWER_WORDS}|{_CORRECTING}|final|my|the|a|i|is|are|of|for|so|thus|target|p|this|patients?"
+    r"|put|overall|in.hospital)\b[ :(]*)*",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(r"\b(final|answers?)\b", re.IGNORECASE)
+_SECOND_THOUGHT = re.compile(
+    rf"\b({_CORRECTING}|revise|make (it|that)|on reflection|on second thoughts?|wait)\b.*[0-9] ?%?\.?$",
+    re.IGNORECASE,
+)
+_REFERENCE = re.compile(
+    r"\b((base(line)?|background|population|prior|previous)( rate| risk)?( of)?|prevalence of) $",
+    re.IGNORECASE,
+)
+_WITHHELD = r"(?:unknown|n/a|nan?|null|none)\.?$"
+_CONFIDENCE_INTERVAL = re.compile(r"([0-9]+ ?% )?(CI|range)\b[-\u2013:,.%0-9 to]*", re.IGNORECASE)
+# Full-width forms become ASCII, and marks of no width are dropped.
+_AS_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | dict.fromkeys((0x200B, 0x2060, 0xFEFF))
 _QUALIFIERS = "about|approximately|around|roughly|between|under|over|(?:less|more) than|at least|at most"
 _HEDGE = re.compile(
     r"\b(if|unless|otherwise|either|or|not|no|cannot|cant|wont|example|e\.g|would|baseline|average|draft)\b",
@@ -62,7 +75,7 @@ def read_reply(text: str, targets: Sequence[Target]) -> dict[str, float]:
     if len(text) > MAX_SUBMISSION_BYTES:
         text = text[-MAX_SUBMISSION_BYTES:].partition("\n")[2]
     latest: dict[Target | None, list[Statement]] = {}
-    for passage in _passages(text.replace("\r\n", "\n"), targets):
+    for passage in _passages(text.translate(_AS_ASCII).replace("\r\n", "\n"), targets):
         stated: dict[Target | None, list[Statement]] = {}
         for statement in dict.fromkeys(passage):
             stated.setdefault(_named(statement[0], targets), []).append(statement)
@@ -97,6 +110,8 @@ def _number(written: str, target: Target) -> float | None:
         if target.classes or not re.search(rf"(\bin |\()({asked})(?![\w/])", target.question):
             return None
     remark = value["remark"] or ""
+    if _CONFIDENCE_INTERVAL.fullmatch(remark):
+        return float(number)
     if re.search("[0-9]", remark) and _number(remark, target) != float(number):
         return None
     return None if _HEDGE.search(remark) else float(number)
@@ -210,6 +225,7 @@ def _passages(text: str, targets: Sequence[Target]) -> Iterator[list[Statement]]
     for number, (heading, below) in enumerate(pairwise(list(lines))):
         if isinstance(heading, str) and isinstance(below, str) and _named(heading.rstrip(":"), targets):
             lines[number + 1] = f"{heading.rstrip(':')}: {below}" if _VALUE.fullmatch(below[:200]) else below
+    lines = _with_columns_read(lines, targets)
     passage: list[Statement] = []
     is_named = was_as_asked = False
     for number, line in enumerate(lines):
@@ -219,9 +235,11 @@ def _passages(text: str, targets: Sequence[Target]) -> Iterator[list[Statement]]
             previous = str(lines[number - 1]) if number else "Prediction:"
             if (is_last and not is_named) or _ANNOUNCEMENT.search(f"{line} {previous if is_last else ''}"):
                 found = list(_unnamed(line, previous, targets[0]))
+            if is_named and not found and _SECOND_THOUGHT.search(line):
+                found = list(_unnamed(line, previous, targets[0])) or [(targets[0].name, line)]
         # The lines that were asked for settle what a summary just above them says.
         is_as_asked = len(found) == 1 and str(line).replace(", ", ",") == ",".join(found[0])
-        if not found or (is_as_asked and not was_as_asked):
+        if not found or (is_as_asked and not was_as_asked) or re.match(f"(?i){_CORRECTING}", str(line)):
             yield passage
             passage = []
         passage += found
@@ -229,13 +247,29 @@ def _passages(text: str, targets: Sequence[Target]) -> Iterator[list[Statement]]
     yield passage
 
 
+def _with_columns_read(
+    lines: list[str | list[Statement]], targets: Sequence[Target]
+) -> list[str | list[Statement]]:
+    """A header of several targets' names, with a row of numbers under it, states each of them."""
+    lines = [line for line in lines if not (isinstance(line, str) and re.fullmatch(r"[-:| ]+", line))]
+    for number, (header, row) in enumerate(pairwise(list(lines))):
+        if isinstance(header, str) and isinstance(row, str):
+            names, values = (re.split(r" ?[,|] ?", line) for line in (header, row))
+            is_header = len(names) == len(values) > 1 and all(_named(name, targets) for name in names)
+            if is_header and all(_VALUE.fullmatch(value[:200]) for value in values):
+                lines[number + 1] = list(zip(names, values, strict=True))
+    return lines
+
+
 def _bare(line: str) -> str:
     """Without Markdown, LaTeX, tags and quotes. Of a long line, only the last sentence can be an answer."""
     if len(line) > _LONGEST_LINE:
         line = line[-_LONGEST_LINE:].partition(". ")[2]
-    line = re.sub(r"<(\w+)>([^<>]*)</\1>", r"\1: \2 ", line.replace("\uff1a", ":").replace("\uff0c", ","))
+    line = re.sub(r"<(\w+)>([^<>]*)</\1>", r"\1: \2 ", line)
+    line = re.sub(r"(?<=[,:= ])(?:<([0-9.]+%?)>|\[([0-9.]+%?)\])$", r"\1\2", line.rstrip())  # As in the form.
     # Between digits a mark is no markup, and taking it out would make a new number.
     line = _MARKUP.sub(lambda mark: " " * _parts_digits(line, mark), line)
+    line = re.sub(r"\bI(?: would|\u2019?d) (?=put|estimate|predict)", "I ", line)
     return _LIST_MARK.sub("", " ".join(line.strip().replace("\t", ": ").split()))
 
 
@@ -247,7 +281,8 @@ def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Ite
     """A target's name and a value. After other words, it must end the text or be announced as the answer."""
     spellings = {re.escape(_plain(target.name)).replace(r"\ ", "[ _-]") for target in targets}
     names = "|".join(sorted(spellings, key=len, reverse=True))
-    pair = rf"(?<![\w-])({names})(?: probability| risk)?\)? ?(,|:|=|;|\||->|→|≈| - | is | at | as ) ?"
+    name_first = rf"(?<![\w-])({names})(?:,? \(?(?:probability|risk))?\)? ?"
+    pair = rf"{name_first}(,|:|=|;|\||->|→|≈| [-\u2013—] | is | at | as ) ?"
     if spaced := re.fullmatch(rf"({names}) ([0-9.]+ ?%?)", line, re.IGNORECASE):
         line = f"{spaced[1]}: {spaced[2]}"
     line = re.sub(
@@ -255,18 +290,17 @@ def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Ite
         r"risk of \2 is \1",
         line,
     )
-    value_ahead = rf"(?=(?:{_QUALIFIERS})?[-+\u2212~≈<>≤≥. ]*[0-9])"
+    value_ahead = rf"(?=(?:{_QUALIFIERS})?[-+\u2212~≈<>≤≥. ]*[0-9]|{_WITHHELD})"
     before, *rest = re.split(pair + value_ahead, line, flags=re.IGNORECASE)
     sentence = re.split(r"[.!?] ", before)[-1]
     is_closing = is_last or bool(_ANNOUNCEMENT.search(sentence))
-    if not rest or (before and not is_closing):
+    if not rest or (before and not is_closing) or (len(rest) == 3 and _REFERENCE.search(before)):
         return
     is_clear = _LEAD_IN.fullmatch(re.split(r"[,:;] ", sentence)[-1]) and not _HEDGE.search(sentence)
     if rest[1].strip().isalpha() and not (is_clear and _calls_it_an_answer(sentence)):
         return
     for name, separator, written in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        value = re.sub(r"[,;|]? ?(\band )?$", "", written, count=1)
-        value = re.sub(r"(?<=[0-9%])(?:\. | [-\u2013—#|] )([^0-9()]*)$", r" (\1)", value)
+        value = _with_words_as_remark(re.sub(r"[,;|]? ?(\band )?$", "", written, count=1))
         if (target := _named(name, targets)) and _may_be_an_answer(
             value, target, is_closing or separator == ","
         ):
@@ -275,12 +309,18 @@ def _line_statements(line: str, targets: Sequence[Target], is_last: bool) -> Ite
             yield name, value if has_one_meaning else line
 
 
+def _with_words_as_remark(value: str) -> str:
+    return re.sub(r"(?<=[0-9%])(?:\. | [-\u2013—#|] )([^0-9()]*)$", r" (\1)", value)
+
+
 def _calls_it_an_answer(words: str) -> bool:
-    return bool(re.search(rf"\b({_ANSWER_WORDS})\b|\bP ?\(", words, re.IGNORECASE))
+    return bool(re.search(rf"\b({_ANSWER_WORDS}|{_CORRECTING})\b|\bP ?\(", words, re.IGNORECASE))
 
 
 def _may_be_an_answer(value: str, target: Target, is_closing: bool) -> bool:
     """Amid the reasoning, a number with words or a unit after it more likely quotes the record."""
+    if re.match(_WITHHELD, value, re.IGNORECASE):
+        return is_closing
     if not re.search(r"[^\W\d]{2}", re.sub(rf"\b({_QUALIFIERS}|and)\b|\(.*", "", value)):
         return True
     if target.kind == "binary":
@@ -295,4 +335,4 @@ def _unnamed(line: str, previous: str, target: Target) -> Iterator[Statement]:
     words, value = lead_in[0], line[lead_in.end() :].lstrip("= ")
     is_called_so = _calls_it_an_answer(words or previous) and (words or _LEAD_IN.fullmatch(previous))
     if is_called_so and re.match(r"[-+~≈<>. ]*[0-9]", re.sub(_QUALIFIERS, "", value)):
-        yield target.name, value
+        yield target.name, _with_words_as_remark(value)
