@@ -42,6 +42,13 @@ def offered_commands(model: Model) -> dict[tuple[str, str], str]:
     }
 
 
+def predicts_in_training(model: Model) -> bool:
+    """Whether its predict command reads no data, and so can only hand over what training predicted."""
+    command = model.recipe.commands.command("supervised", "predict") or ""
+    names = [name for _, name, _, _ in Formatter().parse(command)]
+    return not command.startswith(IN_PROCESS) and "dataset_dir" not in names
+
+
 def _chosen_commands(model: Model, mode: Mode, dataset_type: DatasetType) -> dict[tuple[str, str], str]:
     offered = offered_commands(model)
     chosen = {
@@ -148,6 +155,7 @@ def run_model(
     output_dir: Path,
     *,
     labels_dir: Path | None = None,
+    predict_on: tuple[Path, Path] | None = None,
     mode: Mode = "full",
     dataset_type: DatasetType = "full",
     dataset_name: str | None = None,
@@ -171,6 +179,7 @@ def run_model(
     One stage writes into `output_dir`. With `full`, each writes into `<dataset_name>/<task_name>/<mode>`
     or `<dataset_name>/unsupervised/<mode>` beneath it, and starts from the training stage before it.
     In a `sandbox`, a stage sees only its inputs, the recipe's folder and the stages before it.
+    `predict_on` gives the predict stages a dataset and labels of their own.
     """
     workspace = workspace or Workspace.open()
     found = find_model(workspace, model, registry)
@@ -194,10 +203,12 @@ def run_model(
         folder = base.output_dir
         if "full" in (mode, dataset_type):
             folder = folder / dataset_folder / (task_folder if kind == "supervised" else kind) / action
+        dataset, labels = predict_on if predict_on and action == "predict" else (dataset_dir, labels_dir)
         stages[kind, action] = stage = replace(
             base,
+            dataset_dir=dataset.resolve(),
             output_dir=folder,
-            labels_dir=labels_dir if kind == "supervised" else None,
+            labels_dir=labels.resolve() if labels and kind == "supervised" else None,
             model_initialization_dir=initialization,
             split=split or "held_out" if action == "predict" else None if mode == "full" else split,
             allow_missing_codes=allow_missing_codes and action == "predict",

@@ -1,13 +1,16 @@
 """A MEDS-DEV model recipe on a built task. It never holds an answer of the anchors that it predicts."""
 
 import shutil
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from medomni.bench.meds_dev.run import run_model
+from medomni.bench.meds_dev.rounds import Round, in_rounds
+from medomni.bench.meds_dev.run import predicts_in_training, run_model
 from medomni.bench.models.folds import Folds
 from medomni.bench.models.predicting import IF_BALANCED
 from medomni.bench.sandbox.recipes import RecipeSandbox
@@ -15,7 +18,7 @@ from medomni.bench.stats.probability import shift_odds
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, folder_sha256
 from medomni.core.meds.tables import KEY, SUBJECT, read_rows, table_files
-from medomni.core.meds.writing import copy_with_splits
+from medomni.core.recipes.folders import find_model
 from medomni.core.splits import HELD_OUT, TRAIN, TUNING
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats
@@ -34,27 +37,42 @@ class RecipeOnTask:
         values = np.full(folds.task.anchors.height, np.nan)
         for fold in folds.numbers:
             rows = folds.sides(fold)
-            if folds.take_turns:
-                folder = self.folder / f"fold-{fold + 1}"
-                training = self._fold_copy(folds, rows, folder / "training")
-            else:
-                folder, training = self.folder, self._copy(folds)
-            predicted = run_model(
-                self.model,
-                training,
-                folder,
-                labels_dir=training / "labels" / folds.target.name,
-                dataset_name=f"rep-{rep}",
-                task_name=folds.target.name,
-                seed=rep - 1,
-                sandbox=self.sandbox,
-                workspace=self.workspace,
-            )[-1]
-            if folds.take_turns:
-                shutil.rmtree(training)
-            anchors, given = _read_predictions(predicted, folds, rows.filter(split=HELD_OUT)[SUBJECT])
-            values[anchors] = _at_pool_prevalence(given, folds, rows)
+            folder = self.folder / f"fold-{fold + 1}" if folds.take_turns else self.folder
+            with closing(self._rounds(folds, rows, folder)) as rounds:
+                for one in rounds:
+                    predicted = self._run(one, folds.target.name, folder, rep)
+                    anchors, given = _read_predictions(predicted, folds, one.subjects)
+                    values[anchors] = _at_pool_prevalence(given, folds, rows)
         return folds.pooled(values)
+
+    def _rounds(self, folds: Folds, rows: pl.DataFrame, folder: Path) -> Generator[Round, None, None]:
+        """Round n holds each person's nth anchor."""
+        number = pl.col("prediction_time").rank("ordinal").over("person")
+        numbers = folds.task.anchors.select(subject_id="anchor", round=number)
+        asked = rows.filter(split=HELD_OUT)[SUBJECT]
+        if not folds.take_turns and numbers["round"].max() == 1:
+            copy = self._copy(folds)
+            yield Round(copy, copy, asked)
+        else:
+            labels = rows.select(*KEY, kind_of(folds.target).label_column, "person_id", "split")
+            numbers = numbers.filter(pl.col(SUBJECT).is_in(asked.implode()))
+            labels = labels.join(numbers, on=SUBJECT, how="left", maintain_order="left")
+            yield from in_rounds(folds.training, labels, folds.target.name, folder / "training")
+
+    def _run(self, one: Round, target: str, folder: Path, rep: int) -> Path:
+        training = one.present if predicts_in_training(find_model(self.workspace, self.model)) else one.first
+        return run_model(
+            self.model,
+            training,
+            folder,
+            labels_dir=training / "labels" / target,
+            predict_on=(one.present, one.present / "labels" / target),
+            dataset_name=f"rep-{rep}",
+            task_name=target,
+            seed=rep - 1,
+            sandbox=self.sandbox,
+            workspace=self.workspace,
+        )[-1]
 
     def _copy(self, folds: Folds) -> Path:
         """The original lies beside the answers, and must not be changed."""
@@ -62,13 +80,6 @@ class RecipeOnTask:
         if not copy.is_dir() or folder_sha256(copy) != folder_sha256(folds.training):
             with atomic_folder(copy) as partial:
                 shutil.copytree(folds.training, partial, dirs_exist_ok=True)
-        return copy
-
-    @staticmethod
-    def _fold_copy(folds: Folds, rows: pl.DataFrame, copy: Path) -> Path:
-        labels = rows.select(*KEY, kind_of(folds.target).label_column, "split").drop_nulls("split")
-        with atomic_folder(copy) as partial:
-            copy_with_splits(folds.training, labels, partial, partial / "labels" / folds.target.name)
         return copy
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import accumulate, groupby
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from medomni.core.meds.dataset import CODES_FILE, METADATA_FILE, PERSONS_FILE, S
 
 MEDS_VERSION = "0.4.1"
 _ROW_GROUP = 250_000  # Small enough that reading a few subjects skips most of a shard.
+_COPIED_AT_ONCE = 2_000_000  # Rows.
 
 
 def write_parquet(frame: pl.DataFrame, path: Path) -> None:
@@ -50,16 +52,24 @@ def copy_with_splits(source: Path, labels: pl.DataFrame, root: Path, labels_dir:
     """
     shutil.copytree(source / "metadata", root / "metadata")
     write_parquet(labels.select("subject_id", "split").unique(maintain_order=True), root / SPLITS_FILE)
-    shards = shard_paths(source)
+    groups = _grouped(shard_paths(source))
     left = labels
-    for number, path in enumerate(shards):
-        events = pl.read_parquet(path, glob=False, hive_partitioning=False)
+    for number, paths in enumerate(groups):
+        read = (pl.read_parquet(path, glob=False, hive_partitioning=False) for path in paths)
+        events = pl.concat(read, how="diagonal_relaxed")
         # Subjects with no event go with the last shard.
-        is_here = pl.col("subject_id").is_in(events["subject_id"].unique().implode()) | (path == shards[-1])
+        is_here = pl.col("subject_id").is_in(events["subject_id"].unique().implode()) | (paths is groups[-1])
         here, left = left.filter(is_here), left.remove(is_here)
-        for (split,), rows in here.group_by("split"):
-            name = f"{split}/{number}.parquet"
-            write_parquet(
-                events.join(rows, on="subject_id", how="semi", maintain_order="left"), root / "data" / name
-            )
+        sides = events.join(here.select("subject_id", "split").unique(), "subject_id", maintain_order="left")
+        by_split = sides.sort("subject_id", maintain_order=True).partition_by("split", as_dict=True)
+        for key, rows in here.sort("subject_id", maintain_order=True).group_by("split"):
+            name = f"{key[0]}/{number}.parquet"
+            write_parquet(by_split.get(key, sides.clear()).drop("split"), root / "data" / name)
             write_parquet(rows.drop("split"), labels_dir / name)
+
+
+def _grouped(shards: list[Path]) -> list[list[Path]]:
+    """Small shards are read together, or many splits would make a great many tiny files of them."""
+    rows = accumulate(pq.read_metadata(path).num_rows for path in shards)
+    pairs = groupby(zip(shards, rows, strict=True), key=lambda pair: pair[1] // _COPIED_AT_ONCE)
+    return [[path for path, _ in group] for _, group in pairs]
