@@ -22,6 +22,7 @@ nav:
   - Build:
       - Your own data: data.md
       - Build or add a task: tasks.md
+      - Concepts: concepts.md
       - Cohorts, splits and builds: builds.md
       - Use or add an encoder: encoders.md
       - Signal encoders: signal-encoders.md

@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from medomni.core.errors import MedOmniError
+from medomni.core.loading.package import find_package
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
@@ -9,6 +10,7 @@ from medomni.studio.build.cohorts.listing import summarise_tasks
 from medomni.studio.build.cohorts.pool import find_pool
 from medomni.studio.data import connect
 from medomni.studio.datasets.concept_check import ConceptCheck
+from medomni.studio.datasets.needs import Needs
 from tests.clinic import Clinic
 from tests.in_process import medomni
 
@@ -185,3 +187,11 @@ def test_a_workspace_adds_a_concept(ward):
     table = Datasets(ward.workspace).table_for(compile_task(find_task(ward.workspace, TASK)))
     moods = table.scan().filter(code="CONCEPT//mood").collect().sort("subject_id")["numeric_value"]
     assert moods.to_list() == [stay["mood"] for stay in ward.stays]
+
+
+def test_a_download_has_the_tables_behind_a_tasks_concepts(ward):
+    edit_template(ward, "CONCEPT//*", "CONCEPT//age")
+    task = compile_task(find_task(ward.workspace, "mimic-iv_kidney@n10"))
+    needed = Needs(find_package(ward.workspace, "mimic-iv"), [task]).of_tables()
+    assert {"labevents", "icustays"} <= needed.keys()
+    assert "prescriptions" not in needed

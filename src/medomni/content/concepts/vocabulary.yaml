@@ -43,7 +43,7 @@ concepts:
   spo2: {description: Oxygen saturation by pulse oximetry, loinc: 59408-5, <<: &share {unit: "%", units: {fraction: 100}}, possible: [1.01, 100], reference: [95, 100], median: [90, 100], monitored: true, names: [spo2, pulseox, pulse oximetry, o2sat, o2 saturation]}
   fio2: {description: Inspired oxygen, loinc: 3150-0, <<: *share, possible: [20, 100], median: [21, 80], monitored: true, names: [fio2, inspired o2, inspired oxygen]}
   etco2: {description: End-tidal carbon dioxide, loinc: 19891-1, <<: *pressure, possible: [0, 150], reference: [35, 45], median: [25, 48], names: [etco2, end tidal]}
-  gcs: {description: Glasgow Coma Scale, loinc: 9269-2, possible: [3, 15], reference: [15, 15], names: [GCS, glasgow]}
+  gcs: {description: Glasgow Coma Scale, loinc: 9269-2, possible: [3, 15], reference: [15, 15], median: [7, 15], names: [GCS, glasgow]}
   gcs_eye: {description: "Glasgow Coma Scale, eyes", loinc: 9267-6, possible: [1, 4], reference: [4, 4], names: [eye opening, gcs eye]}
   gcs_verbal: {description: "Glasgow Coma Scale, speech", loinc: 9270-0, possible: [1, 5], reference: [5, 5], names: [verbal response, gcs verbal]}
   gcs_motor: {description: "Glasgow Coma Scale, movement", loinc: 9268-4, possible: [1, 6], reference: [6, 6], names: [motor response, gcs motor]}

@@ -29,14 +29,14 @@ def _uses(task: CompiledTask, rule: EventRule) -> bool:
     evidence, code = task.evidence, AGE if rule.code == BIRTH else rule.code
     must_match: list[Codes] = [*evidence.inputs, *evidence.guards, *task.definition.cohort.ladder.values()]
     read = ["MEDS_DEATH", *(pattern for read in task.reads for pattern in read.codes.patterns)]
-    if could_match(rule.code, read):
+    if could_match(rule.code, evidence.raw_patterns(read)):
         return True
     if code.startswith((FILE_PREFIX, NOTE_PREFIX)):
         family = rule.family if rule.file else NOTES
         is_guarded = any(family in guard.families for guard in evidence.guards)
         return all(family in part.families for part in evidence.inputs) and not is_guarded
-    named = (pattern for part in must_match for pattern in part.codes if pattern != "*")
-    return could_match(code, named) or evidence.could_show(code)
+    named = [pattern for part in must_match for pattern in part.codes if pattern != "*"]
+    return could_match(code, evidence.raw_patterns(named)) or evidence.could_show(code)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Agents' files and models' training sets are both made by `cut`, and from nothing else.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,8 +39,8 @@ class EvidenceRules:
         """For a package's code with its {columns} unfilled."""
         return all(could_match(code, self.raw_patterns(part.patterns)) for part in self.inputs)
 
-    def raw_patterns(self, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        return self.concepts.raw_patterns(patterns) if self.concepts else patterns
+    def raw_patterns(self, patterns: Sequence[str]) -> tuple[str, ...]:
+        return self.concepts.raw_patterns(patterns) if self.concepts else tuple(patterns)
 
     def raw_codes_shown(self, codes: pl.DataFrame) -> pl.Series:
         """The dataset's own codes whose events evidence may show, as they are or as a concept's."""

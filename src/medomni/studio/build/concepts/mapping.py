@@ -61,7 +61,10 @@ class ConceptMap:
     def raw_patterns(self, patterns: Sequence[str]) -> tuple[str, ...]:
         """The patterns, with the dataset's own in place of those that name concepts."""
         names = self.named_by(filter(is_concept, patterns))
-        behind = (code for name in names for source in self.sources.get(name, ()) for code in source.codes)
+        sources = [source for name in names for source in self.sources.get(name, ())]
+        behind = [code for source in sources for code in source.codes]
+        behind += [code for source in sources if source.beside for code in source.beside.codes]
+        behind += [AGE, BIRTH] if any(source.value == "age" for source in sources) else []
         return (*(pattern for pattern in patterns if not is_concept(pattern)), *behind)
 
     def conversion(self, name: str, source: Source, unit: str | None) -> Conversion | None:
