@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv --quiet
 BENCHMARKS ?= growth loading building labels evaluation models scores report survey families signals gateway episodes
 
-.PHONY: demo test test-slow test-extras lint docs bench test-tools sandbox constraints
+.PHONY: demo test test-fast test-slow test-extras lint docs bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
 	@$(BIN)/python -m compileall -q src
@@ -13,6 +13,9 @@ demo: .venv/.installed sandbox
 
 test: lint test-tools
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+test-fast: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto tests/core/timeline tests/core/loading tests/studio/plan tests/bench/scoring/test_metrics.py tests/test_api.py
 
 test-slow: test-tools
 	$(BIN)/pytest -q -m slow

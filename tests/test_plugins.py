@@ -104,7 +104,7 @@ def states():
         ("import a_missing_library", "medomni", "a_missing_library"),
         ("raise SystemExit('no licence')", "medomni", "no licence"),
         ("thing = 3", "medomni", "it is not a"),
-        ("raise AssertionError('it was imported')", "medomni>=0.4", "is for medomni>=0.4"),
+        ("raise AssertionError('it was imported')", "medomni>=99", "is for medomni>=99"),
     ],
 )
 def test_an_unusable_plug_in_is_named_and_skipped_on_every_path(install, clinic, code, needs, cause):

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Self
 
+from medomni.core.text import printable
+
 _TERMINAL_SECONDS, _LOG_SECONDS, _LONG_LOG_SECONDS = 0.2, 10, 60
 
 
@@ -26,7 +28,7 @@ class Progress:
         if last or self.is_due:
             self._due_at = time.monotonic() + self._pause
             start, end = ("\r\x1b[K", "\n" if last else "") if self._on_terminal else ("", "\n")
-            print(f"{start}{self._title}: {state}", end=end, file=sys.stderr, flush=True)
+            print(f"{start}{self._title}: {printable(state)}", end=end, file=sys.stderr, flush=True)
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from medomni.bench.meds_dev.stage import DatasetType, Mode
-from medomni.core.cli.output import note, print_json, print_table
+from medomni.core.cli.output import note, print_json, print_table, say
 from medomni.core.cli.registry import AsJson, Commands, RegistryOption, SchedulerOption
 
 commands = Commands({"studio labels": "Extract MEDS labels with ACES task files."})
@@ -43,7 +43,7 @@ def build_dataset(
         built = build.build_dataset(**options)
     for remark in built.notes:
         note(remark)
-    print(f"{'Unchanged:' if built.reused else 'Wrote'} {built.root}")
+    say(f"{'Unchanged:' if built.reused else 'Wrote'} {built.root}")
 
 
 @commands.add("studio labels extract")
@@ -87,7 +87,7 @@ def extract_labels(
         print_table(table, title=extraction.task)
         positive = "" if extraction.positives is None else f", {extraction.positives:,} positive"
         action = "Inputs are unchanged, so kept" if extraction.reused else "Wrote"
-        print(f"{action} {table[-1]['samples']:,} labels{positive}, in {extraction.output_dir}\n", flush=True)
+        say(f"{action} {table[-1]['samples']:,} labels{positive}, in {extraction.output_dir}\n")
         for text in extraction.notes:
             note(f"Note: {text}")
 
@@ -127,4 +127,4 @@ def run_model(
 
     with cluster.on(options.pop("scheduler")):
         folders = run.run_model(**options, report=note)
-    print(folders[-1])
+    say(folders[-1])

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 from medomni.core.workspace import Workspace
-from medomni.studio.contracts.code_patterns import mention_regex
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.plan.execute import merge, run_plans
+from medomni.studio.contracts.code_patterns import mention_regex
 from medomni.studio.data import load_dataset
 
 pytestmark = pytest.mark.xdist_group("real-labels")

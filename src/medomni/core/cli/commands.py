@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from medomni.core.cli.output import print_json, print_table
+from medomni.core.cli.output import print_json, print_table, say
 from medomni.core.cli.registry import AsJson, Commands
 from medomni.core.errors import MedOmniError
 
@@ -24,7 +24,7 @@ def contracts_check(as_json: AsJson = False) -> None:
     if as_json:
         print_json(report)
     else:
-        print(f"{report.files} files, {report.contracts} contracts, {len(report.problems)} problems.")
+        say(f"{report.files} files, {report.contracts} contracts, {len(report.problems)} problems.")
     if report.problems:
         raise MedOmniError("\n".join(report.problems))
 
@@ -35,7 +35,7 @@ def contracts_schemas() -> None:
     from medomni.core.contracts.registry import write_schemas
 
     for path in write_schemas():
-        print(f"Wrote {path}")
+        say(f"Wrote {path}")
 
 
 @commands.add("cache status")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from medomni.core.cli.output import say
 from medomni.core.cli.registry import AsJson, Commands
 from medomni.studio.cli.findings import show
 
@@ -89,4 +90,4 @@ def verdict(
         day=day.date(),
         note=note,
     )
-    print(f"Wrote {path}")
+    say(f"Wrote {path}")

@@ -59,7 +59,7 @@ def _day(microseconds: int) -> str | None:
 def _commonest_first(tally: Tally) -> list[tuple[int, str]]:
     """A shard's dictionary can list a code that no event has."""
     events = tally.measures["events"]
-    by_name = to_numpy(pc.array_sort_indices(tally.names), np.int64)
+    by_name = to_numpy(pc.array_sort_indices(tally.names).cast("int64"), np.int64)
     order = by_name[np.argsort(-events[by_name], kind="stable")][: np.count_nonzero(events)]
     return list(zip(order.tolist(), tally.names.take(to_arrow(order)).to_pylist(), strict=True))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from medomni.core.cli.output import note, print_table
+from medomni.core.cli.output import note, print_table, say
 from medomni.core.cli.registry import AsJson, Commands, RegistryOption
 from medomni.core.errors import MedOmniError, UsageError
 
@@ -43,15 +43,15 @@ def fetch(
 
     workspace = Workspace.open()
     done = fetch_dataset(workspace, dataset, demo=demo, out=out, recordings=recordings)
-    print(f"{done.files:,} files match their checksums in {done.folder}; {done.fetched:,} were downloaded.")
+    say(f"{done.files:,} files match their checksums in {done.folder}; {done.fetched:,} were downloaded.")
     name = dataset_folder(workspace, dataset).name
     connected = workspace.config.datasets.get(name)
     if connected is None:
         workspace.with_copy(name, done.folder)
-        print(f"Connected it as {name}.")
+        say(f"Connected it as {name}.")
     elif connected.path != done.folder:
         command = f"medomni studio data connect {name} --path {shlex.quote(str(done.folder))}"
-        print(f"{connected.path} stays connected. To use the download, run: {command}")
+        say(f"{connected.path} stays connected. To use the download, run: {command}")
 
 
 @commands.add("studio meds new")
@@ -66,10 +66,8 @@ def new(
     from medomni.studio.meds_dev.new import write_starter
 
     for path in write_starter(Workspace.open(), kind, name, datasets=dataset or (), registry=registry):
-        print(f"Wrote {path}")
-    print(
-        f"Edit it, then run `medomni studio meds test --{kind} {name}`{' with --registry' * bool(registry)}."
-    )
+        say(f"Wrote {path}")
+    say(f"Edit it, then run `medomni studio meds test --{kind} {name}`{' with --registry' * bool(registry)}.")
 
 
 @commands.add("studio meds test")
