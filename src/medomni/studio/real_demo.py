@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medomni.bench.arms import ENCODERS, NO_PERCEPTION
@@ -81,15 +81,15 @@ def run_real_demo(workspace: Workspace, accepted: Sequence[Offer], *, agent: boo
         if built.failed or not built.built:
             built.require_success()
         problems += [f"{task} was not built. {why}" for task, why in built.refused.items()]
+        _log.info("\n".join(built.remarks()))
+        ready = replace(selection, tasks=tuple(task.name for task in built.built))
         _log.info("Training gradient-boosted trees, with and without encoders.")
-        summaries = [run(workspace, selection, model="gbm", arms=arms)]
+        summaries = [run(workspace, ready, model="gbm", arms=arms)]
         try:
             if agent:
                 _log.info("Running the rule-based reference agent in its sandbox, with and without encoders.")
-                summaries.append(run(workspace, selection, agent="reference", arms=arms))
+                summaries.append(run(workspace, ready, agent="reference", arms=arms))
         except NoSandbox as error:
             no_sandbox = str(error)
     problems += [summary.stopped for summary in summaries if summary.stopped]
-    return RealDemo(
-        score(workspace, selection), write_report(workspace, selection), no_sandbox, tuple(problems)
-    )
+    return RealDemo(score(workspace, ready), write_report(workspace, selection), no_sandbox, tuple(problems))

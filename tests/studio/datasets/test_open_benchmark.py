@@ -3,6 +3,8 @@
 import ast
 import csv
 import io
+import itertools
+import json
 import re
 import shutil
 import tarfile
@@ -124,7 +126,7 @@ def check_task(workspace, name, copy):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("ctu" not in name)) for name in TASKS]
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * ("chapman" not in name)) for name in TASKS]
 )
 def test_on_dummy_data_the_answers_are_the_sources_and_none_is_shown(workspace, tmp_path, name):
     write_dummy(workspace, name.partition("_")[0], tmp_path / "copy")
@@ -236,8 +238,11 @@ def test_one_command_goes_from_nothing_to_a_report_and_says_what_it_skipped(work
     for text in (done.err, report.read_text()):
         assert "Skipped physionet-2012_death@challenge. There is no set" in text
         assert "Skipped chapman_rhythm@external. No copy of chapman" in text
-    scores = medomni(f"bench score --json --set {OPEN}").out
-    assert all(word in scores for word in ("a-to-b", "ctu-uhb_acidosis@cv5", '"encoders"', '"no-perception"'))
+    records = map(json.loads, workspace.results.read_text().splitlines())
+    scored = {(r["task"], r["arm"] == "encoders") for r in records if r.get("min_sensitivity_precision")}
+    assert scored == set(
+        itertools.product(["physionet-2012_death@a-to-b", "ctu-uhb_acidosis@cv5"], [True, False])
+    )
     publisher.requests.clear()
     medomni(command)
     assert publisher.requests == []

@@ -30,10 +30,15 @@ tables:
         CASE WHEN value = 1 THEN 'Coronary' WHEN value = 2 THEN 'Cardiac surgery'
         WHEN value = 3 THEN 'Medical' WHEN value = 4 THEN 'Surgical' END
     events:
-      - {code: ICU_ADMISSION, known: time, where: parameter = 'RecordID', description: Admitted to intensive care}
-      - {code: "SET//{part}", known: time, where: parameter = 'RecordID', description: "The challenge's set {part}"}
-      - {code: "GENDER//{sex}", known: time, where: parameter = 'Gender', needs: sex, description: Sex}
-      - {code: "ICU_TYPE//{kind}", known: time, where: parameter = 'ICUType', needs: kind, description: Kind of unit}
+      - &stated
+        code: ICU_ADMISSION
+        where: parameter = 'RecordID'
+        needs: parameter  # A row can lack one.
+        known: time
+        description: Admitted to intensive care
+      - {<<: *stated, code: "SET//{part}", description: "The challenge's set {part}"}
+      - {code: "GENDER//{sex}", known: time, where: parameter = 'Gender', needs: [parameter, sex], description: Sex}
+      - {code: "ICU_TYPE//{kind}", known: time, where: parameter = 'ICUType', needs: [parameter, kind], description: Kind of unit}
       - &measured
         code: AGE
         where: parameter = 'Age'
