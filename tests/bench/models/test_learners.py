@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from medomni.bench.models import embed, logistic, store, training
+from medomni.bench.models import embed, logistic, screening, store, training
 from medomni.bench.models.features import AGE, Matrix, feature_matrix
 from medomni.bench.models.learner import Part, Problem
 from medomni.bench.models.objectives import Objective, TooFewPatients, calibrated
@@ -186,3 +186,31 @@ def test_a_matrix_past_the_limit_is_sampled(tmp_path, ward, monkeypatch):
     saved = training.train("gbm", *ward.write(tmp_path), tmp_path / "model")
     assert 50 < saved.n_train < 480
     assert f"{saved.n_train} of 480 samples" in saved.notes[0]
+
+
+def test_gbm_finds_a_trend_that_no_level_shows(tmp_path, ward):
+    """All patients have the same first, last, lowest, highest and mean value."""
+    rows = [
+        (subject, now - timedelta(hours=5 - hour), "PULSE", float(value), None)
+        for subject, (now, truth) in enumerate(zip(ward.times, ward.truth["binary"], strict=True))
+        for hour, value in enumerate([80, 60, 100, 80] if truth else [80, 100, 60, 80])
+    ]
+    saved, rows = fit_and_predict("gbm", tmp_path, *ward.write(tmp_path, events=events_table(rows)))
+    assert leading_features(saved, 1)[0]["feature"] == "PULSE: trend"
+    assert rows["predicted_boolean_value"].equals(rows["boolean_value"])
+
+
+def test_one_case_of_a_rare_outcome_does_not_make_its_codes_strong(tmp_path):
+    count, cases = 1500, 20
+    rows = [(s, START, "ALBUMIN", s % 7 - 4.0 * (s < cases), None) for s in range(count)]
+    rows += [
+        (s, START, f"RARE//{c}", None, None)
+        for c in range(cases)
+        for s in (c, *range(50 + 4 * c, 54 + 4 * c))
+    ]
+    dataset = write_dataset(tmp_path, events_table(rows), dict.fromkeys(range(count), "train"))
+    labels = pl.DataFrame({"subject_id": range(count), "prediction_time": START})
+    samples = Samples.of(labels.with_columns(person_id="subject_id", y=pl.col("subject_id") < cases), "y")
+    features, strong = screening.screen(dataset, samples, 0)
+    codes = {feature.code for feature, is_strong in zip(features[1:], strong[1:], strict=True) if is_strong}
+    assert "ALBUMIN" in codes and len(codes) == screening.STRONG_CODES

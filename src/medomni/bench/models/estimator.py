@@ -48,7 +48,7 @@ def _inputs(matrix: Matrix, weights: Weights) -> NDArray[np.float32]:
 
 
 def _fit(classifier: Any, regressor: Any, problem: Problem) -> Fit:
-    from sklearn.base import clone
+    from sklearn.base import clone  # type: ignore[import-untyped]
 
     kind, matrix, labels = problem.objective.kind, problem.train.matrix, problem.train.labels
     role, given = ("classifier", classifier) if kind == "binary" else ("regressor", regressor)

@@ -6,7 +6,7 @@ Where there is little to tune by, choosing one fit would choose by noise, and an
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -22,12 +22,21 @@ Value = TypeVar("Value")
 
 MEMBERS = ("plain", "random", "linear", "strong")
 LINEAR_UP_TO = 10_000  # Training samples. Beyond, linear members cost more time than they are worth.
-PRIOR_SAMPLES = 4  # For each member: how firmly the shares are drawn towards equal ones.
+EXPECTED_VARIANCE = 1.5  # Of a linear member's scores, were its features independent.
+PRIOR_SAMPLES = 4  # For each member: how firmly its share is held against the tuning split.
+SMALL = 250  # The effective size beyond which trees come to need no help, and linear members start lower.
+
+
+def _fit_linear(problem: Problem) -> Fit:
+    """The penalty is set beforehand, since a few cases in the tuning split would choose it by noise."""
+    n_samples, n_features = problem.train.matrix.shape
+    penalty = n_features / (EXPECTED_VARIANCE * n_samples)
+    return logistic.fit(replace(problem, tuning=None, settings={"penalty": penalty}))
 
 
 def _fit_strong(problem: Problem) -> Fit:
     assert problem.strong is not None
-    fit, importance = logistic.fit(problem.only(problem.strong)), np.zeros(len(problem.features))
+    fit, importance = _fit_linear(problem.only(problem.strong)), np.zeros(len(problem.features))
     importance[problem.strong] = fit.importance
     return Fit({**fit.weights, "columns": problem.strong}, fit.settings, importance)
 
@@ -42,7 +51,7 @@ def _members(problem: Problem) -> dict[str, Callable[[Problem], Fit]]:
     else:
         is_small = len(problem.train.labels) <= LINEAR_UP_TO
     if is_small:
-        members["linear"] = logistic.fit
+        members["linear"] = _fit_linear
         if problem.has_few_strong:
             members["strong"] = _fit_strong
     return members
@@ -62,7 +71,7 @@ def fit(problem: Problem) -> Fit:
         shares = np.array([problem.settings[f"{name}_share"] for name in members])
     else:
         shares = _shares(problem, fitted)
-    weights, settings, importance = {}, {}, np.zeros(len(problem.features))
+    weights, settings, importance = dict[str, Any](), dict[str, float](), np.zeros(len(problem.features))
     for name, one, share in zip(members, fitted, shares, strict=True):
         weights |= {f"{name}_{key}": value for key, value in {**one.weights, "share": share}.items()}
         settings |= {f"{name}_{key}": float(value) for key, value in {**one.settings, "share": share}.items()}
@@ -71,16 +80,18 @@ def fit(problem: Problem) -> Fit:
 
 
 def _shares(problem: Problem, fitted: list[Fit]) -> Floats:
-    """Equal ones, moved as far as the tuning split gives reason to."""
+    """Those expected beforehand, moved as far as the tuning split gives reason to."""
+    of_linear = min(1, SMALL / problem.effective_size) ** 2
+    prior: Floats = PRIOR_SAMPLES * np.array([1 if "trees" in one.weights else of_linear for one in fitted])
     if (tuning := problem.tuning) is None:
-        return np.full(len(fitted), 1 / len(fitted))
+        return prior / float(prior.sum())
     each = np.array([_member_scores(one.weights, tuning.matrix) for one in fitted])
 
     def cost(logits: Floats) -> tuple[float, Floats]:
         shares = softmax(logits)
         loss, slopes = problem.objective.loss(shares @ each, tuning.labels)
-        by_share = len(slopes) * each @ slopes - PRIOR_SAMPLES / shares
-        total = len(slopes) * loss - PRIOR_SAMPLES * np.log(shares).sum()
+        by_share = len(slopes) * each @ slopes - prior / shares
+        total = len(slopes) * loss - prior @ np.log(shares)
         return total, shares * (by_share - shares @ by_share)
 
     found = minimize(cost, np.zeros(len(fitted)), jac=True, bounds=[(-10, 10)] * len(fitted))

@@ -33,6 +33,12 @@ class Problem:
     settings: Mapping[str, float] = field(default_factory=dict)  # An earlier fit's, to use again.
 
     @property
+    def effective_size(self) -> float:
+        """How many training samples with equally common classes would tell as much as these."""
+        labels = self.train.labels
+        return len(labels) * (4 * float(labels.var()) if self.objective.kind == "binary" else 1)
+
+    @property
     def has_few_strong(self) -> bool:
         """Where most features may be noise, the few that are not can do better alone."""
         return self.strong is not None and bool(1 < self.strong.sum() < len(self.strong) / 2)

@@ -37,7 +37,7 @@ class Opinion:
 
     def alone(self) -> Floats:
         """An anchor of which they say nothing gets the mean risk, as from a model with no feature of it."""
-        return np.nan_to_num(self.risks, nan=np.nanmean(self.risks))
+        return np.nan_to_num(self.risks, nan=float(np.nanmean(self.risks)))
 
     def averaged_with(self, risks: Floats) -> Floats:
         """In log-odds and equal parts, since nobody is left on whom to choose the weights."""

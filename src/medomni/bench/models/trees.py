@@ -15,7 +15,13 @@ from medomni.core.timeline.series import Floats
 LOSSES = {"binary": "binary", "ordinal": "l2", "number": "l1"}
 LEARNING_RATE = 0.05
 MIN_TREES, UNTUNED_TREES, MAX_TREES, PATIENCE = 50, 100, 1000, 30
-LEAVES = ((4, 0), (8, 400), (16, 5_000), (64, 20_000))  # Each with the training samples that it needs.
+LEAVES = (
+    (3, 0),
+    (4, 150),
+    (8, 400),
+    (16, 3_000),
+    (64, 15_000),
+)  # Each with the effective size that it needs.
 NEAR_ZERO = 1e-30
 
 
@@ -28,7 +34,10 @@ def _for_lightgbm(matrix: Matrix) -> sparse.csr_matrix:
 def fit(problem: Problem, *, at_random: bool) -> Fit:
     """`at_random` tries one random threshold of each feature, which gives smoother functions."""
     n_samples, n_features = problem.train.matrix.shape
-    leaves = int(problem.settings.get("leaves") or max(count for count, need in LEAVES if n_samples >= need))
+    leaves = int(
+        problem.settings.get("leaves")
+        or max(count for count, need in LEAVES if problem.effective_size >= need)
+    )
     params = {
         "objective": LOSSES[problem.objective.kind],
         "learning_rate": LEARNING_RATE,

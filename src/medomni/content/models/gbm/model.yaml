@@ -1,6 +1,6 @@
 metadata:
   description: >-
-    Gradient-boosted trees (LightGBM) on window features, tuned and calibrated on the tuning split.
+    Gradient-boosted trees (LightGBM) on window features, averaged on small data with linear fits.
   contacts:
     - name: MedOmni
 commands:
