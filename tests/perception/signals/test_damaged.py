@@ -8,7 +8,7 @@ from medomni.core.families.reading import read_signals
 from medomni.perception.catalogue import Catalogue
 from medomni.perception.encoder import Job, Unusable
 from medomni.studio.preview.dummy_files import Patient, write_family
-from tests.perception.signals.reading import CGM, SLEEP
+from tests.perception.signals.reading import CGM, SLEEP, WAVEFORM
 from tests.perception.signals.test_unusable import CASES
 
 ROUNDS = 30
@@ -35,7 +35,8 @@ def test_a_damaged_recording_is_measured_or_refused(encoder, workspace, tmp_path
     random, measured = np.random.default_rng(0), 0
     for _ in range(ROUNDS):
         share, step = random.choice([1, 1, random.random()]), random.choice([1, 1, 1, 2, 5, 40])
-        hit = random.permutation(list(whole.channels))[:3]  # With all twelve leads hit, none would be left.
+        # With all twelve leads hit, none would be left; and `waveform` needs every one.
+        hit = random.permutation(list(whole.channels))[: 1 if encoder == WAVEFORM else 3]
         signals = Signals(
             whole.channels | {str(one): damaged(whole.channels[one], share, step, random) for one in hit}
         )

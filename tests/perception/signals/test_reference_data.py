@@ -3,25 +3,35 @@
 import csv
 import gzip
 import json
+import re
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import pytest
 import wfdb
+from scipy.signal import resample_poly
+from sklearn.metrics import roc_auc_score
 from wfdb.processing import compare_annotations
 
 from medomni.core.families.data import Series
 from medomni.core.families.formats.omh import write_series
+from medomni.core.families.formats.wfdb import write_channels
+from medomni.core.families.reading import read_signals
+from medomni.perception.api import encode
 from medomni.perception.gateway.core import Gateway
 from tests.perception.signals.reading import (
     ABP,
     CGM,
+    DIAGNOSIS,
     ECG,
     IMPEDANCE,
     PPG,
+    PSG,
     SINGLE_LEAD,
     TWELVE,
     VENOUS,
+    WAVEFORM,
     labels,
     spans,
 )
@@ -68,6 +78,68 @@ def test_beats_on_mitdb(gateway, real_data, encoder):
     )
 
 
+def test_premature_beats_on_mitdb(gateway, real_data):
+    phrases = []
+    for record in (100, 105, 119):
+        marks = wfdb.rdann(str(real_data / f"mitdb/{record}"), "atr")
+        evidence = gateway.encode(ECG, f"mitdb/{record}.hea", {"all_events": True})
+        found = np.rint(spans(evidence, "premature_beat")[:, 0] * marks.fs).astype(int)
+        match = compare_annotations(
+            marks.sample[np.isin(marks.symbol, list("AaJSV"))], found, int(0.15 * marks.fs)
+        )
+        phrases.append(f"{match.tp} of {match.n_ref} with {match.fp} false in record {record}")
+        assert labels(evidence)["fibrillation_time"] == labels(evidence)["flutter_time"] == 0
+        assert not len(spans(evidence, "pause"))
+    assert_card_says(gateway, ECG, *phrases)
+
+
+def chapman(gateway, real_data, encoder):
+    """Each record's labels, and whether it is in fibrillation and in flutter."""
+    headers = sorted((real_data / "chapman").rglob("*.hea"))
+    codes = [re.search(r"Dx: *(.*)", path.read_text())[1].split(",") for path in headers]
+    found = [labels(gateway.encode(encoder, path.relative_to(real_data))) for path in headers]
+    return found, *(np.array([code in some for some in codes]) for code in ("164889003", "164890007"))
+
+
+@pytest.mark.slow
+def test_fibrillation_and_flutter_on_chapman(gateway, real_data):
+    found, *truths = chapman(gateway, real_data, ECG)
+    for name, truth in zip(("fibrillation", "flutter"), truths, strict=True):
+        said = np.array([one.get(f"{name}_time", 0) >= 50 for one in found])
+        assert_card_says(
+            gateway,
+            ECG,
+            f"{name} in {sum(said & truth)} of {truth.sum()}, and in {sum(said & ~truth)} others",
+        )
+
+
+@pytest.mark.slow
+def test_pr_on_chapman(gateway, real_data):
+    found, fibrillation, flutter = chapman(gateway, real_data, TWELVE)
+    given = np.array(["pr" in one for one in found])
+    groups = {"in fibrillation": fibrillation, "in flutter": flutter, "others": ~fibrillation & ~flutter}
+    assert_card_says(
+        gateway, TWELVE, *(f"{given[its].sum()} of {its.sum()} {name}" for name, its in groups.items())
+    )
+
+
+def test_the_shipped_trees_still_fit_what_waveform_measures(gateway, real_data):
+    found, fibrillation, _ = chapman(gateway, real_data, DIAGNOSIS)
+    auc = roc_auc_score(fibrillation, [one["atrial_fibrillation"] for one in found])
+    assert_card_says(
+        gateway, DIAGNOSIS, f"{len(found)} anchors, 0 not measurable: atrial_fibrillation {auc:.3f}"
+    )
+
+
+def test_diagnosis_is_the_same_at_100_and_500_hz(real_data, tmp_path):
+    for number in range(1, 7):
+        fast = real_data / f"ludb/data/{number}.hea"
+        leads = read_signals(WAVEFORM.partition("__")[0], fast).channels.values()
+        thinned = [replace(lead, rate_hz=100, values=resample_poly(lead.values, 1, 5)) for lead in leads]
+        slow = write_channels(tmp_path / str(number), thinned)
+        assert labels(encode(slow, DIAGNOSIS)) == pytest.approx(labels(encode(fast, DIAGNOSIS)), abs=0.03)
+
+
 def marked_intervals(record):
     """PR, QRS and QT in ms: the median over the leads of each lead's median."""
     by_lead = []
@@ -110,6 +182,24 @@ def test_pulse_on_bidmc(gateway, real_data):
         errors.append(labels(gateway.encode(PPG, f"{record}.hea"))["pulse_rate"] - np.nanmean(monitor))
     assert np.abs(errors).max() <= 2
     assert_card_says(gateway, PPG, f"by {listed(np.abs(errors), 1)} a minute")
+
+
+@pytest.mark.parametrize(
+    ("encoder", "label", "number", "records"),
+    [
+        (PSG, ("heart_rate", "ecg"), "HR,", BIDMC),
+        (PSG, ("pulse_rate", "pleth"), "PULSE,", BIDMC),
+        (ABP, "pulse_rate", "HR,", BIDMC[3:]),
+    ],
+)
+def test_rates_against_the_monitor(gateway, real_data, encoder, label, number, records):
+    errors = []
+    for record in records:
+        monitor = wfdb.rdrecord(str(real_data / f"{record}n"), channel_names=[number]).p_signal
+        errors.append(abs(labels(gateway.encode(encoder, f"{record}.hea"))[label] - np.nanmean(monitor)))
+    assert max(errors) <= 2
+    name = label if isinstance(label, str) else label[0]
+    assert_card_says(gateway, encoder, f"{name} differs by at most {max(errors):.1f} a minute")
 
 
 def test_breathing_on_bidmc(gateway, real_data):

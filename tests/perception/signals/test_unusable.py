@@ -14,10 +14,12 @@ from tests.perception.signals import reading
 from tests.perception.signals.synthetic import clock, noise
 
 # Channels, rate, seconds, and a plausible level and spread, so that no range check does the work.
+LEADS = ["I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6"]
 CASES = {
     reading.ECG: (["ii", "v"], 250, 60, 0, 0.3),
     reading.SINGLE_LEAD: (["ecg"], 200, 60, 0, 300),
     reading.TWELVE: (["I", "II", "V1", "V5"], 500, 10, 0, 0.3),
+    reading.WAVEFORM: (LEADS, 500, 10, 0, 0.3),
     reading.ABP: (["ABP"], 125, 60, 80, 15),
     reading.VENOUS: (["CVP", "PAP"], 125, 60, 15, 3),
     reading.PPG: (["pleth"], 100, 60, 0, 1),

@@ -42,5 +42,9 @@ options:
     default: false
     description: List each breath and episode, not only the five longest episodes.
 reliability:
-  status: unmeasured
+  status: measured
+  evidence: >-
+    BIDMC records 01 to 04, which are of intensive care and not of sleep, against the means of the monitor:
+    heart_rate differs by at most 1.1 a minute, and pulse_rate differs by at most 0.5 a minute. Nothing from
+    the belts was measured.
 license: Apache-2.0

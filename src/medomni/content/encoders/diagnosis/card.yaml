@@ -17,6 +17,7 @@ limits:
   - >-
     Only atrial_fibrillation was measured outside PTB-XL. Flutter can pass for it. The other five labels say
     little of rate or rhythm.
+  - A flat lead gives no result. A noisy lead, or two that are swapped, is not noticed.
   - It saw few paced ECGs and few children, and does not tell an acute infarction from an old one.
 outputs:
   kind: labels

@@ -19,7 +19,7 @@ outputs:
   labels:
     heart_rate: Median rate over eight beats.
     rr_variation: Coefficient of variation of the beat intervals.
-    pr: P onset to QRS onset; absent without a consistent P wave.
+    pr: P onset to QRS onset; absent without a consistent P wave, and in flutter.
     qrs: QRS duration.
     qt: QRS onset to T end.
     qtc: QT by Fridericia's correction.
@@ -34,4 +34,6 @@ reliability:
     3.0 and 4.8 ms (best constant 26.8, 9.2 and 29.5); even records, 19.2, 8.0 and 4.5 ms (best constant 19.5,
     12.0 and 13.5). The method was developed on the odd records; the even ones were held out. Of the 44 marked
     intervals it gave no value for 1, which counts as the largest error. PR reads long on every record.
+    Of 400 ECGs of Chapman, which were held out, it gave a PR for 0 of 78 in fibrillation, 4 of 22 in flutter
+    and 278 of 300 others. The thresholds for that were set on folds 1 to 9 of PTB-XL.
 license: Apache-2.0

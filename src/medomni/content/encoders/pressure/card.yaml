@@ -38,5 +38,8 @@ options:
     default: false
     description: List each beat and episode, not only the five longest episodes.
 reliability:
-  status: unmeasured
+  status: measured
+  evidence: >-
+    BIDMC record 04, against the mean heart rate of the monitor: pulse_rate differs by at most 0.5 a minute.
+    That is one patient. The pressures were not measured against a reference.
 license: Apache-2.0

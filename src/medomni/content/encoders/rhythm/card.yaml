@@ -14,11 +14,11 @@ limits:
     Stretches without distinct, repeating QRS complexes are left out as noise. That includes asystole,
     ventricular fibrillation and some ventricular tachycardia.
   - >-
-    Only beat detection was measured. Irregular time is no diagnosis of atrial fibrillation, misses flutter,
-    and counts some noise and frequent ectopy.
+    Frequent atrial beats, noise and flutter can pass for fibrillation. Most flutter that is not a plain
+    sawtooth in lead II is missed.
   - >-
-    Beats are not classified. Artefacts can pass for premature beats, and missed beats for pauses. A broad
-    beat that falls on the T wave can be missed.
+    Artefacts can pass for premature beats, and a broad beat that falls on the T wave can be missed. A pause
+    during which the baseline swings is left out as lost signal.
 outputs:
   kind: [labels, events]
   labels:
@@ -48,8 +48,13 @@ options:
 reliability:
   status: measured
   evidence: >-
-    MIT-BIH Arrhythmia records 100, 105 and 119, 6,832 marked beats, matched within 150 ms: sensitivity 0.9978
-    (by record 1.0000, 0.9942 and 1.0000), positive predictivity 0.9943 (by record 1.0000, 0.9850 and 1.0000).
-    No detection threshold was fitted to these marks. The rules against ectopy in irregular time and against
-    tall T waves were written with record 119 in view.
+    MIT-BIH Arrhythmia records 100, 105 and 119, 6,832 marked beats, matched within 150 ms. With both leads,
+    sensitivity 0.9981 (by record 1.0000, 0.9949 and 1.0000); with one, sensitivity 0.9978 (by record 1.0000,
+    0.9942 and 1.0000). Either way, positive predictivity 0.9943 (by record 1.0000, 0.9850 and 1.0000).
+    Premature beats found, with both leads: 29 of 34 with 0 false in record 100; 40 of 41 with 64 false in
+    record 105, which is noisy; 444 of 444 with 0 false in record 119. In 400 ten-second ECGs of Chapman it
+    found, for half of the time or more, fibrillation in 78 of 78, and in 12 others (10 of them flutter); and
+    flutter in 6 of 22, and in 0 others. The rules were set on folds 1 to 9 of PTB-XL, with records 100 and
+    119 in view. Chapman and the marks of record 105 were held out. Fibrillation, flutter and pauses were not
+    measured on long recordings.
 license: Apache-2.0

@@ -9,7 +9,7 @@ summary: >-
 authors: MedOmni contributors
 intended_use: The input of a trained model or encoder. For research, not for care.
 limits:
-  - It needs all twelve leads, at 100 Hz or more, and uses nothing above 45 Hz.
+  - It needs all twelve leads, at 100 Hz or more, and uses nothing above 45 Hz. A noisy lead is not noticed.
   - Only the commonest beat shape is described. An interval that could not be measured is 0.
   - The components have different units, so scale them for any model but trees.
 outputs:
