@@ -21,6 +21,11 @@ class TargetKind(ABC):
         """The target's columns in a built task's table of answers."""
         return (target.name,)
 
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        """Where MEDS labels hold each of the `answer_columns`."""
+        return (self.label_column,)
+
     def answer_text(self, answer: float) -> str:
         """An answer as answers.csv holds it."""
         return str(int(answer))
@@ -72,9 +77,9 @@ class Ordinal(TargetKind):
 
 
 class Number(TargetKind):
-    name = "number"
+    name: ClassVar[KindName] = "number"
     label_column = "float_value"
-    prediction_columns = ("predicted_float_value",)
+    prediction_columns: ClassVar[tuple[str, ...]] = ("predicted_float_value",)
     default_metric = "mae"
 
     def answer_text(self, answer: float) -> str:
@@ -90,7 +95,41 @@ class Number(TargetKind):
         return "Give a number."
 
 
-KINDS: dict[KindName, TargetKind] = {kind.name: kind for kind in (Binary(), Ordinal(), Number())}
+class TimeToEvent(Number):
+    """The hours from T, and what ended them: 0 is censoring, 1 the event, and any more a competing one."""
+
+    name = "time_to_event"
+    prediction_columns = ("predicted_boolean_probability", "predicted_float_value")
+    default_metric = "concordance"
+
+    def answer_columns(self, target: Target) -> tuple[str, ...]:
+        return target.name, event_column(target.name)
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return self.label_column, "integer_value"
+
+    def is_answer(self, target: Target, value: float) -> bool:
+        return 0 < value < math.inf
+
+    def valid_range(self, target: Target) -> tuple[float, float]:
+        return 0, 1
+
+    def wording(self, target: Target, *, balanced: bool) -> str:
+        rivals = " or ".join(name.replace("_", " ") for name in target.competing)
+        before = f", and before any {rivals}" if rivals else ""
+        return f"Give the probability, from 0 to 1, that it happens within {target.horizon:g} hours{before}."
+
+
+# Number is last, so that labels with only a `float_value` are read as numbers.
+KINDS: dict[KindName, TargetKind] = {
+    kind.name: kind for kind in (Binary(), Ordinal(), TimeToEvent(), Number())
+}
+
+
+def event_column(target: str) -> str:
+    """Of a time to event, the answer column that says what ended the time."""
+    return f"{target}:event"
 
 
 def kind_of(target: Target) -> TargetKind:

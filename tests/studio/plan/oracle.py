@@ -1,7 +1,8 @@
 """A cohort plan, run one anchor at a time. None is a missing moment or an undefined quantity."""
 
 import hashlib
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -9,6 +10,17 @@ import numpy as np
 from medomni.studio.build.plan import nodes as n
 from tests.core.timeline import oracle as kernel
 from tests.core.timeline.oracle import Row, float32
+
+HOUR = 3600 * 10**6
+SUMMARIES = {
+    "first": lambda values: values[0],
+    "last": lambda values: values[-1],
+    "min": min,
+    "max": max,
+    "sum": sum,
+    "product": math.prod,
+    "mean": lambda values: sum(values) / len(values),
+}
 
 
 def as_datetime(microseconds):
@@ -27,11 +39,22 @@ def day_edge(microseconds, last):
 class Anchor:
     record: list[Row]
     trigger: Row
+    now: int | None = None
+    horizon: int | None = None
 
     def moment(self, node):
         match node:
             case n.Trigger():
                 return self.trigger.time
+            case n.Now():
+                return self.trigger.time if self.now is None else self.now
+            case n.Horizon():
+                return self.moment(n.Now()) if self.horizon is None else self.horizon
+            case n.Reached():
+                at, by = self.moment(node.origin), self.moment(node.by)
+                return at if None not in (at, by) and at <= by else None
+            case n.Onset():
+                return next((time for time, value in self.tried(node.trial) if value == 1), None)
             case n.Shift():
                 origin = self.moment(node.origin)
                 return None if origin is None else origin + node.microseconds
@@ -54,6 +77,39 @@ class Anchor:
                 limit = self.moment(node.limit)
                 return origin if None in (origin, limit) else (min if node.earlier else max)(origin, limit)
         raise AssertionError(node)
+
+    def tried(self, trial):
+        window = trial.window
+        if isinstance(trial.at, int):
+            start, end = self.moment(window.start), self.moment(window.end)
+            every = [] if None in (start, end) else range(start, end + 1)
+            times = [(time, None) for time in every if (time - self.trigger.time) % trial.at == 0]
+            times = kernel.within(times, start, end, window.start_inclusive, window.end_inclusive)
+        else:
+            times = self.events(trial.at, window) or []
+        horizon = trial.horizon and self.moment(trial.horizon)
+        return [
+            (time, Anchor(self.record, self.trigger, time, horizon).quantity(trial.part))
+            for time in sorted({time for time, _ in times})
+        ]
+
+    def rate(self, node):
+        def valued(window):
+            found = self.events(node.total.predicate, window) or []
+            return [time for time, row in found if kernel.value_of(row) is not None]
+
+        window = node.total.window
+        if not (times := valued(window)):
+            return None
+        since = valued(replace(window, start=node.since, start_inclusive=True, end=None))
+        covered = times[-1] - max((time for time in since if time < times[0]), default=times[0] - HOUR)
+        is_fit = node.least <= covered < (node.under or math.inf)
+        return self.quantity(node.total) * HOUR / covered if is_fit else None
+
+    def repeats(self, repeat):
+        ends = [end for end in map(self.moment, repeat.ends) if end is not None]
+        times = (self.trigger.time + lag for lag in range(repeat.first, repeat.last + 1, repeat.every))
+        return [replace(self, now=time) for time in times if all(time < end for end in ends)]
 
     def seek(self, node):
         ends = (node.origin, None) if node.forward else (None, node.origin)
@@ -79,6 +135,28 @@ class Anchor:
                 return None if found is None else len(found)
             case n.Value():
                 return kernel.summarise(self.events(node.predicate, node.window) or [], node.summary)
+            case n.Across():
+                values = [float32(value) for _, value in self.tried(node.trial) if value is not None]
+                return SUMMARIES[node.summary](values) if values else None
+            case n.Elapsed():
+                start, end = self.moment(node.start), self.moment(node.end)
+                return None if None in (start, end) else (end - start) / node.unit
+            case n.Rate():
+                return self.rate(node)
+            case n.Combined():
+                values = [value for value in map(self.quantity, node.parts) if value is not None]
+                needed = len(node.parts) if node.how in ("sum", "product") else 1
+                return SUMMARIES[node.how](values) if len(values) >= needed else None
+            case n.Logistic():
+                x = self.quantity(node.log_odds)
+                return None if x is None else (1 + np.tanh(x / 2)) / 2
+            case n.Bands():
+                if self.quantity(node.quantity) is None:
+                    return None
+                for band in node.bands:
+                    if all(self.quantity(n.Compare(node.quantity, *limit)) for limit in band.limits):
+                        return band.then
+                return node.otherwise
             case n.Difference():
                 left, right = self.quantity(node.left), self.quantity(node.right)
                 return None if None in (left, right) else left - right
@@ -152,7 +230,9 @@ def run(plan, rows):
             triggers.setdefault(time, row)
         own = [Anchor(record, row) for row in triggers.values()]
         anchors += {"all": own, "first": own[:1], "last": own[-1:]}[plan.pick]
-    stages = [anchors]
+    stages = [
+        [each for anchor in anchors for each in anchor.repeats(plan.repeat)] if plan.repeat else anchors
+    ]
     for step in plan.steps:
         stages.append([anchor for anchor in stages[-1] if anchor.quantity(step.condition) == 1])
     results = [

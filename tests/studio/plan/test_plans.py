@@ -19,6 +19,8 @@ from tests.core.timeline import strategies
 from tests.core.timeline.oracle import Row, table
 from tests.studio.plan import oracle
 
+COMBINATIONS = ["sum", "product", "max", "min", "first"]
+
 
 def digest_of_all_it_sees(events, at):
     return zlib.crc32(repr((list(events), at)).encode()) % 1000 or None
@@ -46,7 +48,9 @@ class Plans(random.Random):
 
     def moment(self, depth=2):
         if not depth or self.flip(0.3):
-            return n.Trigger()
+            return self.choice([n.Trigger(), n.Trigger(), n.Now(), n.Horizon()])
+        if self.flip(0.1):
+            return n.Reached(self.moment(depth - 1), self.moment(depth - 1))
         if self.flip():
             return n.Shift(self.moment(depth - 1), self.randint(-2, 3))
         if self.flip(0.1):
@@ -68,14 +72,39 @@ class Plans(random.Random):
             start, end, self.flip(), self.flip(), self.choice(["time", "occurred_at"]), self.flip(0.25)
         )
 
+    def trial(self, part):
+        horizon = n.Now() if n.Horizon() in list(n.walk(part)) else None
+        if self.flip():
+            return n.Trial(part, self.match(), replace(self.window(), same_visit=False), horizon)
+        start, end = (n.Shift(self.choice([n.Trigger(), n.Now()]), self.randint(-4, 4)) for _ in range(2))
+        end = self.choice([end, end, n.Reached(end, n.Now())])
+        return n.Trial(part, self.randint(1, 3), n.Window(start, end, self.flip(), self.flip()), horizon)
+
+    def rate(self):
+        total = n.Value(self.match(), self.window(), "sum")
+        return n.Rate(total, self.choice([None, self.moment()]), self.randint(0, 2), self.choice([None, 4]))
+
+    def band(self, _):
+        limits = self.sample([("<", 1.3), ("<=", 1.3), (">", 0), (">=", 1.1)], self.randint(1, 2))
+        return n.Band(tuple(limits), self.randint(0, 4))
+
     def number(self, depth):
         leaves = [
             lambda: n.Count(self.predicate(), self.window()),
             lambda: n.Value(self.match(), self.window(), self.choice(strategies.SUMMARIES)),
             lambda: n.Hook(digest_of_all_it_sees, self.match(), self.window(), self.moment()),
             lambda: n.Constant(self.choice(strategies.NUMBERS)),
+            lambda: n.Elapsed(self.moment(), self.moment(), 2),
+            self.rate,
         ]
         branches = [
+            lambda: n.Across(
+                self.trial(self.number(depth - 1)), self.choice(["first", "last", "min", "max"])
+            ),
+            lambda: n.Elapsed(n.Now(), n.Onset(self.trial(self.truth(depth - 1))), 1),
+            lambda: n.Combined(self.several(self.number, depth, 1), self.choice(COMBINATIONS)),
+            lambda: n.Bands(self.number(depth - 1), self.several(self.band, 0, 1), 7),
+            lambda: n.Logistic(self.number(depth - 1)),
             lambda: n.Difference(self.number(depth - 1), self.number(depth - 1)),
             lambda: n.Change(self.number(depth - 1), self.number(depth - 1), self.flip()),
             lambda: self.choice([n.Baseline, n.Bounded])(self.number(depth - 1)),
@@ -104,7 +133,12 @@ class Plans(random.Random):
         steps = tuple(n.Step(str(i), self.truth(1)) for i in range(self.choice([0, 0, 1, 2])))
         outputs = tuple((str(i), make(2)) for i, make in enumerate([self.number, self.truth] * 2))
         pick = self.choice(["all", "all", "first", "last"])
-        return n.CohortPlan("trigger", self.predicate(), self.moment(), steps, outputs, pick)
+        if self.flip():
+            return n.CohortPlan("trigger", self.predicate(), self.moment(), steps, outputs, pick)
+        following = n.Seek(n.Trigger(), trigger := self.predicate(), forward=True, inclusive=False)
+        ends = (following, *self.several(self.moment, 3)[:1])
+        repeat = n.Repeat(self.randint(0, 2), self.randint(1, 2), self.randint(2, 5), ends)
+        return n.CohortPlan("trigger", trigger, n.Now(), steps, outputs, pick, repeat)
 
 
 plans = st.integers(0, 10**6).map(lambda seed: Plans(seed).plan())

@@ -57,6 +57,11 @@ def _constant(target: Target, is_balanced: bool) -> float | None:
 def check_scoring(task: BuiltTask) -> None:
     """Refuse a task unless the true answers score perfectly, and the best constant scores at chance."""
     for target in task.content.targets:
+        if target.kind == "time_to_event":
+            raise MedOmniError(
+                f"{target.name!r} of {task.name} is a time to event, which cannot be run or scored here. "
+                "Ask about a fixed window instead, with `occurs` and `by`."
+            )
         metric = find_metric(target.metric)
         answers = replace(answers_of(task, target, task.anchors["weight"]), constant=None)
         if target.unscorable or metric.undefined(answers):

@@ -15,7 +15,7 @@ from medomni.core.contracts.relevance import RelevanceTable
 
 ConfigHash = Annotated[str, Field(pattern=r"^cfg1:[0-9a-f]{64}$")]
 TaskVersion = Annotated[str, Field(pattern=r"^[1-9]\d*\.\d+$", description="N.X")]
-KindName = Literal["binary", "ordinal", "number"]
+KindName = Literal["binary", "ordinal", "number", "time_to_event"]
 
 # Every prediction time in a training set. Records are shifted to it, so no real date reaches a model.
 TRAINING_PREDICTION_TIME = datetime(2200, 1, 1)
@@ -38,6 +38,10 @@ class Target(Contract):
     pool_answers: tuple[float, ...] | None = Field(
         None, description="Of a number: the pool's sorted answers, or the means of 1,000 equal slices."
     )
+    horizon: float | None = Field(
+        None, gt=0, description="Of a time to event: a prediction is its probability within these hours."
+    )
+    competing: tuple[str, ...] = Field((), description="Of a time to event: the outcomes from 2 on.")
 
     @model_validator(mode="before")
     @classmethod
@@ -48,7 +52,10 @@ class Target(Contract):
 
     @model_validator(mode="after")
     def _has_classes_of_its_kind(self) -> Self:
-        if self.kind != kind_of_classes(self.classes):
+        is_timed = self.kind == "time_to_event"
+        if is_timed != (self.horizon is not None):
+            raise ValueError("a `horizon` goes with the kind `time_to_event`.")
+        if ("number" if is_timed else self.kind) != kind_of_classes(self.classes):
             raise ValueError(f"a {self.kind} target cannot have the classes {self.classes}.")
         return self
 

@@ -124,13 +124,13 @@ class Windows:
         return window, np.arange(len(window)) + (self.low - (np.cumsum(counts) - counts))[window]
 
     @lazy
-    def _valued(self) -> "Windows":
+    def valued(self) -> "Windows":
         values_before = np.r_[0, np.cumsum(~np.isnan(self.series.values))]
         return Windows(self.series.valued, values_before[self.low], values_before[self.high])
 
     def summarise(self, summary: Summary) -> Floats:
         """A summary of each window's values; NaN where it holds none."""
-        windows = self._valued
+        windows = self.valued
         filled = np.flatnonzero(windows.high > windows.low)
         low, high, values = windows.low[filled], windows.high[filled], windows.series.values
         result = np.full(len(self.low), np.nan)

@@ -10,7 +10,7 @@ from medomni.core.loading.package import find_package, package_names
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue
 from medomni.perception.checks import lacks_code
-from medomni.studio.build.cohorts.rules import canonical
+from medomni.studio.build.cohorts.windows import canonical
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 from medomni.studio.data import load_dataset
 from medomni.studio.proposals.store import task_hash, template_cohorts

@@ -16,10 +16,10 @@ from medomni.core.contracts.built_task import Atom, Limits, Target, TaskContent
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
 from medomni.core.meds.writing import write_parquet
-from medomni.core.targets import kind_of
+from medomni.core.targets import event_column, kind_of
 from medomni.studio.build.attributes import with_attributes
-from medomni.studio.build.cohorts.compiled import CompiledTask
-from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer
+from medomni.studio.build.cohorts.compiled import CompiledTask, score_column
+from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer, answer_columns
 from medomni.studio.build.sampling import Draw
 from medomni.studio.build.staging import Evidence
 
@@ -77,22 +77,28 @@ class TaskTables:
             anchor=pl.int_range(pl.len()),
             prediction_time="time",
         )
-        return rows.select(*(pl.col(name).cast(kind) for name, kind in ANCHOR_COLUMNS.items()), *attributes)
+        scores = {
+            name: pl.col(score_column(name)).fill_nan(None) for name in self.task.definition.cohort.scores
+        }
+        own = (pl.col(name).cast(kind) for name, kind in ANCHOR_COLUMNS.items())
+        return rows.select(*own, *attributes, **scores)
 
     @cached_property
     def answers(self) -> pl.DataFrame:
         """As answers.csv has them, so that an atom has one truth."""
         return self.rows.select(
-            pl.col(answer(target)).cast(pl.Float32).cast(pl.String).cast(pl.Float64).alias(target.name)
+            pl.col(column).cast(pl.Float32).cast(pl.String).cast(pl.Float64).alias(name)
             for target in self.task.targets
+            for name, column in answer_columns(target).items()
         )
 
     @cached_property
     def answers_csv(self) -> bytes:
         lines = [
-            f"{subject},{target.name},{kind_of(target).answer_text(value)},{target.metric}\n"
+            f"{subject},{name},{kind_of(target).answer_text(value)},{target.metric}\n"
             for target in self.task.targets
-            for subject, value in self.sample.select("subject", answer(target)).iter_rows()
+            for name, column in answer_columns(target).items()
+            for subject, value in self.sample.select("subject", column).iter_rows()
         ]
         return "".join(["subject_id,target,value,metric\n", *lines]).encode()
 
@@ -122,7 +128,7 @@ class TaskTables:
         }
         if len(self.sample) < len(self.rows):
             facts["sample_unscorable"] = self._why_unscorable(self.sample, target)
-        if not target.classes:
+        if target.kind == "number":
             pool = np.sort(self.draw.eligible.rows[answer(target)].to_numpy()).astype(np.float64)
             slices = np.array_split(pool, min(len(pool), _MOST_POOL_ANSWERS))
             outside = self.draw.learners[answer(target)].to_numpy()
@@ -140,6 +146,10 @@ class TaskTables:
                 worth = " and ".join(f"{int(10 * size) / 10:.1f}".removesuffix(".0") for size in effective)
                 weighted = "" if worth == counts else f", who count as {worth}"
                 return f"too few in a class: {counts} patients{weighted}, of {SMALLEST_CLASS} needed"
+        if target.kind == "time_to_event":
+            seen = rows.filter(pl.col(answer_columns(target)[event_column(target.name)]) == 1)
+            if (count := seen["person"].n_unique()) < SMALLEST_CLASS:
+                return f"too few events: {count} patients, of {SMALLEST_CLASS} needed"
         return "every patient has the same answer" if truth.n_unique() == 1 else None
 
     @cached_property

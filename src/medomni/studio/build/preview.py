@@ -59,7 +59,7 @@ class CohortPreview:
                     zip(target.classes or (), eligible.class_counts(target) or (), strict=True)
                 )
             ]
-            for which, rows in groups.items():
+            for which, rows in groups.items() if target.kind != "time_to_event" else ():
                 precision = plan_precision(
                     target.metric,
                     rows[answer(target)].to_list(),

@@ -84,6 +84,9 @@ class Cohort(Contract):
     attributes: dict[Name, Attribute] = Field(
         default_factory=dict, description="For `split.by` and subgroup scores, beside `sex` and `age`."
     )
+    scores: OneOrMore[Name] = Field(
+        (), description="Each anchor gets their values, from what was known by T, as attributes."
+    )
     input: Inputs | None = Field(None, description="Narrows the template's.")
     guard: Guard = Field(default_factory=Guard, description="Beside the template's and the labels'.")
     ladder: dict[Name, Inputs] = Field(default_factory=dict, description="What each rung adds to the last.")
@@ -96,8 +99,10 @@ class Cohort(Contract):
 
     @model_validator(mode="after")
     def _can_be_split(self) -> Self:
-        for name in _RESERVED.intersection(self.attributes):
+        for name in _RESERVED.intersection([*self.attributes, *self.scores]):
             raise ValueError(f"every anchor has a {name!r} of its own. Give that attribute another name.")
+        for name in {"site", *self.all_attributes}.intersection(self.scores):
+            raise ValueError(f"{name!r} is both a score and an attribute. Rename one.")
         if self.all_attributes["age"].take != "value":
             raise ValueError("the attribute `age` is a number of years. Give it `take: value`.")
         if self.split and self.split.by and self.split.by not in self.all_attributes:

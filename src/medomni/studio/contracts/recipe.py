@@ -9,6 +9,8 @@ from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrM
 from medomni.core.durations import microseconds
 from medomni.studio.contracts.code_patterns import checked_cost, checked_pattern
 
+_MOST_REPEATS = 100_000
+
 
 def split_moment(text: str) -> tuple[str, int]:
     """`discharge + 30d` as its origin and microseconds. A bare length, such as `-24h`, counts from T."""
@@ -80,24 +82,44 @@ class Guard(Codes):
     families: OneOrMore[Name] = ()
 
 
-class Events(SomeCodes):
-    """Events in a window. A label's is the whole record unless bounded; a requirement's ends at T."""
-
-    start: MomentText | None = Field(None, alias="from")
-    end: MomentText | None = Field(None, alias="to")
-    include_from: bool = False
-    include_to: bool = True
-    same_visit: bool = False
+class Limits(Contract):
     at_least: float | None = None
     at_most: float | None = None
     above: float | None = None
     below: float | None = None
+
+    @property
+    def tests(self) -> tuple[tuple[Literal["<", "<=", ">=", ">"], float], ...]:
+        given: dict[Literal["<", "<=", ">=", ">"], float | None]
+        given = {">=": self.at_least, ">": self.above, "<=": self.at_most, "<": self.below}
+        return tuple((symbol, x) for symbol, x in given.items() if x is not None)
 
     @model_validator(mode="after")
     def _has_one_bound_a_side(self) -> Self:
         if None not in (self.at_least, self.above) or None not in (self.at_most, self.below):
             raise ValueError("give one of `at_least` and `above`, and one of `at_most` and `below`.")
         return self
+
+
+class SomeLimits(Limits):
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if not self.tests:
+            raise ValueError("give `at_least`, `above`, `at_most` or `below`.")
+        return self
+
+
+class Span(Contract):
+    start: MomentText | None = Field(None, alias="from")
+    end: MomentText | None = Field(None, alias="to")
+    include_from: bool = False
+    include_to: bool = True
+
+
+class Events(Limits, Span, SomeCodes):
+    """Events in a window. A label's is the whole record unless bounded; a requirement's ends at T."""
+
+    same_visit: bool = False
 
 
 class CountedEvents(Events):
@@ -147,6 +169,65 @@ class ChangeRule(ValueRule):
         return self.model_copy(update={**dict(self.baseline), "include_from": False, "include_to": True})
 
 
+def _is_not_zero(text: str) -> str:
+    if not microseconds(text):
+        raise ValueError("give a length above 0, such as 1h.")
+    return text
+
+
+Length = Annotated[Duration, AfterValidator(_is_not_zero)]
+
+
+class DurationRule(Contract):
+    start: MomentText = Field(alias="from")
+    end: MomentText = Field(alias="to")
+    unit: Literal["min", "h", "d", "y"] = "h"
+
+
+class RateRule(Events):
+    """The sum of the values for each hour that they cover. An entry covers the time since the one before."""
+
+    since: MomentText | None = Field(
+        None, description="An entry that has none before it from then on covers an hour."
+    )
+    covers_at_least: Duration = Field("0", description="Entries that cover less give no rate.")
+    covers_under: Length | None = None
+    per: "Rule | None" = Field(None, description="Divides the rate: the patient's weight, say.")
+
+
+class Trial(Span):
+    """A rule that is worked out at many times in a window. Within it, T is each of them in turn."""
+
+    at: SomeCodes | None = Field(None, description="At the time of each such event.")
+    every: Length | None = Field(None, description="At steps of this length from the anchor event.")
+    of: "Rule"
+
+    @model_validator(mode="after")
+    def _has_its_times(self) -> Self:
+        if (self.at is None) == (self.every is None):
+            raise ValueError("give `at` or `every`, and not both.")
+        return self
+
+
+class AcrossRule(Trial):
+    pick: Pick = "max"
+
+
+class TimeToRule(Contract):
+    """The hours from T to the first of these moments, and which it was. `death` needs no definition."""
+
+    event: MomentText
+    competing: OneOrMore[MomentText] = Field((), description="Each rules the event out, as a death does.")
+    censored: OneOrMore[MomentText] = Field(
+        (), description="Each ends observation, as the record's end does."
+    )
+    horizon: Length = Field(description="Predictions are of the event within this long of T.")
+
+
+class Band(SomeLimits):
+    then: float
+
+
 class HookRule(Events):
     function: Name = Field(
         description="In the dataset's hooks.py: (events, prediction_time) -> number or None."
@@ -158,6 +239,11 @@ class HookRule(Events):
 class Case(Contract):
     when: "Rule"
     then: int
+
+
+_BESIDE_A_RULE = {"by", "times", "test", "bands", "otherwise", "default"}
+_ABOUT_A_RULE = {"name", "question", "guard", "follow_up", "description"}
+Terms = Annotated[tuple["Rule | float", ...], Field(min_length=2)]
 
 
 class Rule(Contract):
@@ -173,6 +259,23 @@ class Rule(Contract):
     all_of: tuple["Rule", ...] | None = None
     one_of: tuple["Rule", ...] | None = None
     occurs: MomentText | None = None
+    duration: DurationRule | None = None
+    rate: RateRule | None = None
+    across: AcrossRule | None = None
+    score: Name | None = Field(None, description="One of the library's `scores`, at T.")
+    sum: Terms | None = None
+    highest: Terms | None = Field(None, description="Of the terms that have a value.")
+    lowest: Terms | None = None
+    first_of: Terms | None = Field(None, description="The first term that has a value.")
+    ratio: Annotated[Terms, Field(max_length=2)] | None = None
+    difference: Annotated[Terms, Field(max_length=2)] | None = None
+    logistic: "Rule | None" = Field(None, description="The probability whose log-odds the rule gives.")
+    by: MomentText | None = Field(None, description="With `occurs`: no later than this.")
+    times: float | None = Field(None, description="Multiplies the rule's number.")
+    test: SomeLimits | None = Field(None, alias="is", description="Whether the number is within these.")
+    bands: Annotated[tuple[Band, ...], Field(min_length=1)] | None = Field(
+        None, description="The `then` of the first band that holds the number; if none does, `else` or 0."
+    )
     otherwise: int | None = Field(None, alias="else")
     default: float | None = Field(None, description="Stands in where the rule gives no value.")
 
@@ -182,16 +285,25 @@ class Rule(Contract):
 
     @property
     def kinds(self) -> list[str]:
-        modifiers = {"otherwise", "default", "name", "question", "guard", "follow_up"}
-        return [name for name, value in self if value is not None and name not in modifiers]
+        return [
+            name for name, value in self if value is not None and name not in _BESIDE_A_RULE | _ABOUT_A_RULE
+        ]
+
+    @property
+    def terms(self) -> "tuple[Rule | float, ...]":
+        return self.sum or self.highest or self.lowest or self.first_of or self.ratio or self.difference or ()
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if len(self.kinds) != 1:
             given = " and ".join(self.kinds) or "none"
             raise ValueError(f"give exactly one rule, such as `exists`, `none` or `value`; this has {given}.")
-        if (self.cases is None) != (self.otherwise is None):
+        if (self.cases is None) != (self.otherwise is None) and (self.cases is not None or not self.bands):
             raise ValueError("`cases` and `else` go together.")
+        if self.test and self.bands:
+            raise ValueError("give `is` or `bands`, and not both.")
+        if self.by and not self.occurs:
+            raise ValueError("`by` goes with `occurs`.")
         return self
 
 
@@ -224,6 +336,21 @@ class Label(Rule):
     question: str
     follow_up: FollowUp | None = Field(None, description="Required if the rule can look past T.")
     guard: Guard = Field(default_factory=Guard)
+    time_to: TimeToRule | None = None
+
+    @model_validator(mode="after")
+    def _takes_a_time_as_it_is(self) -> Self:
+        for name in (*sorted(_BESIDE_A_RULE), "follow_up") if self.time_to else ():
+            if getattr(self, name) is not None:
+                field = Label.model_fields[name].alias or name
+                raise ValueError(f"`time_to` keeps every patient's own time, so it takes no `{field}`.")
+        return self
+
+
+class Score(Rule):
+    """A number at T, which never reads past T."""
+
+    description: str
 
 
 class NamedMoment(SomeCodes):
@@ -237,6 +364,10 @@ class LabelLibrary(Contract):
     """labels.yaml"""
 
     moments: dict[Name, NamedMoment] = Field(default_factory=dict)
+    onsets: dict[Name, Trial] = Field(
+        default_factory=dict, description="Moments too: each is the first time at which its rule holds."
+    )
+    scores: dict[Name, Score] = Field(default_factory=dict)
     definitions: dict[Name, tuple[Requirement, ...]] = Field(default_factory=dict)
     labels: dict[Name, Label] = Field(default_factory=dict)
 
@@ -245,6 +376,23 @@ class Anchor(Contract):
     event: CodePatterns = Field(min_length=1)
     pick: Literal["first", "last", "all"] = "first"
     plus: Duration = Field("0", description="From the anchor event to the prediction time, T.")
+    every: Length | None = Field(None, description="T is repeated at steps of this length.")
+    up_to: Duration | None = Field(None, description="From the anchor event to the latest repeated T.")
+    until: OneOrMore[MomentText] = Field(
+        (), description="T is not repeated once one of these is known, or a death, or the next anchor event."
+    )
+
+    @model_validator(mode="after")
+    def _is_repeated_to_an_end(self) -> Self:
+        if (self.every is None) != (self.up_to is None) or (self.until and not self.every):
+            raise ValueError("to repeat T give both `every` and `up_to`, such as 1h and 7d.")
+        if self.every and self.up_to:
+            span = microseconds(self.up_to) - microseconds(self.plus)
+            if not 0 <= span <= _MOST_REPEATS * microseconds(self.every):
+                raise ValueError(
+                    f"`up_to` must lie from 0 to {_MOST_REPEATS:,} steps of `every` after `plus`."
+                )
+        return self
 
 
 class Inputs(Codes):

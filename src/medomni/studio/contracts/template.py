@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from medomni import __version__
-from medomni.core.contracts.base import Contract, Duration, Format, Name
+from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
 from medomni.core.contracts.built_task import ConfigHash, Limits
 from medomni.core.contracts.leak_checks import Departure
 from medomni.studio.contracts.recipe import Guard, Inputs
@@ -36,6 +36,9 @@ class TemplateInputs(Inputs):
 
     free_text: bool | None = Field(
         None, description="By default prose is shown, except in a hidden-fact task."
+    )
+    scores: OneOrMore[Name] = Field(
+        (), description="Shown at T, as worked out from the rest of the evidence."
     )
     last: dict[Name, Duration] = Field(
         default_factory=dict, description="Of a family, only this much before T."

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from medomni.core.durations import microseconds
 from medomni.studio.build.cohorts.follow_up import settling_answer
@@ -19,6 +19,14 @@ _PICKS = {
     "last": "latest",
 }
 _OPERATORS = {"<": "below", "<=": "at most", "==": "exactly", "!=": "not", ">=": "at least", ">": "above"}
+_TERMS = {
+    "sum": "The sum of these:",
+    "highest": "The highest of these:",
+    "lowest": "The lowest of these:",
+    "first_of": "The first of these that has a value:",
+    "ratio": "The first of these divided by the second:",
+    "difference": "The first of these less the second:",
+}
 _DEATHS = {
     "positive": "A death before then counts as yes.",
     "negative": "A death before then counts as no.",
@@ -54,18 +62,28 @@ def anchor(event: r.Anchor) -> str:
     which = "each" if event.pick == "all" else f"the patient's {event.pick}"
     plus = microseconds(event.plus)
     when = f"{length(plus)} after" if plus else "at"
+    again = ""
+    if event.every and event.up_to:
+        ends = ", ".join(f"`{end}`" for end in (*event.until, "death"))
+        again = (
+            f" It is made again every {length(microseconds(event.every))}, up to "
+            f"{length(microseconds(event.up_to))} after that event, until one of these is known: {ends}."
+        )
     names = "That event is called the anchor, and the time of the prediction T."
-    return f"The prediction is made {when} {which} {codes(event.event)}. {names}"
+    return f"The prediction is made {when} {which} {codes(event.event)}.{again} {names}"
 
 
 @dataclass(frozen=True)
 class Wording:
     library: r.LabelLibrary
+    t: str = "the prediction"
 
     def moment(self, text: str) -> str:
         name, offset = r.split_moment(text)
-        plain = {"T": "the prediction", "anchor": "the anchor"}
+        plain = {"T": self.t, "anchor": "the anchor"}
         plain |= {"start": "the start of the record", "end": "the end of the record"}
+        if name in self.library.onsets or (name == "death" and name not in self.library.moments):
+            plain[name] = "the death" if name == "death" else f"the onset of `{name}`"
         if name not in plain:
             named = self.library.moments[name]
             side = {"next": " from the anchor on", "previous": " up to the anchor", "last": ""}[named.pick]
@@ -77,35 +95,95 @@ class Wording:
             return plain[name]
         return f"{length(abs(offset))} {'after' if offset > 0 else 'before'} {plain[name]}"
 
-    def _events(self, events: r.Events, in_label: bool) -> str:
-        bounds = {"at least": events.at_least, "above": events.above}
-        bounds |= {"at most": events.at_most, "below": events.below}
-        limits = " and ".join(f"{word} {x:.10g}" for word, x in bounds.items() if x is not None)
-        start, end = events.start or "start", events.end or ("end" if in_label else "T")
+    def _span(self, span: r.Span, in_label: bool) -> str:
+        start, end = span.start or "start", span.end or ("end" if in_label else "T")
         window = []
         if start != "start":
-            window.append(f"{'at or after' if events.include_from else 'after'} {self.moment(start)}")
+            window.append(f"{'at or after' if span.include_from else 'after'} {self.moment(start)}")
         if end != "end":
-            window.append(f"{'no later than' if events.include_to else 'before'} {self.moment(end)}")
+            window.append(f"{'no later than' if span.include_to else 'before'} {self.moment(end)}")
+        return ", and ".join(window)
+
+    def _events(self, events: r.Events, in_label: bool) -> str:
+        limits = _limits(events)
         parts = [
             codes(events.patterns),
             limits and f"with a value {limits}",
             "in the anchor's visit" if events.same_visit else "",
             "outside the anchor's visit" if getattr(events, "other_visit", False) else "",
-            ", and ".join(window) or ("" if events.same_visit else "at any time in the record"),
+            self._span(events, in_label) or ("" if events.same_visit else "at any time in the record"),
         ]
         return " ".join(filter(None, parts))
 
     def rule(self, rule: r.Rule, *, in_label: bool) -> Line:
         line = self._rule(rule, in_label)
-        if rule.default is None:
-            return line
-        return Line(line.text, [*line.under, Line(f"Where this cannot be told, {rule.default:g} is taken")])
+        notes = [f"This is multiplied by {rule.times:g}"] if rule.times is not None else []
+        notes += [f"It must be {_limits(rule.test)}"] if rule.test else []
+        notes += [f"If it is {_limits(band)}, that gives {band.then:g}" for band in rule.bands or ()]
+        notes += [f"Any other value gives {rule.otherwise or 0}"] if rule.bands else []
+        notes += [f"Where this cannot be told, {rule.default:g} is taken"] if rule.default is not None else []
+        return Line(line.text, [*line.under, *map(Line, notes)])
+
+    def _trial(self, lead: str, trial: r.Trial, in_label: bool) -> Line:
+        when = (
+            f"at each {codes(trial.at.patterns)}"
+            if trial.at
+            else f"every {length(microseconds(trial.every or ''))}"
+        )
+        inner = replace(self, t="that time").rule(trial.of, in_label=False)
+        return Line(f"{lead}, worked out {when} {self._span(trial, in_label)}".rstrip() + ":", [inner])
+
+    def _onsets(self, texts: Sequence[str], in_label: bool) -> list[Line]:
+        names = (r.split_moment(text)[0] for text in texts)
+        return [
+            self._trial(f"`{name}` begins when this first holds", self.library.onsets[name], in_label)
+            for name in names
+            if name in self.library.onsets
+        ]
+
+    def _derived(self, rule: r.Rule, in_label: bool) -> Line | None:
+        if isinstance(rule, r.Label) and (timed := rule.time_to):
+            ends = [Line(f"{self.moment(text)} rules it out") for text in timed.competing]
+            ends += [Line(f"{self.moment(text)} ends observation") for text in timed.censored]
+            ends += self._onsets([timed.event, *timed.competing], in_label)
+            return Line(
+                f"The hours until {self.moment(timed.event)}, unless a death or the record's end is first",
+                ends,
+            )
+        if span := rule.duration:
+            return Line(f"The time from {self.moment(span.start)} to {self.moment(span.end)}, in {span.unit}")
+        if rate := rule.rate:
+            least, under = microseconds(rate.covers_at_least), microseconds(rate.covers_under or "0")
+            notes = [
+                Line(f"They must cover {word} {length(x)}")
+                for word, x in (("at least", least), ("under", under))
+                if x
+            ]
+            notes += [Line("It is divided by:", [self.rule(rate.per, in_label=in_label)])] if rate.per else []
+            return Line(f"The sum of {self._events(rate, in_label)}, for each hour that they cover", notes)
+        if rule.across:
+            return self._trial(f"The {_PICKS[rule.across.pick]} value of this", rule.across, in_label)
+        if rule.score:
+            score = self.library.scores[rule.score]
+            return Line(
+                f"{score.description} (`{rule.score}`), at {self.t}:", [self.rule(score, in_label=False)]
+            )
+        if rule.logistic:
+            return Line("The probability with these log-odds:", [self.rule(rule.logistic, in_label=in_label)])
+        if rule.terms:
+            terms = [
+                self.rule(t, in_label=in_label) if isinstance(t, r.Rule) else Line(f"{t:g}")
+                for t in rule.terms
+            ]
+            return Line(_TERMS[rule.kinds[0]], terms)
+        return None
 
     def _rule(self, rule: r.Rule, in_label: bool) -> Line:
         def each(rules: Sequence[r.Rule]) -> list[Line]:
             return [self.rule(one, in_label=in_label) for one in rules]
 
+        if derived := self._derived(rule, in_label):
+            return derived
         if counted := rule.counted:
             one, several = ("no", "fewer than") if rule.none else ("a", "at least")
             amount = f"is {one} record" if counted.count == 1 else f"are {several} {counted.count} records"
@@ -125,7 +203,10 @@ class Wording:
             cases = [Line(f"{case.then}: {when.text}", when.under) for case, when in whens]
             return Line("The first of these that holds:", [*cases, Line(f"{rule.otherwise}: None of them")])
         if rule.occurs:
-            return Line(f"The record has {self.moment(rule.occurs)}")
+            by = f", no later than {self.moment(rule.by)}" if rule.by else ""
+            return Line(
+                f"The record has {self.moment(rule.occurs)}{by}", self._onsets([rule.occurs], in_label)
+            )
         if rule.one_of is not None:
             return Line("At least one of these holds:", each(rule.one_of))
         return Line("All of these hold:", each(rule.all_of or ()))
@@ -172,6 +253,10 @@ class Wording:
         if follow_up.death_on_the_day == "after":
             sentence += "A death that has only that day's date is taken to have come later. "
         return sentence + f"{_DEATHS[follow_up.death]} A patient whose answer cannot be told is left out."
+
+
+def _limits(limits: r.Limits) -> str:
+    return " and ".join(f"{_OPERATORS[symbol]} {x:.10g}" for symbol, x in limits.tests)
 
 
 def _bins(edges: Sequence[float]) -> Iterator[Line]:

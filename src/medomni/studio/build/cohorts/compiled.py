@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from itertools import takewhile
+from typing import Any
 
 from medomni.bench.arms import Arm
 from medomni.core import plugins
@@ -15,14 +15,16 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
-from medomni.core.targets import KINDS, kind_of
+from medomni.core.targets import KINDS, event_column, kind_of
 from medomni.core.timeline.predicates import Match
+from medomni.core.timeline.series import HOUR
 from medomni.studio.build.cohorts.definition import TaskDefinition
-from medomni.studio.build.cohorts.evidence import EvidenceRules, with_age_code
+from medomni.studio.build.cohorts.evidence import EvidenceRules, ShownScore, with_age_code
 from medomni.studio.build.cohorts.follow_up import DIED
 from medomni.studio.build.cohorts.on_concepts import ConceptUse
-from medomni.studio.build.cohorts.rules import Read, RuleCompiler, bounded, canonical, classes_of
+from medomni.studio.build.cohorts.rules import RuleCompiler, bounded, classes_of
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
+from medomni.studio.build.cohorts.windows import Read, canonical
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.concepts.table import VERSION as CONCEPTS_VERSION
 from medomni.studio.build.plan import nodes as n
@@ -34,6 +36,12 @@ ACES_LABEL = "aces"
 HAS_FILES = "has the files that must convert"
 NOT_DEAD = "no death before T"
 STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
+_NARROWER_METRICS = {"ordinal": ("auc",), "number": ("auc", "qwk"), "time_to_event": ("auc", "qwk", "mae")}
+
+
+def score_column(name: str) -> str:
+    """The plan's output for one of a cohort's `scores`."""
+    return f"score {name}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,14 @@ class CompiledTask:
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def answers(self) -> tuple[tuple[str, n.Quantity], ...]:
+        """The outputs that are the targets' answer columns; each target's own comes first."""
+        outputs = dict(self.plan.outputs)
+        names = [target.name for target in self.targets]
+        names += [name for target in self.targets for name in kind_of(target).answer_columns(target)[1:]]
+        return tuple((name, outputs[name]) for name in names)
 
     @property
     def balanced_on(self) -> Target | None:
@@ -82,19 +98,37 @@ class CompiledTask:
         cohort, codes = self.definition.cohort, table.codes["code"]
         absent = sorted(table.copy.layout.absent) if table.copy else []
         # A family is checked against the registry; a copy without its files fails at a step, with counts.
-        reads = [read for read in self.reads if not read.codes.patterns[0].startswith(FILE_PREFIX)]
+        reads = [
+            read for read in self.reads if not all(p.startswith(FILE_PREFIX) for p in read.codes.patterns[:1])
+        ]
         for read in reads if AGE not in codes and BIRTH in codes else ():
             if AGE in read.codes.patterns:
                 raise MedOmniError(
                     f"{read.place}: {table.dataset} has births, and no {AGE} for a rule to read. "
                     f"For 18 years or older, write `exists: {{codes: {BIRTH}, to: T - 18y}}`."
                 )
-        uses = [Use(read.place, read.codes, needs_a_match=True) for read in reads]
+        uses = [Use(read.place, read.codes, read.needs_a_match) for read in reads]
         uses += [Use("`input`", part) for part in (*self.evidence.inputs, *cohort.ladder.values())]
         uses += [Use("A guard", guard) for guard in self.evidence.guards]
         require_matches(uses, with_age_code(table.codes)["code"], table.dataset, absent)
+        self._require_scores_shown(table)
         if table.copy and any(guard.mentions for guard in self.evidence.guards):
             self._require_descriptions(table.copy)
+
+    def _require_scores_shown(self, table: EventTable) -> None:
+        """Evidence works a score out from what it shows, so a hidden part would pass for a normal one."""
+        if not self.evidence.scores:
+            return
+        hidden = table.codes.join(self.evidence.visible(table.codes), on="code", how="anti")["code"]
+        for score in self.evidence.scores:
+            for match in (
+                node for node in n.walk(score.quantity) if isinstance(node, Match) and node.pattern
+            ):
+                for code in hidden.filter(hidden.str.contains(match.pattern or "")).head(1):
+                    raise MedOmniError(
+                        f"The score {score.name} reads {code}, which evidence does not show. Add it to "
+                        "`input.codes`, unless it is guarded; or take the score out of `input.scores`."
+                    )
 
     def _require_descriptions(self, copy: Copy) -> None:
         """Without its dictionary, a code such as LAB//220615 would pass a guard on the word creatinine."""
@@ -107,16 +141,20 @@ class CompiledTask:
                     )
 
 
+def _sees_ahead(task: TaskDefinition) -> bool:
+    return any(departure.check == "eligible at T" for departure in task.template.departures)
+
+
 def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:
     if anchor := task.cohort.anchor:
         plus = microseconds(anchor.plus)
         name = f"{'every' if anchor.pick == 'all' else anchor.pick} {' or '.join(anchor.event)}"
-        plan = n.CohortPlan(
-            name, Match(pattern=as_regex(anchor.event)), n.Shift(n.Trigger(), plus), pick=anchor.pick
-        )
-        return plan, RuleCompiler(
-            task, plan.trigger, plan.prediction_time, plus, [Read("The anchor", Codes(codes=anchor.event))]
-        )
+        trigger = Match(pattern=as_regex(anchor.event))
+        t = n.Now() if anchor.every else n.Shift(n.Trigger(), plus)
+        compiler = RuleCompiler(task, trigger, t, plus, [Read("The anchor", Codes(codes=anchor.event))])
+        repeat, steps = compiler.repeat(anchor, sees_ahead=_sees_ahead(task))
+        name += f", then every {anchor.every}" if repeat else ""
+        return n.CohortPlan(name, trigger, t, tuple(steps), pick=anchor.pick, repeat=repeat), compiler
 
     from medomni.studio.build.cohorts.from_aces import read_aces
 
@@ -146,6 +184,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
     has_past_label = False
     for wanted in template.targets:
         classes: tuple[int, ...] | None
+        timing: dict[str, Any] = {}
         if cohort.aces and wanted.label_name == ACES_LABEL:
             quantity, classes, question = dict(plan.outputs)["label"], (0, 1), template.agent.statement
         else:
@@ -155,9 +194,18 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             has_past_label |= bool(sources) and not any(read.past_t for read in sources)
             classes, question = classes_of(label), label.question
             guards.append(label.guard)
+            if label.time_to:
+                _, outcome, competing = compiler.time_to(wanted.label_name, label.time_to)
+                horizon = microseconds(label.time_to.horizon) / HOUR
+                timing = {"kind": "time_to_event", "horizon": horizon, "competing": competing}
+                outputs.append((event_column(wanted.name), bounded(outcome)))
         targets.append(
             Target(
-                name=wanted.name, metric=wanted.metric, question=wanted.question or question, classes=classes
+                name=wanted.name,
+                metric=wanted.metric,
+                question=wanted.question or question,
+                classes=classes,
+                **timing,
             )
         )
         _require_fitting_metric(targets[-1])
@@ -166,13 +214,15 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             steps.append(n.Step(f"no bound leaves {wanted.name} open", n.Not(n.LeftOpen(quantity))))
         outputs.append((wanted.name, answer))
         steps.append(n.Step(f"{wanted.name} is observed", n.Defined(answer)))
-    if not any(departure.check == "eligible at T" for departure in template.departures):
+    if not _sees_ahead(task):
         steps.append(n.Step(NOT_DEAD, n.Not(n.Occurs(DIED, by=plan.prediction_time))))
     steps_by_t = tuple(compiler.steps_by_t)
     if cohort.select.also_by:
         outputs.append(
             (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
         )
+    outputs += [(score_column(name), compiler.score(name)) for name in cohort.scores]
+    shown = tuple(_shown_score(compiler, name) for name in template.input.scores)
     concept_use = _concept_use(task, compiler.reads, guards)
     # A label that reads nothing after T is a hidden fact, whether or not its template says so.
     is_hidden = template.hidden_fact or has_past_label
@@ -185,6 +235,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         tuple(guards),
         free_text,
         task.concepts if concept_use else None,
+        shown,
     )
     patterns = (pattern for read in compiler.reads for pattern in read.codes.patterns)
     required = tuple(p.removeprefix(FILE_PREFIX) for p in patterns if p.startswith(FILE_PREFIX))
@@ -213,6 +264,19 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
     )
 
 
+def _shown_score(compiler: RuleCompiler, name: str) -> ShownScore:
+    quantity = compiler.score(name)
+    by_visit = any(isinstance(node, n.Window | n.Seek) and node.same_visit for node in n.walk(quantity))
+    if compiler.anchor_to_t is None or by_visit:
+        raise MedOmniError(
+            f"Evidence cannot show the score {name}: that needs a cohort with an `anchor`, and a score that "
+            "does not go by visit. Take it out of `input.scores`."
+        )
+    description = compiler.task.library.scores[name].description
+    lag = None if compiler.prediction_time == n.Now() else compiler.anchor_to_t
+    return ShownScore(name, description, quantity, compiler.trigger, lag)
+
+
 def _concept_use(task: TaskDefinition, reads: Iterable[Read], guards: Iterable[Guard]) -> ConceptUse | None:
     cohort, guards = task.cohort, tuple(guards)
     inputs = (task.template.input, *filter(None, [cohort.input]), *cohort.ladder.values())
@@ -237,11 +301,11 @@ def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
 
 
 def _require_fitting_metric(target: Target) -> None:
-    if target.metric not in plugins.names("metrics"):
+    if target.metric not in (*plugins.names("metrics"), kind_of(target).default_metric):
         raise unknown("metric", target.metric, plugins.names("metrics"))
     # Each kind's own metric needs that kind, or a narrower one: yes or no is ordinal, and a class a number.
-    narrower = list(takewhile(lambda kind: kind.name != target.kind, KINDS.values()))
-    if target.metric in (kind.default_metric for kind in narrower):
+    is_for_times = target.metric == KINDS["time_to_event"].default_metric and target.kind != "time_to_event"
+    if is_for_times or target.metric in _NARROWER_METRICS.get(target.kind, ()):
         raise MedOmniError(
             f"{target.metric} cannot score the label of {target.name}. "
             f"Set `metric: {kind_of(target).default_metric}`."

@@ -34,7 +34,7 @@ _SUBJECT, _ANCHOR = "subject_id", ["subject_id", "T"]
 
 def without_doubts(task: CompiledTask, table: EventTable, pool: Pool) -> Pool:
     """The pool after one more step, if any of it is in doubt. Much doubt that is not expected is refused."""
-    plan = replace(task.plan, outputs=task.plan.outputs[: len(task.targets)])
+    plan = replace(task.plan, outputs=task.answers)
     doubts = _read_by(plan, table)
     if doubts.is_empty():
         return pool

@@ -4,7 +4,7 @@ Agents' files and models' training sets are both made by `cut`, and from nothing
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,15 +12,55 @@ import polars as pl
 from medomni.core.age import AGE, age_in_years
 from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.contracts.event_table import BIRTH, BOUND
+from medomni.core.timeline.predicates import Predicate
 from medomni.core.timeline.series import EARLIEST, Ints, Series
 from medomni.core.timeline.shard import Shard
 from medomni.studio.build.concepts.mapping import ConceptMap, is_concept
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.plan.evaluate import Anchors
 from medomni.studio.contracts.code_patterns import as_regex, could_match, mention_regex
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 from medomni.studio.contracts.recipe import Guard, Inputs
 
 NOTE_PREFIX, NOTES = "NOTE//", "clinical-free-text"  # Notes are shown only where this family is asked for.
+SCORE_PREFIX = "SCORE//"
 _CODE = pl.col("code")
+
+
+@dataclass(frozen=True)
+class ShownScore:
+    name: str
+    description: str
+    quantity: n.Quantity
+    trigger: Predicate
+    lag: int | None  # From the anchor event to T. None if T is repeated: it is then of the latest such event.
+
+    def events(self, known: pl.DataFrame, shown: pl.DataFrame) -> pl.DataFrame:
+        """The score at T, for each anchor that has one. Only the anchor event comes from outside `shown`."""
+
+        def record(events: pl.DataFrame) -> Shard:
+            time = pl.col("offset").cast(pl.Datetime("us"))
+            return as_shard(
+                events.select(
+                    "code", subject_id="anchor", time=time, numeric_value="value", text_value="text"
+                )
+            )
+
+        triggers = record(known).series(self.trigger).distinct()
+        triggers = (
+            triggers.edges(last=True) if self.lag is None else triggers.take(triggers.times == -self.lag)
+        )
+        # An anchor event need not be shown, so it is no row of the record that the score reads.
+        rows = pl.concat([known[triggers.rows].select("anchor", code=pl.lit("")), shown], how="diagonal")
+        triggers = replace(triggers, rows=np.arange(len(triggers)))
+        values = Anchors(record(rows), triggers, np.zeros(len(triggers), np.int64)).quantity(self.quantity)
+        found = pl.DataFrame({"anchor": triggers.owners, "value": values.astype(np.float32)}).drop_nans()
+        return found.with_columns(
+            code=pl.lit(SCORE_PREFIX + self.name),
+            description=pl.lit(self.description),
+            offset=pl.lit(0, pl.Int64),
+            began=pl.lit(0, pl.Int64),
+        )
 
 
 @dataclass(frozen=True)
@@ -29,6 +69,7 @@ class EvidenceRules:
     guards: tuple[Guard, ...]
     free_text: bool
     concepts: ConceptMap | None = None  # For a task on concepts.
+    scores: tuple[ShownScore, ...] = ()
 
     def _mentioned(self, *columns: str) -> pl.Expr:
         regexes = dict.fromkeys(mention_regex(guard.mentions) for guard in self.guards if guard.mentions)
@@ -101,6 +142,7 @@ class EvidenceRules:
             bound = pl.concat_str(pl.col("text").str.extract(BOUND, group) for group in (1, 2))
             is_plain = pl.col("free_text").is_not_null()
             shown = shown.with_columns(text=pl.when(is_plain).then("text").otherwise(bound))
+        shown = pl.concat([shown, *(score.events(events, shown) for score in self.scores)], how="diagonal")
         columns = ["anchor", "offset", "code", "value", "unit", "text"]
         return shown.select(*columns, "description", "began").sort(columns)
 

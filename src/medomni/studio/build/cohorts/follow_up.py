@@ -1,26 +1,37 @@
 """Makes a label undefined unless its outcome was observed, and gives a death its meaning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match
+from medomni.core.timeline.series import HOUR
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.contracts import recipe as r
+from medomni.studio.contracts.code_patterns import as_regex
 
 DIED = n.Seek(None, Match((DEATH,)), forward=True, inclusive=True, clock="occurred_at")
 UNDEFINED = n.Value(Match(), n.Window(), "last")  # No code matches, so there is never a value.
 _MEANINGS = {"positive": n.Constant(1), "negative": n.Constant(0)}
 _MAY_BE_DEAD = n.DayEdge(DIED, last=False)
+_RECORD_END = n.Seek(None, Match(pattern=as_regex("*")), forward=False, inclusive=True, clock="occurred_at")
 
 Case = tuple[n.Quantity, n.Quantity]
 
 
 def settling_answer(rule: r.Rule) -> int | None:
     """The answer, if there is one, that no later event can take back once the record gives it."""
-    if rule.counted:
+    rising = {">": "max", ">=": "max", "<": "min", "<=": "min"}
+    measured = rule.value or rule.change
+    if rule.times is not None or rule.bands:
+        return None
+    if rule.test:
+        summarised = rule.across or (measured if measured and not (measured.op or measured.bins) else None)
+        picks = {rising[symbol] for symbol, _ in rule.test.tests}
+        return 1 if summarised and rule.default is None and picks == {summarised.pick} else None
+    if rule.counted or rule.by:
         return 0 if rule.none else 1
-    if measured := rule.value or rule.change:
-        rising = {">": "max", ">=": "max", "<": "min", "<=": "min"}
+    if measured:
         return 1 if rule.default is None and rising.get(measured.op or "") == measured.pick else None
     answers = {settling_answer(part) for part in rule.all_of or rule.one_of or ()}
     return answers.pop() if len(answers) == 1 and rule.default is None else None
@@ -30,6 +41,12 @@ def _narrowed(quantity: n.Quantity, limit: n.Moment, *, at_end: bool) -> n.Quant
     """The same question of the events up to the limit, or of those from it on."""
 
     def narrow(node: object) -> object:
+        if isinstance(node, n.Trial):
+            return replace(node, window=narrow(node.window))  # type: ignore[arg-type]
+        if isinstance(node, n.Occurs) and node.by:
+            if at_end:
+                return replace(node, by=n.Clip(node.by, limit, True))
+            return n.All((node, n.Occurs(limit, by=node.moment)))
         if not isinstance(node, n.Window):
             return None
         if node.clock == "static":
@@ -39,6 +56,33 @@ def _narrowed(quantity: n.Quantity, limit: n.Moment, *, at_end: bool) -> n.Quant
         return replace(node, start=n.Clip(node.start, n.Shift(limit, -int(not node.start_inclusive)), False))
 
     return n.rewritten(quantity, narrow)
+
+
+def _without_an_end(moments: object) -> list[Case]:
+    """What follows a stay that has no end may be of the next stay."""
+    return [
+        (n.All((n.Occurs(node.found), n.Not(n.Occurs(node)))), UNDEFINED)
+        for node in n.walk(moments)
+        if isinstance(node, n.Closing)
+    ]
+
+
+def time_to_event(
+    t: n.Moment, outcomes: Sequence[n.Moment], censors: Sequence[n.Moment]
+) -> tuple[n.Quantity, n.Quantity]:
+    """The hours from T to the first of the moments, and which outcome it was, from 1; 0 if it was a censor.
+
+    Of outcomes at one time, the first listed counts. A death with only a date may be at any time of its day.
+    """
+    end: n.Moment = _RECORD_END
+    for moment in (*outcomes, *censors):
+        end = n.Clip(end, moment, earlier=True)
+    is_over = [(n.Occurs(end, by=t), UNDEFINED), *_without_an_end((*outcomes, *censors))]
+    which = tuple(
+        (n.Occurs(_MAY_BE_DEAD if moment == DIED else moment, by=end), n.Constant(number))
+        for number, moment in enumerate(outcomes, 1)
+    )
+    return n.Cases(tuple(is_over), n.Elapsed(t, end, HOUR)), n.Cases(which, n.Constant(0))
 
 
 @dataclass(frozen=True)
@@ -61,12 +105,10 @@ class FollowedLabel:
         in_life = _narrowed(self.value, n.DayEdge(DIED, last=True), at_end=True)
         value = in_life if self.repeats_anchor else self.value
         cases: list[Case] = [(n.Occurs(self.until, by=open_at), UNDEFINED)] if open_at else []
-        # What follows a stay that has no end may be of the next stay.
-        cases += [
-            (n.All((n.Occurs(node.found), n.Not(n.Occurs(node)))), UNDEFINED)
-            for node in n.walk(self.until)
-            if isinstance(node, n.Closing)
-        ]
+        if open_at and self.label.by:  # After its onset, a patient is no longer at risk of it.
+            asked = next(node for node in n.walk(value) if isinstance(node, n.Occurs))
+            cases.append((n.Occurs(asked.moment, by=open_at), UNDEFINED))
+        cases += _without_an_end(self.until)
         if self.label.change and self.label.default is None:
             # Or, of those without a baseline, only the dead would have a label.
             cases += [(n.Not(n.Defined(b)), UNDEFINED) for b in n.walk(value) if isinstance(b, n.Baseline)]

@@ -12,8 +12,9 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading.event_table import EventTable
 from medomni.core.splits import stable_ranks
 from medomni.core.storage.cache import Cache
+from medomni.core.targets import kind_of
 from medomni.core.workspace import Workspace
-from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask
+from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, score_column
 from medomni.studio.build.cohorts.doubts import without_doubts
 from medomni.studio.build.plan.execute import merge, run_plans
 
@@ -24,6 +25,11 @@ _STEPS = TypeAdapter(tuple[StepCount, ...])
 def answer(target: Target) -> str:
     """The column of a target's answers."""
     return f"answer:{target.name}"
+
+
+def answer_columns(target: Target) -> dict[str, str]:
+    """All of a target's columns, such as a time and its outcome, by their names in a built task."""
+    return {name: f"answer:{name}" for name in kind_of(target).answer_columns(target)}
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,8 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
         "person": subjects.replace(table.persons) if table.persons else subjects,
         "rank": stable_ranks(task.definition.cohort.select.seed, subjects, moments),
         STRATUM: pool.outputs.get(STRATUM, np.zeros(len(subjects))) == 1,
-        **{answer(target): pool.outputs[target.name] for target in task.targets},
+        **{column: pool.outputs[name] for t in task.targets for name, column in answer_columns(t).items()},
+        **{name: pool.outputs[name] for name in map(score_column, task.definition.cohort.scores)},
     }
     rows = (
         pl.DataFrame(columns)

@@ -6,29 +6,30 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal
 
-from medomni.core.contracts.base import Contract
-from medomni.core.contracts.dataset import FILE_PREFIX, Table
+from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
-from medomni.core.timeline.predicates import Match, Predicate
-from medomni.studio.build.cohorts.definition import TaskDefinition
-from medomni.studio.build.cohorts.follow_up import FollowedLabel
-from medomni.studio.build.concepts.mapping import is_concept
+from medomni.core.timeline.predicates import Match
+from medomni.studio.build.cohorts.follow_up import DIED, FollowedLabel, time_to_event
+from medomni.studio.build.cohorts.windows import Read, Scope, WindowCompiler
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import read_by_value
 from medomni.studio.contracts import recipe as r
-from medomni.studio.contracts.code_patterns import as_regex, could_match
+from medomni.studio.contracts.code_patterns import as_regex
 
-Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
 HookFunction = Callable[[Sequence[n.Event], datetime], float | None]
 
-_MOST_REQUIREMENTS = 200
-
-
-def canonical(contract: Contract) -> object:
-    return contract.model_dump(mode="json", exclude_defaults=True)
+_MOST_REQUIREMENTS, _MOST_RULES = 200, 20_000
+_NUMBERS = {"duration", "rate", "across", "score", "logistic", "time_to"}
+_COMBINED: dict[str, Literal["sum", "max", "min", "first"]] = {
+    "sum": "sum",
+    "highest": "max",
+    "lowest": "min",
+    "first_of": "first",
+}
 
 
 def _some(predicate: Match, window: n.Window) -> n.Quantity:
@@ -40,42 +41,48 @@ def bounded(quantity: n.Quantity) -> n.Quantity:
     return n.Bounded(quantity) if read_by_value(quantity) else quantity
 
 
-@dataclass(frozen=True)
-class Read:
-    """Events that a rule reads."""
-
-    place: str
-    codes: r.Codes
-    in_label: bool = False
-    past_t: bool = False
-    only_past_t: bool = False
-
-
 @dataclass
-class RuleCompiler:
-    task: TaskDefinition
-    trigger: Predicate
-    prediction_time: n.Moment
-    anchor_to_t: int | None  # Microseconds, where that is the same for every patient.
-    reads: list[Read] = field(default_factory=list)
+class RuleCompiler(WindowCompiler):
     steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
-    used: dict[str, object] = field(default_factory=dict)  # The library entries that the config hash covers.
     _requirements_seen: int = 0
-    _followed_until: str | None = None  # The moment that the follow-up of the label in hand counts from.
+    _rules_seen: int = 0
 
-    def _entry(self, kind: str, name: str, entries: dict[str, Entry]) -> Entry:
-        if name not in entries:
-            raise unknown(f"{kind} of {self.task.template.dataset}", name, entries)
-        entry = entries[name]
-        self.used[f"{kind} {name}"] = (
-            list(map(canonical, entry)) if isinstance(entry, tuple) else canonical(entry)
-        )
-        return entry
+    def scope(self, place: str, *, in_label: bool = False) -> Scope:
+        return Scope(place, self.prediction_time, in_label)
+
+    def score(self, name: str) -> n.Quantity:
+        """From what was known by T."""
+        return bounded(self.rule(r.Rule(score=name), self.scope(f"Score {name!r}")))
+
+    def repeat(self, anchor: r.Anchor, *, sees_ahead: bool) -> tuple[n.Repeat | None, list[n.Step]]:
+        """An onset ends the anchors by a step, so that those it takes are counted."""
+        if not (anchor.every and anchor.up_to):
+            return None, []
+        known = replace(self.scope("The anchor's `until`"), clock="time")
+        ends: list[n.Moment] = [n.Seek(n.Trigger(), self.trigger, forward=True, inclusive=False)]
+        ends += [] if sees_ahead else [replace(DIED, clock="time")]
+        steps = []
+        for text in anchor.until:
+            name, offset = r.split_moment(text)
+            named = self.task.library.moments.get(name)
+            if name == "T" or not (sees_ahead or (offset >= 0 and not (named and named.pick == "last"))):
+                raise MedOmniError(
+                    f"{known.place}: whether {text} has come is not known at the time. Name the next event "
+                    "of a kind, or an onset, and take nothing off it."
+                )
+            if name in self.task.library.onsets:
+                has_come = n.Occurs(self.definite(text, known.closed()), by=self.prediction_time)
+                steps.append(n.Step(f"before {text} is known", n.Not(has_come)))
+            else:
+                ends.append(self.definite(text, known))
+        self.steps_by_t += steps
+        first, every, last = map(microseconds, (anchor.plus, anchor.every, anchor.up_to))
+        return n.Repeat(first, every, last, tuple(ends)), steps
 
     def steps(self, requirements: tuple[r.Requirement, ...], within: tuple[str, ...] = ()) -> list[n.Step]:
         steps = []
         for requirement in requirements:
-            self._followed_until = None
+            self._stay_ends = ()
             self._requirements_seen += 1
             if self._requirements_seen > _MOST_REQUIREMENTS:
                 raise MedOmniError(
@@ -83,7 +90,7 @@ class RuleCompiler:
                     "requirements. Use fewer."
                 )
             name = requirement.name or _describe(requirement)
-            already = len(self.reads)
+            already, scope = len(self.reads), self.scope(f"Step {name!r}")
             if requirement.definition:
                 if requirement.definition in within:
                     raise MedOmniError(
@@ -95,25 +102,26 @@ class RuleCompiler:
                 steps.append(n.Step(name, n.Defined(bounded(self.label(requirement.has_label)[1]))))
             elif requirement.files:
                 each = (r.Rule(exists=r.CountedEvents(codes=(FILE_PREFIX + f,))) for f in requirement.files)
-                steps.append(
-                    n.Step(name, self.rule(r.Rule(all_of=tuple(each)), f"Step {name!r}", in_label=False))
-                )
+                steps.append(n.Step(name, self.rule(r.Rule(all_of=tuple(each)), scope)))
             elif classes_of(requirement) != (0, 1):
                 raise MedOmniError(
-                    f"The requirement {name!r} gives a number, not true or false. Add `op` and `x`."
+                    f"The requirement {name!r} gives a number, not true or false. Add `op` and `x`, or `is`."
                 )
             else:
-                steps.append(n.Step(name, bounded(self.rule(requirement, f"Step {name!r}", in_label=False))))
+                steps.append(n.Step(name, bounded(self.rule(requirement, scope))))
             reads_past_t = any(read.past_t for read in self.reads[already:])
-            if not (requirement.definition or requirement.has_label or requirement.occurs or reads_past_t):
+            is_open = requirement.has_label or (requirement.occurs and not requirement.by)
+            if not (requirement.definition or is_open or reads_past_t):
                 self.steps_by_t.append(steps[-1])
         return steps
 
     def label(self, name: str) -> tuple[r.Label, n.Quantity]:
         label = self._entry("label", name, self.task.library.labels)
+        if label.time_to:
+            return label, self.time_to(name, label.time_to)[0]
         place, already = f"Label {name!r}", len(self.reads)
-        self._followed_until = r.split_moment(label.follow_up.until)[0] if label.follow_up else None
-        value = self.rule(label, place, in_label=True)
+        self._stay_ends = (r.split_moment(label.follow_up.until)[0],) if label.follow_up else ()
+        value = self.rule(label, self.scope(place, in_label=True))
         looks_past_t = any(read.past_t for read in self.reads[already:])
         if label.follow_up:
             # A hidden fact can be recorded by T, and read from a window that merely stays open.
@@ -129,10 +137,24 @@ class RuleCompiler:
             )
         return label, value
 
+    def time_to(self, name: str, rule: r.TimeToRule) -> tuple[n.Quantity, n.Quantity, tuple[str, ...]]:
+        """The hours, which outcome it was, and the names of the competing ones."""
+        scope = self.scope(f"Label {name!r}", in_label=True)
+        self._stay_ends = tuple(
+            r.split_moment(text)[0] for text in (rule.event, *rule.competing, *rule.censored)
+        )
+        self.reads.append(Read(scope.place, r.Codes(), in_label=True, past_t=True))
+        outcomes = {text: self.definite(text, scope) for text in (rule.event, *rule.competing)}
+        censors = [self.definite(text, scope) for text in rule.censored]
+        named = (self.task.library.moments.get(text) for text in (*outcomes, *rule.censored))
+        if DIED not in (*outcomes.values(), *censors) and not any(m and DEATH in m.patterns for m in named):
+            outcomes["death"] = DIED
+        return *time_to_event(self.prediction_time, [*outcomes.values()], censors), tuple(outcomes)[1:]
+
     def _followed_up(
         self, label: r.Label, follow_up: r.FollowUp, value: n.Quantity, place: str, *, forward: bool
     ) -> n.Quantity:
-        until = self.moment(follow_up.until, place)
+        until = self.moment(follow_up.until, self.scope(place, in_label=True))
         if until is None:
             raise MedOmniError(f"{place}: `follow_up.until` must be a moment, such as T + 30d.")
         observed: n.Quantity = n.Occurs(until)
@@ -145,7 +167,7 @@ class RuleCompiler:
         if follow_up.death != "ignore":
             self.reads.append(Read(f"{place}, `follow_up.death`", r.Codes(codes=(DEATH,))))
         counted, anchor = label.counted, self.task.cohort.anchor
-        opens = self.moment(counted.start or "start", place) if counted else None
+        opens = self.moment(counted.start or "start", self.scope(place, in_label=True)) if counted else None
         repeats_anchor = bool(counted and anchor and set(counted.patterns) <= set(anchor.event))
         followed = FollowedLabel(label, follow_up, value, until, observed, opens, repeats_anchor)
         return followed.quantity(self.prediction_time if forward else None)
@@ -160,121 +182,89 @@ class RuleCompiler:
                 '`observed_by: {codes: "*"}`; or, if the data misses no outcome, `observed_by: null`.'
             )
 
-    def moment(self, text: str, place: str) -> n.Moment | None:
-        """None is the record's start or end."""
-        name, offset = r.split_moment(text)
-        origin: n.Moment
-        if name in ("start", "end"):
-            return None
-        if name in ("T", "anchor"):
-            origin = self.prediction_time if name == "T" else n.Trigger()
-        else:
-            named = self._entry("moment", name, self.task.library.moments)
-            self.reads.append(Read(f"Moment {name!r}", named))
-            since = None if named.pick == "last" else n.Trigger()
-            match = Match(pattern=as_regex(named.patterns))
-            origin = n.Seek(since, match, named.pick == "next", True, "occurred_at", named.same_visit)
-            may_end_a_stay = named.pick == "next" and not named.same_visit and DEATH not in named.patterns
-            if may_end_a_stay and name == self._followed_until:
-                origin = n.Closing(origin, self.trigger, self._ends_the_anchors_row(named))
-        return n.Shift(origin, offset) if offset else origin
-
-    def _ends_the_anchors_row(self, named: r.NamedMoment) -> bool:
-        """Whether one source row, such as a stay's, gives the anchor and, at another time, this moment."""
-        anchor, package = self.task.cohort.anchor, self.task.package
-        if anchor is None or package is None:
-            return False
-
-        def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[str, ...]]:
-            patterns = (
-                self.task.concepts.raw_patterns(patterns) if any(map(is_concept, patterns)) else patterns
-            )
-            rules = (rule for rule in table.rules if not rule.code.startswith("{"))
-            return {rule.known for rule in rules if could_match(rule.code, patterns)}
-
-        both = (
-            (times(table, anchor.event), times(table, named.patterns)) for table in package.tables.values()
-        )
-        return any(starts and ends and starts.isdisjoint(ends) for starts, ends in both)
-
-    def _ends_by_t(self, text: str) -> bool:
-        name, offset = r.split_moment(text)
-        named = self.task.library.moments.get(name)
-        if name == "anchor" or (named and named.pick == "previous"):
-            return self.anchor_to_t is not None and offset <= self.anchor_to_t
-        return name == "T" and offset <= 0
-
-    def _require_length(self, events: r.Events, end: str, place: str) -> None:
-        """An empty window holds no event, so `none` would be true of everyone."""
-
-        def placed(text: str) -> tuple[str, int]:
-            name, offset = r.split_moment(text)
-            is_from_anchor = name == "T" and self.anchor_to_t is not None
-            return ("anchor", offset + (self.anchor_to_t or 0)) if is_from_anchor else (name, offset)
-
-        (origin, first), (other, last) = placed(events.start or "start"), placed(end)
-        if origin == other and last - first < (0 if events.include_from and events.include_to else 1):
+    def rule(self, rule: r.Rule, scope: Scope) -> n.Quantity:
+        self._rules_seen += 1
+        if self._rules_seen > _MOST_RULES:
             raise MedOmniError(
-                f"{place}: the window from {events.start} to {end} is empty. Set a later `to`."
+                f"With its scores written out, {self.task.name} has over {_MOST_RULES:,} rules. Use fewer."
             )
+        quantity = self._rule(rule, scope)
+        if rule.times is not None:
+            quantity = n.Combined((quantity, n.Constant(rule.times)), "product")
+        if rule.test:
+            quantity = n.Bands(quantity, (n.Band(rule.test.tests, 1),), 0)
+        if rule.bands:
+            bands = tuple(n.Band(band.tests, band.then) for band in rule.bands)
+            quantity = n.Bands(quantity, bands, rule.otherwise or 0)
+        return quantity if rule.default is None else n.Combined((quantity, n.Constant(rule.default)), "first")
 
-    def _events(self, events: r.Events, place: str, in_label: bool) -> tuple[Match, n.Window]:
-        end = events.end or ("end" if in_label else "T")
-        if events.start == "end" or end == "start":
-            raise MedOmniError(f"{place}: a window cannot run from the record's end, or to its start.")
-        self._require_length(events, end, place)
-        past_t = not self._ends_by_t(end)
-        origin, offset = r.split_moment(events.start or "start")
-        self.reads.append(Read(place, events, in_label, past_t, origin == "T" and offset >= 0))
-        low = events.above if events.at_least is None else events.at_least
-        high = events.below if events.at_most is None else events.at_most
-        match = Match((), as_regex(events.patterns), low, high, events.above is None, events.below is None)
-        return match, n.Window(
-            self.moment(events.start or "start", place),
-            self.moment(end, place),
-            events.include_from,
-            events.include_to,
-            "occurred_at" if in_label or past_t else "time",
-            events.same_visit,
-        )
-
-    def rule(self, rule: r.Rule, place: str, *, in_label: bool) -> n.Quantity:
-        quantity = self._rule(rule, place, in_label)
-        if rule.default is None:
-            return quantity
-        return n.Cases(((n.Defined(quantity), quantity),), n.Constant(rule.default))
-
-    def _rule(self, rule: r.Rule, place: str, in_label: bool) -> n.Quantity:
-        def part(inner: r.Rule) -> n.Quantity:
-            return self.rule(inner, place, in_label=in_label)
+    def _rule(self, rule: r.Rule, scope: Scope) -> n.Quantity:
+        def part(inner: r.Rule | float) -> n.Quantity:
+            return self.rule(inner, scope) if isinstance(inner, r.Rule) else n.Constant(inner)
 
         if counted := rule.counted:
-            found = self._found(counted, *self._events(counted, place, in_label))
+            found = self._found(counted, *self.events(counted, scope))
             return n.Not(found) if rule.none else found
         if rule.value:
-            return _classed(rule.value, _value(*self._events(rule.value, place, in_label), rule.value.pick))
+            return _classed(rule.value, _value(*self.events(rule.value, scope), rule.value.pick))
         if rule.change:
-            return _classed(rule.change, self._change(rule.change, place, in_label))
+            return _classed(rule.change, self._change(rule.change, scope))
+        if rule.rate:
+            return self._rate(rule.rate, scope)
+        if rule.duration:
+            start, end = (self._asked(text, scope) for text in (rule.duration.start, rule.duration.end))
+            return n.Elapsed(start, end, microseconds(f"1{rule.duration.unit}"))
+        if rule.across:
+            return n.Across(self.trial(rule.across, scope), rule.across.pick)
+        if rule.score:
+            score = self._entry("score", rule.score, self.task.library.scores)
+            return self.rule(score, scope.entering(f"the score {rule.score}").closed())
+        if rule.logistic:
+            return n.Logistic(part(rule.logistic))
+        if rule.ratio or rule.difference:
+            return n.Change(part(rule.terms[0]), part(rule.terms[1]), relative=bool(rule.ratio))
+        if rule.terms:
+            return n.Combined(tuple(map(part, rule.terms)), _COMBINED[rule.kinds[0]])
         if rule.hook:
-            match, window = self._events(rule.hook, place, in_label)
+            match, window = self.events(rule.hook, scope)
             match = replace(match, pattern=as_regex(rule.hook.patterns + rule.hook.context))
-            return n.Hook(self._hook(rule.hook.function), match, window, self.prediction_time)
+            return n.Hook(self._hook(rule.hook.function), match, window, scope.t)
         if rule.cases is not None and rule.otherwise is not None:
             cases = tuple((part(case.when), n.Constant(case.then)) for case in rule.cases)
             return n.Cases(cases, n.Constant(rule.otherwise))
+        if rule.occurs and rule.by:
+            scope = scope.closed() if self.ends_by_t(rule.by) and not scope.horizon else scope
+            return n.Occurs(self.definite(rule.occurs, scope), by=self._asked(rule.by, scope))
         if rule.occurs:
-            moment = self.moment(rule.occurs, place)
+            moment = self.moment(rule.occurs, scope)
             return n.Constant(1) if moment is None else n.Occurs(moment)
         if rule.one_of is not None:
             return n.Some(tuple(map(part, rule.one_of)))
         return n.All(tuple(map(part, rule.all_of or ())))
 
-    def _change(self, rule: r.ChangeRule, place: str, in_label: bool) -> n.Quantity:
-        if not self._ends_by_t(rule.baseline.end):
-            raise MedOmniError(f"{place}: a baseline must be known by T. Set `baseline.to` to T or earlier.")
-        later = self._events(rule.later, place, in_label)
+    def _asked(self, text: str, scope: Scope) -> n.Moment:
+        """A moment whose own time a rule asks about."""
+        past_t = not (scope.horizon or self.ends_by_t(text))
+        self.reads.append(Read(scope.place, r.Codes(), scope.in_label, past_t))
+        return self.definite(text, scope if past_t or scope.horizon else scope.closed())
+
+    def _rate(self, rule: r.RateRule, scope: Scope) -> n.Quantity:
+        rate = n.Rate(
+            n.Value(*self.events(rule, scope), "sum"),
+            self.moment(rule.since or "start", scope),
+            microseconds(rule.covers_at_least),
+            microseconds(rule.covers_under) if rule.covers_under else None,
+        )
+        return n.Change(rate, n.Baseline(self.rule(rule.per, scope)), relative=True) if rule.per else rate
+
+    def _change(self, rule: r.ChangeRule, scope: Scope) -> n.Quantity:
+        if not self.ends_by_t(rule.baseline.end):
+            raise MedOmniError(
+                f"{scope.place}: a baseline must be known by T. Set `baseline.to` to T or earlier."
+            )
+        later = self.events(rule.later, scope)
         # Read as a requirement is, so that the baseline is one that the evidence can show.
-        before = _value(*self._events(rule.before, place, in_label=False), rule.baseline.pick)
+        before = _value(*self.events(rule.before, replace(scope, in_label=False)), rule.baseline.pick)
         return n.Change(
             _value(*later, rule.pick), n.Baseline(n.Bounded(before)), relative=rule.measure == "ratio"
         )
@@ -310,7 +300,7 @@ def _value(match: Match, window: n.Window, pick: r.Pick) -> n.Quantity:
     value = n.Value(match, window, pick)
     if not _holds_static_facts(window):
         return value
-    return n.Cases(((n.Defined(value), value),), n.Value(match, n.Window(clock="static"), pick))
+    return n.Combined((value, n.Value(match, n.Window(clock="static"), pick)), "first")
 
 
 def _classed(rule: r.ValueRule, value: n.Quantity) -> n.Quantity:
@@ -321,6 +311,13 @@ def _classed(rule: r.ValueRule, value: n.Quantity) -> n.Quantity:
 
 def classes_of(rule: r.Rule) -> tuple[int, ...] | None:
     """The values that a rule can give; None if it gives any number."""
+    if rule.test:
+        return (0, 1)
+    if rule.bands:
+        points = {band.then for band in rule.bands} | {rule.otherwise or 0}
+        return tuple(sorted(map(int, points))) if all(p == int(p) for p in points) else None
+    if rule.times is not None or rule.terms or rule.kinds[0] in _NUMBERS:
+        return None
     if (measured := rule.value or rule.change) and not measured.op:
         return tuple(range(len(measured.bins) + 1)) if measured.bins else None
     if rule.cases is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -47,10 +48,16 @@ def _only_later(node: object) -> object:
     return replace(node, columns=(*node.columns, (_LATER, "true"))) if isinstance(node, Match) else None
 
 
-def _without_the_past(node: object) -> object:
-    """Counts and values lose the events that were known by T. A baseline is meant to read them."""
-    if isinstance(node, n.Baseline):
+def _without_the_past(t: n.Moment, node: object) -> object:
+    """Counts and values lose the events that were known by T, and trials the times up to it.
+
+    A baseline is meant to read them. So is an onset, which leaves out the patients that it came to by T.
+    """
+    if isinstance(node, n.Baseline | n.Onset):
         return node
+    if isinstance(node, n.Trial):
+        start = n.Clip(node.window.start, n.Shift(t, int(node.window.start_inclusive)), earlier=False)
+        return replace(node, window=replace(node.window, start=start))
     if isinstance(node, n.Count | n.Value):
         return replace(node, predicate=n.rewritten(node.predicate, _only_later))
     return None
@@ -60,19 +67,17 @@ def _agree(one: Floats, other: Floats) -> bool:
     return np.array_equal(one, other, equal_nan=True)
 
 
-def _labels(checked: Checked) -> tuple[tuple[str, n.Quantity], ...]:
-    return checked.task.plan.outputs[: len(checked.task.targets)]
-
-
 def label_is_open_at_t(checked: Checked) -> Iterator[str]:
     """Takes away the label's events that were known by T. If an answer changes, T was too late."""
     if checked.task.definition.template.hidden_fact:
         raise NotApplicable("it is a hidden-fact task")
     decided = {}
     for _, anchors in _sampled(checked):
-        for name, label in _labels(checked):
+        for name, label in checked.task.answers:
             hooks = {node for node in n.walk(label) if isinstance(node, n.Hook)}
-            without = anchors.quantity(n.rewritten(label, _without_the_past))
+            without = anchors.quantity(
+                n.rewritten(label, partial(_without_the_past, checked.task.plan.prediction_time))
+            )
             if not _agree(anchors.quantity(label), without) or any(
                 is_decided_by_t(h, anchors) for h in hooks
             ):
@@ -89,8 +94,10 @@ def _rests_on_the_future(checked: Checked) -> bool:
     for events, anchors in _sampled(checked):
         is_future = pl.coalesce("occurred_at", "time").cast(pl.Int64) > pl.col("T")
         past = events.with_columns(code=pl.when(is_future).then(pl.lit("")).otherwise("code"))
-        then = Anchors(as_shard(past), anchors.triggers)
-        if not all(_agree(anchors.quantity(label), then.quantity(label)) for _, label in _labels(checked)):
+        then = replace(anchors, shard=as_shard(past))
+        if not all(
+            _agree(anchors.quantity(label), then.quantity(label)) for _, label in checked.task.answers
+        ):
             return True
     return False
 

@@ -37,6 +37,8 @@ def _thresholds(quantity: n.Quantity) -> Iterator[float]:
             yield node.threshold
         elif isinstance(node, n.Bins):
             yield from node.edges
+        elif isinstance(node, n.Bands):
+            yield from (edge for band in node.bands for _, edge in band.limits)
         elif isinstance(node, Match):
             yield from (edge for edge in (node.low, node.high) if edge is not None)
 

@@ -1,7 +1,7 @@
 """Computes the moments and quantities of a plan for the anchors of one shard."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
@@ -13,7 +13,7 @@ from medomni.core.files import stable_rank
 from medomni.core.timeline.days import day_edge
 from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import Predicate
-from medomni.core.timeline.series import EARLIEST, NO_TIME, Floats, Ints, Mask, Series, Windows
+from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, Mask, Series, Windows
 from medomni.core.timeline.shard import NO_VISIT, Shard
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import Bounds, read_by_value
@@ -26,6 +26,14 @@ _OPERATORS = {
     ">=": operator.ge,
     ">": operator.gt,
 }
+_COMBINATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "sum": np.add,
+    "product": np.multiply,
+    "max": np.fmax,
+    "min": np.fmin,
+    "first": lambda one, other: np.where(np.isnan(one), other, one),
+}
+_LATEST = np.iinfo(np.int64).max
 
 
 def _undefined_where(undefined: Mask, values: Mask | Ints | Floats) -> Floats:
@@ -34,21 +42,48 @@ def _undefined_where(undefined: Mask, values: Mask | Ints | Floats) -> Floats:
 
 def _as_written(values: NDArray[np.floating]) -> Floats:
     """Through text, so that a stored 1.3 becomes 1.3."""
-    return values.astype(np.float32).astype(str).astype(float)
+    distinct, places = np.unique(values.astype(np.float32), return_inverse=True)
+    return distinct.astype(str).astype(float)[places]
+
+
+def _ticks(origins: Ints, every: int, low: Ints, high: Ints) -> tuple[Ints, Ints]:
+    """Each time from `low` to `high` that is whole steps from an origin, after that origin's position."""
+    some = np.flatnonzero(low <= high)
+    first, last = -((origins[some] - low[some]) // every), (high[some] - origins[some]) // every
+    counts = last - first + 1
+    steps = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    which = np.repeat(some, counts)
+    return which, origins[which] + steps * every
 
 
 @dataclass
 class Anchors:
     shard: Shard
-    triggers: Series
+    triggers: Series  # One for each anchor. The anchors of a repeated trigger lie together, in order.
+    nows: Ints | None = None
+    horizons: Ints | None = None
 
     def __post_init__(self) -> None:
         self._moments: dict[n.Moment, Ints] = {}
+        self._costly: dict[n.Quantity, tuple[Floats, Mask]] = {}  # What `_read_with_bounds` gave.
+
+    def take(self, which: Ints | Mask) -> "Anchors":
+        nows, horizons = (None if times is None else times[which] for times in (self.nows, self.horizons))
+        return Anchors(self.shard, self.triggers.take(which), nows, horizons)
 
     def keep(self, which: Mask) -> None:
-        self.triggers = self.triggers.take(which)
+        kept = self.take(which)
+        self.triggers, self.nows, self.horizons = kept.triggers, kept.nows, kept.horizons
         self._moments = {moment: times[which] for moment, times in self._moments.items()}
+        self._costly = {part: (one[which], other[which]) for part, (one, other) in self._costly.items()}
         self.__dict__.pop("_visit_keys", None)
+
+    def repeated(self, repeat: n.Repeat) -> "Anchors":
+        first, last = self.triggers.times + repeat.first, self.triggers.times + repeat.last
+        for ends in map(self.moment, repeat.ends):
+            last = np.where(ends == NO_TIME, last, np.minimum(last, ends - 1))
+        which, times = _ticks(first, repeat.every, first, last)
+        return Anchors(self.shard, self.triggers.take(which), times)
 
     @lazy
     def _visit_keys(self) -> Ints:
@@ -63,6 +98,10 @@ class Anchors:
         match moment:
             case n.Trigger():
                 return self.triggers.times
+            case n.Now():
+                return self.triggers.times if self.nows is None else self.nows
+            case n.Horizon():
+                return self.moment(n.Now()) if self.horizons is None else self.horizons
             case n.Shift(origin, microseconds):
                 times = self.moment(origin)
                 return np.where(times == NO_TIME, NO_TIME, times + microseconds)
@@ -74,10 +113,43 @@ class Anchors:
             case n.DayEdge(origin, last):
                 return day_edge(self.moment(origin), last=last)
             case n.Clip(origin, limit, earlier):
-                limits, unbounded = self.moment(limit), np.iinfo(np.int64).max if earlier else EARLIEST
+                limits, unbounded = self.moment(limit), _LATEST if earlier else EARLIEST
                 times = np.full(len(limits), unbounded) if origin is None else self.moment(origin)
                 clipped = (np.minimum if earlier else np.maximum)(times, limits)
                 return np.where((times == NO_TIME) | (limits == NO_TIME), times, clipped)
+            case n.Reached(origin, by):
+                return np.where(self.moment(origin) <= self.moment(by), self.moment(origin), NO_TIME)
+            case n.Onset(trial):
+                return self._tried(trial, only_true=True).first_time()
+
+    def _tried(self, trial: n.Trial, *, only_true: bool = False) -> Windows:
+        """Each anchor's window of the trial's values. The anchors of a trigger share the work if they can."""
+        window, size = trial.window, len(self.triggers)
+        start = np.full(size, EARLIEST) if window.start is None else self.moment(window.start)
+        end = np.full(size, _LATEST) if window.end is None else self.moment(window.end)
+        leads = np.ones(size, bool)
+        if trial.horizon is None:
+            leads[1:] = self.triggers.rows[1:] != self.triggers.rows[:-1]
+        firsts, unplaced = np.flatnonzero(leads), self._is_unplaced(window)
+        low = np.minimum.reduceat(np.where(unplaced, _LATEST, start), firsts)
+        high = np.maximum.reduceat(np.where(unplaced, EARLIEST, end), firsts)
+        leaders = self.triggers.take(firsts)
+        if isinstance(trial.at, int):
+            group, times = _ticks(leaders.times, trial.at, low, high)
+        else:
+            events = self.shard.series(trial.at, window.clock).distinct()
+            group, positions = events.window(leaders.owners, low, high).members()
+            times = events.times[positions]
+        horizons = None if trial.horizon is None else self.moment(trial.horizon)[group]
+        values = Anchors(self.shard, leaders.take(group), times, horizons).quantity(trial.part)
+        series = Series(group, times, values.astype(np.float32), group)
+        return (series.take(values == 1) if only_true else series).window(
+            np.cumsum(leads) - 1,
+            start,
+            end,
+            start_inclusive=window.start_inclusive,
+            end_inclusive=window.end_inclusive,
+        )
 
     def _sought(self, seek: n.Seek) -> Windows:
         start, end = (seek.origin, None) if seek.forward else (None, seek.origin)
@@ -119,6 +191,17 @@ class Anchors:
                 return _undefined_where(self._is_unplaced(window), self.windows(predicate, window).count())
             case n.Value(predicate, window, summary):
                 return self.windows(predicate, window).summarise(summary)
+            case n.Across(trial, summary):
+                return self._tried(trial).summarise(summary)
+            case n.Elapsed(start, end, unit):
+                began, ended = self.moment(start), self.moment(end)
+                return _undefined_where((began == NO_TIME) | (ended == NO_TIME), (ended - began) / unit)
+            case n.Rate():
+                return self._rate(node)
+            case n.Combined(parts, how):
+                return reduce(_COMBINATIONS[how], map(self.quantity, parts))
+            case n.Logistic(log_odds):
+                return (1 + np.tanh(self.quantity(log_odds) / 2)) / 2
             case n.Difference(left, right):
                 return self.quantity(left) - self.quantity(right)
             case n.Change(later, baseline, relative):
@@ -137,6 +220,14 @@ class Anchors:
             case n.Bins(quantity, edges):
                 values = self.quantity(quantity).astype(np.float32)
                 return _undefined_where(np.isnan(values), np.digitize(values, np.array(edges, np.float32)))
+            case n.Bands(quantity, bands, otherwise):
+                values = self.quantity(quantity).astype(np.float32)
+                meets = [
+                    np.all([_OPERATORS[symbol](values, np.float32(x)) for symbol, x in band.limits], axis=0)
+                    for band in bands
+                ]
+                chosen = np.select(meets, [float(band.then) for band in bands], float(otherwise))
+                return _undefined_where(np.isnan(values), chosen)
             case n.All(parts):
                 return self._combine(parts, decisive=0)
             case n.Some(parts):
@@ -158,19 +249,39 @@ class Anchors:
             case n.Hook():
                 return self._call_hook(node)
 
+    def _rate(self, rate: n.Rate) -> Floats:
+        predicate, window = rate.total.predicate, rate.total.window
+        entries = self.windows(predicate, window).valued
+        began = entries.first_time() - HOUR
+        if window.start is not None:
+            earlier = replace(
+                window,
+                start=rate.since,
+                start_inclusive=True,
+                end=window.start,
+                end_inclusive=not window.start_inclusive,
+            )
+            before = self.windows(predicate, earlier).valued.last_time()
+            began = np.where(before == NO_TIME, began, before)
+        covered = entries.last_time() - began
+        is_unfit = (covered < rate.least) | (covered >= (rate.under or _LATEST))
+        return self.quantity(rate.total) * HOUR / _undefined_where(is_unfit, covered)
+
     def _read_with_bounds(self, part: n.Quantity) -> tuple[Floats, Mask]:
         """The part's values, and where readings of the bounds disagree. Only their subjects are reread."""
-        values, is_open = self.quantity(part), np.zeros(len(self.triggers), bool)
+        if part in self._costly:
+            return self._costly[part]
+        values, is_open = self.quantity(part).copy(), np.zeros(len(self.triggers), bool)
         bounds = Bounds.find(self.shard, read_by_value(part))
         subjects = self.shard.subjects[bounds.rows]
         if (touched := np.isin(self.triggers.owners, subjects)).any():
-            rows, theirs = np.flatnonzero(np.isin(self.shard.subjects, subjects)), self.triggers.take(touched)
-            theirs = replace(theirs, rows=np.searchsorted(rows, theirs.rows))
+            rows, theirs = np.flatnonzero(np.isin(self.shard.subjects, subjects)), self.take(touched)
+            triggers = replace(theirs.triggers, rows=np.searchsorted(rows, theirs.triggers.rows))
             shards = bounds.shards(self.shard, rows, part)
-            each = np.array([Anchors(shard, theirs).quantity(part) for shard in shards])
+            each = np.array([replace(theirs, shard=one, triggers=triggers).quantity(part) for one in shards])
             values[touched] = each[0]
             is_open[touched] = ((each != each[0]) & ~(np.isnan(each) & np.isnan(each[0]))).any(axis=0)
-        return values, is_open
+        return self._costly.setdefault(part, (values, is_open))
 
     def _combine(self, parts: tuple[n.Quantity, ...], decisive: int) -> Floats:
         """One decisive part settles it, even beside undefined ones."""

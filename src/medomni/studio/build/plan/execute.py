@@ -55,7 +55,8 @@ class Pool:
 def first_anchors(plan: CohortPlan, shard: Shard) -> Anchors:
     """The anchors before any step."""
     triggers = shard.series(plan.trigger).distinct()
-    return Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+    anchors = Anchors(shard, triggers if plan.pick == "all" else triggers.edges(last=plan.pick == "last"))
+    return anchors.repeated(plan.repeat) if plan.repeat else anchors
 
 
 def run_on_shard(plan: CohortPlan, shard: Shard) -> Pool:
@@ -66,14 +67,14 @@ def _run_together(plans: Sequence[CohortPlan], shard: Shard, left_out: Ints | No
     """Plans that begin alike take their common steps once."""
     verdicts: dict[tuple[int, Quantity], tuple[int, Mask]] = {}  # From one numbered state to the next.
     states = count()
-    starts = {(plan.trigger, plan.pick): next(states) for plan in plans}
+    starts = {(plan.trigger, plan.pick, plan.repeat): next(states) for plan in plans}
     pools = []
     for plan in plans:
         anchors = first_anchors(plan, shard)
         if left_out is not None:
             anchors.keep(~_among(anchors.triggers.owners, left_out))
         attrition = [_left(plan.trigger_name, anchors)]
-        state = starts[plan.trigger, plan.pick]
+        state = starts[plan.trigger, plan.pick, plan.repeat]
         for step in plan.steps:
             key = (state, step.condition)
             state, verdict = verdicts.get(key) or verdicts.setdefault(

@@ -13,11 +13,22 @@ from medomni.core.timeline.series import Summary
 from medomni.core.timeline.shard import Clock
 
 Part = TypeVar("Part")
+Operator = Literal["<", "<=", "==", "!=", ">=", ">"]
 
 
 @dataclass(frozen=True)
 class Trigger:
     """The time of the event that made the anchor."""
+
+
+@dataclass(frozen=True)
+class Now:
+    """The time of one anchor of a repeated trigger; or, within a trial, the time that is being tried."""
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Within a trial, its `horizon`."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,22 @@ class Clip:
     earlier: bool
 
 
-Moment = Trigger | Shift | Seek | Closing | DayEdge | Clip
+@dataclass(frozen=True)
+class Reached:
+    """The moment, if it is no later than `by`; else missing."""
+
+    origin: "Moment"
+    by: "Moment"
+
+
+@dataclass(frozen=True)
+class Onset:
+    """The first time at which a trial is true; missing if it never is."""
+
+    trial: "Trial"
+
+
+Moment = Trigger | Now | Horizon | Shift | Seek | Closing | DayEdge | Clip | Reached | Onset
 
 
 @dataclass(frozen=True)
@@ -78,6 +104,16 @@ class Window:
     end_inclusive: bool = True
     clock: Clock = "time"
     same_visit: bool = False  # Only events of the trigger's visit.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A quantity, worked out at many times in a window. Within it, `Now` is each of them in turn."""
+
+    part: "Quantity"
+    at: Predicate | int  # The times of such events; or every so many microseconds from the trigger.
+    window: Window
+    horizon: Moment | None = None  # For a part that looks ahead, and must not see past this.
 
 
 @dataclass(frozen=True)
@@ -100,6 +136,49 @@ class Value:
     predicate: Predicate
     window: Window
     summary: Summary
+
+
+@dataclass(frozen=True)
+class Across:
+    """A summary of a trial's values. Undefined where it has none."""
+
+    trial: Trial
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Elapsed:
+    """Undefined where either moment is missing."""
+
+    start: Moment
+    end: Moment
+    unit: int  # Microseconds.
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A total for each hour that its entries cover. Each covers the time since the entry before it.
+
+    Where there is none before it from `since` on, it covers an hour.
+    """
+
+    total: Value
+    since: Moment | None
+    least: int = 0  # Undefined unless the entries cover this many microseconds,
+    under: int | None = None  # and fewer than this.
+
+
+@dataclass(frozen=True)
+class Combined:
+    """A sum or product needs every part. The others pass over undefined ones."""
+
+    parts: tuple["Quantity", ...]
+    how: Literal["sum", "product", "max", "min", "first"]
+
+
+@dataclass(frozen=True)
+class Logistic:
+    log_odds: "Quantity"
 
 
 @dataclass(frozen=True)
@@ -146,7 +225,7 @@ class Compare:
     """In float32, as values are stored, so that a stored 1.3 equals 1.3."""
 
     quantity: "Quantity"
-    operator: Literal["<", "<=", "==", "!=", ">=", ">"]
+    operator: Operator
     threshold: float
 
 
@@ -156,6 +235,20 @@ class Bins:
 
     quantity: "Quantity"
     edges: tuple[float, ...]
+
+
+class Band(NamedTuple):
+    limits: tuple[tuple[Operator, float], ...]
+    then: float
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The `then` of the first band whose limits the quantity meets, compared as `Compare` does."""
+
+    quantity: "Quantity"
+    bands: tuple[Band, ...]
+    otherwise: float
 
 
 @dataclass(frozen=True)
@@ -222,6 +315,11 @@ Quantity = (
     Constant
     | Count
     | Value
+    | Across
+    | Elapsed
+    | Rate
+    | Combined
+    | Logistic
     | Difference
     | Change
     | Baseline
@@ -229,6 +327,7 @@ Quantity = (
     | LeftOpen
     | Compare
     | Bins
+    | Bands
     | All
     | Some
     | Not
@@ -249,6 +348,16 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Repeat:
+    """Makes many anchors of a trigger, from `first` to `last` microseconds after it. `Now` is their time."""
+
+    first: int
+    every: int
+    last: int
+    ends: tuple[Moment, ...] = ()  # There is no anchor at or after any of these. A missing one ends nothing.
+
+
+@dataclass(frozen=True)
 class CohortPlan:
     trigger_name: str
     trigger: Predicate
@@ -256,6 +365,7 @@ class CohortPlan:
     steps: tuple[Step, ...] = ()
     outputs: tuple[tuple[str, Quantity], ...] = ()
     pick: Literal["first", "last", "all"] = "all"  # Of each subject's triggers, before any step.
+    repeat: Repeat | None = None
 
 
 def walk(node: object) -> Iterator[object]:
@@ -275,7 +385,7 @@ def rewritten(node: Part, change: Callable[[object], object]) -> Part:
     """A copy of a part of a plan. `change` gives a node's replacement, or None to look inside the node."""
     if (changed := change(node)) is not None:
         return cast(Part, changed)
-    if isinstance(node, tuple):
+    if type(node) is tuple:
         return cast(Part, tuple(rewritten(part, change) for part in node))
     if is_dataclass(node) and not isinstance(node, type):
         return replace(node, **{name: rewritten(part, change) for name, part in vars(node).items()})

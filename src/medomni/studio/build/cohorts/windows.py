@@ -1,0 +1,197 @@
+"""Compiles a recipe's moments and windows, and keeps account of what they read."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from medomni.core.contracts.base import Contract
+from medomni.core.contracts.dataset import Table
+from medomni.core.durations import microseconds
+from medomni.core.errors import MedOmniError, unknown
+from medomni.core.loading.after_death import DEATH
+from medomni.core.timeline.predicates import Match, Predicate
+from medomni.core.timeline.shard import Clock
+from medomni.studio.build.cohorts.definition import TaskDefinition
+from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.concepts.mapping import is_concept
+from medomni.studio.build.plan import nodes as n
+from medomni.studio.contracts import recipe as r
+from medomni.studio.contracts.code_patterns import as_regex, could_match
+
+Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
+
+
+def canonical(contract: Contract) -> object:
+    return contract.model_dump(mode="json", exclude_defaults=True)
+
+
+@dataclass(frozen=True)
+class Read:
+    """Events that a rule reads."""
+
+    place: str
+    codes: r.Codes
+    in_label: bool = False
+    past_t: bool = False
+    only_past_t: bool = False
+    needs_a_match: bool = True  # A part of a score can do without its codes.
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a rule stands."""
+
+    place: str
+    t: n.Moment
+    in_label: bool = False
+    clock: Clock | None = None  # Within a score or a trial, all windows are on one clock.
+    horizon: n.Moment | None = None  # Nothing later is seen.
+    within: tuple[str, ...] = ()  # The scores and onsets that are being written out.
+
+    def entering(self, name: str) -> "Scope":
+        if name in self.within:
+            raise MedOmniError(f"{self.place}: {name} refers to itself. Unwind it.")
+        return replace(self, within=(*self.within, name))
+
+    def closed(self) -> "Scope":
+        """Blind after its T. A label reads what had happened by then, and all else what was known."""
+        return replace(self, horizon=self.t, clock=self.clock or ("occurred_at" if self.in_label else "time"))
+
+
+@dataclass
+class WindowCompiler(ABC):
+    task: TaskDefinition
+    trigger: Predicate
+    prediction_time: n.Moment
+    anchor_to_t: int | None  # Microseconds, to the first T if it is repeated. None if it varies by patient.
+    reads: list[Read] = field(default_factory=list)
+    used: dict[str, object] = field(default_factory=dict)  # The library entries that the config hash covers.
+    _stay_ends: tuple[str, ...] = ()  # The moments that the label in hand follows patients until.
+
+    @abstractmethod
+    def rule(self, rule: r.Rule, scope: Scope) -> n.Quantity: ...
+
+    def _entry(self, kind: str, name: str, entries: dict[str, Entry]) -> Entry:
+        if name not in entries:
+            raise unknown(f"{kind} of {self.task.template.dataset}", name, entries)
+        entry = entries[name]
+        self.used[f"{kind} {name}"] = (
+            list(map(canonical, entry)) if isinstance(entry, tuple) else canonical(entry)
+        )
+        return entry
+
+    def moment(self, text: str, scope: Scope) -> n.Moment | None:
+        """None is the record's start or end."""
+        name, offset = r.split_moment(text)
+        if name in ("start", "end"):
+            return None
+        origin = scope.t if name == "T" else n.Trigger() if name == "anchor" else self._named(name, scope)
+        return n.Shift(origin, offset) if offset else origin
+
+    def definite(self, text: str, scope: Scope) -> n.Moment:
+        if (moment := self.moment(text, scope)) is None:
+            raise MedOmniError(f"{scope.place}: give a moment, such as T + 30d, in place of `{text}`.")
+        return moment
+
+    def _named(self, name: str, scope: Scope) -> n.Moment:
+        library = self.task.library
+        if name in library.onsets:
+            if name in library.moments:
+                raise MedOmniError(f"{name!r} is under both `moments` and `onsets`. Rename one.")
+            inner = replace(scope.entering(f"the onset {name}"), clock=scope.clock or "occurred_at")
+            onset = self._entry("onset", name, library.onsets)
+            return n.Onset(self.trial(onset.model_copy(update={"end": onset.end or "end"}), inner))
+        if name == "death" and name not in library.moments:
+            self.reads.append(Read(scope.place, r.Codes(codes=(DEATH,)), needs_a_match=scope.clock is None))
+            died = replace(DIED, clock=scope.clock or DIED.clock)
+            return n.Reached(died, scope.horizon) if scope.horizon else died
+        if name not in library.moments:
+            raise unknown(
+                f"moment of {self.task.template.dataset}", name, [*library.moments, *library.onsets]
+            )
+        named = self._entry("moment", name, library.moments)
+        self.reads.append(Read(f"Moment {name!r}", named, needs_a_match=scope.clock is None))
+        since = scope.horizon if named.pick == "last" else n.Trigger()
+        match, clock = Match(pattern=as_regex(named.patterns)), scope.clock or "occurred_at"
+        found = n.Seek(since, match, named.pick == "next", True, clock, named.same_visit)
+        if scope.horizon:
+            return n.Reached(found, scope.horizon) if named.pick == "next" else found
+        may_end_a_stay = named.pick == "next" and not named.same_visit and DEATH not in named.patterns
+        if may_end_a_stay and name in self._stay_ends:
+            return n.Closing(found, self.trigger, self._ends_the_anchors_row(named))
+        return found
+
+    def _ends_the_anchors_row(self, named: r.NamedMoment) -> bool:
+        """Whether one source row, such as a stay's, gives the anchor and, at another time, this moment."""
+        anchor, package = self.task.cohort.anchor, self.task.package
+        if anchor is None or package is None:
+            return False
+
+        def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[str, ...]]:
+            patterns = (
+                self.task.concepts.raw_patterns(patterns) if any(map(is_concept, patterns)) else patterns
+            )
+            rules = (rule for rule in table.rules if not rule.code.startswith("{"))
+            return {rule.known for rule in rules if could_match(rule.code, patterns)}
+
+        both = (
+            (times(table, anchor.event), times(table, named.patterns)) for table in package.tables.values()
+        )
+        return any(starts and ends and starts.isdisjoint(ends) for starts, ends in both)
+
+    def ends_by_t(self, text: str) -> bool:
+        name, offset = r.split_moment(text)
+        named = self.task.library.moments.get(name)
+        if name == "anchor" or (named and named.pick == "previous"):
+            return self.anchor_to_t is not None and offset <= self.anchor_to_t
+        return name == "T" and offset <= 0
+
+    def _require_length(self, span: r.Span, end: str, scope: Scope) -> None:
+        """An empty window holds no event, so `none` would be true of everyone."""
+
+        def placed(text: str) -> tuple[str, int]:
+            name, offset = r.split_moment(text)
+            is_from_anchor = name == "T" and self.anchor_to_t is not None and scope.t != n.Now()
+            return ("anchor", offset + (self.anchor_to_t or 0)) if is_from_anchor else (name, offset)
+
+        (origin, first), (other, last) = placed(span.start or "start"), placed(end)
+        if origin == other and last - first < (0 if span.include_from and span.include_to else 1):
+            raise MedOmniError(
+                f"{scope.place}: the window from {span.start} to {end} is empty. Set a later `to`."
+            )
+
+    def window(self, span: r.Span, codes: r.Codes, scope: Scope) -> n.Window:
+        end = span.end or ("end" if scope.in_label and not scope.clock else "T")
+        if span.start == "end" or end == "start":
+            raise MedOmniError(f"{scope.place}: a window cannot run from the record's end, or to its start.")
+        self._require_length(span, end, scope)
+        past_t = not (scope.horizon or self.ends_by_t(end))
+        origin, offset = r.split_moment(span.start or "start")
+        only_past_t = origin == "T" and offset >= 0 and not scope.clock
+        self.reads.append(Read(scope.place, codes, scope.in_label, past_t, only_past_t, not scope.clock))
+        last = self.moment(end, scope)
+        if scope.horizon and not self.ends_by_t(end):
+            seen = n.Shift(scope.horizon, int(not span.include_to))
+            last = n.Clip(seen, last, earlier=True) if last else seen
+        clock = scope.clock or ("occurred_at" if scope.in_label or past_t else "time")
+        return n.Window(
+            self.moment(span.start or "start", scope), last, span.include_from, span.include_to, clock
+        )
+
+    def events(self, events: r.Events, scope: Scope) -> tuple[Match, n.Window]:
+        low = events.above if events.at_least is None else events.at_least
+        high = events.below if events.at_most is None else events.at_most
+        match = Match((), as_regex(events.patterns), low, high, events.above is None, events.below is None)
+        return match, replace(self.window(events, events, scope), same_visit=events.same_visit)
+
+    def trial(self, trial: r.Trial, scope: Scope) -> n.Trial:
+        window = self.window(trial, trial.at or r.Codes(), scope)
+        if trial.every and None in (window.start, window.end):
+            raise MedOmniError(f"{scope.place}: with `every`, give moments for both `from` and `to`.")
+        # On the clock of what was known, a part may look ahead of the time that is tried, but not of T.
+        horizon = scope.horizon or (scope.t if window.clock == "time" else None)
+        inner = replace(scope, t=n.Now(), clock=window.clock, horizon=n.Horizon() if horizon else None)
+        part = self.rule(trial.of, inner)
+        at = Match(pattern=as_regex(trial.at.patterns)) if trial.at else microseconds(trial.every or "")
+        looks_ahead = any(isinstance(node, n.Horizon) for node in n.walk(part))
+        return n.Trial(part, at, window, horizon if looks_ahead else None)
