@@ -143,7 +143,7 @@ class Windows:
         return result
 
     def count_values(self) -> Ints:
-        return self._valued.count()
+        return self.valued.count()
 
     @lazy
     def spread_and_trend(self) -> tuple[Floats, Floats]:
@@ -151,7 +151,7 @@ class Windows:
 
         Both are NaN for under two values. The slope also is if they share one time, or if one has no time.
         """
-        windows, (spread, trend) = self._valued, np.full((2, len(self.low)), np.nan)
+        windows, (spread, trend) = self.valued, np.full((2, len(self.low)), np.nan)
         filled, series = np.flatnonzero(windows.count() > 1), windows.series
         if len(filled):
             moments = np.zeros((6, len(series)))

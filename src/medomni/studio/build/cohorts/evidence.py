@@ -134,7 +134,7 @@ class EvidenceRules:
 
     def apply(self, events: pl.DataFrame, codes: pl.DataFrame) -> pl.DataFrame:
         """Narrow what `cut` gave. The order is by content, so the source's row order tells nothing."""
-        shown = events.join(self.visible(codes), on="code").filter(
+        shown = events.join(self.visible(codes), on="code", maintain_order="left").filter(
             _CODE.str.starts_with(FILE_PREFIX) | ~self._mentioned("text")
         )
         if not self.free_text:

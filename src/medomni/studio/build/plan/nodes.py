@@ -237,7 +237,8 @@ class Bins:
     edges: tuple[float, ...]
 
 
-class Band(NamedTuple):
+@dataclass(frozen=True)
+class Band:
     limits: tuple[tuple[Operator, float], ...]
     then: float
 
@@ -385,7 +386,7 @@ def rewritten(node: Part, change: Callable[[object], object]) -> Part:
     """A copy of a part of a plan. `change` gives a node's replacement, or None to look inside the node."""
     if (changed := change(node)) is not None:
         return cast(Part, changed)
-    if type(node) is tuple:
+    if isinstance(node, tuple):
         return cast(Part, tuple(rewritten(part, change) for part in node))
     if is_dataclass(node) and not isinstance(node, type):
         return replace(node, **{name: rewritten(part, change) for name, part in vars(node).items()})
