@@ -103,6 +103,14 @@ class LoadReport(Contract):
     )
 
 
+def concept_lines(set_aside: dict[str, dict[Cause, int]]) -> list[str]:
+    return [
+        f"The concept {concept} leaves out {CAUSES[cause]} ({count:,})."
+        for concept, causes in set_aside.items()
+        for cause, count in causes.items()
+    ]
+
+
 def report_lines(report: LoadReport) -> list[str]:
     """What became of a copy's rows, for people: the totals, then each table that has something to tell."""
     read = [table for table in report.tables if table.files]
@@ -126,8 +134,7 @@ def report_lines(report: LoadReport) -> list[str]:
                 "in the columns that are read, and are kept."
             )
         lines += [f"{table.table}: {problem} ({count:,})." for problem, count in table.problems.items()]
-    for concept, causes in report.concepts.items():
-        lines += [f"The concept {concept} leaves out {CAUSES[c]} ({count:,})." for c, count in causes.items()]
+    lines += concept_lines(report.concepts)
     if absent := [table.table for table in report.tables if not table.files]:
         lines.append(f"Optional tables not loaded: {', '.join(absent)}.")
     return lines

@@ -29,7 +29,7 @@ _LINKS = pl.Schema({"code": pl.String(), "concept": pl.String(), "source": pl.In
 
 def plain_unit(unit: str) -> str:
     """Without what varies from one writer to the next: `µmol / L` is `umol/l`."""
-    return re.sub(r"[\s°\[\]]", "", unit.casefold()).replace("μ", "u").replace("mcg", "ug")
+    return re.sub(r"μ|mc(?=[gl]|mol)", "u", re.sub(r"[\s°\[\]]", "", unit.casefold()))
 
 
 def mentions(words: Iterable[str]) -> pl.Expr:

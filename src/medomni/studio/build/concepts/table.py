@@ -1,5 +1,6 @@
 """A dataset's event table with its concepts' events added, which a task on concepts is built from."""
 
+import logging
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.cluster import executor
-from medomni.core.contracts.event_table import LoadReport
+from medomni.core.contracts.event_table import Cause, LoadReport, concept_lines
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.codes import as_code_metadata
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE
@@ -24,6 +25,8 @@ from medomni.studio.build.concepts.events import joined, readings
 from medomni.studio.build.concepts.mapping import ConceptMap
 from medomni.studio.contracts.code_patterns import could_match
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX
+
+_log = logging.getLogger(__name__)
 
 VERSION = 2  # Raise it when the same mapping would give other events.
 _COUNTS_FILE = "metadata/concepts.parquet"
@@ -45,7 +48,10 @@ class ConceptTable(EventTable):
             _write(folder, table, concepts, workspace.scratch)
 
         root = Cache(workspace).folder("concepts", [VERSION, concepts.rules()], write, table.files)
-        return cls(table.dataset, root, table.copy)
+        made = cls(table.dataset, root, table.copy)
+        for line in () if table.copy else concept_lines(made.set_aside):  # A MEDS folder has no load report.
+            _log.warning(f"{table.dataset}: {line}")
+        return made
 
     @cached_property
     def doubts(self) -> pl.DataFrame:
@@ -57,13 +63,17 @@ class ConceptTable(EventTable):
         return pl.read_parquet(self.root / _COUNTS_FILE, glob=False)
 
     @property
-    def report(self) -> LoadReport | None:
+    def set_aside(self) -> dict[str, dict[Cause, int]]:
         unusable = self.counts.filter(_IS_UNUSABLE).group_by("concept", "cause").agg(pl.col("rows").sum())
-        set_aside: dict[str, dict[str, int]] = {}
+        set_aside: dict[str, dict[Cause, int]] = {}
         for concept, cause, rows in unusable.sort("concept", "cause").iter_rows():
             set_aside.setdefault(concept, {})[cause] = rows
+        return set_aside
+
+    @property
+    def report(self) -> LoadReport | None:
         loaded = super().report
-        return loaded and loaded.model_copy(update={"concepts": set_aside})
+        return loaded and loaded.model_copy(update={"concepts": self.set_aside})
 
     def require_right_units(self, concepts: ConceptMap, names: Iterable[str]) -> None:
         """Stops at many unusable values, and at a code with no unit whose values point to another."""
