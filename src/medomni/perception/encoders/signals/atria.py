@@ -37,7 +37,7 @@ def p_wave_steadiness(waves: Waves) -> PWave:
     typical = np.median(before, axis=0)
     shared, own = typical.std(axis=1), np.median((before - typical).std(axis=2), axis=0)
     ratio = np.sort(shared / (own + 0.001))
-    return PWave(*np.median([shared, own, ratio], axis=1).tolist(), float(ratio[-3:].mean()))
+    return PWave(*map(float, (np.median(shared), np.median(own), np.median(ratio), ratio[-3:].mean())))
 
 
 def atrial_band(lead: Floats, beats: Cycles) -> tuple[float, float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from medomni.perception.encoder import Unusable
 from medomni.perception.encoders.signals.cycles import Cycles, likeness
+from medomni.perception.encoders.signals.heartbeats import usual_shape
 from medomni.perception.encoders.signals.traces import Floats, average, blur, runs, snippets, unbroken
 
 BEFORE, AFTER = 0.5, 0.7  # Seconds of a beat around its QRS mark.
@@ -42,9 +43,7 @@ def _dominant_beats(leads: Floats, beats: Cycles) -> Floats:
     # A mean over exactly one cycle holds the wander and none of the beat.
     steady = leads - average(average(leads, round(60 / beats.per_minute * rate)), round(0.3 * rate))
     cut = np.stack([snippets(lead, marks, before, after) for lead in steady], axis=1)
-    complexes = cut[:, :, before - reach : before + reach]
-    alike = np.corrcoef((complexes - complexes.mean(axis=2, keepdims=True)).reshape(len(cut), -1)) > 0.8
-    dominant: Floats = cut[alike[alike.sum(axis=1).argmax()]]
+    dominant: Floats = cut[usual_shape(cut[:, :, before - reach : before + reach])]
     return dominant
 
 

@@ -112,11 +112,9 @@ def showing(beats: Cycles, lead: Trace) -> Trace:
     return lead
 
 
-def usual_shape(leads: Floats, beats: Cycles) -> Mask:
-    """For each beat, whether its QRS is like the commonest."""
-    reach = round(0.08 * beats.rate)
-    shapes = np.stack([snippets(lead, beats.positions, reach, reach) for lead in leads], axis=1)
-    shapes = (shapes - shapes.mean(axis=2, keepdims=True)).reshape(len(shapes), -1)
+def usual_shape(complexes: Floats) -> Mask:
+    """Whether each QRS is like the commonest, given them as beats by leads by samples."""
+    shapes = (complexes - complexes.mean(axis=2, keepdims=True)).reshape(len(complexes), -1)
     shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-12
     alike = shapes[:: 1 + len(shapes) // 200] @ shapes.T > 0.8
     usual: Mask = alike[alike.sum(axis=1).argmax()]

@@ -151,7 +151,7 @@ def _report_excursions(report: Report, tracing: Tracing, part: Mask, source: str
     seconds = (falls.ends - falls.starts) / excess.rate
     report.measure("deceleration_deepest", (-excess.values[falls.peaks]).max(initial=0), "/min", source)
     report.measure("deceleration_longest", seconds.max(initial=0), "s", source)
-    report.measure("prolonged_decelerations", np.sum(seconds > PROLONGED_SECONDS), "count", source)
+    report.measure("prolonged_decelerations", len(seconds[seconds > PROLONGED_SECONDS]), "count", source)
 
 
 def _report_contractions(

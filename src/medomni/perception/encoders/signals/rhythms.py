@@ -153,7 +153,8 @@ def premature(beats: Beats, in_fibrillation: Mask) -> Mask:
     following = np.append(intervals[1:], np.nan)
     out_of_step = (intervals < 0.95 * usual) | (intervals < 0.9 * following)
     is_early = (intervals < (1 - ECTOPIC_CHANGE) * usual) & ~in_fibrillation
-    return np.where(beats.signs["is_odd"][1:], out_of_step, is_early)
+    chosen: Mask = np.where(beats.signs["is_odd"][1:], out_of_step, is_early)
+    return chosen
 
 
 def _running_median(values: Floats) -> Floats:
@@ -178,7 +179,7 @@ def irregular(beats: Beats, step: float = 0.08) -> Mask | None:
     if len(judged) < FEWEST_JUDGED:
         return np.zeros(len(beats.whole), bool)
     intervals = beats.intervals[judged]
-    earlier = intervals.take(np.arange(len(judged))[:, None] - [1, 2, 3], mode="wrap")
+    earlier = intervals.take(np.arange(len(judged))[:, None] - np.arange(1, 4), mode="wrap")
     change = np.abs(earlier / intervals[:, None] - 1)
     verdicts = (_running_median(change[:, 0]) > step) & (_running_median(change.min(axis=1)) > 0.375 * step)
     if len(judged) > JUDGED_BEATS / 2:  # Among fewer, chance alone gives such an echo.

@@ -11,7 +11,7 @@ from medomni.perception.encoders.signals import atria, heartbeats
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.delineation import Waves, delineate
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import Floats, blur
+from medomni.perception.encoders.signals.traces import Floats, blur, snippets
 
 LEADS = ("I", "II", "III", "aVR", "aVF", "aVL", "V1", "V2", "V3", "V4", "V5", "V6")
 RATE = 250
@@ -117,7 +117,10 @@ def _spacing(intervals: Floats) -> list[float]:
 
 
 def _rhythm(leads: Floats, beats: Cycles, waves: Waves) -> list[float]:
-    usual = heartbeats.usual_shape(leads, beats)
+    reach = round(0.08 * RATE)
+    usual = heartbeats.usual_shape(
+        np.stack([snippets(one, beats.positions, reach, reach) for one in leads], 1)
+    )
     between_usual = np.where(usual[:-1] & usual[1:], beats.intervals, np.nan)
     return [
         beats.per_minute,
