@@ -1,12 +1,13 @@
 from datetime import timedelta
 
+import lightgbm
 import numpy as np
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from medomni.bench.models import embed, logistic, screening, store, training
+from medomni.bench.models import embed, gbm, logistic, screening, store, training
 from medomni.bench.models.features import AGE, Matrix, feature_matrix
 from medomni.bench.models.learner import Part, Problem
 from medomni.bench.models.objectives import Objective, TooFewPatients, calibrated
@@ -214,3 +215,11 @@ def test_one_case_of_a_rare_outcome_does_not_make_its_codes_strong(tmp_path):
     features, strong = screening.screen(dataset, samples, 0)
     codes = {feature.code for feature, is_strong in zip(features[1:], strong[1:], strict=True) if is_strong}
     assert "ALBUMIN" in codes and len(codes) == screening.STRONG_CODES
+
+
+def test_a_single_booster_as_release_0_3_saved_it_gives_lightgbms_own_scores():
+    values = np.random.default_rng(0).normal(size=(200, 3)).astype(np.float32)
+    settings = {"objective": "binary", "verbosity": -1, "num_threads": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(values, values[:, 0] > 0), 5)
+    weights = {"trees": np.frombuffer(booster.model_to_string().encode(), np.uint8)}
+    assert (gbm.scores(weights, Matrix(values)) == booster.predict(values, raw_score=True)).all()

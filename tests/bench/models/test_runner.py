@@ -42,7 +42,7 @@ def build(workspace, ward, truth, task="toy_risk@n150", withhold=True, **options
                     rows = rows.with_columns(pl.when(False).then(LABEL_COLUMNS[kind]))
                 write_labels(folder / "labels" / kind / name, rows)
 
-    answers = {kind: (values[:COHORT] + 0).tolist() for kind, values in truth.items()}
+    answers = {kind: (values[: ward.n // 3] + 0).tolist() for kind, values in truth.items()}
     return write_task(workspace, answers, task, metrics=METRICS, training=training, **options)
 
 
@@ -145,15 +145,15 @@ def test_probabilities_are_moved_to_the_prevalence_of_the_pool(workspace, ward):
     assert predicted(summary, task, "binary") == pytest.approx(0.25)
 
 
-def test_an_ordinal_model_is_calibrated_to_the_even_classes_of_a_balanced_cohort(workspace, ward):
+def test_an_ordinal_model_is_calibrated_to_the_even_classes_of_a_balanced_cohort(workspace):
+    ward = Ward(1200, moment=TRAINING_PREDICTION_TIME)  # Enough of the rarest class to calibrate by.
     grades = np.digitize(ward.risk + np.random.default_rng(0).normal(0, 1.5, ward.n), [0.5, 2])
-    weight, kappas = 1 / np.bincount(grades[:COHORT])[grades[:COHORT]], []
+    scored = grades[: ward.n // 3]
+    weight, kappas = 1 / np.bincount(scored)[scored], []
     for name, balanced_on in (("toy_pool@n150", None), ("toy_even@n150", "ordinal")):
         task = build(workspace, ward, {"ordinal": grades}, name, balanced_on=balanced_on)
         said = predicted(run(workspace, select(workspace, None, name), model="logistic"), task, "ordinal")
-        kappas.append(
-            cohen_kappa_score(grades[:COHORT], said.round(), weights="quadratic", sample_weight=weight)
-        )
+        kappas.append(cohen_kappa_score(scored, said.round(), weights="quadratic", sample_weight=weight))
     assert np.average(said, weights=weight) == pytest.approx(1, abs=0.15)
     assert kappas[1] > kappas[0]
 

@@ -43,7 +43,7 @@ def test_an_agent_arm_against_a_model(workspace, task, cli):
     expected = roc_auc_score(TRUTH, GOOD) - roc_auc_score(TRUTH, POOR)
     assert result["overall"]["difference"] == pytest.approx(expected)
     assert result["sentence"].startswith("a:encoders is better than gbm")
-    printed = cli("bench", "compare", "--task", TASK, "gbm:encoders", "a:encoders").stdout
+    printed = cli("bench", "compare", "--task", TASK, "gbm:no-perception", "a:encoders").stdout
     assert "gbm is worse than a:encoders" in printed
     assert "gbm: tables only." in printed
     same = compared(workspace, "a:no-perception", "gbm")
