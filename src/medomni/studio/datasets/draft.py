@@ -198,7 +198,8 @@ def _read_tables(folder: Path, skipped: list[str]) -> list[_Table]:
             f"{folder} holds over {_MOST_FILES} tables. Name a folder that holds the main ones."
         )
     tables: dict[str, _Table] = {}
-    for source in (*paths, *stacks):
+    sources: list[Path | AlikeFiles] = [*paths, *stacks]
+    for source in sources:
         try:
             if isinstance(source, AlikeFiles):
                 table = _stacked_table(folder, source)
