@@ -170,7 +170,7 @@ def test_a_damaged_header_or_signal_leaves_out_only_its_patient(workspace, tmp_p
     medomni("studio data connect ctu-uhb --path", copy)
     told = medomni("studio task build ctu-uhb_acidosis@cv5").err
     assert answers(BuiltTask.open(workspace, "ctu-uhb_acidosis@cv5")) == expected
-    assert "1 of 80 rows dropped for a damaged file" in told
+    assert "1 of 160 rows dropped for a damaged file" in told
     assert "1004.hea" in told
 
 

@@ -1,5 +1,5 @@
 # `_severity` brings decelerations, and lowers the pH.
-subjects: 80
+subjects: 160
 tables:
   labours:
     columns:

@@ -1,5 +1,5 @@
 # `_severity` shows in the ECG, and moves every diagnosis.
-subjects: 120
+subjects: 200
 suffix: .csv
 tables:
   ecgs:
