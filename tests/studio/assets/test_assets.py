@@ -24,13 +24,13 @@ def test_the_demo_marks_the_beats_of_a_real_ecg_where_its_annotators_did(workspa
     record = real_data / "mitdb/100"
     EncoderDemo(record.with_suffix(".hea")).run(workspace, f"{ECG}__rhythm", tmp_path / "demo")
     boxes = ElementTree.parse(tmp_path / "demo/demo.svg").findall(f"{SVG}rect")
-    frame = next(box for box in boxes if box.get("fill") == "none")
-    marks = sorted({float(box.get("x")) + 0.75 for box in boxes if box.get("opacity")})
+    frame = [box for box in boxes if box.get("fill") == "none"][-1]
+    inside = [box for box in boxes if box.get("opacity") and box.get("y") == frame.get("y")]
+    marks = sorted({float(box.get("x")) + 0.75 for box in inside})
     seconds = [(x - float(frame.get("x"))) / float(frame.get("width")) * 10 for x in marks]
-    marked = wfdb.rdann(str(record), "atr", sampto=3600)
-    beats = [
-        sample / 360 for sample, symbol in zip(marked.sample, marked.symbol, strict=True) if symbol != "+"
-    ]
+    marked = wfdb.rdann(str(record), "atr", sampto=7200)
+    start = marked.sample[marked.symbol.index("A")] / 360 - 5  # The close-up is of the first premature beat.
+    beats = [time for time in marked.sample / 360 - start if 0 <= time <= 10]
     assert seconds == pytest.approx(beats, abs=0.05)
 
 
