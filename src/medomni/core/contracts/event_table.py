@@ -9,6 +9,7 @@ from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
 
 BIRTH = "MEDS_BIRTH"
+RECORD_BREAKS = "OBSERVATION_PERIOD_END"  # What happens next is not recorded, until the record resumes.
 # A value that is only a bound has no number, and a text that starts like `<0.01`. Groups: operator, number.
 BOUND = r"^(<=|>=|<|>) ?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:$|[^\d,.]|\.(?:\D|$))"
 
@@ -37,7 +38,7 @@ CAUSES: dict[Cause, str] = {
     "no_rule": "no rule that applies",
     "no_answer": "a code for no answer",
     "not_yet": "what has not happened or ended",
-    "empty_flag": "an empty cell where other rows say yes or no",
+    "empty_flag": "an empty or unknown answer where other rows say yes or no",
     "after_death": "a visit that began after the death",
     "no_subject": "no readable subject",
     "unlisted_subject": "a subject that is not listed",

@@ -10,7 +10,9 @@ from medomni.core.errors import ContractError
 from medomni.core.loading.trees import PATH, supplies_column
 
 UNKNOWN = "UNK"  # MEDS's spelling of an empty part of a code.
-_COMPARISON = re.compile(r"\b(\w+)\s*(?:=|<>|!=|\s(?:NOT\s+)?IN\b)\s*('[^']*'|\([^()]*\))", re.IGNORECASE)
+_COMPARISON = re.compile(
+    r"\b(\w+)\s*(?:=|<>|!=|\s(?:NOT\s+)?IN\b)\s*('[^']*'|\([^()]*\)|TRUE\b|FALSE\b)", re.IGNORECASE
+)
 
 
 @functools.cache
@@ -66,7 +68,8 @@ def compared_words(table: Table) -> dict[str, set[str]]:
     words: dict[str, set[str]] = {}
     for text in filter(None, {*table.derived.values(), *(rule.where for rule in table.rules)}):
         for column, listed in _COMPARISON.findall(text):
-            words.setdefault(column.lower(), set()).update(re.findall("'([^']*)'", listed))
+            texts = [listed.lower()] if listed.isalpha() else re.findall("'([^']*)'", listed)
+            words.setdefault(column.lower(), set()).update(texts)
     return words
 
 

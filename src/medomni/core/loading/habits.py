@@ -14,8 +14,10 @@ from pydantic import Field
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.dataset import Table
 from medomni.core.contracts.event_table import BIRTH
+from medomni.core.errors import MedOmniError
 from medomni.core.loading.doubts import MARK, doubt_of, with_mark
-from medomni.core.loading.expressions import code_sources, time_sources
+from medomni.core.loading.expressions import code_sources, roots, time_sources
+from medomni.core.loading.flags import UNKNOWN_NUMBERS, is_flag
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, end_of_day
 
 HABITS_FILE = "metadata/times.json"
@@ -30,13 +32,14 @@ _SUSPECTS = {
 }
 _UNIX_EPOCH, _FIRST_LIVING_BIRTH = date(1970, 1, 1), date(1905, 1, 1)
 _NEAR = timedelta(days=730)
-_FEW_DAYS = 10
+_FEW_DAYS, _MANY_DAYS = 10, 30
 _ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re.IGNORECASE)
 
 _DAY, _SLOT, _MINUTES = 86_400_000_000, 1_800_000_000, 1440  # Real midnights are like other half hours.
 _BUSIER_AT_MIDNIGHT = 1.5
 _LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
 _FEW_SLOTS, _PARTS_HELD = 4, 50
+_NOON, _SLOTS_IN_HOUR, _SLOTS_IN_DAY = 24, 2, 48
 
 
 def written_day_of(column: str) -> str:
@@ -69,6 +72,7 @@ class TimeHabit(Contract):
 class Habits(Contract):
     times: dict[str, TimeHabit] = Field(default_factory=dict)
     mostly_filled: tuple[str, ...] = ()
+    yes_or_no: tuple[str, ...] = ()  # Columns of 0 and 1, but for codes that stand for neither.
 
     def settle(self, rows: pl.DataFrame, problems: Counter[str]) -> pl.DataFrame:
         """Placeholders become empty, and a midnight that is only a day becomes the end of that day."""
@@ -150,6 +154,21 @@ def _days_written_as_midnight(slots: pl.DataFrame) -> tuple[tuple[str, ...], boo
     return () if in_all else tuple(keys), in_all
 
 
+def _refuse_days_at_another_hour(place: str, slots: pl.DataFrame) -> None:
+    """Days are also written as noon, or as a midnight that was turned into UTC, which summer time moves."""
+    found = slots["slot"].unique().sort().to_list()
+    if None in found:
+        return
+    is_pair = len(found) == 2 and found[1] - found[0] in (_SLOTS_IN_HOUR, _SLOTS_IN_DAY - _SLOTS_IN_HOUR)
+    if is_pair or found == [_NOON]:
+        clocks = " or ".join(f"{slot // _SLOTS_IN_HOUR:02}:{slot % _SLOTS_IN_HOUR * 30:02}" for slot in found)
+        raise MedOmniError(
+            f"Every time in {place} is {clocks}, so it may hold only days. If each date is the right day, "
+            "list the column under `dates`; if they are midnights in UTC, export them with their zone; "
+            "if the times are real, list it under `exact_times`."
+        )
+
+
 @dataclass
 class HabitCounter:
     """Counts a table's times, batch by batch: by code and time of day, and by day."""
@@ -159,6 +178,7 @@ class HabitCounter:
     _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _filled: Counter[str] = field(default_factory=Counter)
     _zoned: set[str] = field(default_factory=set)
+    _with_other_numbers: set[str] = field(default_factory=set)
     _rows: int = 0
 
     def _codes_timed_by(self, column: str) -> list[str]:
@@ -169,7 +189,15 @@ class HabitCounter:
         named = {name for rule in rules for name in code_sources(self.table, rule)}
         return tuple(sorted(name for name in named if rows.schema.get(name) == pl.String))
 
+    @property
+    def _maybe_yes_or_no(self) -> set[str]:
+        tested = roots(*(rule.where for rule in self.table.rules if is_flag(rule)))
+        return tested.intersection(self.table.numbers) - self._with_other_numbers
+
     def add(self, rows: pl.DataFrame) -> None:
+        for column in self._maybe_yes_or_no.intersection(rows.columns):
+            if not set(rows[column].unique()) <= {None, 0, 1, *UNKNOWN_NUMBERS}:
+                self._with_other_numbers.add(column)
         self._rows += len(rows)
         self._filled.update({one.name: one.count() for one in rows if not one.name.startswith(MARK)})
         for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
@@ -190,14 +218,16 @@ class HabitCounter:
                 if len(parts) > _PARTS_HELD:
                     parts[:] = [_summed(parts)]
 
-    def habits(self, empty: pl.DataFrame) -> Habits:
+    def habits(self, name: str, empty: pl.DataFrame) -> Habits:
         """`empty` has the table's columns."""
         days: dict[str, dict[date, int]] = {c: dict(_summed(parts).rows()) for c, parts in self._days.items()}
         births = {column for column in days if BIRTH in self._codes_timed_by(column)}
         of_table = {day for column in days.keys() - births for day in days[column]} - _SUSPECTS
-        times = {}
+        times, filled = {}, self._filled.copy()
         for column, counts in sorted(days.items()):
             slots = _summed(self._slots[column])
+            if len(counts) >= _MANY_DAYS and column not in {*births, *self.table.midnight_days}:
+                _refuse_days_at_another_hour(f"the column {column!r} of {name}", slots)
             days_in, days_in_all = _days_written_as_midnight(slots)
             # With a zone a day can fall on the day before, so there it is a real midnight that needs showing.
             if column in self.table.midnight_days or (
@@ -209,8 +239,14 @@ class HabitCounter:
             else:
                 placeholders = _far_suspects(counts, counts.keys() - _SUSPECTS or of_table)
             never = {day for day in placeholders if day.year > 2000 and column not in births}
+            if column not in births:
+                early, late = _far_ends_of_years(counts, placeholders)
+                placeholders, never = placeholders | early | late, never | late
             if any(map(_ENDS_A_STAY.search, self._codes_timed_by(column))):
                 never |= _day_of_export({day: n for day, n in counts.items() if day not in placeholders})
+            filled[column] = sum(
+                n for day, n in counts.items() if day not in placeholders and day not in never
+            )
             times[column] = TimeHabit(
                 keys=self._keys(column, empty),
                 days_in=days_in,
@@ -218,8 +254,11 @@ class HabitCounter:
                 unknown=tuple(sorted(placeholders - never)),
                 never=tuple(sorted(never)),
             )
-        filled = sorted(name for name, count in self._filled.items() if count >= 0.9 * self._rows)
-        return Habits(times=times, mostly_filled=tuple(filled))
+        return Habits(
+            times=times,
+            mostly_filled=tuple(sorted(column for column, n in filled.items() if n >= 0.9 * self._rows)),
+            yes_or_no=tuple(sorted(self._maybe_yes_or_no & filled.keys())),
+        )
 
 
 def _summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -228,7 +267,7 @@ def _summed(parts: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _stands_out(day: date, counts: dict[date, int]) -> bool:
     others = [count for other, count in counts.items() if other != day]
-    return len(others) >= _FEW_DAYS and counts[day] > 2 * max(others) + 4
+    return len(others) >= _FEW_DAYS and counts[day] > 1.5 * max(others) + 3
 
 
 def _far_suspects(counts: dict[date, int], ordinary: set[date]) -> set[date]:
@@ -236,6 +275,21 @@ def _far_suspects(counts: dict[date, int], ordinary: set[date]) -> set[date]:
     return {
         day for day in counts.keys() & _SUSPECTS if not any(abs(day - near) <= _NEAR for near in ordinary)
     }
+
+
+def _far_ends_of_years(counts: dict[date, int], known: set[date]) -> tuple[set[date], set[date]]:
+    """A site's own placeholders, such as 2000-01-01 or 2030-12-31: those before its dates, and those after.
+
+    Where there are many such days, they are years with no month.
+    """
+    edges = {day for day in counts.keys() - known if (day.month, day.day) in ((1, 1), (12, 31))}
+    ordinary = counts.keys() - known - edges
+    if len(ordinary) < _FEW_DAYS:
+        return set(), set()
+    first, last = min(ordinary) - _NEAR, max(ordinary) + _NEAR
+    far = {day for day in edges if not first <= day <= last}
+    far = {day for day in far if counts[day] > 1 and len(far) <= 2}
+    return {day for day in far if day < first}, {day for day in far if day > last}
 
 
 def _placeholder_births(counts: dict[date, int]) -> set[date]:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.trees import find_any_case, find_tree
 
 SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv", ".xlsx")
+_ENDINGS = "|".join(map(re.escape, SUFFIXES))
 _NOT_READ: tuple[str, ...] = (
     ".xls",
     ".xlsm",
@@ -60,6 +62,22 @@ def _refuse_other_formats(source: Source, module_root: Path) -> None:
             raise MedOmniError(
                 f"{path} is in a format that is not read. Save it as one of {', '.join(SUFFIXES)}, "
                 "or move it out of the copy."
+            )
+
+
+def _refuse_unread_parts(source: Source, module_root: Path, read: set[Path], *, is_absent: bool) -> None:
+    """Exports are cut into files by year or by size, and downloads gain ` (1)` or a second ending."""
+    for stem in (stem for stem in source.file if "*" not in stem):
+        name = re.escape(Path(stem).name)
+        part = re.compile(rf"{name}([ _.-]+(part[ _-]?)?\(?\d[\d_-]*\)?|\.csv)({_ENDINGS})", re.IGNORECASE)
+        parts = [path for path in find_any_case(module_root, f"{stem}*") if part.fullmatch(path.name)]
+        if is_absent:
+            parts += (path for suffix in SUFFIXES for path in find_any_case(module_root, f"{stem}/*{suffix}"))
+        for path in sorted(set(parts) - read):
+            pattern = f"{stem}/*" if path.parent.name.lower() == Path(stem).name.lower() else f"{stem}*"
+            raise MedOmniError(
+                f"{path} looks like a part of the table {stem}, and would not be read. Join the parts, or "
+                f'write `file: "{pattern}"` for the table in package.yaml; or move it out of the copy.'
             )
 
 
@@ -121,4 +139,9 @@ def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
                 f"{' (.csv, .csv.gz, .parquet or .xlsx)' * bool(missing.file)}. "
                 "Name the folder that holds it, or download that table."
             )
+    present = {name: source for name, source in sources.items() if source.module in modules}
+    read = {path for name, source in present.items() for path in files_of(name, modules[source.module])}
+    for name, source in present.items():
+        folder = modules[source.module]
+        _refuse_unread_parts(source, folder, read, is_absent=not files_of(name, folder))
     return Layout(root, modules, files, absent)

@@ -122,7 +122,7 @@ class _Parts:
                 counter.add(listed)
                 spill.add(listed)
                 self.progress.show(f"reading {table}, {source.account.rows:,} rows")
-        return _Parked(spill.spans, source.account, counter.habits(source.empty()))
+        return _Parked(spill.spans, source.account, counter.habits(table, source.empty()))
 
     def _with_shards(self, batch: pl.DataFrame, source: TableSource) -> pl.DataFrame:
         """The rows of listed subjects. A misspelt id gives no event, and leaves its subject in doubt."""

@@ -13,6 +13,7 @@ from medomni.core.loading.accounts import ROW, Account, Fates
 from medomni.core.loading.after_death import DEATH, visits_after_death
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DROPPED, MARK, doubt_of, first_doubt
 from medomni.core.loading.expressions import columns_of_rule, fill, roots, sql, time_sources
+from medomni.core.loading.flags import is_flag, is_unanswered
 from medomni.core.loading.habits import Habits
 from medomni.core.loading.values import TIME
 
@@ -100,18 +101,19 @@ class Losses:
         self._doubt(one.table, self._bracketed(one, found, rows))
 
     def record_empty_flags(self, one: Yield, columns: dict[str, pl.Expr]) -> None:
-        """Where other rows say yes or no, such as to a death, an empty cell says neither."""
+        """Where other rows say yes or no, such as to a death, an empty cell or `unknown` says neither."""
         rows, rule, table = self._tables[one.table], one.rule, self._config.tables[one.table]
-        if not rule.where or rule.value or rule.text or rule.file or STATIC in rule.known:
+        if not (rule.where and is_flag(rule)):
             return
-        filled = self._habits.get(one.table, Habits()).mostly_filled
-        if not roots(rule.where) <= {*table.numbers, *table.times, *table.dates, *filled}:
-            return
-        says = rows.with_columns(sql(rule.where).alias(MARK))[MARK]
-        if not says.has_nulls() or says.all():
-            return
+        habits = self._habits.get(one.table, Habits())
+        is_open = is_unanswered(rule, rows, habits.yes_or_no)
+        if roots(rule.where) <= {*table.numbers, *table.times, *table.dates, *habits.mostly_filled}:
+            says = rows.with_columns(sql(rule.where).alias(MARK))[MARK]
+            is_open |= False if says.all() else pl.lit(says.is_null())
         has_doubt = first_doubt(rows, roots(rule.where))
-        rows = rows.filter(says.is_null() if has_doubt is None else has_doubt.is_null() & says.is_null())
+        rows = rows.filter(is_open if has_doubt is None else has_doubt.is_null() & is_open)
+        if rows.is_empty():
+            return
         rows = rows.filter(rows.select(ROW, columns["time"].alias(MARK))[MARK].is_not_null())
         rows = rows.drop_nulls(rule.needs) if rule.needs else rows
         found = rows.select(

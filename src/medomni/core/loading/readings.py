@@ -15,6 +15,7 @@ from medomni.core.loading.trees import PATH
 from medomni.core.storage.cells import truth_as_number
 
 _SIGNS = {"\N{LESS-THAN OR EQUAL TO}": "<=", "\N{GREATER-THAN OR EQUAL TO}": ">=", "=<": "<=", "=>": ">="}
+_FLAGGED = r"^(-?\d+(?:\.\d+)?) ?\(?(?:HH?|LL?|[*!]+)\)?$"  # As a laboratory marks what is abnormal.
 _BOUNDING = ["<", "<=", ">", ">="]
 
 
@@ -50,6 +51,7 @@ def reading_of(rule: EventRule, rows: pl.DataFrame) -> Reading:
     if is_text:
         words = pl.when(number.is_null()).then(value)
         bound = as_bound(words)
+        number = pl.coalesce(number, words.str.extract(_FLAGGED).cast(pl.Float32, strict=False))
         text = text if rule.text else pl.coalesce(bound, words)
     elif bound_of(rule.value.lower()) in rows.columns:
         is_text, bound = True, pl.col(bound_of(rule.value.lower()))

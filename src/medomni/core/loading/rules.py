@@ -15,6 +15,7 @@ from medomni.core.errors import ContractError
 from medomni.core.loading.accounts import ROW, Account
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DROPPED, doubt_of, first_doubt
 from medomni.core.loading.expressions import fill, roots, sql, type_of
+from medomni.core.loading.flags import is_unanswered
 from medomni.core.loading.habits import Habits
 from medomni.core.loading.losses import FAULT, Losses, Yield, found_in
 from medomni.core.loading.package import Package
@@ -172,7 +173,8 @@ class Extractor:
         }
         typed = [columns[key].cast(kind).alias(key) for key, kind in EVENT_SCHEMA.items()]
         # Two steps, so that no expression is tried on a row that the rule leaves out.
-        chosen = rows.filter(tests) if (tests := _tests(rule, rows)) else rows
+        yes_or_no = self.habits.get(name, Habits()).yes_or_no
+        chosen = rows.filter(tests) if (tests := _tests(rule, rows, yes_or_no)) else rows
         events = chosen.lazy().select(*typed, ROW, columns[FAULT].alias(FAULT)).collect()
         if rule.value and (faults := self._ranges.faults(events)) is not None:
             events = events.with_columns(pl.coalesce(FAULT, faults))
@@ -208,11 +210,13 @@ class Extractor:
         return sql(text).cast(TIME)
 
 
-def _tests(rule: EventRule, rows: pl.DataFrame) -> list[pl.Expr]:
+def _tests(rule: EventRule, rows: pl.DataFrame, yes_or_no: tuple[str, ...] = ()) -> list[pl.Expr]:
     needed = [*rule.needs, *([supplies_column(rule.code)] if rule.file and rule.file.if_supplied else [])]
     cells = ([name, *([bound_of(name)] if bound_of(name) in rows.columns else [])] for name in needed)
     tests = [pl.any_horizontal(pl.col(names).is_not_null()) for names in cells]
-    return [*tests, sql(rule.where).fill_null(False)] if rule.where else tests
+    if rule.where is None:
+        return tests
+    return [*tests, sql(rule.where).fill_null(False), ~is_unanswered(rule, rows, yes_or_no)]
 
 
 def _seconds(number: pl.Expr) -> pl.Expr:
