@@ -65,6 +65,30 @@ def within(codes, start, until, death):
     )
 
 
+def test_what_follows_a_gap_in_the_record_is_no_proof_of_follow_up(clinic):
+    end = "OBSERVATION_PERIOD_END"
+    clinic.edit(
+        "package.yaml", "- {code: DISCHARGE,", f"- {{code: {end}, known: left}}\n      - {{code: DISCHARGE,"
+    )
+    follow_up = 'follow_up: {until: T + 100h, death: exclude, observed_by: {codes: "*"}}'
+    use(clinic, f"exists: {{codes: FALL, from: T, to: T + 100h}}, {follow_up}")
+    assert_labels(
+        clinic,
+        {f"{end}@50 LAB@900": None, f"{end}@124": 0, f"FALL@30 {end}@50": 1, f"{end}@-9 LAB@900": 0},
+    )
+
+
+@pytest.mark.parametrize(("factor", "is_refused"), [(88.4, True), (1, False)])
+def test_a_label_does_not_read_one_code_in_two_units(clinic, factor, is_refused):
+    for number, lab in enumerate(clinic.labs):
+        lab |= {"unit": "this"} if number % 5 else {"unit": "that", "result": lab["result"] * factor}
+    clinic.save()
+    clinic.edit("package.yaml", "value: result", 'value: result, unit: "{unit}"')
+    use(clinic, 'value: {codes: LAB//038, op: ">", x: 5}, follow_up: {until: discharge, death: ignore}')
+    refusal = clinic.try_build().refused.get(TASK, "")
+    assert ("LAB//038, which are in 'this' and in 'that'" in refusal) if is_refused else not refusal
+
+
 DIES_IN_THE_STAY = {
     "DEATH@99 DISCHARGE@99": 1,
     "DISCHARGE@99 DEATH@99d": 1,

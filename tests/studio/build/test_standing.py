@@ -84,6 +84,13 @@ def test_an_earlier_builders_task_is_built_again_if_it_can_be(clinic, monkeypatc
     assert current(clinic)
 
 
+def test_a_copy_that_can_no_longer_be_read_has_changed(clinic):
+    clinic.build()
+    shutil.copy(clinic.path / "labs.csv", clinic.path / "labs.tsv")
+    with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
+        current(clinic)
+
+
 def test_a_task_runs_without_its_source(clinic):
     built = clinic.build()
     assert can_build_again(clinic.workspace, built)

@@ -9,6 +9,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.storage.outputs import files_beneath
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
+ETL_NAME = "medomni"
 METADATA_FILE = "metadata/dataset.json"
 CODES_FILE = "metadata/codes.parquet"
 SPLITS_FILE = "metadata/subject_splits.parquet"

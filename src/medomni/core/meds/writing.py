@@ -10,7 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from medomni import __version__
-from medomni.core.meds.dataset import CODES_FILE, METADATA_FILE, PERSONS_FILE, SPLITS_FILE, shard_paths
+from medomni.core.meds.dataset import (
+    CODES_FILE,
+    ETL_NAME,
+    METADATA_FILE,
+    PERSONS_FILE,
+    SPLITS_FILE,
+    shard_paths,
+)
 
 MEDS_VERSION = "0.4.1"
 _ROW_GROUP = 250_000  # Small enough that reading a few subjects skips most of a shard.
@@ -41,7 +48,7 @@ def write_metadata(root: Path, subjects: pl.DataFrame, codes: pl.DataFrame, **ab
     write_parquet(subjects.select("subject_id", "split"), root / SPLITS_FILE)
     if (subjects["subject_id"] != subjects["person_id"]).any():
         write_parquet(subjects.select("subject_id", "person_id"), root / PERSONS_FILE)
-    about |= {"etl_name": "medomni", "etl_version": __version__, "meds_version": MEDS_VERSION}
+    about |= {"etl_name": ETL_NAME, "etl_version": __version__, "meds_version": MEDS_VERSION}
     (root / METADATA_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
 
 

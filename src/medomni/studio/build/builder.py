@@ -105,9 +105,11 @@ class RecipeBuilder:
 
     def copy_has_changed(self, built: BuiltTask) -> bool:
         """Files that were touched, moved or changed only where the task does not look still fit it."""
+        source = self._source(built.name, built.content.dataset)
         if not self.has_source(built):
+            source.require_readable()
             return False
-        stamp = self._source(built.name, built.content.dataset).stamp
+        stamp = source.stamp
         try:
             self._require_fit(built, stamp, lambda: self._compare(built))
         except _Differs:

@@ -54,6 +54,14 @@ class Source:
     def copy(self) -> Copy | EventTable | None:
         return self._copy_and_files[0]
 
+    def require_readable(self) -> None:
+        """Files that are still here, and no longer make a copy, have changed; they have not gone."""
+        settings = self.workspace.config.datasets.get(self.dataset)
+        if self.copy is None and self.package and settings and next(settings.path.glob("[!.]*"), None):
+            copy = open_copy(self.workspace, self.dataset, None)
+            if isinstance(copy, Copy):
+                _files_of(copy)
+
     @cached_property
     def stamp(self) -> str:
         """Any write to the copy's files changes it, also one that leaves their bytes as they were."""

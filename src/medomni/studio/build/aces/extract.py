@@ -12,13 +12,14 @@ import pyarrow.parquet as pq
 from medomni import __version__
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
-from medomni.core.meds.dataset import METADATA_FILE, read_metadata, shard_paths
+from medomni.core.meds.dataset import ETL_NAME, METADATA_FILE, read_metadata, shard_paths
 from medomni.core.storage.outputs import OutputFolder, read_receipt
 from medomni.core.timeline.arrays import take, to_arrow
 from medomni.core.timeline.series import Ints
 from medomni.studio.build.aces import findings
 from medomni.studio.build.aces.catalogue import Chosen, choose_tasks
 from medomni.studio.build.aces.compiler import AcesTask
+from medomni.studio.build.plan.bounds import with_bounds
 from medomni.studio.build.plan.execute import Left, Outcome, Pool, merge, run_plans
 
 _VALUE_COLUMNS = {
@@ -90,7 +91,11 @@ def extract_labels(
         with cluster.on(scheduler):
             if cluster.scheduler():
                 output_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            outcome = run_plans([job.chosen.task.plan for job in to_do], shards, shared=output_dir)
+            plans = [job.chosen.task.plan for job in to_do]
+            # Only our own tables are known to write a bound as text. Any other is read as ACES reads it.
+            if metadata.get("etl_name") == ETL_NAME:
+                plans = list(map(with_bounds, plans))
+            outcome = run_plans(plans, shards, shared=output_dir)
         findings.require_separate_splits(outcome, data)
         for job in to_do:
             findings.require_codes(job.chosen.name, job.chosen.task, outcome, shards)

@@ -22,12 +22,13 @@ from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.evidence import EvidenceRules, ShownScore, with_age_code
 from medomni.studio.build.cohorts.follow_up import DIED
 from medomni.studio.build.cohorts.on_concepts import ConceptUse
-from medomni.studio.build.cohorts.rules import RuleCompiler, bounded, classes_of
+from medomni.studio.build.cohorts.rules import RuleCompiler, classes_of
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
 from medomni.studio.build.cohorts.windows import Read, canonical
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.concepts.table import VERSION as CONCEPTS_VERSION
 from medomni.studio.build.plan import nodes as n
+from medomni.studio.build.plan.bounds import bounded, settled_by_bounds
 from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
 
@@ -210,8 +211,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         )
         _require_fitting_metric(targets[-1])
         answer = bounded(quantity)
-        if answer is not quantity:
-            steps.append(n.Step(f"no bound leaves {wanted.name} open", n.Not(n.LeftOpen(quantity))))
+        steps += settled_by_bounds(wanted.name, quantity)
         outputs.append((wanted.name, answer))
         steps.append(n.Step(f"{wanted.name} is observed", n.Defined(answer)))
     if not _sees_ahead(task):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.event_table import RECORD_BREAKS
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
@@ -16,7 +17,7 @@ from medomni.core.timeline.predicates import Match
 from medomni.studio.build.cohorts.follow_up import DIED, FollowedLabel, time_to_event
 from medomni.studio.build.cohorts.windows import Read, Scope, WindowCompiler
 from medomni.studio.build.plan import nodes as n
-from medomni.studio.build.plan.bounds import read_by_value
+from medomni.studio.build.plan.bounds import bounded
 from medomni.studio.contracts import recipe as r
 from medomni.studio.contracts.code_patterns import as_regex
 
@@ -34,11 +35,6 @@ _COMBINED: dict[str, Literal["sum", "max", "min", "first"]] = {
 
 def _some(predicate: Match, window: n.Window) -> n.Quantity:
     return n.Compare(n.Count(predicate, window), ">=", 1)
-
-
-def bounded(quantity: n.Quantity) -> n.Quantity:
-    """So that a result such as `<0.01` counts for what it says, and for no more."""
-    return n.Bounded(quantity) if read_by_value(quantity) else quantity
 
 
 @dataclass
@@ -145,11 +141,18 @@ class RuleCompiler(WindowCompiler):
         )
         self.reads.append(Read(scope.place, r.Codes(), in_label=True, past_t=True))
         outcomes = {text: self.definite(text, scope) for text in (rule.event, *rule.competing)}
-        censors = [self.definite(text, scope) for text in rule.censored]
+        censors = [self.definite(text, scope) for text in rule.censored] + self._gaps()
         named = (self.task.library.moments.get(text) for text in (*outcomes, *rule.censored))
         if DIED not in (*outcomes.values(), *censors) and not any(m and DEATH in m.patterns for m in named):
             outcomes["death"] = DIED
         return *time_to_event(self.prediction_time, [*outcomes.values()], censors), tuple(outcomes)[1:]
+
+    def _gaps(self) -> list[n.Moment]:
+        """When the record first breaks off after the anchor, in a dataset that says so."""
+        tables = self.task.package.tables.values() if self.task.package else ()
+        if not any(rule.code == RECORD_BREAKS for table in tables for rule in table.rules):
+            return []
+        return [n.Seek(n.Trigger(), Match((RECORD_BREAKS,)), True, True, "occurred_at")]
 
     def _followed_up(
         self, label: r.Label, follow_up: r.FollowUp, value: n.Quantity, place: str, *, forward: bool
@@ -162,6 +165,8 @@ class RuleCompiler(WindowCompiler):
             self.reads.append(Read(place, follow_up.observed_by))
             proof = n.Window(start=until, same_visit=follow_up.same_visit)
             observed = _some(Match(pattern=as_regex(follow_up.observed_by.patterns)), proof)
+            for gap in self._gaps():  # What follows a gap is no proof for the time in it.
+                observed = n.All((observed, n.Not(n.Occurs(gap, by=n.Shift(until, -1)))))
         elif not (label.value or label.change) and "observed_by" not in follow_up.model_fields_set:
             self._require_an_event(follow_up.until, place)
         if follow_up.death != "ignore":

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,25 @@ def read_by_value(quantity: n.Quantity) -> list[Match]:
         elif isinstance(node, Match) and (node.low is not None or node.high is not None):
             matches.append(node)
     return [match for match in dict.fromkeys(matches) if match.codes or match.pattern]
+
+
+def bounded(quantity: n.Quantity) -> n.Quantity:
+    """So that a result such as `<0.01` counts for what it says, and for no more."""
+    return n.Bounded(quantity) if read_by_value(quantity) else quantity
+
+
+def with_bounds(plan: n.CohortPlan) -> n.CohortPlan:
+    """The plan with bounds read as such, and without the anchors of which they leave something open."""
+    steps = [replace(step, condition=bounded(step.condition)) for step in plan.steps]
+    for name, quantity in plan.outputs:
+        steps += settled_by_bounds(name, quantity)
+    return replace(plan, steps=tuple(steps), outputs=tuple((name, bounded(q)) for name, q in plan.outputs))
+
+
+def settled_by_bounds(name: str, quantity: n.Quantity) -> list[n.Step]:
+    """The step, if one is needed, that leaves out those whose answer a bound leaves open."""
+    step = n.Step(f"no bound leaves {name} open", n.Not(n.LeftOpen(quantity)))
+    return [step] if read_by_value(quantity) else []
 
 
 def _thresholds(quantity: n.Quantity) -> Iterator[float]:
