@@ -23,6 +23,7 @@ from medomni.studio.preview.dummy_tables import as_raw, invent_tables
 from medomni.studio.tools import Findings, ToolKind
 
 _VERSION = 1  # Raise it when the same dummy.yaml would give other data.
+_SEPARATORS = {".tsv": "\t", ".psv": "|"}
 
 
 def _spec(package: Package) -> DummySpec:
@@ -37,7 +38,7 @@ def _write_table(rows: pl.DataFrame, path: Path) -> None:
     if path.suffix == ".parquet":
         rows.write_parquet(path)
     else:
-        text = rows.write_csv(separator="\t" if path.suffix == ".tsv" else ",").encode()
+        text = rows.write_csv(separator=_SEPARATORS.get(path.suffix, ",")).encode()
         path.write_bytes(gzip.compress(text, 1, mtime=0) if path.suffix == ".gz" else text)
 
 
