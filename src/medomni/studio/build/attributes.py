@@ -37,7 +37,7 @@ def with_attributes(rows: pl.DataFrame, table: EventTable, wanted: Mapping[str, 
         places = some.select(anchor=pl.int_range(pl.len()))
         for name, attribute in wanted.items():
             values = known.filter(pl.col("code").is_in(matching[name].implode())).select(
-                "anchor", _value(name, attribute).alias(name)
+                "anchor", _value(name, attribute, table).alias(name)
             )
             latest = values.drop_nulls().unique("anchor", keep="last")
             places = places.join(latest, on="anchor", how="left", maintain_order="left")
@@ -45,7 +45,12 @@ def with_attributes(rows: pl.DataFrame, table: EventTable, wanted: Mapping[str, 
     return pl.concat(parts).sort("row number").drop("row number")
 
 
-def _value(name: str, attribute: Attribute) -> pl.Expr:
+def _value(name: str, attribute: Attribute, table: EventTable) -> pl.Expr:
+    if attribute.take == "description":
+        described = table.codes.filter(pl.col("description") != pl.col("code"))  # Else it has none.
+        return pl.col("code").replace_strict(
+            described["code"], described["description"], default=None, return_dtype=pl.String
+        )
     if attribute.take == "text":
         return pl.col("text")
     if attribute.take == "code":

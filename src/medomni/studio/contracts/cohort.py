@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field
 from medomni.core.built import ANCHOR_COLUMNS
 from medomni.core.contracts.base import Contract, Format, Name, OneOrMore
 from medomni.core.contracts.built_task import TaskVersion
+from medomni.core.contracts.leak_checks import Departure
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.splits import Split
 from medomni.studio.contracts.recipe import Anchor, Guard, Inputs, Requirement, SomeCodes, TestPatients
@@ -67,7 +68,7 @@ class Select(Contract):
 class Attribute(SomeCodes):
     """A fact of the latest matching event that is known by T."""
 
-    take: Literal["code", "value", "text"] = Field(
+    take: Literal["code", "value", "text", "description"] = Field(
         "code", description="Of a code, the parts that all the patterns begin with are left out."
     )
 
@@ -82,13 +83,15 @@ class Cohort(Contract):
     select: Select
     split: Split | None = Field(None, description="Of persons. A cohort of `all` has five folds by default.")
     attributes: dict[Name, Attribute] = Field(
-        default_factory=dict, description="For `split.by` and subgroup scores, beside `sex` and `age`."
+        default_factory=dict,
+        description="For `split.by` and subgroup scores, beside `site`, `sex` and `age`.",
     )
     scores: OneOrMore[Name] = Field(
         (), description="Each anchor gets their values, from what was known by T, as attributes."
     )
     input: Inputs | None = Field(None, description="Narrows the template's.")
     guard: Guard = Field(default_factory=Guard, description="Beside the template's and the labels'.")
+    departures: tuple[Departure, ...] = Field((), description="Beside the template's.")
     ladder: dict[Name, Inputs] = Field(default_factory=dict, description="What each rung adds to the last.")
 
     @model_validator(mode="after")
@@ -101,7 +104,7 @@ class Cohort(Contract):
     def _can_be_split(self) -> Self:
         for name in _RESERVED.intersection([*self.attributes, *self.scores]):
             raise ValueError(f"every anchor has a {name!r} of its own. Give that attribute another name.")
-        for name in {"site", *self.all_attributes}.intersection(self.scores):
+        for name in set(self.all_attributes).intersection(self.scores):
             raise ValueError(f"{name!r} is both a score and an attribute. Rename one.")
         if self.all_attributes["age"].take != "value":
             raise ValueError("the attribute `age` is a number of years. Give it `take: value`.")
@@ -118,6 +121,7 @@ class Cohort(Contract):
     @property
     def all_attributes(self) -> dict[str, Attribute]:
         standard = {
+            "site": Attribute(if_present=("SITE//*",)),
             "sex": Attribute(if_present=("GENDER//*",)),
             "age": Attribute(if_present=("AGE",), take="value"),
         }

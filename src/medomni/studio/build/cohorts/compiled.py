@@ -143,7 +143,7 @@ class CompiledTask:
 
 
 def _sees_ahead(task: TaskDefinition) -> bool:
-    return any(departure.check == "eligible at T" for departure in task.template.departures)
+    return any(departure.check == "eligible at T" for departure in task.departures)
 
 
 def _origin(task: TaskDefinition) -> tuple[n.CohortPlan, RuleCompiler]:

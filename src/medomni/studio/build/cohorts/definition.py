@@ -8,6 +8,7 @@ from typing import Any
 
 from medomni.core.content import content_roots, find_content, list_content
 from medomni.core.contracts.dataset import DatasetPackage
+from medomni.core.contracts.leak_checks import Departure
 from medomni.core.contracts.reading import read_document, read_yaml
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.plugins import NameClash
@@ -35,6 +36,10 @@ class TaskDefinition:
     @property
     def on_dummy_data(self) -> bool:
         return self.name.endswith(DUMMY_SUFFIX)
+
+    @property
+    def departures(self) -> tuple[Departure, ...]:
+        return self.template.departures + self.cohort.departures
 
     @property
     def dataset_folders(self) -> tuple[Path, ...]:

@@ -116,7 +116,7 @@ def _run_checks(checked: Checked) -> LeakChecks:
         build=build_digest(checked.built),
         checks=tuple(outcomes),
         trusted=trusted,
-        departures=checked.task.definition.template.departures,
+        departures=checked.task.definition.departures,
     )
 
 
@@ -127,10 +127,7 @@ def _cached_checks(checked: Checked) -> str:
         VERSION,
         build_digest(checked.built),
         copy and copy.package.config.model_dump(mode="json", exclude_defaults=True),
-        [
-            part.model_dump(mode="json")
-            for part in (*definition.template.departures, *definition.test_patients)
-        ],
+        [part.model_dump(mode="json") for part in (*definition.departures, *definition.test_patients)],
     ]
 
     def write(folder: Path) -> None:

@@ -5,9 +5,5 @@ targets:
 input:
   codes: [ICU_ADMISSION, AGE, GENDER//*, HOUR, VITAL//*, LAB//*]
   if_present: [HOSPITAL_ADMISSION, ICU_TYPE//*]
-departures:
-  - check: label open at T
-    protocol: the PhysioNet/CinC Challenge 2019
-    reason: It also scores the hours at and after the onset of sepsis.
 agent:
   statement: This patient is in intensive care. The record holds a summary of each hour so far.
