@@ -9,7 +9,7 @@ import polars as pl
 from medomni.core.contracts.leak_checks import TrustedFact
 from medomni.core.durations import microseconds
 from medomni.core.timeline.series import Floats
-from medomni.studio.build.leaks import names, quick_model, signs
+from medomni.studio.build.leaks import names, quick_model, signs, summaries
 from medomni.studio.build.leaks.facts import Fact
 from medomni.studio.build.leaks.features import Feature, categories, features
 from medomni.studio.build.leaks.ranks import Bools
@@ -51,6 +51,8 @@ class _Trial:
         self.checked, self.future, self.size = checked, checked.future, len(checked.sample)
         self.facts = [f for f in checked.facts if f.why and len(f.open_rows) and not f.is_a_trait]
         self.tests = 0
+        shown = [fact.open_rows.select("patient", "code", "value") for fact in self.facts]
+        self._as_summaries = summaries.signs_by_code(checked, pl.concat(shown)) if shown else {}
         self._outcomes: dict[SampledTable, list[str]] = {}
         self._numbers: dict[SampledTable, dict[str, Floats]] = {}
 
@@ -88,6 +90,7 @@ class _Trial:
             *self._of_codes_together(fact.code, fact.open_rows, fact.among),
             *self._of_spans(fact),
             *self._of_series(fact),
+            *(s for code in fact.open_rows["code"].unique().sort() for s in self._as_summaries.get(code, ())),
         ]
         for sign in self._sure(tests):
             return sign.says

@@ -228,7 +228,7 @@ class _Reading:
         is_its_time = bool(self.clocks.get(origin))
         row = Row(
             self.rule, self.table, origin, self.finder.uses(source), shows, is_its_time, self.applies,
-            self.finder.stays,
+            self.finder.stays, self.events,
         )  # fmt: skip
         for name, times in origin.times.items():
             if not np.any(self.applies & (times > self.known + _ROUNDING)):
@@ -243,7 +243,10 @@ class _Reading:
             if name in source.config.vouched:
                 reasons += [source.config.vouched[name]] if name in shows or role != "end" else []
             elif name in shows:
-                fact.faults.append(f"{fact.label} is worked out from {place}. Add that time to its `known`.")
+                fact.faults.append(
+                    f"{fact.label} is worked out from {place}. Add that time to its `known`; or, if it is "
+                    "a plan that was never changed afterwards, give the reason under `vouched`."
+                )
             elif role == "entry" and not is_spared:
                 whose = (
                     "is looked up in a row with" if shows and origin.rows is not None else "is shown before"

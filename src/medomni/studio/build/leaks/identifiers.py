@@ -6,7 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.studio.build.leaks.subject import Checked
+from medomni.core.loading.expressions import roots
+from medomni.core.loading.values import TimeReader
+from medomni.studio.build.leaks.row_times import written_times
+from medomni.studio.build.leaks.subject import Checked, NotApplicable
+from medomni.studio.build.leaks.tables import SampledTable
 from medomni.studio.contracts.dummy import CANARY
 
 _ID = pl.col("id")
@@ -15,15 +19,41 @@ _IS_TELLING = (_ID.str.len_chars() > 6) | (
     (_ID.str.len_chars() > 4) & _ID.str.contains(r"\p{L}.*\d|\d.*\p{L}|^0")
 )
 _FEWEST_PATIENTS = 10
+_SPELT_LIKE_AN_ID = r"^[\p{L}_ -]{0,6}\d[\d/-]{4,}\d\p{L}?$"
+_GROUPED = r"(\d)[-.,'/ ](\d)"
+
+
+def _looks_like_ids(column: pl.Series, table: SampledTable) -> bool:
+    """Such as a record number beside the pseudonym: of one length, and different for nearly everyone."""
+    filled = column.drop_nulls()
+    if (
+        column.dtype != pl.String
+        or len(filled) < 2 * _FEWEST_PATIENTS
+        or filled.n_unique() < 0.5 * len(filled)
+    ):
+        return False
+    lengths = filled.filter(filled.str.contains(_SPELT_LIKE_AN_ID)).str.len_chars()
+    is_even = len(lengths) and lengths.unique_counts().sort()[-1] >= 0.9 * len(filled)
+    return bool(is_even) and column.name not in table.times and written_times(column, TimeReader("")) is None
 
 
 def _ids(checked: Checked) -> pl.DataFrame:
-    """subject and id: its subject's, person's and visit's ids, as numbers and as they are written."""
+    """subject and id: its subject's, person's and visits' ids, and others in the rows of its stays."""
     subjects = pl.concat([checked.sample["subject"], checked.anchors["subject"]]).unique()
     found = [pl.DataFrame({"subject": subjects, "id": subjects.cast(pl.String)})]
     if copy := checked.table.copy:
         listed = checked.tables.tables[copy.package.config.subjects]
-        found += [pl.DataFrame({"subject": listed.subjects, "id": ids}) for ids in listed.raw.written_ids]
+        for table in dict.fromkeys([listed, *checked.stays]):
+            # A long number that is shown as a value, such as a cost, is no id.
+            values = table.own(roots(*(rule.value for rule in table.rules))) | table.config.vouched.keys()
+            others = [
+                c for name, c in table.columns.items() if name not in values and _looks_like_ids(c, table)
+            ]
+            others += [column for column in table.raw.used if column.name in copy.source(table.name).ids]
+            found += [
+                pl.DataFrame({"subject": table.subjects, "id": ids.cast(pl.String)})
+                for ids in (*table.raw.written_ids, *others)
+            ]
     return pl.concat(found).with_columns(_ID.str.strip_chars()).drop_nulls().unique().sort("subject", "id")
 
 
@@ -32,29 +62,45 @@ def _words(text: pl.Expr) -> pl.Expr:
     return pl.format(" {} ", text.str.to_lowercase().str.extract_all(r"\d+(\.\d+)?|\p{L}+").list.join(" "))
 
 
+def _ungrouped(text: pl.Expr) -> pl.Expr:
+    """With 7-700-037 as 7700037. The second pass joins the groups of one digit that the first used up."""
+    return text.str.replace_all(_GROUPED, "${1}${2}").str.replace_all(_GROUPED, "${1}${2}")
+
+
+def _hits(shown: pl.DataFrame, owners: pl.DataFrame) -> pl.DataFrame:
+    """The rows whose `text` holds an `id` of their own patient."""
+    if owners.is_empty():
+        return shown.join(owners, on="patient")
+    owners = owners.with_columns(words=_words(_ID))
+    shown = shown.with_columns(text=_words(pl.col("text")))
+    likely = shown.filter(pl.col("text").str.contains_any(owners["words"].unique().to_list()))
+    return likely.join(owners, on="patient").filter(
+        pl.col("text").str.contains(pl.col("words"), literal=True)
+    )
+
+
 def _in_events(checked: Checked, ids: pl.DataFrame) -> Iterator[str]:
-    value = pl.col("value").cast(pl.Float64)
+    value, patients = pl.col("value").cast(pl.Float64), pl.col("patient").n_unique()
     whole = pl.when(value == value.round()).then(value.cast(pl.Int64, strict=False))
-    said = pl.concat_str("code", "unit", "text", whole, separator=" ", ignore_nulls=True)
+    said = pl.concat_str("code", "unit", "text", whole, separator=" | ", ignore_nulls=True)
     shown = pl.concat([checked.summary.select("patient", "code", text=said), checked.prose], how="diagonal")
+    shown = shown.filter(~pl.col("code").str.starts_with("FILE//"))  # A file's path is never shown.
+    shown = shown.with_columns(kind=pl.col("code").str.replace_all(r"\d+", "#"))
     owners = checked.sample.select("subject", patient=pl.int_range(pl.len())).join(ids, on="subject")
-    patient = pl.col("patient")
-    found = (
-        shown.with_columns(kind=pl.col("code").str.replace_all(r"\d+", "#"), text=_words(pl.col("text")))
-        .filter(~pl.col("code").str.starts_with("FILE//"))  # A file's path is never shown.
-        .join(owners.with_columns(words=_words(_ID), is_telling=_IS_TELLING), on="patient")
-        .with_columns(has=pl.col("text").str.contains(pl.col("words"), literal=True))
+    as_spelt = (
+        _hits(shown, owners)
         .group_by("kind")
-        .agg(
-            sure=(pl.col("has") & pl.col("is_telling")).any(),
-            hits=patient.filter("has").n_unique(),
-            holders=patient.n_unique(),
-        )
+        .agg(sure=_IS_TELLING.any(), hits=patients)
+        .join(shown.group_by("kind").agg(holders=patients), on="kind")
         .filter(
             pl.col("sure") | (pl.col("hits") >= pl.max_horizontal(_FEWEST_PATIENTS, 0.9 * pl.col("holders")))
         )
     )
-    for kind in found["kind"].sort():
+    # Numbers that are run together, or an id without its letters, can match by chance, but not three times.
+    digits = owners.with_columns(_ID.str.replace_all(r"\D", "")).filter(_ID.str.len_chars() >= 6)
+    regrouped = _hits(shown.with_columns(text=_ungrouped(pl.col("text"))), digits)
+    regrouped = regrouped.group_by("kind").agg(hits=patients).filter(pl.col("hits") >= 3)
+    for kind in sorted({*as_spelt["kind"], *regrouped["kind"]}):
         yield f"{kind} shows a patient's own identifier. Leave that column out, or guard the code."
 
 
@@ -80,3 +126,5 @@ def no_identifiers(checked: Checked) -> Iterator[str]:
     ids = _ids(checked)
     yield from _in_events(checked, ids)
     yield from _in_files(checked, ids)
+    if checked.summary.is_empty():
+        raise NotApplicable("no sampled patient is shown anything")

@@ -14,11 +14,13 @@ from medomni.core.contracts.dataset import EventRule
 from medomni.core.timeline.series import Floats
 from medomni.studio.build.leaks import names
 from medomni.studio.build.leaks.ranks import Bools
-from medomni.studio.build.leaks.row_times import HOUR
+from medomni.studio.build.leaks.row_times import DAY, HOUR
 from medomni.studio.build.leaks.tables import Origin, SampledTable, happens_at, shown_by, timed_by
 
 Role = Literal["entry", "end", "unclear"]
 _SOON = 3 * HOUR  # Entries mostly follow within this; stays and treatments mostly last longer.
+_NEVER_SO_LATE = 90 * DAY  # For nearly all rows to be entered. An expiry or a recall is that far off.
+_MOST_DOSES = 12
 
 
 def has_reading(rule: EventRule) -> bool:
@@ -44,6 +46,14 @@ class Stays:
         """Which of these times are also a time in one of the same subject's rows."""
         is_held: Bools = _keys(table, times).is_in(self._moments.implode()).to_numpy()
         return is_held & ~np.isnan(times)
+
+    def have_ended_before(self, table: SampledTable, times: Floats) -> Bools:
+        """Which of these times come after every time in the same subject's rows."""
+        last = np.full(len(table.sample.subjects), -np.inf)
+        for stays in self.tables:
+            for theirs in stays.times.values():
+                np.fmax.at(last, stays.patients, theirs)
+        return times > last[table.patients]
 
 
 def _keys(table: SampledTable, times: Floats) -> pl.Series:
@@ -85,6 +95,7 @@ class Row:
     is_its_time: bool  # Whether the rule takes its time from this row.
     applies: Bools
     stays: Stays
+    events: pl.DataFrame  # What the rule gives for each row.
 
     def role_of(self, name: str) -> Role:
         """Structure first, then the name, then the values."""
@@ -129,7 +140,8 @@ class Row:
         if not both.any():
             return "unclear"
         lag = (later - known)[both]
-        if _share(self.stays.hold(self.table, later), both) >= 0.8:
+        with_a_stay = _share(self.stays.hold(self.table, later), both)
+        if with_a_stay >= 0.8:
             return "unclear"
         if not has_reading(self.rule) and self._ends_where_the_next_begins(known, later, both):
             return "end"
@@ -141,7 +153,33 @@ class Row:
         if np.count_nonzero(lag > 0) < 0.5 * np.count_nonzero(self.applies) and self.is_its_time:
             return "entry"
         begins_with_a_stay = _share(self.stays.hold(self.table, known), both) >= 0.8
-        return "entry" if has_reading(self.rule) and not begins_with_a_stay else "unclear"
+        if begins_with_a_stay:
+            return "unclear"
+        # An export stamps the rows of many days at once, and a discharge cuts some treatments short.
+        is_in_batches = 10 * len(np.unique(later[both] // DAY)) <= len(np.unique(known[both] // DAY))
+        is_cut_short = with_a_stay >= 0.03 and not self.stays.have_ended_before(self.table, later)[both].any()
+        if self.is_its_time and (np.quantile(lag, 0.1) > _NEVER_SO_LATE or is_in_batches or is_cut_short):
+            return "end"
+        return "entry" if has_reading(self.rule) and not self._are_doses() else "unclear"
+
+    def _are_doses(self) -> bool:
+        """A dose is chosen from a few steps that lie far apart, unlike a measurement or a score."""
+        level = pl.col("numeric_value").drop_nulls().unique().sort()
+        codes = (
+            self.events.filter(self.applies)
+            .group_by("code")
+            .agg(
+                rows=pl.len(),
+                levels=level.len(),
+                step=level.diff().median(),
+                growth=level.pct_change().median(),
+            )
+        )
+        is_spaced = (pl.col("step") != 1) & (pl.col("growth") >= 0.4)
+        doses = codes.filter(
+            pl.col("levels") <= _MOST_DOSES, pl.col("rows") >= 5 * pl.col("levels"), is_spaced
+        )
+        return int(doses["rows"].sum()) >= 0.8 * int(codes["rows"].sum())
 
     def _ends_where_the_next_begins(self, begins: Floats, ends: Floats, rows: Bools) -> bool:
         order = np.flatnonzero(rows)[np.lexsort((begins[rows], self.table.subjects[rows]))]

@@ -25,10 +25,15 @@ _DISCHARGE = _pattern("disch|entlass|sortie|egreso|<alta>|dimission|ontslag|wypi
 _END = _pattern(
     "<end(e|ed|s)?>|end(time|date|offset|zeit)|(case|op|ane)end|stop|<out>|out(time|date)|until|<to>|<left>",
     "<closed|remov|expir|depart|<exit|<bis>|beend|<fin[e]?>|<fim>|termin|salida|hasta|saida",
+    "verfall|ablauf|haltbar|caduc|vencim|peremp|scadenz|有效期|失效|停止",
     "<eind|koniec|конец|окончан|结束|終了|종료",
 )
 # A planned or later step is neither an entry nor proof of anything.
-_STEP = _pattern("start|begin|schedul|plann|<due|<next|follow|debut|inicio|inizio|geplant")
+_STEP = _pattern(
+    "start|begin|schedul|plann|<due|<next|follow|debut|inicio|inizio|geplant|nachst|naechst|<termin>",
+    "previst|programad|proxim|<cita>|prevu|prochain|计划|预约|预计|开始|予定",
+    "export|extract|<etl>|<dwh>|snapshot|abzug|extracc|导出|抽取",
+)
 _OUTCOME = _pattern(
     "outcome|<last|<final|<los>|(icu|unit|hosp|hospital)los>|length.?of.?stay|disposition|readmi|autops",
     "verweildauer|liegedauer|<letzte|duree.?(de.?)?sejour|<derni|estancia|<ultim|desenlace|desfecho|<esito",

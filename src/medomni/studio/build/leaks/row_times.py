@@ -21,10 +21,31 @@ UNITS = {"milliseconds": 1e3, "seconds": SECOND, "minutes": 60 * SECOND, "hours"
 EPOCHS = (0.0, -3653 * DAY, -25569 * DAY)  # Of Unix, of SAS and Stata, and of spreadsheets.
 
 _LIKE_A_DATE = (
-    r"^\s*(\d+[-/.年 ] ?\w+[-/.月 ] ?\d+|\d\d[A-Za-z]{3}\d{4}|[A-Za-z]+ \d+,? \d{4}"
-    r"|(19|2[0-2])\d\d[01]\d[0-3]\d)"
+    r"^\s*(\d+[-/.年 ] ?\w+[-/.月 ] ?\d+|\d\d[A-Za-z]{3}\d{4}|[A-Za-z]+ +\d+,? \d{4}"
+    r"|\d{4}년|\d\d?\.? (de )?\p{L}+\.? (de )?\d{4}|(19|2[0-2])\d\d[01]\d[0-3]\d)"
 )
-_RESPELLINGS = {r"[年月]": "-", r"日 ?": " ", r"^(\d\d?[/.]\d\d?[/.])(\d\d)\b": "${1}20${2}"}
+_MONTHS = (
+    "jan|jän|ene|gen", "feb|f[eé]v", "m[aä]r|mrz|maa|mrt", "a[pbv]r", "ma[yig]|mei", "jun|juin|giu",
+    "jul|juil|lug", "aug|ago|ao[uû]", "se[pt]", "o[ckut]t", "nov", "d[eéi][cz]",
+)  # fmt: skip
+_BETWEEN = r"(?:[-/. ]+|\s+de\s+)"
+# Spellings that a package would have to state. For finding a column of times, a fair reading is enough.
+_RESPELLINGS = {
+    r"[年月년월] ?": "-",
+    r"[日일] ?": " ",
+    r"(\d)[时時](\d\d)分?": "${1}:${2}",
+    **{
+        rf"(?i)^(\d\d?){_BETWEEN}(?:{month})\p{{L}}*{_BETWEEN}(\d\d)": f"${{1}}.{n}.${{2}}"
+        for n, month in enumerate(_MONTHS, 1)
+    },
+    r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b": "${1}20${2}",
+    r"(\d)[- ](\d\d?)\.(\d\d)\.(\d\d)(?:\.\d+)?": "${1} ${2}:${3}:${4}",
+    r"^(\d{4})(\d\d)(\d\d) ?(\d\d)(\d\d)$": "${1}-${2}-${3} ${4}:${5}",
+    r"^([A-Za-z]{3}) +(\d\d?) (\d{4}) +(\d\d?:\d\d) ?([AP]M)": "${1} ${2}, ${3} ${4} ${5}",
+    r" Uhr$": "",
+}
+_NEEDS_RESPELLING = r"[年년]|^\d\d?[-/. ]|-\d\d\.\d\d\.|^\d{8} ?\d{4}$|\d[AP]M$"
+_CLOCK = r"^\s*([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?\s*$"
 _FIRST, _LAST = -70 * 365 * DAY, 330 * 365 * DAY  # About 1900 and 2300.
 _MOST_COMPARED, _FEWEST_COMPARED = 4_000, 10
 
@@ -64,7 +85,7 @@ def _parsed(column: pl.Series, reader: TimeReader) -> pl.Series | None:
     first = text.drop_nulls().head(200)
     if not first.str.contains(_LIKE_A_DATE).any():
         return None
-    for pattern, plain in _RESPELLINGS.items() if first.str.contains(r"年|^\d\d?[/.]").any() else ():
+    for pattern, plain in _RESPELLINGS.items() if first.str.contains(_NEEDS_RESPELLING).any() else ():
         text = text.str.replace_all(pattern, plain)
     for order in dict.fromkeys((reader.date_order or "dmy", "dmy", "mdy")):
         with suppress(MedOmniError):
@@ -72,6 +93,29 @@ def _parsed(column: pl.Series, reader: TimeReader) -> pl.Series | None:
             moments, digits = as_floats(times), int(text.str.contains(r"\d").sum())
             return times if np.count_nonzero((moments > _FIRST) & (moments < _LAST)) > 0.8 * digits else None
     return None
+
+
+def times_of_day(column: pl.Series) -> Floats | None:
+    """From midnight, for a column that holds only clock times such as 14:30."""
+    if column.dtype != pl.String or not column.drop_nulls().head(20).str.contains(_CLOCK).any():
+        return None
+    hours, minutes, seconds = map(as_floats, column.str.extract_groups(_CLOCK).struct.unnest())
+    clock = hours * HOUR + (60 * minutes + np.nan_to_num(seconds)) * SECOND
+    return clock if np.count_nonzero(~np.isnan(clock)) >= 0.8 * column.count() else None
+
+
+def are_days(times: Floats) -> bool:
+    return bool(np.all(times[~np.isnan(times)] % DAY == 0))
+
+
+def soon_after(times: Floats, clock: Floats) -> Floats | None:
+    """A clock time as the next such moment after each time, if it mostly comes within six hours of it."""
+    lag = (clock - times + HOUR) % DAY - HOUR
+    known = lag[~np.isnan(lag)]
+    is_near = len(known) >= 2 * _FEWEST_COMPARED and np.mean(known < 6 * HOUR) >= 0.7
+    # The same must not hold of another row's time, as it does where all is done in the morning.
+    by_chance = np.mean((clock - np.roll(times, len(times) // 2) + HOUR) % DAY < 7 * HOUR)
+    return times + lag if is_near and by_chance < 0.6 else None
 
 
 def counted_from(base: Floats | float, unit: float, numbers: Floats) -> Floats:

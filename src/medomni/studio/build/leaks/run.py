@@ -28,7 +28,7 @@ from medomni.studio.build.leaks import asserted, future, identifiers, probe, sta
 from medomni.studio.build.leaks.raw_rows import RawRows
 from medomni.studio.build.leaks.subject import Check, Checked, NotApplicable
 
-VERSION = 1  # Raise it when the same build would get other results.
+VERSION = 2  # Raise it when the same build would get other results.
 # A build has no need of the first; `task check` runs it, since files and data can change afterwards.
 CHECKS: dict[CheckName, Check] = {
     "current": staged.is_current,

@@ -100,7 +100,7 @@ def of_number(name: str, x: Floats, future: Future) -> Iterator[Sign]:
         reach = max(_NEIGHBOURS, 2 * counts[i])
         near = levels[(before + counts > before[i] - reach) & (before < before[i] + counts[i] + reach)]
         others = (x >= near[0]) & (x <= near[-1]) & (x != levels[i])
-        yield from _one_class(x == levels[i], others, future, f"one value of {name}")
+        yield from _one_class(x == levels[i], others, future, f"one level of {name}")
     for end, length in future.durations.items():
         if len(levels) == 2:
             known = ~np.isnan(x)
@@ -166,6 +166,15 @@ def of_codes_together(name: str, patients: Ints, codes: Ints, future: Future) ->
         group = np.zeros(len(members), bool)
         group[patients[(earlier >= 2) & (so_far - so_far[first] == earlier)]] = True
         yield from _one_class(group, ~group, Future({label: members}, {}, future.strata), f"a set of {name}")
+
+
+def of_agreement(x: Floats, other: Floats, tried: int, says: str) -> Sign:
+    """Whether two numbers are the same in nearly all patients. The other was the best of `tried`."""
+    levels, counts = np.unique(other, return_counts=True)
+    chance = float(np.mean(counts[np.searchsorted(levels, x).clip(max=len(levels) - 1)] * np.isin(x, levels)))
+    # An honest fact is granted to agree with half of those that chance leaves.
+    honest, hits = min((1 + chance / len(x)) / 2, 0.999), int(np.count_nonzero(x == other))
+    return Sign("summary", tried * _binomial_tail(hits, len(x), honest) if hits >= 0.85 * len(x) else 1, says)
 
 
 def association(x: Floats, futures: Sequence[Floats]) -> float:

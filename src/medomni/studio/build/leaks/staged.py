@@ -64,8 +64,11 @@ def answers_vary(checked: Checked) -> Iterator[str]:
 
 
 def nothing_after_t(checked: Checked) -> Iterator[str]:
-    late = _shown(checked.data_folders).filter(pl.col("hours") > 0)
-    yield from (f"{code} is shown after T." for code in _codes(late))
+    latest = _shown(checked.data_folders).group_by("code").agg(pl.col("hours").max()).drop_nulls()
+    timed = latest.sort("code").collect(engine="streaming")
+    yield from (f"{code} is shown after T." for code, hours in timed.iter_rows() if hours > 0)
+    if timed.is_empty():
+        raise NotApplicable("no staged row has a time")
 
 
 def recordings(checked: Checked) -> Iterator[str]:

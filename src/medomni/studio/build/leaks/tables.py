@@ -10,7 +10,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import STATIC, EventRule, placeholders
 from medomni.core.loading.copy import Copy
-from medomni.core.loading.expressions import sql
+from medomni.core.loading.expressions import roots, sql
 from medomni.core.loading.rules import Extractor
 from medomni.core.timeline.series import Floats, Ints
 from medomni.studio.build.leaks import names, row_times
@@ -21,22 +21,18 @@ _SERIES_ROWS = 10  # For each patient, on average. Few have so many stays.
 _FAR = 1_000_000  # An offset beyond any real one, so that it wins a GREATEST.
 
 
-def _columns(*texts: str | None) -> set[str]:
-    return {name for text in texts if text and text != STATIC for name in sql(text).meta.root_names()}
-
-
 def timed_by(rule: EventRule) -> set[str]:
-    return _columns(*rule.known, rule.occurred)
+    return roots(*rule.known, rule.occurred)
 
 
 def happens_at(rule: EventRule) -> set[str]:
-    return _columns(rule.occurred) if rule.occurred else timed_by(rule)
+    return roots(rule.occurred) if rule.occurred else timed_by(rule)
 
 
 def shown_by(rule: EventRule) -> set[str]:
     """The columns that decide what an event says, or whether there is one."""
     in_patterns = placeholders(rule.code + (rule.unit or ""))
-    return {*rule.needs, *in_patterns, *_columns(rule.where, rule.value, rule.text, rule.operator)}
+    return {*rule.needs, *in_patterns, *roots(rule.where, rule.value, rule.text, rule.operator)}
 
 
 def _of_subject(subjects: Ints, owners: Ints, values: Floats) -> Floats:
@@ -105,9 +101,7 @@ class SampledTable:
     def origins(self, columns: Iterable[str]) -> dict[Origin, set[str]]:
         """The raw columns behind these, through `derived` and lookups."""
         derived = self.config.derived
-        plain = {
-            root for name in columns for root in (_columns(derived[name]) if name in derived else [name])
-        }
+        plain = {root for name in columns for root in (roots(derived[name]) if name in derived else [name])}
         found: dict[Origin, set[str]] = {}
         for lookup, lender in reversed(list(zip(self.config.lookups, self.lenders, strict=True))):
             for origin, theirs in lender.table.origins(plain.intersection(lookup.columns)).items():
@@ -135,6 +129,35 @@ class SampledTable:
         return self._known[key]
 
     @cached_property
+    def _times_of_day(self) -> dict[str, Floats]:
+        """The columns that the package does not read, and that hold only a clock time."""
+        found = {column.name: row_times.times_of_day(column) for column in self.raw.unused}
+        return {name: clock for name, clock in found.items() if clock is not None}
+
+    def _neighbour(self, name: str, step: int) -> str | None:
+        order = list(self.columns)
+        place = order.index(name) + step
+        return order[place] if 0 <= place < len(order) else None
+
+    def _clock_beside(self, date: str) -> Floats | float:
+        """Many systems keep a date and its time of day in two columns, one after the other."""
+        return np.nan_to_num(self._times_of_day.get(self._neighbour(date, 1) or "", 0.0))
+
+    def _dated_by_the_row(self) -> Iterator[tuple[str, Floats]]:
+        """The clock times that have no date of their own."""
+        exact = [
+            t for name, t in self.declared.items() if name in self.raw.used and not row_times.are_days(t)
+        ]
+        for name, clock in self._times_of_day.items():
+            before = self._neighbour(name, -1)
+            has_a_date = before in self._written and (
+                before not in self.raw.used or row_times.are_days(self._written[before])
+            )
+            times = row_times.soon_after(exact[0], clock) if exact and not has_a_date else None
+            if times is not None and not any(row_times.restates(times, t, 60 * SECOND) for t in exact):
+                yield name, times
+
+    @cached_property
     def _written(self) -> dict[str, Floats]:
         found: dict[str, Floats] = {}
         for column in sorted(self.columns.values(), key=lambda column: column.name not in self.raw.used):
@@ -142,7 +165,9 @@ class SampledTable:
             times = None if is_number else row_times.written_times(column, self._source.times)
             if times is None or np.isnan(times).all():
                 continue
-            precision = DAY if np.all(times[~np.isnan(times)] % DAY == 0) else 0
+            if column.name not in self.raw.used and row_times.are_days(times):
+                times = times + self._clock_beside(column.name)
+            precision = DAY if row_times.are_days(times) else 0
             if column.name in self.raw.used or not any(
                 row_times.restates(times, other, precision) for other in found.values()
             ):
@@ -180,7 +205,7 @@ class SampledTable:
     @cached_property
     def times(self) -> dict[str, Floats]:
         """Each row's own times, whether or not the package reads them, but for births and export dates."""
-        found = dict(self.declared)
+        found = self.declared | dict(self._dated_by_the_row())
         shown = self.own({name for rule in self.rules for name in shown_by(rule)})
         for name, column in self.columns.items():
             if name in found or name in shown or (numbers := as_numbers(column)) is None:

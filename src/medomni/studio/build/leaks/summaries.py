@@ -1,0 +1,83 @@
+"""Finds asserted numbers that sum up a patient's whole record, such as the highest lactate of the stay."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from medomni.studio.build.leaks.signs import Sign, of_agreement
+from medomni.studio.build.leaks.subject import Checked
+
+_VALUE = pl.col("numeric_value").cast(pl.Float64)
+# Each with the decimals that are compared: an export rounds what it works out.
+_SUMMARIES = {
+    "the last value": (pl.Expr.last, 3),
+    "the highest value": (pl.Expr.max, 3),
+    "the lowest value": (pl.Expr.min, 3),
+    "the mean": (pl.Expr.mean, 1),
+    "the sum": (pl.Expr.sum, 0),
+    "the count": (pl.Expr.count, 0),
+}
+_FEWEST_AGREEING = 10
+
+
+def _changed_after_t(anchors: pl.DataFrame, start: int, events: pl.DataFrame) -> pl.LazyFrame:
+    """patient, of, summary, decimals and value, where what followed T changed the summary.
+
+    One that equals the code's first value is left out, since a weight at admission is often copied forward.
+    """
+    places = anchors.select(subject_id="subject", t="time", patient=pl.int_range(pl.len()) + start)
+    rows = events.lazy().drop_nulls("numeric_value").join(places.lazy(), "subject_id", maintain_order="left")
+    rows = rows.with_columns(
+        value=_VALUE, by_t=pl.when(pl.col("time").cast(pl.Int64) <= pl.col("t")).then(_VALUE)
+    )
+    values, by_t = pl.col("value"), pl.col("by_t").drop_nulls()
+    groups = (
+        rows.drop_nulls("time")
+        .group_by("patient", of="code")
+        .agg(
+            values.first().alias("first"),
+            *(summarise(values).alias(name) for name, (summarise, _) in _SUMMARIES.items()),
+            *(summarise(by_t).alias(f"{name} by T") for name, (summarise, _) in _SUMMARIES.items()),
+        )
+    )
+
+    def changed(name: str, decimals: int) -> pl.LazyFrame:
+        whole, earlier, first = (
+            pl.col(c).cast(pl.Float64).round(decimals) for c in (name, f"{name} by T", "first")
+        )
+        return groups.filter(whole.ne_missing(earlier), whole != first).select(
+            "patient", "of", summary=pl.lit(name), decimals=pl.lit(decimals), value=whole
+        )
+
+    return pl.concat(changed(name, decimals) for name, (_, decimals) in _SUMMARIES.items())
+
+
+def signs_by_code(checked: Checked, shown: pl.DataFrame) -> dict[str, list[Sign]]:
+    """Tests each code's last value in `shown`, whose rows are patient, code and value."""
+    found: dict[str, list[Sign]] = defaultdict(list)
+    shown = shown.drop_nulls("value").unique(["patient", "code"], keep="last")
+    if shown.is_empty():
+        return found
+    later = pl.concat(
+        _changed_after_t(anchors, start, events).collect()
+        for start, anchors, events in checked.sample_events()
+    )
+    rounded = pl.concat(
+        shown.select("patient", "code", decimals=pl.lit(n), value=pl.col("value").cast(pl.Float64).round(n))
+        for n in {decimals for _, decimals in _SUMMARIES.values()}
+    )
+    pair = ["code", "of", "summary"]
+    agreeing = rounded.join(later, ["patient", "decimals", "value"]).group_by(pair).len()
+    sizes = later.group_by("of", "summary").len("theirs")
+    tried = len(sizes)
+    agreeing = agreeing.join(sizes, ["of", "summary"]).join(shown.group_by("code").len("ours"), "code")
+    likely = agreeing.filter(
+        pl.col("len") >= _FEWEST_AGREEING, pl.col("len") >= 0.5 * pl.min_horizontal("ours", "theirs")
+    )
+    for code, of, summary in likely.select(pair).sort(pair).iter_rows():
+        both = rounded.filter(code=code).join(later.filter(of=of, summary=summary), ["patient", "decimals"])
+        x, theirs = (np.asarray(both[name]) for name in ("value", "value_right"))
+        says = f"the value of {code} is {summary} of {of}, counting those after T"
+        found[code].append(of_agreement(x, theirs, tried, says))
+    return found
