@@ -98,8 +98,8 @@ class _Reading:
     """One rule, on its table's rows."""
 
     def __init__(self, finder: FactFinder, table: SampledTable, rule: EventRule) -> None:
-        self.finder, self.table, self.rule, self.known = finder, table, rule, table.known(rule)
-        self.events = finder.sample.extractor.row_events(rule, table.rows)
+        self.finder, self.table, self.rule = finder, table, rule
+        self.events, self.known = table.events(rule), table.known(rule)
         is_visible = self.events["applies"] & self.events["code"].is_in(finder.visible.implode())
         self.applies: Bools = is_visible.fill_null(False).to_numpy() & ~np.isnan(self.known)
         self.applies &= table.patients < table.covered

@@ -65,10 +65,11 @@ def future_invariance(checked: Checked) -> Iterator[str]:
     size = min([_MOST_PATIENTS, *(table.covered for table in sample.tables.values())])
     subjects, times = (checked.sample[name].head(size).to_numpy() for name in ("subject", "time"))
 
-    def evidence(raw: dict[str, pl.DataFrame]) -> pl.DataFrame:
-        events = with_concepts(
-            checked.task.evidence.concepts, sample.extractor.extract(raw)[0], checked.table.codes
-        )
+    def extracted(raw: dict[str, pl.DataFrame]) -> pl.DataFrame:
+        events = sample.extractor.extract(raw)[0]
+        return with_concepts(checked.task.evidence.concepts, events, checked.table.codes)
+
+    def evidence(events: pl.DataFrame) -> pl.DataFrame:
         shown = checked.task.evidence.apply(cut(events, subjects, times), checked.table.codes)
         return shown.group_by(shown.columns).len()
 
@@ -77,6 +78,13 @@ def future_invariance(checked: Checked) -> Iterator[str]:
     rewritten = {name: _rewritten(table, theirs[name]) for name, table in sample.tables.items()}
     if all(real[name].equals(rewritten[name]) for name in real):
         raise NotApplicable("the sampled patients' rows hold nothing from after T to rewrite")
-    both = pl.concat([evidence(real), evidence(rewritten)])
-    for code in both.filter(both.is_unique())["code"].unique().sort():
+    after = evidence(extracted(rewritten))
+
+    def changed_codes(events: pl.DataFrame) -> pl.Series:
+        both = pl.concat([evidence(events), after])
+        return both.filter(both.is_unique())["code"].unique().sort()
+
+    # The loaded events are at hand, but can also differ by what only a load of all the rows sets aside.
+    _, _, loaded = next(checked.sample_events())
+    for code in changed_codes(extracted(real)) if len(changed_codes(loaded)) else ():
         yield f"{code} changes with raw data that was not known at T. Correct its `known`."

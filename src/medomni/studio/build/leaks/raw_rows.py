@@ -59,7 +59,7 @@ class RawRows:
     def _read(self, copy: Copy, name: str, source: TableSource) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The rows, and how many each subject has. Subjects are let go as soon as no task can afford them."""
         samples, subject = self.samples_of(copy), pl.col(source.subject)
-        wanted, parts = pl.concat(samples).unique(), [source.empty()]
+        wanted, parts = pl.concat(samples).unique(), list[pl.DataFrame]()
         counts = pl.DataFrame(schema={"subject": pl.Int64, "rows": pl.Int64})
 
         def is_wanted(ids: pl.Series) -> pl.Series:
@@ -74,7 +74,7 @@ class RawRows:
             if sum(map(len, parts)) > MOST_ROWS * (len(samples) + 1):
                 wanted = pl.concat(_affordable(sample, counts) for sample in samples).unique()
                 parts = [part.filter(subject.is_in(wanted.implode())) for part in parts]
-        return pl.concat(parts, how="diagonal"), counts
+        return pl.concat(parts or [source.empty()], how="diagonal"), counts
 
 
 def _affordable(subjects: pl.Series, counts: pl.DataFrame) -> pl.Series:

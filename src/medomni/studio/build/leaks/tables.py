@@ -35,6 +35,10 @@ def shown_by(rule: EventRule) -> set[str]:
     return {*rule.needs, *in_patterns, *roots(rule.where, rule.value, rule.text, rule.operator)}
 
 
+def _timing(rule: EventRule) -> object:
+    return rule.known, rule.occurred, rule.delay, rule.file and rule.code
+
+
 def _of_subject(subjects: Ints, owners: Ints, values: Floats) -> Floats:
     """For each subject, the least of its values."""
     least = pl.DataFrame({"owner": owners, "value": values}).drop_nans().group_by("owner").min()
@@ -116,17 +120,19 @@ class SampledTable:
     def own(self, columns: Iterable[str]) -> set[str]:
         return self.origins(columns).get(self.itself, set())
 
+    def events(self, rule: EventRule) -> pl.DataFrame:
+        """For each row, whether the rule applies, and what it would give. Only the times are remembered."""
+        events = self.sample.extractor.row_events(rule, self.rows)
+        self._known[_timing(rule)] = as_floats(events["time"])
+        return events
+
     def known(self, rule: EventRule) -> Floats:
         """When each row's event is known, by the package's word."""
-        key = (rule.known, rule.occurred, rule.delay, rule.file and rule.code)
-        if key not in self._known:
-            is_static = STATIC in rule.known
-            self._known[key] = (
-                np.full(len(self.rows), -np.inf)
-                if is_static
-                else as_floats(self.sample.extractor.row_events(rule, self.rows)["time"])
-            )
-        return self._known[key]
+        if STATIC in rule.known:
+            return np.full(len(self.rows), -np.inf)
+        if _timing(rule) not in self._known:
+            self.events(rule)
+        return self._known[_timing(rule)]
 
     @cached_property
     def _times_of_day(self) -> dict[str, Floats]:
