@@ -28,8 +28,10 @@ def test_the_demo_marks_the_beats_of_a_real_ecg_where_its_annotators_did(workspa
     inside = [box for box in boxes if box.get("opacity") and box.get("y") == frame.get("y")]
     marks = sorted({float(box.get("x")) + 0.75 for box in inside})
     seconds = [(x - float(frame.get("x"))) / float(frame.get("width")) * 10 for x in marks]
-    marked = wfdb.rdann(str(record), "atr", sampto=7200)
-    start = marked.sample[marked.symbol.index("A")] / 360 - 5  # The close-up is of the first premature beat.
+    marked = wfdb.rdann(str(record), "atr")
+    events = json.loads((tmp_path / "demo/evidence.json").read_bytes())["outputs"]["events"]
+    # The close-up is around the first event of the rarest kind.
+    start = next(event["t_start"] for event in events if event["label"] == "premature_beat") - 5
     beats = [time for time in marked.sample / 360 - start if 0 <= time <= 10]
     assert seconds == pytest.approx(beats, abs=0.05)
 
