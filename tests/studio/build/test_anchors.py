@@ -8,6 +8,8 @@ import polars as pl
 import pytest
 
 from medomni.core.errors import MedOmniError
+from medomni.core.splits import stable_ranks
+from medomni.studio.build.cohorts.pool import person_places
 from tests.clinic import TASK, Clinic
 
 SIZE = "select: {n: 10}"
@@ -133,6 +135,14 @@ def test_long_records_are_left_to_learn_from(workspace, tmp_path, select):
         labels(task).drop_nulls("boolean_value").join(persons, on="subject_id")["person_id"].value_counts()
     )
     assert (anchors["count"] > 2).mean() == pytest.approx(0.2, abs=0.07)
+
+
+def test_a_person_with_several_subjects_is_no_more_likely_to_be_drawn():
+    persons = pl.concat([pl.int_range(2000, eager=True), pl.int_range(5000, eager=True) % 500])
+    subjects = pl.int_range(len(persons), eager=True)
+    rows = pl.DataFrame({"person": persons, "subject": subjects, "rank": stable_ranks(7, subjects, "T")})
+    first = rows.sort(person_places(rows, 7))["person"].unique(maintain_order=True).head(400)
+    assert (first < 500).mean() == pytest.approx(0.25, abs=0.06)
 
 
 def test_agents_are_told_the_rate_among_all_eligible_patients(clinic):

@@ -106,7 +106,7 @@ def _few_persons_first(rows: pl.DataFrame, size: int, seed: int) -> tuple[pl.Dat
 
     The best ranked of all anchors would take the long records, and leave only short ones to learn from.
     """
-    if not rows["subject"].is_duplicated().any():
+    if not rows["person"].is_duplicated().any():
         return rows, rows.clear()
     places = person_places(rows, seed)
     distinct = places.unique().sort()

@@ -106,17 +106,14 @@ def _as_iso(microseconds: pl.Series) -> pl.Series:
 
 
 def person_places(rows: pl.DataFrame, seed: int) -> pl.Series:
-    """For each row, the best rank among its person's subjects.
+    """For each row, its person's rank.
 
-    A subject with several anchors ranks by its id alone. By its best anchor, long records would come first.
+    A person with several anchors ranks by their id alone. By their best anchor or subject, long records and
+    frequent patients would come first.
     """
-    rank, has_several = rows["rank"], rows["subject"].is_duplicated()
-    if has_several.any():
-        subjects = rows["subject"].unique()
-        rank = (
-            rows["subject"].replace_strict(subjects, stable_ranks(seed, subjects)).zip_with(has_several, rank)
-        )
-    return rows.with_columns(rank=rank).select(pl.col("rank").min().over("person")).to_series()
+    several = rows["person"].filter(rows["person"].is_duplicated()).unique()
+    by_id = pl.col("person").replace_strict(several, stable_ranks(seed, several), default=pl.col("rank"))
+    return rows.select(rank=by_id).to_series()
 
 
 def candidates(task: CompiledTask, pool: Patients) -> Patients:
