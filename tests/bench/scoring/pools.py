@@ -9,6 +9,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from medomni.bench.scoring.metrics import AUC, MAE
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.stats.rows import class_sizes
 
 POOL = 200_000
 
@@ -43,6 +44,7 @@ class Outcome(Pool):
     balanced_on: str | float | None = "itself"  # Or the prevalence of the other, related, target.
     boldness: float = 1
     offset: float = 0
+    fewest: int = 0  # A cohort is drawn again until each class is worth this many, as a build demands.
     metric = AUC
 
     @cached_property
@@ -61,6 +63,10 @@ class Outcome(Pool):
         ]
 
     @cached_property
+    def share(self):
+        return float(np.mean(self.whole[0].truth))
+
+    @cached_property
     def _strata(self):
         if self.balanced_on is None:
             return [np.arange(POOL)]
@@ -72,8 +78,12 @@ class Outcome(Pool):
 
     def cohort(self, rng, n):
         each = n // len(self._strata)
-        rows = np.concatenate([rng.choice(stratum, each) for stratum in self._strata])
-        return rows, np.repeat([len(stratum) / each for stratum in self._strata], each)
+        weight = np.repeat([len(stratum) / each for stratum in self._strata], each)
+        while True:
+            rows = np.concatenate([rng.choice(stratum, each) for stratum in self._strata])
+            sizes = class_sizes(self.whole[0].truth[rows], weight) if self.fewest else {}
+            if min(sizes.get(0, 0), sizes.get(1, 0)) >= self.fewest:
+                return rows, weight
 
 
 SHAPES = {

@@ -130,6 +130,10 @@ OUTCOMES = {
     "14% positive, balanced on another target": Outcome(0.137, balanced_on=0.009),
     "40% positive, balanced on another target": Outcome(0.4, balanced_on=0.05),
 }
+BARELY_SCORED = {
+    "10% positive, not balanced, five in each class": Outcome(0.1, balanced_on=None, fewest=5),
+    "14% positive, balanced on another target, five in each class": Outcome(0.137, balanced_on=0.2, fewest=5),
+}
 MEASUREMENTS = {f"MAE, {name}, tail missed": Measurement(shaped(name)) for name in SHAPES} | {
     "MAE, log-normal errors against normal ones": Measurement(shaped("normal"), "log-normal"),
 }
@@ -272,8 +276,10 @@ def _measured(measure, pool, rng, n):
     (sample,) = pool.draw(rng, n)
     if AUC.undefined(sample):
         return None
-    is_inflated = probability.precision_bias(sample, pool.prevalence) > probability.TOLERATED_BIAS
-    return None if measure is probability.average_precision and is_inflated else measure(sample)
+    if measure is probability.average_precision:
+        is_inflated = probability.precision_bias(sample, pool.prevalence) > probability.TOLERATED_BIAS
+        return None if is_inflated else measure(sample)
+    return probability.allowing_for_prevalence(measure, sample, pool.share)
 
 
 def probability_coverage(measure, pool, n, trials):
@@ -311,8 +317,9 @@ def _print_table(title, rows, trials, sizes=SIZES):
 
 
 def main(data, trials=2000):
+    outcomes = OUTCOMES | BARELY_SCORED
     everyone = POPULATIONS | HARD_POPULATIONS | MEASUREMENTS | creatinine_pools(data)
-    everyone |= {f"AUC 0.8, {name}": pool for name, pool in OUTCOMES.items() if pool.balanced_on != "itself"}
+    everyone |= {f"AUC 0.8, {name}": pool for name, pool in outcomes.items() if pool.balanced_on != "itself"}
     covered = {name: partial(coverage, population) for name, population in everyone.items()} | {
         "Mean of three repetitions at AUC 0.9": repeated_coverage,
         "Mean of two repetitions that differ in quality": partial(drifting_coverage, reps=2),
@@ -327,7 +334,7 @@ def main(data, trials=2000):
     ):
         covered |= {
             f"{score}, {name}": partial(probability_coverage, measure, pool)
-            for name, pool in OUTCOMES.items()
+            for name, pool in outcomes.items()
         }
     claimed = {name: partial(false_claims, population) for name, population in everyone.items()} | {
         "AUC 0.75, three repetitions": partial(false_claims, Binary(0.75), reps=3),

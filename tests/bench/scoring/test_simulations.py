@@ -122,3 +122,8 @@ def test_the_planned_n_allows_for_weights():
     plan = plan_precision("auc", cohort.truth, (0, 1), weight=cohort.weight)
     assert "(an effective 1,0" in plan.sentence
     assert 0.8 - 2 * slack(QUICK) <= simulation.power(good, poor, plan.n_needed, QUICK) <= 0.92
+
+
+@pytest.mark.parametrize("measure", [probability.brier, probability.calibration_error])
+def test_a_cohort_that_barely_has_five_in_a_class_keeps_its_coverage(measure):
+    assert simulation.probability_coverage(measure, Outcome(0.1, balanced_on=None, fewest=5), 20, 100) >= 0.92

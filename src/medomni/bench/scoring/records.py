@@ -124,8 +124,8 @@ def _probability_scores(question: Question, pool: Sample) -> dict[str, Any]:
         scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
         lesser = probability.min_sensitivity_precision(pool)
         scores["min_sensitivity_precision"], scores["min_sensitivity_precision_ci"] = lesser
-    scores["brier"], scores["brier_ci"] = probability.brier(pool)
-    scores["calibration_error"], scores["calibration_error_ci"] = probability.calibration_error(pool)
+    for name, measure in (("brier", probability.brier), ("calibration_error", probability.calibration_error)):
+        scores[name], scores[f"{name}_ci"] = probability.allowing_for_prevalence(measure, pool, share)
     return scores
 
 

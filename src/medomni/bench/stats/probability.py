@@ -1,6 +1,7 @@
 """Scores of probabilities for a binary outcome beside the AUC, each with its interval."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -66,6 +67,19 @@ def _person_mean(sample: Rows, values: Floats) -> Measure:
 
 def brier(sample: Rows) -> Measure:
     return _person_mean(sample, (sample.prediction - sample.truth) ** 2)
+
+
+def allowing_for_prevalence(measure: Callable[[Rows], Measure], sample: Rows, share: float) -> Measure:
+    """With an interval that also covers the post-stratified one, in which a known `share` is positive.
+
+    A cohort is scored only if it has enough cases, so one of a rare outcome tends to hold too many.
+    """
+    value, (low, high) = own = measure(sample)
+    if math.isclose(found := prevalence(sample), share):
+        return own
+    factor = np.where(sample.truth == 1, share / found, (1 - share) / (1 - found))
+    other_low, other_high = measure(sample.weighted(sample.weight * factor)).interval
+    return Measure(value, (min(low, other_low), max(high, other_high)))
 
 
 def precision_bias(answers: Rows, share: float) -> float:
