@@ -5,9 +5,10 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading.package import find_package
 from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.datasets import Datasets
-from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.cohorts.definition import find_task, portable_tasks
 from medomni.studio.build.cohorts.listing import summarise_tasks
 from medomni.studio.build.cohorts.pool import find_pool
+from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.data import connect
 from medomni.studio.datasets.concept_check import ConceptCheck
 from medomni.studio.datasets.needs import Needs
@@ -195,3 +196,9 @@ def test_a_download_has_the_tables_behind_a_tasks_concepts(ward):
     needed = Needs(find_package(ward.workspace, "mimic-iv"), [task]).of_tables()
     assert {"labevents", "icustays"} <= needed.keys()
     assert "prescriptions" not in needed
+
+
+def test_the_shipped_portable_tasks_pass_their_test_patients(workspace):
+    tasks = [task for task in portable_tasks(workspace) if task.template.dataset == "mimic-iv"]
+    assert len(tasks) >= 6
+    assert all(require_test_patients_pass(compile_task(task)) for task in tasks)

@@ -140,6 +140,21 @@ def task_check(
         raise MedOmniError(f"{failed} of {len(results)} checks failed.")
 
 
+@commands.add("studio task export")
+def task_export(
+    task: Annotated[str, typer.Argument(help="<template>@<cohort>", show_default=False)],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a built task as MEDS labels, with the dataset's own subject ids and times."""
+    from medomni.core.workspace import Workspace
+    from medomni.studio.build.export import export_labels
+
+    counts = export_labels(Workspace.open(), task, out)
+    print_table([{"split": split, "anchors": count} for split, count in counts.items()], as_json=as_json)
+    note(f"The labels are in {out}. They are patient data, under the dataset's licence.")
+
+
 @commands.add("studio task release")
 def task_release(tasks: Tasks = None, sets: SetsOption = None) -> None:
     """Record the config of each task's present version, for `task check --release`."""

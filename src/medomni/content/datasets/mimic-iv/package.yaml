@@ -428,13 +428,6 @@ tables:
         occurred: starttime
         dictionary: d_items
         description: "{label}"
-      - code: INFUSION_END//{itemid}
-        known: [storetime, starttime]
-        occurred: endtime
-        value: amount
-        unit: "{amountuom}"
-        dictionary: d_items
-        description: "{label}, total"
       - code: INFUSION_RATE//{itemid}
         known: [storetime, endtime]
         occurred: starttime
@@ -443,6 +436,14 @@ tables:
         unit: "{rateuom}"
         dictionary: d_items
         description: "{label}, rate until now"
+      # After the rate, which becomes known with it: the last word on an infusion is that it stopped.
+      - code: INFUSION_END//{itemid}
+        known: [storetime, starttime]
+        occurred: endtime
+        value: amount
+        unit: "{amountuom}"
+        dictionary: d_items
+        description: "{label}, total"
       - code: SUBJECT_WEIGHT_AT_INFUSION//KG
         known: storetime
         occurred: starttime

@@ -1,0 +1,6 @@
+version: "1.0"
+anchor: {event: CONCEPT//icu_admission, pick: all, plus: 24h}
+require:
+  - definition: adult_in_intensive_care
+scores: [oasis, oasis_risk, sofa]
+select: {n: all, one_per_person: false}

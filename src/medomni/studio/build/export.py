@@ -1,0 +1,59 @@
+"""Writes a built task out as MEDS labels, under the dataset's own subject ids and times."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from medomni.core.built import BuiltTask
+from medomni.core.meds.labels import LABEL_TYPES
+from medomni.core.meds.writing import write_parquet
+from medomni.core.selection import select
+from medomni.core.splits import HELD_OUT
+from medomni.core.standing import can_build_again, open_current
+from medomni.core.storage.outputs import OutputFolder
+from medomni.core.targets import kind_of
+from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts.compiled import BUILDER, compile_task
+from medomni.studio.build.cohorts.datasets import Datasets
+from medomni.studio.build.cohorts.definition import find_task
+from medomni.studio.build.cohorts.pool import answer_columns, find_pool
+from medomni.studio.build.sampling import draw
+from medomni.studio.build.staging import converts_check
+
+_log = logging.getLogger(__name__)
+
+
+def _sides(workspace: Workspace, built: BuiltTask) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
+    """Each split's name, its anchors and their answers."""
+    yield HELD_OUT, built.anchors, built.anchor_answers
+    if built.manifest.builder != BUILDER or not can_build_again(workspace, built):
+        _log.warning(f"Only the scored patients of {built.name} are written: the others need its source.")
+        return
+    # The training set hides the real ids and times, so its patients are drawn again.
+    task = compile_task(find_task(workspace, built.name))
+    table = Datasets(workspace).table_for(task)
+    drawn = draw(task, table, find_pool(workspace, task, table), converts_check(workspace, task, table))
+    columns = {name: column for target in task.targets for name, column in answer_columns(target).items()}
+    for (split,), rows in drawn.learners.group_by("split"):
+        anchors = rows.select("subject", prediction_time=pl.col("time").cast(pl.Datetime("us")))
+        yield str(split), anchors, rows.select(**columns)
+
+
+def export_labels(workspace: Workspace, task: str, out: Path) -> dict[str, int]:
+    """Write `<target>/<split>/0.parquet` under `out`, and return how many anchors each split has."""
+    (built,) = open_current(workspace, select(workspace, task=task))
+    output, counts = OutputFolder(out, "labels", {"task": built.name}, [built.folder / "manifest.json"]), {}
+    output.needs_work()  # It refuses a folder that holds anything but this task's labels.
+    with output.writing() as folder:
+        for split, anchors, answers in _sides(workspace, built):
+            counts[split] = len(anchors)
+            for target in built.content.targets:
+                kind = kind_of(target)
+                pairs = zip(kind.label_columns, kind.answer_columns(target), strict=True)
+                values = {column: answers[name].cast(LABEL_TYPES[column]) for column, name in pairs}
+                labels = anchors.select(subject_id="subject", prediction_time="prediction_time", **values)
+                path = folder / target.name / split / "0.parquet"
+                write_parquet(labels.sort("subject_id", "prediction_time"), path)
+    return dict(sorted(counts.items()))
