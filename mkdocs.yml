@@ -23,6 +23,7 @@ nav:
       - Your own data: data.md
       - Build or add a task: tasks.md
       - Concepts: concepts.md
+      - Intensive care: icu.md
       - Cohorts, splits and builds: builds.md
       - Use or add an encoder: encoders.md
       - Signal encoders: signal-encoders.md

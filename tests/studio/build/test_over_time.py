@@ -16,6 +16,7 @@ from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.evidence import as_shard, cut
 from medomni.studio.build.plan.execute import run_on_shard
 from tests.clinic import TASK
+from tests.studio.build.test_leak_proofs import failures
 from tests.studio.build.test_outcomes import START, assert_labels, events, use
 
 LIBRARY = """
@@ -198,6 +199,40 @@ def test_a_score_is_an_attribute_and_is_not_shown_without_its_parts(clinic):
         assert value == pytest.approx(first[subject])
     clinic.edit("template.yaml", 'codes: "*"}', 'codes: "*", scores: lab}\nexclude: {codes: LAB//*}')
     assert "The score lab reads LAB//038" in clinic.refusal()
+
+
+FIRST = "{value: {codes: LAB//038, to: T, pick: first}}"
+HOURS = "across: {every: 1h, to: T + 6h, of: {score: lab}, from: "
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_open"),
+    [
+        (HOURS + "T}", True),
+        (HOURS + "T - 6h}", False),
+        ("difference: [{" + HOURS + "T}}, " + FIRST + "]", True),
+        ("highest: [{" + HOURS + "T}}, " + FIRST + "]", False),
+        ("occurs: high, by: T + 6h", True),
+        ("one_of: [{occurs: high, by: T + 6h}]", False),
+        ("rate: {codes: LAB//038, from: T - 6h, to: T + 6h}", False),
+    ],
+)
+def test_the_check_finds_a_label_that_the_past_decides(clinic, rule, is_open):
+    library = """
+scores:
+  lab: {description: A lab, value: {codes: LAB//038}}
+onsets:
+  high: {at: {codes: LAB//038}, of: {score: lab, is: {above: 5}}}
+labels:
+"""
+    for row in clinic.labs[1::2]:
+        later = {name: row[name] + timedelta(hours=1.5) for name in ("drawn", "storetime")}
+        clinic.labs.append(row | later | {"result": 10 - row["result"] + row["id"] % 2})
+    clinic.save()
+    clinic.edit("labels.yaml", "labels:\n", library)
+    use(clinic, rule + ", follow_up: {until: discharge, death: ignore}", "mae")
+    clinic.edit("n10.yaml", "{n: 10}", "{n: 10, balance: false}")
+    assert ("label open at T" not in failures(clinic)) == is_open
 
 
 @pytest.mark.parametrize(

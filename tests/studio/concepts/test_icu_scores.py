@@ -113,11 +113,6 @@ def test_kdigo(demo):
     weights = demo.read("mimic-iv-demo-rebuilt/icu/chartevents").filter(col("itemid").is_in([226512, 224639]))
     weights = weights.select("subject_id", "valuenum", weighed_in="stay_id")
     is_ours = (col("valuenum") - col("our_body_weight")).abs() < 0.01
-    print(
-        demo.read("mimic-iv-demo-rebuilt/icu/chartevents")
-        .filter(col("itemid").is_in([226512, 224639]), stay_id=35146796)
-        .select("itemid", "charttime", "valuenum")
-    )
     assert wrong.remove(with_any(wrong, weights, is_ours, col("weighed_in") != col("stay_id"))).is_empty()
 
     rest = differing(rows, "aki_stage", "kdigo_entry").filter(
@@ -205,7 +200,7 @@ def test_oasis(demo):
     # mimic-code finds ventilation by words, which this copy's chartevents has lost.
     tubes = demo.read("mimic-iv-demo/icu/procedureevents").filter(itemid=225792)
     on_the_first_day = (col("starttime") <= col("intime") + DAY, col("endtime") > col("intime"))
-    assert (rows["our_oasis_ventilation"] == 9 * with_any(rows, tubes, *on_the_first_day)).all()
+    assert ((rows["our_oasis_ventilation"] == 9) == with_any(rows, tubes, *on_the_first_day)).all()
     assert rows["mechvent_score"].sum() == 0
 
     rows = rows.with_columns(our_rest=col("our_oasis") - col("our_oasis_ventilation"))

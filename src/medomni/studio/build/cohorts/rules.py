@@ -227,7 +227,9 @@ class RuleCompiler(WindowCompiler):
         if rule.logistic:
             return n.Logistic(part(rule.logistic))
         if rule.ratio or rule.difference:
-            return n.Change(part(rule.terms[0]), part(rule.terms[1]), relative=bool(rule.ratio))
+            later, is_ahead = self._and_whether_past_t(part, rule.terms[0])
+            other, is_also = self._and_whether_past_t(part, rule.terms[1])
+            return n.Change(later, n.Baseline(other) if is_ahead and not is_also else other, bool(rule.ratio))
         if rule.terms:
             return n.Combined(tuple(map(part, rule.terms)), _COMBINED[rule.kinds[0]])
         if rule.hook:
@@ -246,6 +248,12 @@ class RuleCompiler(WindowCompiler):
         if rule.one_of is not None:
             return n.Some(tuple(map(part, rule.one_of)))
         return n.All(tuple(map(part, rule.all_of or ())))
+
+    def _and_whether_past_t(
+        self, compile_term: Callable[[r.Rule | float], n.Quantity], term: r.Rule | float
+    ) -> tuple[n.Quantity, bool]:
+        already = len(self.reads)
+        return compile_term(term), any(read.past_t for read in self.reads[already:])
 
     def _asked(self, text: str, scope: Scope) -> n.Moment:
         """A moment whose own time a rule asks about."""

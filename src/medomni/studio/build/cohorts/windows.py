@@ -110,7 +110,8 @@ class WindowCompiler(ABC):
                 f"moment of {self.task.template.dataset}", name, [*library.moments, *library.onsets]
             )
         named = self._entry("moment", name, library.moments)
-        self.reads.append(Read(f"Moment {name!r}", named, needs_a_match=scope.clock is None))
+        is_a_source = scope.in_label and scope.horizon is not None  # Of a hidden fact, which guards it.
+        self.reads.append(Read(f"Moment {name!r}", named, is_a_source, needs_a_match=scope.clock is None))
         since = scope.horizon if named.pick == "last" else n.Trigger()
         match, clock = Match(pattern=as_regex(named.patterns)), scope.clock or "occurred_at"
         found = n.Seek(since, match, named.pick == "next", True, clock, named.same_visit)

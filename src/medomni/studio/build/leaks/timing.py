@@ -49,15 +49,20 @@ def _only_later(node: object) -> object:
 
 
 def _without_the_past(t: n.Moment, node: object) -> object:
-    """Counts and values lose the events that were known by T, and trials the times up to it.
+    """Counts and values lose the events that were known by T. A baseline is meant to read them.
 
-    A baseline is meant to read them. So is an onset, which leaves out the patients that it came to by T.
+    A trial or a rate loses its times up to T, and may look back from the others.
     """
-    if isinstance(node, n.Baseline | n.Onset):
+
+    def later(window: n.Window) -> n.Window:
+        return replace(window, start=n.Clip(window.start, n.Shift(t, int(window.start_inclusive)), False))
+
+    if isinstance(node, n.Baseline):
         return node
     if isinstance(node, n.Trial):
-        start = n.Clip(node.window.start, n.Shift(t, int(node.window.start_inclusive)), earlier=False)
-        return replace(node, window=replace(node.window, start=start))
+        return replace(node, window=later(node.window))
+    if isinstance(node, n.Rate):
+        return replace(node, total=replace(node.total, window=later(node.total.window)))
     if isinstance(node, n.Count | n.Value):
         return replace(node, predicate=n.rewritten(node.predicate, _only_later))
     return None
