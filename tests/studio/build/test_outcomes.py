@@ -89,6 +89,16 @@ def test_a_label_does_not_read_one_code_in_two_units(clinic, factor, is_refused)
     assert ("LAB//038, which are in 'this' and in 'that'" in refusal) if is_refused else not refusal
 
 
+def test_a_label_does_not_pass_over_its_code_in_another_letter_case(clinic):
+    for number, lab in enumerate(clinic.labs):
+        lab["name"] = "cr" if number % 5 else "CR"
+    clinic.save()
+    use(clinic, 'value: {codes: LAB//cr, op: ">", x: 5}, follow_up: {until: discharge, death: ignore}')
+    assert "pass over 32 events LAB//CR" in clinic.refusal()
+    clinic.edit("labels.yaml", "codes: LAB//cr", "codes: [LAB//cr, LAB//CR]")
+    assert not clinic.try_build().refused
+
+
 DIES_IN_THE_STAY = {
     "DEATH@99 DISCHARGE@99": 1,
     "DISCHARGE@99 DEATH@99d": 1,

@@ -16,7 +16,7 @@ from medomni.core.targets import kind_of
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, score_column
 from medomni.studio.build.cohorts.doubts import without_doubts
-from medomni.studio.build.cohorts.units import require_one_unit
+from medomni.studio.build.cohorts.mixed_codes import require_one_spelling, require_one_unit
 from medomni.studio.build.plan.execute import merge, run_plans
 
 SMALLEST_CLASS = 5
@@ -55,6 +55,7 @@ def _count(step: str, rows: pl.DataFrame) -> StepCount:
 def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Patients:
     def write(folder: Path) -> None:
         task.check_codes(table)
+        require_one_spelling(task.name, task.plan, table)
         require_one_unit(task.name, task.plan, table)
         pool = _compute_pool(task, table, workspace.scratch)
         pool.rows.write_parquet(folder / "rows.parquet")
