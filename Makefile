@@ -44,6 +44,7 @@ bench: test-tools
 test-tools: .venv/.installed-dev sandbox
 	@$(BIN)/python -m compileall -q src
 	@sh scripts/install_chromium.sh
+	@sh scripts/install_postgresql.sh
 	$(BIN)/python scripts/setup_harbor.py $(if $(CI),--strict)
 
 sandbox:

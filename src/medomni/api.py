@@ -50,12 +50,23 @@ def _selection(workspace: Workspace, tasks: Names) -> Selection:
     return select(workspace, [n for n in names if "@" not in n], [n for n in names if "@" in n])
 
 
-def connect(dataset: str, path: Folder, *, workspace: Home = None) -> data.CopyCheck:
+def connect(
+    dataset: str,
+    path: Folder | None = None,
+    *,
+    url: str | None = None,
+    schemas: Sequence[str] = (),
+    edition: str | None = None,
+    workspace: Home = None,
+) -> data.CopyCheck:
     """Check your copy of a dataset, and record where it is. The copy is never changed.
 
     Args:
         dataset: A dataset package, or a name of your own for a folder that is already in MEDS.
         path: The folder of your copy, as downloaded.
+        url: Or its database, as `postgresql://USER@HOST/NAME`. A password belongs in `~/.pgpass`.
+        schemas: Those that hold the copy, if their names do not tell.
+        edition: Which edition the database holds, such as `3.1`.
         workspace: A `Workspace` or its folder. By default `$MEDOMNI_HOME`, or else `~/.medomni`.
 
     Returns:
@@ -65,7 +76,8 @@ def connect(dataset: str, path: Folder, *, workspace: Home = None) -> data.CopyC
         >>> mo.connect("vitaldb", "/data/vitaldb")
     """
     with _within(workspace) as opened:
-        return data.connect(opened, dataset, Path(path))
+        folder = None if path is None else Path(path)
+        return data.connect(opened, dataset, folder, url=url, schemas=schemas, edition=edition)
 
 
 def load(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from medomni import __version__
 from medomni.core.contracts.reading import read_yaml
-from medomni.core.contracts.workspace import WorkspaceConfig
+from medomni.core.contracts.workspace import PLACE_FIELDS, DatasetCopy, WorkspaceConfig
 from medomni.core.errors import MedOmniError, NotInCopy
 from medomni.core.files import default_home, write_atomically
 
@@ -71,6 +71,8 @@ class Workspace:
                 f"No copy of {dataset} is connected. Run `medomni studio data connect {dataset} --path DIR`."
             )
         path = self.config.datasets[dataset].path
+        if path is None:
+            raise MedOmniError(f"The copy of {dataset} is a database, and this needs a folder. Connect one.")
         if not path.is_dir():
             raise MedOmniError(
                 f"The copy of {dataset} is no longer at {path}. "
@@ -78,7 +80,7 @@ class Workspace:
             )
         return path
 
-    def with_copy(self, dataset: str, path: Path) -> "Workspace":
+    def with_copy(self, dataset: str, place: Path | DatasetCopy) -> "Workspace":
         """Record where a dataset's copy is, keeping the user's comments, and return the new workspace."""
         from filelock import FileLock
 
@@ -87,5 +89,9 @@ class Workspace:
         with FileLock(self.home / ".workspace.lock"), edited_yaml(self.home / "workspace.yaml") as document:
             copies = document.setdefault("datasets", {})
             copies[dataset] = copy.copy(copies.get(dataset, {}))  # An alias shares it with another dataset.
-            copies[dataset]["path"] = str(path)
+            settings = DatasetCopy(path=place) if isinstance(place, Path) else place
+            fields = settings.model_dump(mode="json", include=PLACE_FIELDS, exclude_defaults=True)
+            for name in PLACE_FIELDS - fields.keys():
+                copies[dataset].pop(name, None)
+            copies[dataset].update(fields)
         return Workspace.open(self.home)

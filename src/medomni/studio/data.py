@@ -1,5 +1,6 @@
 """Connects, checks and loads the user's copies of datasets."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from medomni.core.contracts.event_table import report_lines
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.reading import Document
-from medomni.core.contracts.workspace import DatasetCopy, WorkspaceConfig
+from medomni.core.contracts.workspace import PLACE_FIELDS, DatasetCopy, WorkspaceConfig
 from medomni.core.display import Row, Tabular
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.files import atomic_folder, folder_sha256
@@ -25,7 +26,7 @@ _EXPORT_SEAL = ".medomni-export"
 @dataclass(frozen=True, repr=False)
 class CopyCheck(Tabular):
     dataset: str
-    path: Path
+    path: Path | str  # Or a database's address.
     edition: str
     policy: DatasetPolicy
     subjects: int
@@ -50,19 +51,27 @@ def _is_meds(path: Path) -> bool:
     return any((path / "data").rglob("*.parquet"))
 
 
-def _settings(workspace: Workspace, dataset: str, path: Path | None) -> DatasetCopy:
-    path = workspace.copy_of(dataset) if path is None else path.expanduser().resolve()
-    if not path.is_dir():
-        raise MedOmniError(f"{path} is not a folder. Name the folder that holds your copy, unpacked.")
+def _settings(workspace: Workspace, dataset: str, place: Path | DatasetCopy | None) -> DatasetCopy:
     known = workspace.config.datasets.get(dataset)
-    return known.model_copy(update={"path": path}) if known else DatasetCopy(path=path)
+    if place is None and known and known.url:
+        return known
+    if not isinstance(place, DatasetCopy):
+        path = workspace.copy_of(dataset) if place is None else place.expanduser().resolve()
+        if not path.is_dir():
+            if re.match(r"[\w+]{2,}:/", str(place)):  # It is not repeated, since it may hold a password.
+                raise MedOmniError("That is an address, and not a folder. Name a database with --url.")
+            raise MedOmniError(f"{path} is not a folder. Name the folder that holds your copy, unpacked.")
+        place = DatasetCopy(path=path)
+    return known.model_copy(update={name: getattr(place, name) for name in PLACE_FIELDS}) if known else place
 
 
-def open_copy(workspace: Workspace, dataset: str, path: Path | None) -> Copy | EventTable:
+def open_copy(workspace: Workspace, dataset: str, path: Path | DatasetCopy | None) -> Copy | EventTable:
     packages = package_names(workspace)
     if path is None and dataset not in (*packages, *workspace.config.datasets):
         find_package(workspace, dataset)
     settings = _settings(workspace, dataset, path)
+    if settings.path is None:
+        return Copy(find_package(workspace, dataset), settings)
     if dataset in packages:
         if _is_meds(settings.path) and (settings.path / "metadata").is_dir():
             raise MedOmniError(
@@ -80,7 +89,7 @@ def open_copy(workspace: Workspace, dataset: str, path: Path | None) -> Copy | E
 
 
 def check_copy(
-    workspace: Workspace, dataset: str, path: Path | None = None, *, every_row: bool = False
+    workspace: Workspace, dataset: str, path: Path | DatasetCopy | None = None, *, every_row: bool = False
 ) -> CopyCheck:
     """Check the package, and that the copy has its tables and columns. `every_row` also loads it."""
     copy = open_copy(workspace, dataset, path)
@@ -94,7 +103,7 @@ def check_copy(
     report = EventTable.load(workspace, copy).report if every_row else None
     return CopyCheck(
         dataset,
-        copy.settings.path,
+        copy.settings.path or str(copy.settings.url),
         edition,
         policy,
         len(copy.subjects),
@@ -104,11 +113,22 @@ def check_copy(
     )
 
 
-def connect(workspace: Workspace, dataset: str, path: Path) -> CopyCheck:
-    """Record where a copy is. One that fails its check is not recorded."""
+def connect(
+    workspace: Workspace,
+    dataset: str,
+    path: Path | None = None,
+    *,
+    url: str | None = None,
+    schemas: Sequence[str] = (),
+    edition: str | None = None,
+) -> CopyCheck:
+    """Record where a copy is: in a folder, or in a database. One that fails its check is not recorded."""
     Document("The dataset's name", {"datasets": {dataset: {"path": "/"}}}).check(WorkspaceConfig)
-    checked = check_copy(workspace, dataset, path)
-    workspace.with_copy(dataset, checked.path)
+    given = {"path": path and "/", "url": url, "schemas": schemas, "edition": edition}
+    stated = Document("The copy", {name: value for name, value in given.items() if value}).check(DatasetCopy)
+    settings = _settings(workspace, dataset, path or stated)
+    checked = check_copy(workspace, dataset, settings)
+    workspace.with_copy(dataset, settings)
     return checked
 
 

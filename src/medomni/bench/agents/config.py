@@ -83,7 +83,7 @@ class AgentSource:
             )
         sealed = [workspace.tasks, workspace.runs, workspace.scratch, workspace.home / "cache"]
         sealed += filter(None, [workspace.config.cache.path])
-        sealed += [copy.path for copy in workspace.config.datasets.values()]
+        sealed += workspace.config.copy_folders
         exposed = [path for path in private_paths(workspace) if path.is_relative_to(mount)]
         exposed += [path for path in sealed if mount.is_relative_to(path.resolve())]
         if exposed:

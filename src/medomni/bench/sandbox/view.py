@@ -21,7 +21,7 @@ def data_paths(workspace: Workspace) -> list[Path]:
     """Places that hold answers, patient data or the user's own files."""
     config = workspace.config
     paths = [workspace.home, workspace.tasks, workspace.runs, workspace.scratch, workspace.results]
-    paths += [copy.path for copy in config.datasets.values()]
+    paths += config.copy_folders
     paths += [Path.home(), *filter(None, [config.cache.path])]
     return [path.resolve() for path in paths]
 

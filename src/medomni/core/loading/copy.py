@@ -4,24 +4,24 @@ import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 import polars as pl
 
 from medomni.core.contracts.event_table import Cause
 from medomni.core.contracts.policy import DatasetPolicy
-from medomni.core.contracts.workspace import DatasetCopy
+from medomni.core.contracts.workspace import PLACE_FIELDS, DatasetCopy
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.differences import table_states
 from medomni.core.loading.editions import recognise
 from medomni.core.loading.habits import Habits
-from medomni.core.loading.layout import Layout, locate
+from medomni.core.loading.layout import Layout, locate, locate_in_database
 from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource
 from medomni.core.loading.values import FIRST_HASHED_ID, folded_ids, read_ids
 from medomni.core.storage.cells import trimmed
+from medomni.core.storage.database import Database
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Copy:
 
     @cached_property
     def layout(self) -> Layout:
+        if self.settings.path is None:
+            return locate_in_database(self.package, Database(str(self.settings.url)), self.settings.schemas)
         return locate(self.package, self.settings.path, self.settings.spelling_over(self.package.config))
 
     @property
@@ -53,7 +55,7 @@ class Copy:
         for_checks = {"tables": {"__all__": {"misleading_names", "vouched"}}}
         return {
             "package": self.package.config.model_dump(mode="json", exclude_defaults=True, exclude=for_checks),
-            "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude={"path"}),
+            "settings": self.settings.model_dump(mode="json", exclude_defaults=True, exclude=PLACE_FIELDS),
         }
 
     def with_habits(self, habits: Mapping[str, Habits]) -> "Copy":
@@ -77,6 +79,8 @@ class Copy:
             raise unknown(f"class of {self.package.name}", name, classes)
         for name in self.settings.expect.keys() - self.package.config.tables.keys():
             raise unknown(f"table of {self.package.name}", name, self.package.config.tables)
+        for relation in self.layout.relations.values():
+            relation.require_readable()
         if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
             raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()
@@ -102,8 +106,8 @@ class Copy:
         ]
         subjects = pl.concat(batches).drop_nulls().unique("subject_id", keep="first").sort("subject_id")
         if subjects.is_empty():
-            raise MedOmniError(f"{source.files[0]} lists no subject. Copy or download it again.")
-        self._require_sound_ids(source.files[0])
+            raise MedOmniError(f"{source.place} lists no subject. Copy or download it again.")
+        self._require_sound_ids(source.place)
         return subjects
 
     @cached_property
@@ -117,7 +121,7 @@ class Copy:
         texts = trimmed(pl.concat([pl.Series(dtype=pl.String), *written])).unique().sort()
         return pl.DataFrame({"subject_id": read_ids(texts), "source_id": texts}).drop_nulls()
 
-    def _require_sound_ids(self, path: Path) -> None:
+    def _require_sound_ids(self, path: str) -> None:
         ids = self._ids_as_written.filter(pl.col("source_id").str.contains(r"^\d+$"))
         words = self._ids_as_written.join(ids, on="source_id", how="anti")["source_id"]
         if len(words) in (1, 2) and len(ids) > len(words) and not words.str.contains(r"\d").any():
@@ -153,4 +157,4 @@ class Copy:
 
     @cached_property
     def edition_and_policy(self) -> tuple[str, DatasetPolicy]:
-        return recognise(self.package, self.layout, self.subjects_sha256)
+        return recognise(self.package, self.layout, self.subjects_sha256, self.settings.edition)

@@ -82,6 +82,9 @@ def _first_file(table: Table, path: Path) -> Iterator[str]:
 
 
 def table_states(config: DatasetPackage, layout: Layout) -> dict[str, str]:
+    if layout.relations:
+        found = {name: f"found: {relation}" for name, relation in layout.relations.items()}
+        return dict(sorted((found | layout.absent).items()))
     states = {}
     for name, source in sorted({**config.dictionaries, **config.tables}.items()):
         files, reason = layout.files.get(name), layout.absent.get(name, "")

@@ -8,6 +8,7 @@ from medomni.core.contracts.base import Contract
 from medomni.core.contracts.dataset import Edition, Marker
 from medomni.core.contracts.policy import DatasetPolicy, Publishing, Routes, Use
 from medomni.core.contracts.reading import read_json
+from medomni.core.errors import unknown
 from medomni.core.files import folder_sha256, write_atomically
 from medomni.core.loading.layout import Layout
 from medomni.core.loading.package import Package
@@ -51,18 +52,27 @@ def _has(marker: Marker, layout: Layout) -> bool:
     return marker.contains in text and not (marker.lacks and marker.lacks in text)
 
 
-def _fits(edition: Edition, layout: Layout, subjects_sha256: str) -> bool:
-    return (
-        (edition.marker is None or _has(edition.marker, layout))
-        and edition.subjects_sha256 in (None, subjects_sha256)
-        and (edition.modules is None or set(layout.modules) <= set(edition.modules))
-    )
-
-
-def recognise(package: Package, layout: Layout, subjects_sha256: str) -> tuple[str, DatasetPolicy]:
-    if is_dummy(layout.root):
+def recognise(
+    package: Package, layout: Layout, subjects_sha256: str, stated: str | None = None
+) -> tuple[str, DatasetPolicy]:
+    """A database has no file for a marker, so `stated` stands in for that test, and for no other."""
+    config, is_folder = package.config, isinstance(layout.root, Path)
+    if stated and stated not in (names := {edition.name for edition in config.editions}):
+        raise unknown(f"edition of {package.name}", stated, names)
+    if is_folder and is_dummy(layout.folder):
         return DUMMY, _DUMMY_POLICY
-    for edition in package.config.editions:
-        if _fits(edition, layout, subjects_sha256):
-            return edition.name, package.policy(edition.policy)
+    modules = {
+        *layout.modules,
+        *(table.module for n, table in config.tables.items() if n in layout.relations),
+    }
+
+    def fits(edition: Edition) -> bool:
+        return (
+            (not edition.marker or (_has(edition.marker, layout) if is_folder else edition.name == stated))
+            and edition.subjects_sha256 in (None, subjects_sha256)
+            and (edition.modules is None or modules <= set(edition.modules))
+        )
+
+    for edition in filter(fits, config.editions):
+        return edition.name, package.policy(edition.policy)
     return UNRECOGNISED, DatasetPolicy()

@@ -31,10 +31,18 @@ class EventTable:
 
     @classmethod
     def load(cls, workspace: Workspace, copy: Copy) -> "EventTable":
-        settings = [loader.VERSION, copy.package.name, copy.rules, copy.edition_and_policy[0]]
-        root = Cache(workspace).folder(
-            "events", settings, lambda out: loader.load(copy, out), copy.layout.paths, resumable=True
-        )
+        checksums = copy.layout.checksums()
+        settings = [loader.VERSION, copy.package.name, copy.rules, copy.edition_and_policy[0], checksums]
+
+        def load(out: Path) -> None:
+            loader.load(copy, out)
+            if copy.layout.checksums() != checksums:
+                raise MedOmniError(
+                    f"{copy.layout.root} changed while it was being read. Run the command again, "
+                    "or connect a snapshot of it."
+                )
+
+        root = Cache(workspace).folder("events", settings, load, copy.layout.paths, resumable=True)
         return cls(
             copy.package.name, root, copy.with_habits(read_json(root / HABITS_FILE, CopyHabits).tables)
         )

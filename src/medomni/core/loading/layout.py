@@ -4,14 +4,17 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from medomni.core.contracts.dataset import Source, Table
 from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.package import Package
+from medomni.core.loading.schemas import find_relations
 from medomni.core.loading.trees import find_any_case, find_tree
+from medomni.core.storage.database import Content, Database, Relation
 
 SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv", ".xlsx")
 _ENDINGS = "|".join(map(re.escape, SUFFIXES))
@@ -83,14 +86,60 @@ def _refuse_unread_parts(source: Source, module_root: Path, read: set[Path], *, 
 
 @dataclass(frozen=True)
 class Layout:
-    root: Path
-    modules: dict[str, Path]
+    root: Path | Database
+    modules: dict[str, Path]  # A database has no folders, so none of its modules is here.
     files: dict[str, list[Path]]  # By table or dictionary; only those that can be loaded.
     absent: dict[str, str]  # Why each other one cannot.
+    relations: dict[str, Relation] = field(default_factory=dict)  # Of a database, whose tables have no files.
+
+    @property
+    def folder(self) -> Path:
+        if isinstance(self.root, Database):
+            raise MedOmniError(f"{self.root} is a database, and this needs files. Connect a folder.")
+        return self.root
+
+    def contents(self) -> dict[str, Content]:
+        """Of a database's tables, as they are now."""
+        if not isinstance(self.root, Database):
+            return {}
+        return dict(zip(self.relations, self.root.contents(self.relations.values()), strict=True))
+
+    def checksums(self) -> dict[str, str]:
+        """They do for a database what the identities of `paths` do for a folder."""
+        return {name: content.checksum for name, content in self.contents().items()}
 
     @property
     def paths(self) -> list[Path]:
         return [path for files in self.files.values() for path in files]
+
+
+def _absent(package: Package, found: Collection[str], lacks: Callable[[Table], str]) -> dict[str, str]:
+    """Why each table cannot be loaded. `lacks` words the error about one that must be."""
+    config, absent = package.config, dict[str, str]()
+    for name in [*config.dictionaries, *package.table_order()]:
+        table = config.tables.get(name)
+        lacking = [lookup.table for lookup in table.lookups if lookup.table in absent] if table else []
+        if name in found and not lacking:
+            continue
+        absent[name] = f"needs {lacking[0]}" if name in found else "not in this copy"
+        if table and (table.required or name == config.subjects):
+            raise MedOmniError(lacks(config.tables[lacking[0]] if name in found else table))
+    return absent
+
+
+def locate_in_database(package: Package, database: Database, schemas: Sequence[str]) -> Layout:
+    def lacks(missing: Table) -> str:
+        if missing.tree:
+            return f"{package.name} needs the files {missing.tree[0]}. Connect their folder."
+        return (
+            f"{database} is not a whole copy of {package.name}: "
+            f"it has no table {Path(missing.file[0]).name}. Name each schema of your copy with --schema."
+        )
+
+    found = find_relations(package.config, database, schemas)
+    absent = _absent(package, found, lacks)
+    relations = {name: relation for name, relation in found.items() if name not in absent}
+    return Layout(database, {}, {name: [] for name in relations}, absent, relations)
 
 
 def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
@@ -120,27 +169,23 @@ def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
         if holding:
             modules[module] = holding[0]
 
-    files, absent = {}, {}
-    for name in [*config.dictionaries, *package.table_order()]:
-        source, table = sources[name], config.tables.get(name)
-        found = files_of(name, modules[source.module]) if source.module in modules else []
-        lacking = [lookup.table for lookup in table.lookups if lookup.table in absent] if table else []
-        if found and not lacking:
-            files[name] = found
-            continue
-        if not found and source.module in modules:
-            _refuse_other_formats(source, modules[source.module])
-        absent[name] = f"needs {lacking[0]}" if found else "not in this copy"
-        if table and (table.required or name == config.subjects):
-            missing = config.tables[lacking[0]] if found else table
-            raise MedOmniError(
-                f"{root} is not a whole copy of {package.name}: "
-                f"it has no {(missing.file or missing.tree)[0]}"
-                f"{' (.csv, .csv.gz, .parquet or .xlsx)' * bool(missing.file)}. "
-                "Name the folder that holds it, or download that table."
-            )
     present = {name: source for name, source in sources.items() if source.module in modules}
-    read = {path for name, source in present.items() for path in files_of(name, modules[source.module])}
+    found = {name: files_of(name, modules[source.module]) for name, source in present.items()}
+    for name in (name for name in present if not found[name]):
+        _refuse_other_formats(present[name], modules[present[name].module])
+
+    def lacks(missing: Table) -> str:
+        return (
+            f"{root} is not a whole copy of {package.name}: it has no {(missing.file or missing.tree)[0]}"
+            f"{' (.csv, .csv.gz, .parquet or .xlsx)' * bool(missing.file)}. "
+            "Name the folder that holds it, or download that table."
+        )
+
+    absent = _absent(package, {name for name in found if found[name]}, lacks)
+    files = {
+        name: found[name] for name in [*config.dictionaries, *package.table_order()] if name not in absent
+    }
+    read = {path for paths in found.values() for path in paths}
     for name, source in present.items():
         folder = modules[source.module]
         _refuse_unread_parts(source, folder, read, is_absent=not files_of(name, folder))

@@ -47,6 +47,8 @@ _UNFINISHED, _WANTED = ".unfinished", "wanted"
 
 def _table_sizes(copy: Copy) -> dict[str, int]:
     """Roughly, in uncompressed bytes. Of a tree of recordings only headers are read."""
+    if contents := copy.layout.contents():
+        return {name: contents[name].bytes for name in copy.package.config.tables if name in contents}
     return {
         name: sum(
             path.stat().st_size * (_COMPRESSION if path.suffix.lower() in PACKED else 1)
@@ -237,6 +239,10 @@ def _report(copy: Copy, name: str, parked: _Parked | None, total: Extracted) -> 
     if parked is None:
         return TableReport(table=name)
     table = copy.package.config.tables[name]
-    module = copy.layout.modules[table.module]
-    files = table.tree or tuple(path.relative_to(module).as_posix() for path in copy.layout.files[name])
+    files: tuple[str, ...]
+    if name in copy.layout.relations:
+        files = (str(copy.layout.relations[name]),)
+    else:
+        module = copy.layout.modules[table.module]
+        files = table.tree or tuple(path.relative_to(module).as_posix() for path in copy.layout.files[name])
     return (parked.account + total.accounts[name]).report(name, files, copy.expected[name])

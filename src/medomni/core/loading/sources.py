@@ -44,6 +44,7 @@ from medomni.core.loading.trees import (
     tree_columns,
 )
 from medomni.core.storage import cells
+from medomni.core.storage.database import Relation
 from medomni.core.storage.readers import Header, RowFilter, header_problems, read_batches, read_header
 from medomni.core.storage.stacks import FILE, Stack
 
@@ -72,7 +73,7 @@ _SYNONYMS = dict.fromkeys(["1.0", "y", "yes", "true"], "1") | dict.fromkeys(["0.
 @dataclass(frozen=True)
 class RawBatch:
     rows: pl.DataFrame
-    place: Path  # Its file, or the pattern of its tree.
+    place: Path | Relation  # Its file, the pattern of its tree, or its table in a database.
     decimal_comma: bool = False
 
 
@@ -98,6 +99,7 @@ class TableSource:
     subject: str = ""  # A dictionary has none.
     tallier: Tallier | None = None
     owners: "TableSource | None" = None  # Names the subject of each file, where a tree's paths do not.
+    relation: Relation | None = None  # In place of files.
     name: str = ""
     seconds_in_unit: float = 1
     expected: tuple[Cause, ...] = ()
@@ -107,7 +109,7 @@ class TableSource:
 
     @classmethod
     def of(cls, package: Package, name: str, layout: Layout, settings: DatasetCopy) -> "TableSource":
-        config, files = package.config, layout.files[name]
+        config, files, relation = package.config, layout.files[name], layout.relations.get(name)
         spelling = (config.dictionaries.get(name) or config.tables[name]).spelling_over(settings, config)
         times = values.TimeReader(
             package.name,
@@ -117,14 +119,15 @@ class TableSource:
             spelling.two_digit_years_from,
         )
         if dictionary := config.dictionaries.get(name):
-            return cls(dictionary, files, dictionary_columns(config, name), set(), times, layout, spelling)
+            columns = dictionary_columns(config, name)
+            return cls(dictionary, files, columns, set(), times, layout, spelling, relation=relation)
         table = config.tables[name]
         subject = table.subject or config.subject
         ids = {subject, table.visit or config.visit, config.person if name == config.subjects else None}
         source = cls(
             table, files, raw_columns(config, name), set(filter(None, ids)), times, layout, spelling, subject
         )
-        source.name, source.seconds_in_unit = name, config.seconds_in_unit
+        source.name, source.seconds_in_unit, source.relation = name, config.seconds_in_unit, relation
         source.expected = (*table.expect, *settings.expect.get(name, ()))
         if table.tree and table.tally:
             source.tallier = Tallier(package.name, table.tally, settings.classes, spelling)
@@ -137,6 +140,10 @@ class TableSource:
         ):
             source.owners = cls.of(package, table.lookups[0].table, layout, settings)
         return source
+
+    @property
+    def place(self) -> str:
+        return str(self.relation or self.files[0])
 
     @property
     def _tree(self) -> Table | None:
@@ -174,7 +181,7 @@ class TableSource:
         """Of a tree: for each file, the columns that its path names."""
         assert self._tree
         return columns_of_paths(
-            self._tree, self.files, self.layout.root, self.layout.modules[self._tree.module]
+            self._tree, self.files, self.layout.folder, self.layout.modules[self._tree.module]
         )
 
     @property
@@ -190,6 +197,8 @@ class TableSource:
 
     def columns_in_files(self) -> list[str]:
         """All of them, in order, whether or not a rule reads them. Of a stack, its first sound file's."""
+        if self.relation:
+            return self.relation.header.columns
         if (tree := self._tree) is None:
             return list(dict.fromkeys(name for path in self.files for name in self._header(path).columns))
         for path in self.files if tree.stacked else ():
@@ -199,6 +208,8 @@ class TableSource:
 
     def header_problems(self) -> list[str]:
         required = self.required - set(self.source.optional)
+        if self.relation:
+            return header_problems(self.relation, self.relation.header, required)
         if (tree := self._tree) and tree.stacked:
             problems, tried = [], self.files[:_FILES_TRIED]
             for path in tried:
@@ -248,7 +259,10 @@ class TableSource:
 
     def raw_batches(self, wanted: Collection[str], only: RowFilter | None = None) -> Iterator[RawBatch]:
         """Columns as they are written. With `only`, a file whose path names another subject is not opened."""
-        if (tree := self._tree) is None:
+        if self.relation:
+            for rows in self.relation.batches(wanted, only):
+                yield RawBatch(rows, self.relation)
+        elif (tree := self._tree) is None:
             for path in self.files:
                 header = self._header(path)
                 for rows in read_batches(path, header, wanted, plain_tabs=self.source.plain_tabs, only=only):
@@ -292,7 +306,7 @@ class TableSource:
         listed = listed.select(*on, pl.col(self.owners.subject).alias(self.subject)).drop_nulls().unique()
         if listed.select(on).is_duplicated().any():
             raise MedOmniError(
-                f"{self.owners.files[0]} gives one {' and '.join(on)} to two subjects, "
+                f"{self.owners.place} gives one {' and '.join(on)} to two subjects, "
                 "so it is not known whose its files are. Correct it."
             )
         return (
@@ -324,7 +338,7 @@ class TableSource:
             rows = with_mark(rows, mark, is_damaged, "unreadable_file")
         return rows
 
-    def _typed(self, batch: pl.DataFrame, path: Path, decimal_comma: bool) -> pl.DataFrame:
+    def _typed(self, batch: pl.DataFrame, path: Path | Relation, decimal_comma: bool) -> pl.DataFrame:
         columns, unread = list[pl.Series](), dict[str, pl.Series]()
         for raw in batch:
             place = f"{path}, column {raw.name!r},"

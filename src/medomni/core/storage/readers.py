@@ -150,7 +150,7 @@ def read_header(path: Path, wanted: Collection[str] = (), spelling: Spelling | N
     return replace(best, spelling=spelling)
 
 
-def header_problems(path: Path, header: Header, required: Collection[str]) -> list[str]:
+def header_problems(path: object, header: Header, required: Collection[str]) -> list[str]:
     columns = header.columns
     missing = [
         f"{path} has no column {name!r}.{did_you_mean(name, set(columns) - set(required))}"

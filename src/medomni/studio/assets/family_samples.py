@@ -42,7 +42,7 @@ def _files_of(workspace: Workspace, copy: Copy, family: Family) -> list[Source]:
             f"Your copy of {table.dataset} has no file of {family.id}. "
             f"`medomni studio survey {table.dataset}` lists its families."
         )
-    return [(table.persons.get(subject, subject), copy.settings.path / path) for subject, path in found]
+    return [(table.persons.get(subject, subject), copy.layout.folder / path) for subject, path in found]
 
 
 def _excerpt(family: Family, path: Path, seconds: float, copy: Copy | None) -> Part:
@@ -147,7 +147,7 @@ class FamilySamples:
             rows = [
                 {
                     "sample": made.path.name,
-                    "source": named and sources[person].relative_to(named.settings.path).as_posix(),
+                    "source": named and sources[person].relative_to(named.layout.folder).as_posix(),
                     "from_second": made.start,
                     "seconds": made.end - made.start,
                 }

@@ -4,6 +4,7 @@ from medomni.bench.stored import run_folders
 from medomni.core.auditing import Asset
 from medomni.core.built import BuiltTask, content_folder
 from medomni.core.content import list_content
+from medomni.core.contracts.workspace import PLACE_FIELDS
 from medomni.core.families.registry import get_family
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.loading.package import find_package, package_names
@@ -50,7 +51,7 @@ def item_hash(workspace: Workspace, asset: Asset, name: str) -> str:
     elif asset == "data" and name in package_names(workspace):
         package, copy = find_package(workspace, name), workspace.config.datasets.get(name)
         policies = [canonical(package.policy(edition.policy)) for edition in package.config.editions]
-        settings = copy.model_dump(mode="json", exclude_defaults=True, exclude={"path"}) if copy else {}
+        settings = copy.model_dump(mode="json", exclude_defaults=True, exclude=PLACE_FIELDS) if copy else {}
         config = [canonical(package.config), policies, settings]
     elif asset == "data":
         config = [load_dataset(workspace, name).rules, str(workspace.copy_of(name))]

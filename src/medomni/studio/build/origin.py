@@ -57,7 +57,9 @@ class Source:
     def require_readable(self) -> None:
         """Files that are still here, and no longer make a copy, have changed; they have not gone."""
         settings = self.workspace.config.datasets.get(self.dataset)
-        if self.copy is None and self.package and settings and next(settings.path.glob("[!.]*"), None):
+        # Of a database that cannot be read, it is not known that it is unchanged.
+        is_here = settings and (settings.path is None or next(settings.path.glob("[!.]*"), None))
+        if self.copy is None and self.package and is_here:
             copy = open_copy(self.workspace, self.dataset, None)
             if isinstance(copy, Copy):
                 _files_of(copy)
@@ -65,7 +67,9 @@ class Source:
     @cached_property
     def stamp(self) -> str:
         """Any write to the copy's files changes it, also one that leaves their bytes as they were."""
-        return json_sha256({str(path): file_identity(path) for path in self._copy_and_files[1]})
+        copy, files = self._copy_and_files
+        tables = copy.layout.checksums() if isinstance(copy, Copy) and copy.settings.url else {}
+        return json_sha256({str(path): file_identity(path) for path in files} | tables)
 
     def origin(self, task: CompiledTask) -> Origin:
         package = self.package and self.package.config.model_dump(mode="json", exclude_defaults=True)

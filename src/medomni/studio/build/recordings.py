@@ -42,7 +42,7 @@ def stage_files(
             first = max(first, (known - microseconds(recording.lead) - began) / 1e6)
         result = stage(
             family,
-            table.copy.settings.path / path,
+            table.copy.layout.folder / path,
             folder / family,
             str(counts[family]),
             start=first,

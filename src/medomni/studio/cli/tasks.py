@@ -37,14 +37,27 @@ def _show_copy(checked: "CopyCheck", as_json: bool) -> None:
 @commands.add("studio data connect")
 def data_connect(
     dataset: Dataset,
-    path: Annotated[Path, typer.Option(help="The folder of your copy, as downloaded.")],
+    path: Annotated[Path | None, typer.Option(help="The folder of your copy, as downloaded.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Or its database: postgresql://USER@HOST/NAME, with no password.")
+    ] = None,
+    schema: Annotated[
+        list[str] | None,
+        typer.Option(help="Each schema that holds a part of it, if their names do not tell."),
+    ] = None,
+    edition: Annotated[
+        str | None, typer.Option(help="Which edition the database holds, such as 3.1.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a copy of a dataset and record where it is. The copy is never changed."""
     from medomni.core.workspace import Workspace
     from medomni.studio.data import connect
 
-    _show_copy(connect(Workspace.open(), dataset, path), as_json)
+    if (path is None) == (url is None):
+        raise UsageError("Give --path for a folder, or --url for a database.")
+    checked = connect(Workspace.open(), dataset, path, url=url, schemas=schema or (), edition=edition)
+    _show_copy(checked, as_json)
 
 
 @commands.add("studio data check")

@@ -38,7 +38,7 @@ def _folder_of(package: Package, copy: Copy | None, name: str, remote: RemoteMod
     places = package.config.modules[name]
     if copy is None:
         return Path(places[0])
-    root = copy.layout.root
+    root = copy.layout.folder
     if name in copy.layout.modules:
         return copy.layout.modules[name].relative_to(root)
     listed = (

@@ -51,7 +51,7 @@ def fetch(
         say(f"Connected it as {name}.")
     elif connected.path != done.folder:
         command = f"medomni studio data connect {name} --path {shlex.quote(str(done.folder))}"
-        say(f"{connected.path} stays connected. To use the download, run: {command}")
+        say(f"{connected.path or connected.url} stays connected. To use the download, run: {command}")
 
 
 @commands.add("studio meds new")

@@ -35,12 +35,12 @@ class RawRows:
     samples_of: Callable[[Copy], Sequence[pl.Series]]
     scratch: Path
     progress: Progress
-    _parked: dict[tuple[Path, str, str], tuple[Path, tuple[str, ...], pl.DataFrame]] = field(
+    _parked: dict[tuple[str, str, str], tuple[Path, tuple[str, ...], pl.DataFrame]] = field(
         default_factory=dict
     )
 
     def of(self, copy: Copy, name: str, subjects: pl.Series) -> RawTable:
-        key, source = (copy.settings.path, copy.package.name, name), copy.source(name)
+        key, source = (copy.settings.model_dump_json(), copy.package.name, name), copy.source(name)
         if key not in self._parked:
             rows, counts = self._read(copy, name, source)
             path = self.scratch / f"raw-{len(self._parked)}.arrow"

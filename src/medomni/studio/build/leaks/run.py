@@ -126,6 +126,7 @@ def _cached_checks(checked: Checked) -> str:
     settings = [
         VERSION,
         build_digest(checked.built),
+        copy and copy.layout.checksums(),
         copy and copy.package.config.model_dump(mode="json", exclude_defaults=True),
         [part.model_dump(mode="json") for part in (*definition.departures, *definition.test_patients)],
     ]
