@@ -51,7 +51,8 @@ def test_a_stored_workspace_opens_whole(release, home):
         rows = medomni(f"bench score --task {task} --json").json["rows"]
         medomni(f"studio report --task {task} --out", home / "report")
         for record in stored:
-            (row,) = (row for row in rows if row["intelligence"] == record["intelligence"]["name"])
+            name, fingerprint = (record["intelligence"][key] for key in ("name", "fingerprint"))
+            (row,) = (row for row in rows if row["intelligence"] in (name, f"{name}#{fingerprint[-8:]}"))
             assert row["value"] == pytest.approx(record["value"])
             assert {"unchecked for leaks", "older version"} <= set(row["flags"])
             assert f"{record['value']:.3f}" in (home / "report/report.html").read_text()

@@ -1,7 +1,7 @@
 """Finds content, which has one layout in the package, in plug-ins and in the workspace."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,23 @@ def content_roots(workspace: Workspace | None) -> list[Path]:
     ]
 
 
+def is_replaced(path: Path, roots: Sequence[Path]) -> bool:
+    """Whether a path is in a shipped dataset's folder, and another content folder has a package of that name.
+
+    A user's own package then stands alone, so that no release breaks it by shipping one of the same name.
+    """
+    if not path.is_relative_to(SHIPPED / "datasets"):
+        return False
+    dataset = path.relative_to(SHIPPED / "datasets").parts[0]
+    return any((root / "datasets" / dataset / "package.yaml").is_file() for root in roots if root != SHIPPED)
+
+
+def dataset_folders(roots: Sequence[Path], dataset: str) -> list[Path]:
+    """The folders that hold a dataset's labels, concepts and tasks."""
+    folders = (root / "datasets" / dataset for root in roots)
+    return [folder for folder in folders if folder.is_dir() and not is_replaced(folder, roots)]
+
+
 def named_content(root: Path) -> Iterator[tuple[str, str, Path]]:
     """The kind, name and file of each thing in one content folder."""
     for kind, (pattern, name_of) in _NAMED.items():
@@ -51,11 +68,12 @@ def named_content(root: Path) -> Iterator[tuple[str, str, Path]]:
 def clashes(workspace: Workspace) -> dict[Path, plugins.NameClash]:
     """Each file that defines a name which an earlier content folder has taken."""
     owners: dict[tuple[str, str], Path] = {}
+    roots = content_roots(workspace)
     return {
         path: _clash(kind, name, owners[kind, name], path)
-        for root in content_roots(workspace)
+        for root in roots
         for kind, name, path in named_content(root)
-        if owners.setdefault((kind, name), path) != path
+        if not is_replaced(path, roots) and owners.setdefault((kind, name), path) != path
     }
 
 
@@ -80,11 +98,11 @@ def list_content(workspace: Workspace, pattern: str, name_of: Callable[[Path], s
     A plug-in's broken file is named and left out: its user cannot mend it, and it would stop every listing.
     """
     found: dict[str, list[Path]] = {}
-    for root in content_roots(workspace):
+    for root in (roots := content_roots(workspace)):
         for path in sorted(root.glob(pattern)):
             if root not in (SHIPPED, workspace.content) and (fault := plug_in_fault(root, path)):
                 plugins.report_skipped(fault)
-            else:
+            elif not is_replaced(path, roots):
                 found.setdefault(name_of(path), []).append(path)
     return found
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import medomni as mo
 from medomni.core.built import BuiltTask
-from medomni.core.content import SHIPPED
+from medomni.core.content import SHIPPED, clashes
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
@@ -126,3 +127,12 @@ def test_a_second_condition_is_balanced_within_each_class(clinic):
     built = clinic.build()
     cells = [(atom.sex, died) for atom, died in zip(built.content.atoms, built.answers("death"), strict=True)]
     assert [cells.count((sex, died)) for sex in "FM" for died in (0, 1)] == [5, 5, 5, 5]
+
+
+def test_a_package_of_ones_own_replaces_the_shipped_dataset_of_that_name(clinic):
+    clinic.edit("template.yaml", "dataset: clinic", "dataset: vitaldb")
+    clinic.folder.rename(clinic.folder.with_name("vitaldb"))
+    mo.connect("vitaldb", clinic.path)
+    assert len(mo.build("clinic_death@n10", training=False).built[0].content.atoms) == 10
+    assert [one.task for one in mo.list_tasks() if one.task.startswith("vitaldb")] == []
+    assert not clashes(clinic.workspace)

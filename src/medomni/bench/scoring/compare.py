@@ -159,6 +159,7 @@ def _one_side(sides: Sequence[Side], reference: str, selection: Selection) -> Si
     found = sides_named(sides, reference)
     found = [side for side in found if side.repetitions] or found
     found = [side for side in found if not side.is_abandoned(selection)] or found
+    found = [side for side in found if not side.is_superseded] or found
     if len(found) > 1:
         raise MedOmniError(f"{reference!r} could be {' or '.join(side.label for side in found)}. Name one.")
     return found[0]

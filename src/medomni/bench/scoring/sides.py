@@ -69,6 +69,12 @@ class Side:
         """It is unfinished, and a later config has its name."""
         return not self.newest and bool(self.refusals(selection))
 
+    @property
+    def is_superseded(self) -> bool:
+        """It ran only older versions of the tasks, and a later config has its name, as after an upgrade."""
+        runs = (one for own in self.repetitions.values() for one in own)
+        return not self.newest and all(OLDER_VERSION in one.flags for one in runs)
+
     def refusals(self, selection: Selection) -> list[str]:
         """Why each thing that it ran cannot be scored, with the next step."""
         command = f"`medomni bench run {selection.as_arguments}`"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medomni.core.content import content_roots
+from medomni.core.content import content_roots, is_replaced
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import file_sha256, json_sha256
@@ -41,7 +41,7 @@ def _scan(kind: str, roots: list[Path]) -> dict[str, dict[Path, str]]:
     """By lower-case name: the folders that have it, each with its own spelling."""
     found: dict[str, dict[Path, str]] = {}
     for root in roots:
-        for top in sorted(root.glob(f"{kind}s/*")):
+        for top in sorted(top for top in root.glob(f"{kind}s/*") if not is_replaced(top, roots)):
             for folder in sorted(Path(at) for at, _, files in os.walk(top) if _MARKERS[kind] & set(files)):
                 name = folder.relative_to(top.parent).as_posix()
                 found.setdefault(name.casefold(), {})[folder] = name

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from medomni.core.content import content_roots
+from medomni.core.content import content_roots, dataset_folders
 from medomni.core.contracts.built_task import kind_of_classes
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.files import write_atomically
@@ -58,9 +58,8 @@ def _quoted(text: str) -> str:
 
 
 def _dataset_labels(workspace: Workspace, dataset: str) -> dict[str, Label]:
-    paths = filter(
-        Path.exists, (root / "datasets" / dataset / "labels.yaml" for root in content_roots(workspace))
-    )
+    folders = dataset_folders(content_roots(workspace), dataset)
+    paths = filter(Path.exists, (folder / "labels.yaml" for folder in folders))
     return {name: label for path in paths for name, label in read_yaml(path, LabelLibrary).labels.items()}
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from medomni.core.content import content_roots, find_content, list_content
+from medomni.core.content import content_roots, dataset_folders, find_content, list_content
 from medomni.core.contracts.dataset import DatasetPackage
 from medomni.core.contracts.leak_checks import Departure
 from medomni.core.contracts.reading import read_document, read_yaml
@@ -44,8 +44,7 @@ class TaskDefinition:
     @property
     def dataset_folders(self) -> tuple[Path, ...]:
         """The dataset's folder in each content folder that has one."""
-        folders = (root / "datasets" / self.template.dataset for root in self.content_roots)
-        return tuple(filter(Path.is_dir, folders))
+        return tuple(dataset_folders(self.content_roots, self.template.dataset))
 
     @property
     def releases_path(self) -> Path:

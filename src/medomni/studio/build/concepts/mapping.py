@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.age import AGE
+from medomni.core.content import dataset_folders
 from medomni.core.contracts.event_table import BIRTH
 from medomni.core.contracts.reading import read_document
 from medomni.core.errors import MedOmniError, did_you_mean, unknown
@@ -159,7 +160,7 @@ def read_concept_map(roots: Sequence[Path], dataset: str) -> ConceptMap:
         spellings |= _plain_spellings(added.spellings)
 
     found, expected = ConceptMap(dataset, vocabulary, spellings=spellings), set[str]()
-    for path in filter(Path.exists, (root / "datasets" / dataset / "concepts.yaml" for root in roots)):
+    for path in filter(Path.exists, (folder / "concepts.yaml" for folder in dataset_folders(roots, dataset))):
         document = read_document(path)
         mapping = document.check(ConceptMapping)
         spellings |= {a: spellings.get(b, b) for a, b in _plain_spellings(mapping.spellings).items()}
