@@ -35,6 +35,7 @@ SERVERS = ("medomni bench mock-model", "medomni perception up", "medomni studio 
 # Only their arguments are checked here.
 NOT_RUN = {
     "medomni studio data fetch": "downloads; tests/studio/meds_dev/test_download.py runs it on loopback",
+    "medomni demo --real": "downloads; tests/studio/datasets/test_open_benchmark.py runs it on loopback",
     "medomni perception fetch": "downloads; tests/perception/test_weights.py runs it on loopback",
     "meds-dev-model model=meds_tab": "installs MEDS-Tab; a slow test in tests/bench/meds_dev runs it",
     "medomni perception up --data-root . --route": "needs a container; tests/perception runs its server",
