@@ -336,10 +336,22 @@ def _latest(table: _Table, subject: str, *, lists_subjects: bool) -> str | None:
     return f"[{', '.join([*map(table.known, needed), *others])}]"
 
 
+def _is_a_key(column: pl.Series) -> bool:
+    """Whole numbers that name a row or a stay. They identify it, and their order can tell what came later."""
+    numbers = as_floats(column.drop_nulls())
+    if not len(numbers) or np.any(numbers % 1 != 0):
+        return False
+    is_distinct = len(np.unique(numbers)) == len(numbers)
+    if column.name.endswith("id"):
+        return is_distinct or bool(np.median(numbers) >= 10_000)
+    return is_distinct and len(numbers) >= 200
+
+
 def _rules(table: _Table, subject: str, *, lists_subjects: bool) -> Iterator[tuple[str, str | None, str]]:
     """Each rule's code, its `known` where the table leaves no doubt, and its other fields."""
     kinds = {name: kind for name, kind in table.kinds.items() if name != subject}
     is_stored = any(names.role_of_time(name) == "entry" for name in table.times)
+    has_an_end = any(names.role_of_time(name) == "end" for name in table.times)
     latest, prefix = _latest(table, subject, lists_subjects=lists_subjects), table.name.upper()
     if lists_subjects and "offset" in kinds.values():
         yield "OFFSET_ZERO", '"0"', ""
@@ -349,10 +361,8 @@ def _rules(table: _Table, subject: str, *, lists_subjects: bool) -> Iterator[tup
         fields = f", value: {_sql(value)}" + (f", unit: {_yaml(f'{{{unit}}}')}" if unit else "")
         yield f"{prefix}//{{{named}}}", latest, fields
     for name, kind in kinds.items():
-        needs, known = (
-            f", needs: {_yaml(name)}",
-            None if names.names_a_death(name) or _LABEL.search(name) else latest,
-        )
+        is_later = names.names_a_death(name) or (names.names_a_discharge(name) and not has_an_end)
+        needs, known = f", needs: {_yaml(name)}", None if is_later or _LABEL.search(name) else latest
         is_time = kind in ("time", "offset")
         if (named and value and name in (named, value, unit)) or (not is_time and _IDENTIFIER.search(name)):
             continue
@@ -366,6 +376,7 @@ def _rules(table: _Table, subject: str, *, lists_subjects: bool) -> Iterator[tup
             is_its_own_time = lists_subjects or _OPENING.search(name) or names.role_of_time(name) == "end"
             yield f"{prefix}//{name}", table.known(name) if is_its_own_time else None, needs
         elif kind == "number":
+            known = None if _is_a_key(table.sample[name]) else known
             yield f"{prefix}//{name}", known, f"{needs}, value: {_sql(name)}"
         elif kind == "category":
             yield f"{prefix}//{name}//{{{name}}}", known, needs

@@ -95,15 +95,19 @@ def test_an_honest_package_passes(workspace, real_data):
 
 
 def test_an_ignored_entry_offset_and_an_early_outcome_table_fail_by_name(workspace, real_data):
-    checks = checks_of(workspace, real_data, fluids=urine("intakeoutputoffset"), apache=apache("0"))
+    active = {"code": "STILL_ACTIVE", "known": "diagnosisoffset * 60", "value": "activeupondischarge"}
+    diagnoses = {"file": "diagnosis", "numbers": ["diagnosisoffset"], "events": [active]}
+    fluids = urine("intakeoutputoffset")
+    checks = checks_of(workspace, real_data, fluids=fluids, apache=apache("0"), diagnoses=diagnoses)
     found = {outcome.check: outcome.detail for outcome in checks.failures}
     assert "URINE" in found["times in rows"] and "intakeoutputentryoffset" in found["times in rows"]
     assert "APACHE" in found["asserted times"] and "apachePatientResult" in found["asserted times"]
+    assert "activeupondischarge" in found["asserted times"]
 
 
 def test_a_draft_times_a_row_by_its_latest_offset(workspace, real_data, tmp_path):
     (tmp_path / "raw").mkdir()
-    for name in ("patient", "pastHistory", "apachePatientResult"):
+    for name in ("patient", "pastHistory", "apachePatientResult", "carePlanEOL"):
         (tmp_path / f"raw/{name}.csv.gz").symlink_to(real_data / f"eicu-demo/{name}.csv.gz")
     NewDataset(tmp_path / "raw", "patientUnitStayID", "minutes").run(workspace, "draft")
     assert connect(workspace, "draft", tmp_path / "raw").subjects == 2520
@@ -115,3 +119,4 @@ def test_a_draft_times_a_row_by_its_latest_offset(workspace, real_data, tmp_path
     )
     assert set(loaded.select("subject_id", minutes).rows()) == set(latest.rows())
     assert events.filter(pl.col("code").str.starts_with("APACHEPATIENTRESULT")).is_empty()
+    assert events.filter(pl.col("code").str.contains("historyid|systemstayid|activeupon")).is_empty()

@@ -199,9 +199,22 @@ class _Reading:
             if origin is not self.table.itself and not origin.times:
                 fact.is_timeless = True
                 return f"it is looked up in {origin.table.name}, which has no time"
+        if name := self._column_about_the_discharge(fact):
+            fact.is_timeless = True
+            return f"its row was written during a stay, and {name} speaks of the stay's end"
         if why := self._why_its_time_says_little(fact):
             fact.is_timeless = len(self.table.times) <= 1
         return why
+
+    def _column_about_the_discharge(self, fact: Fact) -> str | None:
+        """Such as whether a diagnosis was active at discharge: the row is completed with no new time."""
+        table, stays = self.table, self.finder.stays
+        own = self.sources[table.itself] - {*table.config.misleading_names, *table.times}
+        named = sorted(filter(names.names_a_discharge, own))
+        if not named or fact.is_at_an_end or self.rule.free_text or table in stays.tables:
+            return None
+        is_outside = stays.hold(table, self.known) | stays.have_ended_before(table, self.known)
+        return named[0] if is_outside[self.applies].mean() < 0.2 else None
 
     def _why_its_time_says_little(self, fact: Fact) -> str | None:
         """A row can carry a time that is only the stay's, or a column that is only the patient's."""

@@ -74,6 +74,10 @@ def names_a_death(name: str) -> bool:
     return _has(_DEATH, name)
 
 
+def names_a_discharge(name: str) -> bool:
+    return _has(_DISCHARGE, name) and not _has(_EARLIER, name)
+
+
 def names_an_outcome(name: str) -> bool:
     is_foretold = bool(re.search("predict|risk", name))
     return (

@@ -135,12 +135,19 @@ class Elapsed:
     def unit_of(self, numbers: Floats) -> float | None:
         """The unit in which these numbers are a second time of each row, if there is one."""
         numbers = numbers[:: self._step]
-        rho, pairs = correlation(self._ranks, ranks(numbers))
-        if pairs < _FEWEST_COMPARED or p_above(rho, pairs) > 1e-3:
+        if not _rise_together(self._ranks, ranks(numbers)):
             return None
         both = ~np.isnan(numbers + self._elapsed)
-        elapsed, numbers = self._elapsed[both], numbers[both]
+        # Rows that repeat one setting of one patient are no further evidence.
+        elapsed, numbers = np.unique([self._elapsed[both], numbers[both]], axis=1)
+        if not _rise_together(ranks(elapsed), ranks(numbers)):
+            return None
         return next((unit for unit in UNITS.values() if _keeps_step(elapsed, unit * numbers - elapsed)), None)
+
+
+def _rise_together(ranked: Floats, other: Floats) -> bool:
+    rho, pairs = correlation(ranked, other)
+    return pairs >= _FEWEST_COMPARED and p_above(rho, pairs) <= 1e-3
 
 
 def _keeps_step(elapsed: Floats, lag: Floats) -> bool:
