@@ -1,4 +1,4 @@
-"""The checks on a real dataset that no shipped package describes, and whose times are offsets in minutes."""
+"""The checks on a real dataset, with a package as a new user writes it. Its times are minutes."""
 
 import json
 
@@ -11,7 +11,7 @@ from medomni.studio.data import connect
 from medomni.studio.datasets.draft import NewDataset
 from tests.studio.datasets.helpers import events_of
 
-TASK = "eicu_death@n20"
+TASK = "ours_death@n20"
 OUT = "hospitaldischargeoffset * 60"
 PATIENT = {
     "file": "patient",
@@ -56,14 +56,14 @@ def checks_of(workspace, real_data, **tables):
             "moments": {"out": {"codes": "DISCHARGE"}},
             "labels": {"death": {"question": "Will the patient die?", **label}},
         },
-        "tasks/eicu_death/template.yaml": {
-            "template_id": "eicu_death",
-            "dataset": "eicu",
+        "tasks/ours_death/template.yaml": {
+            "template_id": "ours_death",
+            "dataset": "ours",
             "targets": [{"name": "death"}],
             "input": {"codes": "*"},
             "agent": {"statement": "Judge the risk."},
         },
-        "tasks/eicu_death/cohorts/n20.yaml": {
+        "tasks/ours_death/cohorts/n20.yaml": {
             "version": "1.0",
             "anchor": {"event": "ICU_ADMISSION//*", "plus": "24h"},
             "require": [{"name": "still there", "none": {"codes": ["ICU_DISCHARGE", "DISCHARGE"]}}],
@@ -71,10 +71,10 @@ def checks_of(workspace, real_data, **tables):
         },
     }
     for name, value in files.items():
-        path = workspace.content / "datasets/eicu" / name
+        path = workspace.content / "datasets/ours" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(value))
-    connect(workspace, "eicu", real_data / "eicu-demo")
+    connect(workspace, "ours", real_data / "eicu-demo")
     workspace = Workspace.open(workspace.home)
     result = build(workspace, select(workspace, task=TASK), ["no-perception"], training=False)
     assert not result.refused, result.refused

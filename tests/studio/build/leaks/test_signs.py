@@ -37,3 +37,10 @@ def test_the_quick_model_leaves_each_patient_out():
     ]
     (gain,) = quick_model.gains([], [[x]], is_positive)
     assert gain == pytest.approx(roc_auc_score(is_positive, left_out) - 0.5, abs=1e-3)
+
+
+def test_the_absence_of_a_rare_risk_is_not_in_one_class_while_it_holds_most_deaths():
+    patient = np.arange(3000)
+    has, dies = patient < 10, (patient < 5) | (patient >= 2975)
+    future = signs.Future({"death": dies}, {}, dies.astype(np.int64))
+    assert all(sign.p == 1 for sign in signs.of_flag("a block", has, future))

@@ -70,7 +70,8 @@ def _one_class(group: Bools, others: Bools, future: Future, what: str) -> Iterat
         chance = _HONEST_ODDS * share / (_HONEST_ODDS * share + 1 - share)
         if chance**size > 0.01:  # It could never be significant, so it does not count as a test.
             continue
-        is_pure = size - hits <= 0.05 * (1 - share) ** 2 * size
+        # A large group can be nearly all of a common class, and still hold most of the rare one.
+        is_pure = size - hits <= min(0.05 * (1 - share) ** 2 * size, 0.25 * np.count_nonzero(~side))
         # Many honest groups, such as minor operations, are wholly spared a rare outcome.
         is_wide = side.mean() <= 0.5 or hits >= 0.25 * side.sum()
         yield Sign(
