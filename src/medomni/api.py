@@ -171,6 +171,10 @@ def run(
     *,
     agent: str | Path | None = None,
     model: str | None = None,
+    predictor: str | Path | None = None,
+    trained_on: str | None = None,
+    leave_out: str | None = None,
+    by: Names = (),
     arm: Names = (),
     reps: int = 1,
     concurrency: int | None = None,
@@ -179,6 +183,9 @@ def run(
     accept_conditions: bool = False,
     allow_failed_checks: bool = False,
     no_sandbox: bool = False,
+    allow_later_values: bool = False,
+    allow_same_persons: bool = False,
+    allow_missing_codes: bool = False,
     scheduler: str | None = None,
     workspace: Home = None,
 ) -> RunSummary:
@@ -188,6 +195,11 @@ def run(
         tasks: As in `build`.
         agent: An agent config, by its file or its name. Give this or `model`.
         model: A model's name, such as `gbm`. It is trained on each task's training set.
+        predictor: In place of those, a clinical score, an attribute, a code, or a file of predictions.
+        trained_on: Train the model on the same portable task of this dataset, or on this task.
+        leave_out: Predict each value of this attribute, such as `site`, after learning from the others.
+        by: Also give scores and calibration by these attributes, under `.by_site`. The two arguments
+            before give them by site, or by what is left out.
         arm: The arms to run under. An agent's default is all that were built.
         reps: How often to run each patient, or to train the model with another seed.
         concurrency: How many patients an agent works on at once; 8 by default.
@@ -196,6 +208,9 @@ def run(
         accept_conditions: State that you meet the licence's conditions for the agent's route.
         allow_failed_checks: Run a task that failed its leak checks. Every score then says so.
         no_sandbox: Let an outside model recipe run unconfined. Every score then says so.
+        allow_later_values: Let a predictor use a value from after T. Every score then says so.
+        allow_same_persons: With `trained_on`, allow persons who are in both. Every score then says so.
+        allow_missing_codes: With `trained_on`, allow data that lacks most features. Every score says so.
         scheduler: As in `load`.
         workspace: As in `connect`.
 
@@ -222,6 +237,13 @@ def run(
             accept_conditions=accept_conditions,
             allow_failed_checks=allow_failed_checks,
             no_sandbox=no_sandbox,
+            predictor=predictor,
+            trained_on=trained_on,
+            leave_out=leave_out,
+            by=each_once(by),
+            allow_later_values=allow_later_values,
+            allow_same_persons=allow_same_persons,
+            allow_missing_codes=allow_missing_codes,
         )
     if summary.stopped:
         raise MedOmniError(summary.stopped)
@@ -249,12 +271,12 @@ def score(
         return scoring.score(opened, _selection(opened, tasks), intelligence=intelligence, by=by)
 
 
-def compare(tasks: Names, a: str, b: str, *, workspace: Home = None) -> comparing.Comparison:
+def compare(tasks: Names, a: str | Path, b: str | Path, *, workspace: Home = None) -> comparing.Comparison:
     """Test whether one side does better than another, on the patients that both were asked about.
 
     Args:
         tasks: As in `build`.
-        a: An agent or a model, as `<name>[:<arm>]`.
+        a: An agent or a model, as `<name>[:<arm>]`, or anything that `run` takes as `predictor`.
         b: The side to compare it with.
         workspace: As in `connect`.
 
@@ -265,7 +287,8 @@ def compare(tasks: Names, a: str, b: str, *, workspace: Home = None) -> comparin
         >>> mo.compare("medomni-bench/demo", "gbm", "logistic").sentence
     """
     with _within(workspace) as opened:
-        return comparing.compare(opened, _selection(opened, tasks), a, b)
+        selection = _selection(opened, tasks)
+        return comparing.compare(opened, selection, *running.as_sides(opened, selection, a, b))
 
 
 def results(tasks: Names | None = None, *, workspace: Home = None) -> pl.DataFrame:

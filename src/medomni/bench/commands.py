@@ -1,4 +1,4 @@
-"""Commands that run agents and models."""
+"""Commands that run agents, models and other predictors, and compare them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 commands = Commands(
     {"bench": "Run agents and models on built tasks, and score them.", "bench agent": "Agent configs."}
 )
+
+SideArgument = Annotated[str, typer.Argument(help="<intelligence>[:<arm>], or what --predictor takes.")]
 
 
 @commands.add("bench agent new")
@@ -39,8 +41,24 @@ def bench_run(
         list[str] | None, typer.Option(help="An agent config: its file or its name. Repeat for several.")
     ] = None,
     model: Annotated[list[str] | None, typer.Option(help="A model's name. Repeat for several.")] = None,
+    predictor: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A clinical score, an attribute, a code, or a file of predictions. Repeat for several."
+        ),
+    ] = None,
     set_name: SetsOption = None,
     task: TasksOption = None,
+    trained_on: Annotated[
+        str | None, typer.Option(help="Train the models on the same task of this dataset, or on this task.")
+    ] = None,
+    leave_out: Annotated[
+        str | None, typer.Option(help="Predict each value of this attribute, such as site, from the others.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(help="Show scores and calibration by this attribute. Repeat for several."),
+    ] = None,
     arm: Annotated[
         list[str] | None,
         typer.Option(
@@ -65,6 +83,18 @@ def bench_run(
     no_sandbox: Annotated[
         bool, typer.Option("--no-sandbox", help="Let an outside model recipe run unconfined. Scores say so.")
     ] = False,
+    allow_later_values: Annotated[
+        bool,
+        typer.Option("--allow-later-values", help="Let a predictor use values from after T. Scores say so."),
+    ] = False,
+    allow_same_persons: Annotated[
+        bool,
+        typer.Option("--allow-same-persons", help="With --trained-on, allow shared persons. Scores say so."),
+    ] = False,
+    allow_missing_codes: Annotated[
+        bool,
+        typer.Option("--allow-missing-codes", help="With --trained-on, allow data that lacks most features."),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show atoms, conditions and cost; run nothing.")
     ] = False,
@@ -72,6 +102,7 @@ def bench_run(
     as_json: AsJson = False,
 ) -> None:
     """Run agents and models on built tasks. The same command again resumes."""
+    from medomni.bench.outside.by_site import SiteTable
     from medomni.bench.run import forecast, run_all
     from medomni.bench.runs.plan import RunOptions, make_plans
     from medomni.core.selection import select
@@ -89,20 +120,28 @@ def bench_run(
         allow_failed_checks=allow_failed_checks,
         no_sandbox=no_sandbox,
         scheduler=scheduler,
+        trained_on=trained_on,
+        leave_out=leave_out,
+        by=by or (),
+        allow_later_values=allow_later_values,
+        allow_same_persons=allow_same_persons,
+        allow_missing_codes=allow_missing_codes,
     )
     if dry_run:
-        plans = make_plans(workspace, selection, agent or (), model or (), options)
+        plans = make_plans(workspace, selection, agent or (), model or (), options, predictor or ())
         forecasts = [forecast(plan) for plan in plans]
         if as_json:
             print_json(forecasts if len(forecasts) > 1 else forecasts[0])
         for one in () if as_json else forecasts:
             _print_forecast(one, named=len(forecasts) > 1)
         return
-    summaries = run_all(workspace, selection, agent or (), model or (), options)
+    summaries = run_all(workspace, selection, agent or (), model or (), options, predictor or ())
     if as_json:
         print_json(summaries if len(summaries) > 1 else summaries[0])
     _conclude(summaries)
     if not as_json:
+        if rows := tuple(row for summary in summaries if summary.by_site for row in summary.by_site.rows):
+            say(f"{SiteTable(rows).text()}\n")
         step = f"medomni bench score {selection.as_arguments}"
         for summary in summaries:
             say(f"Records are in {summary.folder}")
@@ -111,6 +150,29 @@ def bench_run(
                     "mend the cause, since every atom failed. A changed config or program starts a new run."
                 )
         say(f"Next: {step}")
+
+
+@commands.add("bench compare")
+def bench_compare(
+    a: SideArgument,
+    b: SideArgument,
+    set_name: SetsOption = None,
+    task: TasksOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether A does better than B on the same patients. Each set gets a verdict of its own."""
+    from medomni.bench.run import as_sides
+    from medomni.bench.scoring.compare import compare
+    from medomni.core.selection import select
+    from medomni.core.workspace import Workspace
+
+    workspace = Workspace.open()
+    parts = select(workspace, set_name, task).parts
+    comparisons = [compare(workspace, part, *as_sides(workspace, part, a, b)) for part in parts]
+    if as_json:
+        print_json(comparisons if len(comparisons) > 1 else comparisons[0])
+    else:
+        say("\n\n".join(one.text() for one in comparisons))
 
 
 def _print_forecast(forecast: "Forecast", *, named: bool) -> None:

@@ -2,15 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medomni.bench.ledger import Ledger, batch_key, run_folder
-from medomni.bench.runners.base import Batch, Runner, TableRunner
+from medomni.bench.outside.by_site import site_table
+from medomni.bench.outside.predictor import file_of
+from medomni.bench.runners.base import Batch, Runner, TableRunner, TaskRefused
 from medomni.bench.runs.orchestrator import Orchestrator, pending
 from medomni.bench.runs.plan import Plan, RunOptions, make_plans
 from medomni.bench.runs.summary import RunSummary
 from medomni.bench.runs.tables import TableRun
+from medomni.bench.scoring.sides import fingerprinted, open_stored, read_sides
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
@@ -25,6 +29,10 @@ def run(
     *,
     agent: str | Path | None = None,
     model: str | None = None,
+    predictor: str | Path | None = None,
+    trained_on: str | None = None,
+    leave_out: str | None = None,
+    by: Sequence[str] = (),
     arms: Sequence[str] = (),
     reps: int = 1,
     concurrency: int | None = None,
@@ -33,6 +41,9 @@ def run(
     accept_conditions: bool = False,
     allow_failed_checks: bool = False,
     no_sandbox: bool = False,
+    allow_later_values: bool = False,
+    allow_same_persons: bool = False,
+    allow_missing_codes: bool = False,
     scheduler: str | None = None,
 ) -> RunSummary:
     """Get one agent's or model's predictions for built tasks, and keep them in the workspace for scoring.
@@ -44,6 +55,11 @@ def run(
         selection: The sets and tasks to run.
         agent: An agent config, by its file or its name. Give this or `model`.
         model: A model's name. It is fitted on each task's training set, and predicts every anchor.
+        predictor: In place of those, a clinical score, an attribute, a code, or a file of predictions.
+        trained_on: Train the model on the same portable task of this dataset, or on this task.
+        leave_out: Predict each value of this attribute, such as `site`, after learning from the others.
+        by: Also give scores and calibration by these attributes, under `.by_site`. The two arguments
+            before give them by site, or by what is left out.
         arms: By default an agent gets a set's own, or all that a task was built for, and a model reads
             tables only. With `encoders`, a model also gets what the encoders measure in the files.
         reps: How often to run each atom, or to fit the model, each time with another seed.
@@ -53,6 +69,9 @@ def run(
         accept_conditions: State that you meet the conditions of the dataset's licence for the agent's route.
         allow_failed_checks: Run a task that failed its leak checks. Every score then says so.
         no_sandbox: Let an outside model recipe run unconfined. Every score then says so.
+        allow_later_values: Let a predictor use a value from after T. Every score then says so.
+        allow_same_persons: With `trained_on`, allow persons who are in both. Every score then says so.
+        allow_missing_codes: With `trained_on`, allow data that lacks most features. Every score says so.
         scheduler: The address of a Dask scheduler, or `local`. By default the workspace's.
 
     Returns:
@@ -77,8 +96,17 @@ def run(
         allow_failed_checks=allow_failed_checks,
         no_sandbox=no_sandbox,
         scheduler=scheduler,
+        trained_on=trained_on,
+        leave_out=leave_out,
+        by=by,
+        allow_later_values=allow_later_values,
+        allow_same_persons=allow_same_persons,
+        allow_missing_codes=allow_missing_codes,
     )
-    return run_all(workspace, selection, *_only_one(agent, model), options)[0]
+    if predictor is not None and (agent or model):
+        raise UsageError("Name one agent, model or predictor, and make a call for each.")
+    predictors = [] if predictor is None else [predictor]
+    return run_all(workspace, selection, *_only_one(agent, model), options, predictors)[0]
 
 
 def run_all(
@@ -87,13 +115,33 @@ def run_all(
     agents: Sequence[str | Path],
     models: Sequence[str],
     options: RunOptions,
+    predictors: Sequence[str | Path] = (),
 ) -> list[RunSummary]:
-    """As `run`, for each agent and then each model. None starts if any is refused."""
-    plans = make_plans(workspace, selection, agents, models, options)
+    """As `run`, for each agent, then each model and predictor. None starts if any is refused."""
+    plans = make_plans(workspace, selection, agents, models, options, predictors)
     for plan in plans:
         _require_consent(plan)
     with cluster.on(options.scheduler):
-        return [_carry_out(plan) for plan in plans]
+        summaries = [_carry_out(plan) for plan in plans]
+    return [
+        replace(one, by_site=site_table(workspace, selection, one.intelligence, options.groupings))
+        if options.groupings and one.complete
+        else one
+        for one in summaries
+    ]
+
+
+def as_sides(workspace: Workspace, selection: Selection, *references: str | Path) -> list[str]:
+    """The names to compare. A score, code or file that is not yet a side is recorded as one first."""
+    sides, names = read_sides(workspace, open_stored(workspace, selection), selection), []
+    for name in map(str, references):
+        file = file_of(name)
+        # A file is read again, since it may have been edited.
+        if (file and file[0].is_file()) or not any(side.answers_to(name) for side in sides):
+            with suppress(TaskRefused):  # The comparison then names the sides that there are.
+                name = fingerprinted(run(workspace, selection, predictor=name).intelligence)
+        names.append(name)
+    return names
 
 
 def _only_one(agent: str | Path | None, model: str | None) -> tuple[list[str | Path], list[str]]:

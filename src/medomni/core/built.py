@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -69,6 +69,7 @@ class BuiltTask:
     content: TaskContent
     manifest: Manifest
     replaced: bool = False  # By a later build. It can be scored, but has no atoms or training set.
+    given_anchors: pl.DataFrame | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, workspace: Workspace, task: str) -> "BuiltTask":
@@ -112,6 +113,8 @@ class BuiltTask:
         predicts one `fold` may learn from the others. `atom` and `atom_weight` are null outside the agents'
         sample. Where a builder wrote no such table, the atoms are everyone, in one fold.
         """
+        if self.given_anchors is not None:
+            return self.given_anchors
         if ANCHORS_FILE in self.manifest.files:
             return pl.read_parquet(self.folder / ANCHORS_FILE, glob=False)
         rows = [
@@ -120,6 +123,10 @@ class BuiltTask:
         ]
         anchors = pl.DataFrame(rows, {**ANCHOR_COLUMNS, **STANDARD_ATTRIBUTES})
         return anchors.with_columns(person=pl.coalesce("person", "subject"))
+
+    def with_anchors(self, anchors: pl.DataFrame) -> "BuiltTask":
+        """The same task with other columns for the same rows, such as other folds. Nothing is written."""
+        return replace(self, given_anchors=anchors)
 
     @property
     def attributes(self) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 from medomni.core import plugins
 from medomni.core.built import BuiltTask, open_built, unbuilt
 from medomni.core.errors import MedOmniError
+from medomni.core.loading.event_table import EventTable
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
@@ -18,7 +19,7 @@ _log = logging.getLogger(__name__)
 STAGED_FILES = "files.parquet"
 
 
-def _ask_builder(workspace: Workspace, task: BuiltTask, method: str) -> Any:
+def _ask_builder(workspace: Workspace, task: BuiltTask, method: str, *arguments: object) -> Any:
     """None where the builder is not installed, or has no such method: the build is then all that is known."""
     if task.manifest.builder not in plugins.names("builders"):
         return None
@@ -27,7 +28,7 @@ def _ask_builder(workspace: Workspace, task: BuiltTask, method: str) -> Any:
     except plugins.BrokenPlugin as error:  # As where Bench is installed without Studio.
         plugins.report_skipped(str(error))
         return None
-    return getattr(builder(workspace), method)(task) if hasattr(builder, method) else None
+    return getattr(builder(workspace), method)(task, *arguments) if hasattr(builder, method) else None
 
 
 def with_present_policy(workspace: Workspace, task: BuiltTask) -> BuiltTask:
@@ -56,6 +57,18 @@ def staged_files(workspace: Workspace, task: BuiltTask) -> tuple[Path, pl.DataFr
             f"of {task.content.dataset}, and a builder with `stage_all_files`."
         )
     return folder, pl.read_parquet(folder / STAGED_FILES, glob=False)
+
+
+def event_table(workspace: Workspace, task: BuiltTask) -> EventTable | None:
+    """The events that a current task was built from; None if they are not on this machine."""
+    table: EventTable | None = _ask_builder(workspace, task, "event_table")
+    return table
+
+
+def score_of_anchors(workspace: Workspace, task: BuiltTask, name: str) -> pl.Series | None:
+    """A clinical score at each anchor, from what was known by T; None if there is no such score here."""
+    score: pl.Series | None = _ask_builder(workspace, task, "score_of_anchors", name)
+    return score
 
 
 def change_since_build(workspace: Workspace, task: BuiltTask) -> str | None:

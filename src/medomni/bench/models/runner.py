@@ -35,12 +35,17 @@ class ModelRunner(TableRunner):
         if not model.recipe.commands.command("supervised", "predict"):
             raise MedOmniError(f"{model.name} has no supervised predict command. Choose another model.")
         is_shipped = model.folder.is_relative_to(SHIPPED)
-        self._is_built_in = is_shipped and model.name in LEARNERS
+        self.is_built_in = is_shipped and model.name in LEARNERS
         # A shipped recipe with packages of its own, such as meds_tab, runs other people's code too.
         self._is_outside = not is_shipped or (model.folder / "requirements.txt").exists()
         fingerprint = json_sha256([recipe_sha256(model.folder), __version__])
         self.intelligence = Intelligence(kind="model", name=model.name, fingerprint=fingerprint)
         self._measured: dict[str, Measurements] = {}
+
+    def rename(self, how: str) -> None:
+        """Make it a side of its own, whose name says how it was trained."""
+        name, fingerprint = f"{self.model.name}-{how}", json_sha256([self.intelligence.fingerprint, how])
+        self.intelligence = Intelligence(kind="model", name=name, fingerprint=fingerprint)
 
     @property
     def _is_unconfined(self) -> bool:
@@ -60,7 +65,7 @@ class ModelRunner(TableRunner):
         if not batch.measured:
             return None
         if batch.task.name not in self._measured:
-            with _refusing():
+            with refusing():
                 self._measured[batch.task.name] = Measurements(self.workspace, batch.task)
         return self._measured[batch.task.name]
 
@@ -68,32 +73,32 @@ class ModelRunner(TableRunner):
         measurements = self._measurements(batch)
         return measurements.digest if measurements else None
 
+    def folds(self, task: BuiltTask, training: Path, target: Target) -> Folds:
+        # An outside recipe is handed answers of anchors only where the task itself asks for that.
+        return Folds.read(task, training, target, take_turns=self.is_built_in or task.content.cross_validated)
+
     def predict(self, batch: Batch) -> Predictions:
         task, sandbox, measurements = batch.task, self._sandbox, self._measurements(batch)
         training, opinions = task.training(), dict[str, Opinion | None]()
         flags = [WITHHELD] if measurements and measurements.withheld else []
         if measurements and measurements.versions:
-            with _refusing():
+            with refusing():
                 training = measurements.training
-            if self._is_built_in:
+            if self.is_built_in:
                 opinions = {target.name: measurements.opinion(target) for target in task.content.targets}
         else:
             flags.append(TABLES_ONLY)
         flags += [NO_SANDBOX] * self._is_unconfined
-        # An outside recipe is handed answers of anchors only where the task itself asks for that.
-        take_turns = self._is_built_in or task.content.cross_validated
-        targets = [
-            Folds.read(task, training, target, take_turns=take_turns) for target in task.content.targets
-        ]
+        targets = [self.folds(task, training, target) for target in task.content.targets]
         for folds in targets:
             if not (folds.has_nobody_to_learn_from and opinions.get(folds.target.name)):
-                with _refusing(folds.target):
+                with refusing(folds.target):
                     folds.require_enough()
         values, folder = {}, private_folder(self.folder(task, measured=batch.measured))
         for folds in targets:
             name = folds.target.name
-            with _refusing(folds.target):
-                if self._is_built_in:
+            with refusing(folds.target):
+                if self.is_built_in:
                     fitted, seed = folder / f"rep-{batch.rep}" / name, batch.rep - 1
                     values[name], own = fit_and_predict(
                         self.model.name, folds, fitted, seed, opinions.get(name)
@@ -106,7 +111,7 @@ class ModelRunner(TableRunner):
 
 
 @contextmanager
-def _refusing(target: Target | None = None) -> Iterator[None]:
+def refusing(target: Target | None = None) -> Iterator[None]:
     """A model that cannot be fitted loses this task, and the rest of the set goes on."""
     try:
         yield

@@ -136,7 +136,7 @@ class TableRunner(BaseRunner):
     no_sandbox: bool = False  # The user lets an outside recipe run where there is no sandbox.
 
     def encoders(self, batch: Batch) -> str | None:
-        """A hash of the encoders that the batch would get. If it has changed, the batch is run again."""
+        """A hash of what the batch would get beyond its task. If it has changed, the batch is run again."""
         return None
 
     @abstractmethod

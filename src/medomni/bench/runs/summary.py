@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from medomni.bench.outside.by_site import SiteTable
 from medomni.core.contracts.records import Intelligence
 from medomni.core.display import Row, Tabular
 
@@ -22,6 +23,7 @@ class RunSummary(Tabular):
     refused: dict[str, str] = field(default_factory=dict)
     errors: dict[str, int] = field(default_factory=dict)  # This run's commonest, with their counts.
     stopped: str | None = None
+    by_site: SiteTable | None = None  # Of an external validation. The summary then shows as this table.
 
     @property
     def complete(self) -> bool:
@@ -33,12 +35,22 @@ class RunSummary(Tabular):
         return line + (", cost unknown" if self.api_cost is None else f", ${self.api_cost:.2f}")
 
     def data_rows(self) -> Sequence[Row]:
+        if self.by_site:
+            return self.by_site.data_rows()
         counts = {
             name: getattr(self, name) for name in ("planned", "finished", "failed", "infra", "api_cost")
         }
         return [{"intelligence": self.intelligence.name, **counts}]
 
+    def shown_rows(self) -> Sequence[Row]:
+        return self.by_site.shown_rows() if self.by_site else self.data_rows()
+
     def remarks(self) -> Sequence[str]:
         skipped = [f"Skipped {label}: {reason}" for label, reason in self.refused.items()]
         errors = [f"{count:,} x {error}" for error, count in self.errors.items()]
-        return [*skipped, *errors, *filter(None, [self.stopped])]
+        return [
+            *(self.by_site.remarks() if self.by_site else ()),
+            *skipped,
+            *errors,
+            *filter(None, [self.stopped]),
+        ]

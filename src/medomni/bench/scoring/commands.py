@@ -1,4 +1,4 @@
-"""The commands that score, compare and evaluate."""
+"""The commands that score and evaluate."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,6 @@ from medomni.core.errors import MedOmniError
 
 commands = Commands({"bench results": "Pack, validate and gather results on MEDS labels."})
 
-SideArgument = Annotated[str, typer.Argument(help="<intelligence>[:<arm>]")]
 Overwrite = Annotated[bool, typer.Option("--do-overwrite", help="Replace other work that is there.")]
 
 
@@ -44,27 +43,6 @@ def bench_score(
         note(remark)
     if report.refusals:
         raise MedOmniError("\n".join(report.refusals))
-
-
-@commands.add("bench compare")
-def bench_compare(
-    a: SideArgument,
-    b: SideArgument,
-    set_name: SetsOption = None,
-    task: TasksOption = None,
-    as_json: AsJson = False,
-) -> None:
-    """Say whether A does better than B on the same patients. Each set gets a verdict of its own."""
-    from medomni.bench.scoring.compare import compare
-    from medomni.core.selection import select
-    from medomni.core.workspace import Workspace
-
-    workspace = Workspace.open()
-    comparisons = [compare(workspace, part, a, b) for part in select(workspace, set_name, task).parts]
-    if as_json:
-        print_json(comparisons if len(comparisons) > 1 else comparisons[0])
-    else:
-        say("\n\n".join(one.text() for one in comparisons))
 
 
 @commands.add("bench evaluate")

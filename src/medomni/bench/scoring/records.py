@@ -14,7 +14,7 @@ from medomni.bench.scoring.sides import Side
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats import probability
 from medomni.bench.stats.rows import FEWEST_PERSONS, class_sizes
-from medomni.core.contracts.records import ScoreRecord
+from medomni.core.contracts.records import ScoreRecord, ranks_only
 from medomni.core.errors import ContractError
 from medomni.core.files import atomic_file, json_sha256
 from medomni.core.selection import Selection
@@ -49,7 +49,8 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
     else:
         outcome = _scores(question, sample)
         if question.target.kind == "binary":
-            outcome |= _probability_scores(question, at_pool(side, question, sample))
+            has_risks = ranks_only(question.target.name) not in flags
+            outcome |= _probability_scores(question, at_pool(side, question, sample), has_risks)
         flags += _cautions(side, question, sample)
     if side.name != side.intelligence.name:
         flags.append("configured differently")
@@ -115,7 +116,7 @@ def at_pool(side: Side, question: Question, sample: Sample) -> Sample:
     return pool.predicting(pool.filled(_pool_prevalence(pool)))
 
 
-def _probability_scores(question: Question, pool: Sample) -> dict[str, Any]:
+def _probability_scores(question: Question, pool: Sample, has_risks: bool) -> dict[str, Any]:
     scores: dict[str, Any] = {"prevalence": probability.prevalence(pool)}
     share = scores["prevalence"] if question.subgroup else _pool_prevalence(pool)
     if probability.precision_bias(pool, share) > probability.TOLERATED_BIAS:
@@ -124,6 +125,8 @@ def _probability_scores(question: Question, pool: Sample) -> dict[str, Any]:
         scores["auprc"], scores["auprc_ci"] = probability.average_precision(pool)
         lesser = probability.min_sensitivity_precision(pool)
         scores["min_sensitivity_precision"], scores["min_sensitivity_precision_ci"] = lesser
+    if not has_risks:
+        return scores
     for name, measure in (("brier", probability.brier), ("calibration_error", probability.calibration_error)):
         scores[name], scores[f"{name}_ci"] = probability.allowing_for_prevalence(measure, pool, share)
     return scores

@@ -50,7 +50,7 @@ class Side:
 
     def answers_to(self, reference: str) -> bool:
         """Whether `name[:arm[/variant]]` selects this side. A model's name alone means tables only."""
-        names = {self.name, self.intelligence.name, _fingerprinted(self.intelligence)}
+        names = {self.name, self.intelligence.name, fingerprinted(self.intelligence)}
         endings = [(self.arm or NO_PERCEPTION.name, None), (self.arm, self.variant)]
         endings += [(None, None)] * (self.intelligence.kind == "agent")
         return reference in {side_label(name, *ending) for name in names for ending in endings}
@@ -90,7 +90,7 @@ class Side:
         return [f"{self.label} is not scored on {reason}" for reason in reasons]
 
 
-def _fingerprinted(intelligence: Intelligence) -> str:
+def fingerprinted(intelligence: Intelligence) -> str:
     return f"{intelligence.name}#{intelligence.fingerprint[-8:]}"  # As its run's folder ends.
 
 
@@ -173,7 +173,7 @@ def sides_of(
                 scored_on[task] = build
                 repetitions[task] = repetitions_of(stored, build, same, builds.flags(build, same[0]))
         namesakes = [config for config in configs if config.name == intelligence.name]
-        name = _fingerprinted(intelligence) if len(namesakes) > 1 else intelligence.name
+        name = fingerprinted(intelligence) if len(namesakes) > 1 else intelligence.name
         gone, newest = frozenset(by_task.keys() - scored_on.keys()), intelligence == namesakes[0]
         sides.append(side := Side(intelligence, arm, variant, name, newest, scored_on, repetitions, gone))
         if not newest:  # It is then left out with a note, which does not name the damage.

@@ -19,6 +19,11 @@ class Intelligence(Contract):
     fingerprint: str = Field(description="A hash of its config: runs of different configs never mix.")
 
 
+def ranks_only(target: str) -> str:
+    """The flag of a side whose predictions are percentiles of a score, and so say nothing of calibration."""
+    return f"no probability of {target}: scored by its ranks only"
+
+
 class PredictionRecord(Contract):
     """Counts only once the run record with its `run_id` is written."""
 
@@ -129,7 +134,7 @@ class BatchRecord(Contract):
     rep: int = Field(1, ge=1)
     intelligence: Intelligence
     arm: Name | None = Field(None, description="`encoders`, or null where the model read tables only.")
-    encoders: str | None = Field(None, description="A hash of the encoders that it got.")
+    encoders: str | None = Field(None, description="A hash of the encoders, or other inputs from outside.")
     n_anchors: int
     n_failed: int = Field(description="Anchors with no valid prediction of some target.")
     checksum: str = Field(description="The SHA-256 of its targets and values in predictions.parquet.")

@@ -5,9 +5,11 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+import polars as pl
 from filelock import FileLock
 
 from medomni.bench.arms import Arm, find_arm
@@ -22,7 +24,13 @@ from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.studio.build import instruction
 from medomni.studio.build.atoms import AtomWriter, link_or_copy
-from medomni.studio.build.cohorts.compiled import BUILDER, BUILDER_VERSION, CompiledTask, compile_task
+from medomni.studio.build.cohorts.compiled import (
+    BUILDER,
+    BUILDER_VERSION,
+    CompiledTask,
+    compile_task,
+    score_column,
+)
 from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task, is_defined
 from medomni.studio.build.cohorts.pool import find_pool
@@ -132,6 +140,23 @@ class RecipeBuilder:
         stamp, manifest = self._source(built.name, built.content.dataset).stamp, built.manifest
         key = manifest.model_dump(mode="json", include={"files", "content_hash", "training_hash", "origin"})
         return Cache(self._workspace).folder("all-files", [stamp, key], write)
+
+    def event_table(self, built: BuiltTask) -> EventTable | None:
+        if not self.has_source(built):
+            return None
+        return self._datasets.table_for(compile_task(find_task(self._workspace, built.name)))
+
+    def score_of_anchors(self, built: BuiltTask, name: str) -> pl.Series | None:
+        """As if the cohort listed it under `scores`. An anchor whose score is in doubt has none."""
+        if (
+            not self.has_source(built)
+            or name not in (task := find_task(self._workspace, built.name)).library.scores
+        ):
+            return None
+        scored = compile_task(replace(task, cohort=task.cohort.model_copy(update={"scores": (name,)})))
+        pool = find_pool(self._workspace, scored, self._datasets.table_for(scored)).rows
+        moments = built.anchors.select("subject", time=pl.col("prediction_time").cast(pl.Int64))
+        return moments.join(pool, on=moments.columns, how="left", maintain_order="left")[score_column(name)]
 
     def _require_fit(self, built: BuiltTask, stamp: str, compare: Callable[[], None]) -> None:
         """A fit is remembered until a file of the copy is written to."""

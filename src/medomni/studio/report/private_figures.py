@@ -13,7 +13,7 @@ from medomni.bench.scoring.tables import percent
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats.probability import Bin, calibration_bins
 from medomni.core.built import BuiltTask
-from medomni.core.contracts.records import ScoreRecord
+from medomni.core.contracts.records import ScoreRecord, ranks_only
 from medomni.studio.report.analysis import Analysis
 from medomni.studio.report.charts import Axis, Curve, Entry, panel, rows_chart, small_panels
 from medomni.studio.report.drawing import Point, ticks_around
@@ -75,7 +75,7 @@ def curves(
                     text=estimate_text(*ends),
                 )
             )
-        if sample.failed.all():
+        if sample.failed.all() or ranks_only(target) in row.flags:
             continue
         # The score gives a failed patient the pool's rate, which is calibrated whatever the side does.
         bins = calibration_points(at_pool(side, asked, sample).rows(~sample.failed))

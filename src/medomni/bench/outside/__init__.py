@@ -1,0 +1,1 @@
+"""Other hospitals and other predictors: sides that were not fitted to a task's own training set."""

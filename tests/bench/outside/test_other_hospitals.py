@@ -1,0 +1,104 @@
+"""Training on one dataset to test on another, and leaving out each site."""
+
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import medomni as mo
+from medomni.bench.outside.leave_out import LeaveOutRunner
+from medomni.bench.outside.same_persons import _with_same_times
+from medomni.bench.outside.transfer import LACKS_FEATURES, SAME_PERSONS
+from medomni.core.errors import MedOmniError
+from tests.bench.outside.conftest import VITALS, patients
+
+pytestmark = pytest.mark.xdist_group("hospitals")
+
+
+def test_a_model_from_another_dataset_never_learns_from_this_one(hospitals, north):
+    stays, vitals = patients(2)
+    stays = stays.with_columns(died=1 - pl.col("died"))  # Here the healthy die.
+    vitals = vitals.with_columns(pl.col("sign").str.to_uppercase())
+    south = hospitals.add("south", stays, vitals, {name: code.upper() for name, code in VITALS.items()})
+    summary = mo.run(south.name, model="logistic", trained_on="north", **hospitals.at)
+    rows, table = hospitals.beside(south, stays, summary), summary.by_site.to_polars()
+    assert table["subgroup"].to_list() == [None, "site=a", "site=b", "site=c", "site=unknown"]
+    assert table["value"][0] == pytest.approx(roc_auc_score(rows["died"], rows["said"]))
+    assert table["value"][0] < 0.3
+    own = rows.filter(site="b")
+    assert table["value"][2] == pytest.approx(roc_auc_score(own["died"], own["said"]))
+    assert table["observed_over_expected"][2] == pytest.approx(own["died"].sum() / own["said"].sum())
+    (row,) = mo.score(south.name, **hospitals.at).rows
+    assert row.intelligence == "logistic-from-north" and f"trained on {north.name}" in row.flags
+    assert mo.compare(south.name, "logistic-from-north", "RISK", **hospitals.at).b == "RISK"
+    assert "logistic-from-north" in mo.report(south.name, **hospitals.at).read_text()
+
+
+def test_the_same_persons_are_recognised_under_other_ids_and_dates(hospitals, north):
+    moved = (
+        table.with_columns(pl.format("X{}", "mrn"), pl.col(pl.Datetime) + timedelta(days=900, minutes=7))
+        for table in (
+            table.filter(pl.col("mrn").str.ends_with("1") | pl.col("mrn").str.ends_with("2"))
+            for table in patients(1)
+        )
+    )
+    twin = hospitals.add("twin", *(pl.concat(pair) for pair in zip(moved, patients(3, 60), strict=True)))
+    with pytest.raises(MedOmniError, match="same persons: 48 have the same series"):
+        mo.run(twin.name, model="logistic", trained_on="north", **hospitals.at)
+    summary = mo.run(twin.name, model="logistic", trained_on="north", allow_same_persons=True, **hospitals.at)
+    assert SAME_PERSONS in summary.by_site.rows[0].flags
+    with pytest.raises(MedOmniError, match="both are built from north"):
+        mo.run(north.name, model="logistic", trained_on=north.name, **hospitals.at)
+
+
+@pytest.mark.parametrize("minutes", [300, 500_000])  # Each stay on its own clock, or all in one year.
+def test_times_and_ages_show_shared_persons_and_chance_does_not(minutes):
+    def anchors(seed, n=20_000):
+        random = np.random.default_rng(seed)
+        time = pl.Series(random.integers(minutes, size=n) * 60_000_000).cast(pl.Datetime("us"))
+        return pl.DataFrame(
+            {"person": range(n), "prediction_time": time, "age": random.integers(18, 90, n) * 1.0}
+        )
+
+    assert _with_same_times(anchors(1), anchors(2)) == 0
+    assert _with_same_times(anchors(1), anchors(1).with_columns(pl.col("age") + 1)) > 1000
+
+
+def test_a_dataset_that_lacks_the_features_is_refused_or_flagged(hospitals, north):
+    bare = hospitals.add("bare", *patients(4, 60), {})
+    with pytest.raises(MedOmniError, match=r"lacks \d of the model.* --allow-missing-codes"):
+        mo.run(bare.name, model="logistic", trained_on="north", **hospitals.at)
+    summary = mo.run(
+        bare.name, model="logistic", trained_on="north", allow_missing_codes=True, **hospitals.at
+    )
+    assert LACKS_FEATURES in summary.by_site.rows[0].flags
+
+
+def test_a_site_is_predicted_without_its_own_answers(hospitals, north):
+    stays, vitals = patients(1)
+    died = pl.when(site="a").then(1 - pl.col("died")).otherwise("died")
+    altered = hospitals.add("altered", stays.with_columns(died=died), vitals)
+    before, after = (
+        hospitals.beside(task, stays, mo.run(task.name, model="logistic", leave_out="site", **hospitals.at))
+        for task in (north, altered)
+    )
+    assert before.filter(site="a")["said"].to_list() == after.filter(site="a")["said"].to_list()
+    assert before.filter(site="b")["said"].to_list() != after.filter(site="b")["said"].to_list()
+    assert roc_auc_score(before["died"], before["said"]) > 0.7
+    with pytest.raises(MedOmniError, match="no attribute named 'ward'"):
+        mo.run(north.name, model="logistic", leave_out="ward", **hospitals.at)
+
+
+def test_nobody_who_may_have_been_at_a_site_is_learned_from(hospitals, north):
+    first = {site: north.anchors.filter(site=site).row(0, named=True) for site in "ab"}
+    task = north.with_anchors(
+        north.anchors.with_columns(pl.col("person").replace(first["b"]["person"], first["a"]["person"]))
+    )
+    task = task.with_anchors(task.anchors.with_columns(fold=0))
+    folds = LeaveOutRunner(hospitals.workspace, "logistic").folds(
+        task, task.training(), task.content.targets[0]
+    )
+    learned = {anchor for samples in folds.learning(0) for anchor in samples.subjects}
+    assert learned == set(task.anchors.filter(pl.col("site") != "a")["anchor"]) - {first["b"]["anchor"]}
