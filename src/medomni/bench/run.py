@@ -185,7 +185,8 @@ def _carry_out(plan: Plan) -> RunSummary:
             assert isinstance(runner, Runner)
             work = Orchestrator(plan, runner, ledger, scratch)
         try:
-            work.drive()
+            with work.progress:
+                work.drive()
         except KeyboardInterrupt:
             work.progress.show(work.summary().describe(), last=True)
             _log.warning("Interrupted. The same command resumes, and repeats nothing that finished.")

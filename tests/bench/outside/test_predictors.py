@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
+from openpyxl import Workbook
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import medomni as mo
@@ -12,7 +13,6 @@ from medomni.bench.outside.values import AFTER_T
 from medomni.core.errors import MedOmniError
 from tests.bench.built import write_task
 from tests.in_process import medomni
-from tests.studio.proposals.forms import write_xlsx
 
 pytestmark = pytest.mark.xdist_group("hospitals")
 T = pl.col("admitted") + timedelta(hours=24)
@@ -71,16 +71,20 @@ def with_a_later_value(stays, path):
     pl.concat([stays.select("mrn", time="admitted", p="risk"), later]).write_csv(path)
 
 
+def as_workbook(stays, path):
+    book = Workbook()
+    for row in [("Our model",), (), ("mrn", "theirs"), *stays["mrn", "risk"].rows()]:
+        book.active.append(row)
+    book.save(path)
+
+
 WRITERS = {
     "shuffled.parquet": lambda stays, path: (
         stays.select("risk", subject_id="mrn", prediction_time=T).reverse().write_parquet(path)
     ),
     "european.csv": as_european_percentages,
     "dated.csv": with_a_later_value,
-    "sheet.xlsx": lambda stays, path: write_xlsx(
-        path,
-        [["mrn", "theirs"], *([mrn, str(risk)] for mrn, risk in stays["mrn", "risk"].drop_nulls().rows())],
-    ),
+    "sheet.xlsx": as_workbook,
 }
 
 

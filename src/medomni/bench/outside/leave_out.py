@@ -12,6 +12,7 @@ from medomni.bench.scoring.subgroups import divide
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import unknown
+from medomni.core.meds.splits import read_splits
 from medomni.core.splits import HELD_OUT
 from medomni.core.workspace import Workspace
 
@@ -48,10 +49,7 @@ class LeaveOutRunner(ModelRunner):
             return f"{unknown('attribute', by, task.attributes)} Add it to the cohort's `attributes`."
         if task.anchors[by].drop_nulls().n_unique() < 2:
             return f"The patients of {task.name} have under two values of {by}. Leave out another attribute."
-        if (
-            Folds.read(task, task.training(), task.content.targets[0], take_turns=False).rows["split"]
-            != HELD_OUT
-        ).any():
+        if (read_splits(task.training())["split"] != HELD_OUT).any():
             return (
                 f"{task.name} scores only some of its patients, and keeps the {by} of no others. "
                 "Use a cohort with `select: {n: all}` and no `split`."

@@ -97,5 +97,5 @@ class PredictorRunner(TableRunner):
         hint = did_you_mean(name, [*task.attributes, *codes])
         connect = "" if table else f" Scores and codes need a connected copy of {task.content.dataset}."
         raise UnknownPredictor(
-            f"{name!r} is no attribute, score or code of {task.name}, and no file of predictions.{hint}{connect}"
+            f"{name!r} is no attribute, score or code of {task.name}, and no table.{hint}{connect}"
         )

@@ -26,7 +26,7 @@ def same_persons(one: BuiltTask, other: BuiltTask) -> str | None:
 
 
 def _with_same_times(one: pl.DataFrame, other: pl.DataFrame) -> int:
-    """How many more persons are alike than when one side's ages or weeks are moved, if chance cannot say so."""
+    """How many more persons are alike than with one side's ages or weeks moved; 0 if it may be chance."""
     time, age = pl.col("prediction_time"), pl.col("age").floor()
     firsts = [
         anchors.sort(time).unique("person", keep="first").select(time, age).unique(keep="none")

@@ -45,8 +45,8 @@ class TransferRunner(ModelRunner):
         super().__init__(workspace, reference)
         if not self.is_built_in:
             raise UsageError(
-                f"--trained-on takes a built-in model, and {self.model.name} is a recipe. Use --leave-out, or "
-                "run its stages with meds-dev-model and give the predictions as --predictor."
+                f"--trained-on takes a built-in model, and {self.model.name} is a recipe. Use --leave-out, "
+                "or run its stages with meds-dev-model and give the predictions as --predictor."
             )
         self._origin, self._open = origin, open_task
         self._allow_same_persons, self._allow_missing_codes = allow_same_persons, allow_missing_codes

@@ -36,8 +36,8 @@ def sheet_rows(path: Path, name: str | None) -> list[list[str]]:
             sheets = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
             if len(sheets) != 1:
                 raise MedOmniError(
-                    f"{path} has the sheets {', '.join(workbook.sheet_names)}. Set `sheet` to the one that "
-                    "holds the table, under the table in package.yaml or the dataset in workspace.yaml."
+                    f"{path} has the sheets {', '.join(workbook.sheet_names)}. Keep the one with the table; "
+                    "or, for a table of a dataset, set `sheet` to it in package.yaml or in workspace.yaml."
                 )
             if sheets[0].height * sheets[0].width > MAX_CELLS:
                 raise MedOmniError(f"{path} has over {MAX_CELLS:,} cells. Save it as CSV.")
