@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 import medomni as mo
 from benchmarks.gen_meds import generate
 from medomni.bench.scoring.frames import predictions_frame
+from medomni.core.display import Table
 from tests.clinic import TASK
 from tests.in_process import medomni
 
@@ -63,6 +64,14 @@ def test_results_show_in_a_notebook_with_text_kept_as_text(clinic):
     moved = clinic.path.rename(clinic.path.with_name("<b>copy"))
     page = mo.connect("clinic", str(moved))._repr_html_()
     assert "<td>labs</td>" in page and "&lt;b&gt;copy" in page and "<b>" not in page
+
+
+def test_a_remark_of_several_lines_keeps_them():
+    class Remarked(Table):
+        def remarks(self):
+            return ["one\n  two\x1b"]
+
+    assert repr(Remarked([])).splitlines()[-2:] == ["one", "  two "]
 
 
 def test_labels_are_extracted_and_evaluated_from_paths_given_as_text(tmp_path, monkeypatch):

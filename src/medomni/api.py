@@ -331,7 +331,7 @@ def report(
         workspace: As in `connect`.
 
     Returns:
-        The path of the page.
+        The path of the page. Several published sets get a bundle each: then it is their common folder.
 
     Example:
         >>> mo.report("medomni-bench/demo")

@@ -3,6 +3,8 @@ from typing import Literal
 
 import pytest
 
+from medomni.core import key_value
+from medomni.core.errors import UsageError
 from medomni.meds_dev.scripts import run_key_value
 
 
@@ -55,3 +57,10 @@ def test_help_lists_the_keys(capsys):
     run_key_value(command, ["--help"])
     text = " ".join(capsys.readouterr().out.split())
     assert "Do the thing. name=TEXT required folder=PATH default: None mode=train|full" in text
+
+
+def test_pairs_keep_any_key_and_name_the_option_at_fault():
+    assert key_value.pairs("--route", ["a-b=http://h/?q=1", "c="]) == {"a-b": "http://h/?q=1", "c": ""}
+    for word in ("a", "=b"):
+        with pytest.raises(UsageError, match="after --route"):
+            key_value.pairs("--route", [word])

@@ -99,7 +99,8 @@ class Tabular:
     def _parts(self) -> tuple[Sequence[Row], list[str]]:
         rows = self.shown_rows()
         more = [f"And {len(rows) - _MOST_SHOWN:,} more rows: see .to_polars()."] * (len(rows) > _MOST_SHOWN)
-        return rows[:_MOST_SHOWN], [*more, *map(printable, self.remarks())]
+        lines = (printable(line) for remark in self.remarks() for line in remark.split("\n"))
+        return rows[:_MOST_SHOWN], [*more, *lines]
 
     def __repr__(self) -> str:
         rows, remarks = self._parts()

@@ -5,8 +5,6 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from pydantic import TypeAdapter, ValidationError
-
 from medomni.core.errors import UsageError, did_you_mean
 
 _PLACEHOLDERS = {bool: "True|False", Path: "PATH", int: "INTEGER", float: "NUMBER"}
@@ -18,15 +16,24 @@ def parse(words: Sequence[str], kinds: Mapping[str, Any]) -> dict[str, Any]:
     A key whose type is a list takes `[a,b]`, or is repeated. Of any other key the last value counts.
     """
     texts: dict[str, list[str]] = {}
-    for word in words:
-        key, equals, text = word.partition("=")
-        if not equals:
-            raise UsageError(f"Write {word!r} as key=value, in quotes if it holds a space.")
+    for key, text in map(_split, words):
         if (key := key.replace("-", "_")) not in kinds:
             hint = did_you_mean(key.lstrip("_"), kinds) or f" The keys are: {', '.join(kinds) or 'none'}."
             raise UsageError(f"There is no key {key!r}.{hint}")
         texts.setdefault(key, []).append(text.strip())
     return {key: _value(key, given, kinds[key]) for key, given in texts.items()}
+
+
+def pairs(option: str, words: Sequence[str] | None) -> dict[str, str]:
+    """The texts of a repeated option whose keys are the user's own, such as `--route NAME=URL`."""
+    return dict(_split(word, f" after {option}") for word in words or ())
+
+
+def _split(word: str, where: str = "") -> tuple[str, str]:
+    key, equals, text = word.partition("=")
+    if not (key and equals):
+        raise UsageError(f"Write {word!r}{where} as key=value, in quotes if it holds a space.")
+    return key, text
 
 
 def _without_none(kind: Any) -> Any:
@@ -35,6 +42,8 @@ def _without_none(kind: Any) -> Any:
 
 
 def _value(key: str, texts: Sequence[str], kind: Any) -> Any:
+    from pydantic import TypeAdapter, ValidationError  # Commands import this module at each start.
+
     if NoneType in get_args(kind) and texts[-1] in ("", "null", "None"):
         return None
     kind = _without_none(kind)

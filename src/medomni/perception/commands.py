@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from medomni.core.cli.output import note, print_json, print_table
+from medomni.core import key_value
+from medomni.core.cli.output import note, print_json, print_table, say
 from medomni.core.cli.registry import AsJson, Commands
-from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.errors import MedOmniError
 
 commands = Commands({"perception": "Measure recordings, images and tables with encoders."})
 
@@ -17,13 +18,6 @@ Routes = Annotated[
     list[str] | None,
     typer.Option("--route", metavar="NAME=URL", help="Send an encoder's calls to its image."),
 ]
-
-
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    for pair in given or ():
-        if "=" not in pair:
-            raise UsageError(f"{option} takes a name, `=` and a value, not {pair!r}.")
-    return dict(pair.split("=", 1) for pair in given or ())
 
 
 @commands.add("perception up")
@@ -41,11 +35,13 @@ def up(
     from medomni.core.workspace import Workspace
     from medomni.perception.gateway.core import Gateway
 
-    with Gateway(Workspace.open(), data_root, workers=workers, routes=_pairs("--route", route)) as gateway:
+    with Gateway(
+        Workspace.open(), data_root, workers=workers, routes=key_value.pairs("--route", route)
+    ) as gateway:
         from medomni.perception.gateway.up import serve
 
         def announce(url: str) -> None:
-            print(f"Serving {gateway.root} at {url}\nOpenAPI page: {url}/docs\nMCP: {url}/mcp", flush=True)
+            say(f"Serving {gateway.root} at {url}\nOpenAPI page: {url}/docs\nMCP: {url}/mcp")
 
         serve(gateway, host, port, announce, any_user=any_user)
 
@@ -57,7 +53,7 @@ def mcp(data_root: DataRoot, route: Routes = None) -> None:
     from medomni.perception.gateway.core import Gateway
     from medomni.perception.gateway.tools import create_tools
 
-    with Gateway(Workspace.open(), data_root, routes=_pairs("--route", route)) as gateway:
+    with Gateway(Workspace.open(), data_root, routes=key_value.pairs("--route", route)) as gateway:
         create_tools(gateway).run()
 
 
@@ -92,18 +88,18 @@ def encode(
     """Run one encoder on one file. Exit 1 if nothing could be measured."""
     from medomni.perception import api
 
-    evidence = api.encode(file, encoder, _pairs("--option", option))
+    evidence = api.encode(file, encoder, key_value.pairs("--option", option))
     outputs = evidence.outputs
     if as_json:
-        print(evidence.model_dump_json(exclude_none=True, indent=2))
+        print_json(evidence.model_dump(mode="json", exclude_none=True))
     else:
         for rows in (outputs.labels and outputs.labels.items, outputs.events):
             if rows:
                 print_table([dict(row) for row in rows])
         if outputs.text:
-            print("".join(mark if mark.isprintable() or mark == "\n" else " " for mark in outputs.text))
+            say(outputs.text)
         if outputs.embedding:
-            print(f"An embedding of {outputs.embedding.dim} numbers, which --json prints.")
+            say(f"An embedding of {outputs.embedding.dim} numbers, which --json prints.")
     if not evidence.healthy:
         raise MedOmniError(" ".join(evidence.notes))
     for text in evidence.notes:
@@ -121,7 +117,7 @@ def fetch(
     from medomni.perception.api import fetch_weights
 
     fetched = fetch_weights(encoder, model)
-    print(f"{encoder} now runs on {fetched.model} (SHA-256 {fetched.sha256[:16]}).")
+    say(f"{encoder} now runs on {fetched.model} (SHA-256 {fetched.sha256[:16]}).")
 
 
 @commands.add("perception new")
@@ -134,7 +130,7 @@ def new(
     from medomni.perception.scaffold import new_encoder
 
     folder = new_encoder(Workspace.open(), name, family)
-    print(f"Wrote {folder}\nEdit encoder.py and card.yaml, then run `medomni perception check {name}`.")
+    say(f"Wrote {folder}\nEdit encoder.py and card.yaml, then run `medomni perception check {name}`.")
 
 
 @commands.add("perception train")
@@ -193,6 +189,4 @@ def image(
     from medomni.perception.image import write_image_context
 
     name = write_image_context(Workspace.open(), encoder, out)
-    print(
-        f"Wrote {out}. Build it with `docker build -t medomni-{name}:{__version__} {shlex.quote(str(out))}`."
-    )
+    say(f"Wrote {out}. Build it with `docker build -t medomni-{name}:{__version__} {shlex.quote(str(out))}`.")

@@ -13,7 +13,8 @@ from medomni.core.errors import MedOmniError
 from medomni.core.leak_checks import checks_path, read_checks
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.report.leaderboard.page import write_leaderboard
+from medomni.studio.report.leaderboard.boards import Leaderboard
+from medomni.studio.report.leaderboard.page import write_page
 from medomni.studio.report.publish import publish
 from medomni.studio.report.viewer.server import create_app
 from medomni.studio.report.write import write_report
@@ -115,7 +116,7 @@ def test_a_bundle_keeps_the_flags_and_none_of_the_builds_facts(built, tmp_path):
         assert private not in published
     (board,) = boards(page.parent)
     assert [list(row.ranks) for row in board.rows] == [["logistic"], [AGENT]] and not board.shared
-    html = write_leaderboard(aggregate_results([page.parent]), tmp_path / "board").read_text()
+    html = write_page(Leaderboard(aggregate_results([page.parent])), tmp_path / "board").read_text()
     assert "the agents' sample" in html
 
 

@@ -9,7 +9,8 @@ from scipy.stats import rankdata
 from medomni.bench.scoring.results import aggregate_results
 from medomni.core.selection import select
 from medomni.core.workspace import Workspace
-from medomni.studio.report.leaderboard.page import write_leaderboard
+from medomni.studio.report.leaderboard.boards import Leaderboard
+from medomni.studio.report.leaderboard.page import write_page
 from medomni.studio.report.publish import publish
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import write_run
@@ -138,7 +139,7 @@ def test_a_crowd_of_intelligences_is_ranked_whole_and_the_page_grows_with_the_re
     names = [f"m{number}" for number in range(300)]
     assert [board.places[name] for name in names] == rankdata(-aucs, "min").tolist()
     assert [board.mean_ranks[name] for name in names] == rankdata(-aucs).tolist()
-    html = write_leaderboard(aggregate_results([tmp_path / "shared"]), tmp_path / "board").read_text()
+    html = write_page(Leaderboard(aggregate_results([tmp_path / "shared"])), tmp_path / "board").read_text()
     assert len(html) < 600 * 1000 and "and 281 more" in html
     assert all(f"{name}: <b>{aucs[int(name[1:])]:.3f}" in html for name in board.intelligences[6:])
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import medomni as mo
 from medomni.bench.agents import verdict
 from medomni.bench.agents.doors.model import CUT_BY_SERVER
 from medomni.bench.agents.replay import DIVERGED
@@ -195,6 +196,17 @@ def test_one_persons_rows_count_once_and_the_threshold_can_be_raised(workspace):
     assert bundle(publish(workspace, min_count=8))["scores"][0]["flags"] == ["context cut", "has other flags"]
     with pytest.raises(UsageError, match="5 or more"):
         publish(workspace, min_count=1)
+
+
+def test_several_sets_get_a_bundle_each_in_one_folder(workspace, tmp_path):
+    names = []
+    for name, times in (("first", 1), ("second", 3)):
+        task = write_task(workspace, {"death": [0, 1] * 20 * times}, f"{name}_death@n40")
+        write_run(workspace, task, "a", guesses(task, 1, 0))
+        names.append(write_set(workspace, [task.name], f"toy/{name}"))
+    folder = mo.report(names, out=tmp_path / "site", publish=True, workspace=workspace)
+    assert folder == tmp_path / "site"
+    assert sorted(bundle(page)["task_set"] for page in folder.glob("*/report.html")) == names
 
 
 def test_the_policy_decides(workspace):

@@ -12,7 +12,7 @@ from medomni.core.text import escaped
 
 def say(text: object = "") -> None:
     """Print a command's own output. Control characters in it, which users' text can hold, are escaped."""
-    print(escaped(str(text)))
+    print(escaped(str(text)), flush=True)
 
 
 def note(message: str) -> None:

@@ -29,9 +29,7 @@ commands = Commands(
     sections={heading: [f"studio {name}" for name in names.split()] for heading, names in _SECTIONS.items()}
 )
 commands.factories = {
-    f"studio {_OTHER_NAMES.get(name, name)}": partial(command_of, name)
-    for name in plugins.our_names("tools")
-    if name not in ("download-list",)
+    f"studio {_OTHER_NAMES.get(name, name)}": partial(command_of, name) for name in plugins.our_names("tools")
 }
 
 Out = Annotated[Path | None, typer.Option(help="A folder for what the tool writes.")]

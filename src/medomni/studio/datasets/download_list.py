@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from typing import ClassVar
+from typing import Annotated, ClassVar
 from urllib.parse import quote, urlsplit
+
+import typer
 
 from medomni.core.contracts.dataset import Source
 from medomni.core.contracts.reading import read_yaml
@@ -22,7 +24,7 @@ from medomni.studio.build.cohorts.compiled import compile_task
 from medomni.studio.build.cohorts.definition import find_task, list_tasks
 from medomni.studio.contracts.remote import Place, Remote, RemoteModule
 from medomni.studio.datasets.needs import Needs, files_of_listing, files_of_rows, files_of_tree
-from medomni.studio.tools import Findings, ToolKind
+from medomni.studio.tools import Findings, Out, ToolKind
 
 
 @dataclass
@@ -160,9 +162,14 @@ class DownloadList:
 
     kind: ClassVar[ToolKind] = "preview"
     example: ClassVar[str] = "vitaldb"
-    set_name: Sequence[str] = ()
-    task: Sequence[str] = ()
-    url: str | None = None  # In place of the address of the module `core`.
+    set_name: Annotated[
+        tuple[str, ...], typer.Option("--set", help="<benchmark>/<set>; repeat for more.")
+    ] = ()
+    task: Annotated[tuple[str, ...], typer.Option(help="<template>@<cohort>; repeat for more.")] = ()
+    # It stands in for the address of the module `core` only.
+    url: Annotated[
+        str | None, typer.Option(help="The address that the publisher gave you, or a mirror's.")
+    ] = None
 
     def _needs(self, workspace: Workspace, package: Package) -> Needs:
         chosen = select(workspace, self.set_name, self.task) if self.set_name or self.task else None
@@ -175,7 +182,12 @@ class DownloadList:
             )
         return Needs(package, [compile_task(task) for task in tasks])
 
-    def run(self, workspace: Workspace, subject: str, out: Path | None = None) -> Findings:
+    def run(
+        self,
+        workspace: Workspace,
+        subject: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset package.")],
+        out: Out = None,
+    ) -> Findings:
         if self.url and not re.fullmatch(r"https?://[^@\s/?#]+(/[^\s#]*)?", self.url):
             raise UsageError("--url should look like https://host/folder, with no user name in it.")
         package = find_package(workspace, subject)

@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import typer
 
-from medomni.core.content import list_content
+from medomni.core.display import csv_text
 from medomni.core.files import write_atomically
-from medomni.core.meds.dataset import shard_paths
+from medomni.core.loading.event_table import EventTable
+from medomni.core.meds.dataset import CODES_FILE
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
 from medomni.core.timeline.series import NO_TIME
 from medomni.core.timeline.shard import reading
 from medomni.core.workspace import Workspace
+from medomni.studio.data import load_dataset
 from medomni.studio.datasets.tally import NEVER, Tally, tally_dataset
 from medomni.studio.tools import Dataset, Findings, ToolKind
 
@@ -25,19 +28,9 @@ Row = dict[str, Any]
 _MOST_GROUPS = 60  # Where codes have no parts, each is a group.
 
 
-def _root(workspace: Workspace, dataset: str) -> Path:
-    """A MEDS folder is read without the loader, whose import would take longer than the count."""
-    packages = list_content(workspace, "datasets/*/package.yaml", lambda path: path.parent.name)
-    if dataset in workspace.config.datasets and dataset not in packages:
-        return workspace.copy_of(dataset)
-    from medomni.studio.data import load_dataset
-
-    return load_dataset(workspace, dataset).root
-
-
 def _descriptions(root: Path, codes: list[str] | None) -> dict[str, str]:
     """Of these codes, or of all."""
-    path = root / "metadata/codes.parquet"
+    path = root / CODES_FILE
     if not path.exists():
         return {}
     with reading(path), pq.ParquetFile(path) as file:
@@ -70,17 +63,13 @@ def _counts(tally: Tally, place: int) -> Row:
     return {"events": of["events"], "subjects": of["subjects"], **spans}
 
 
-def _with_values(workspace: Workspace, dataset: str, rows: list[Row], *, median: bool) -> list[Row]:
+def _with_values(table: EventTable, rows: list[Row], *, median: bool) -> list[Row]:
     """A second pass, which only a search or a file pays for. A median holds all of the values in memory."""
-    import polars as pl
-
-    from medomni.studio.data import load_dataset
-
     codes = pl.Series([row["code"] for row in rows], dtype=pl.String).implode()
     value = pl.when(pl.col("numeric_value").is_finite()).then("numeric_value")
     middle = {"mean": value.cast(pl.Float64).mean()} | ({"median": value.median()} if median else {})
     spread = {"lowest": value.min(), **middle, "highest": value.max()}
-    events = load_dataset(workspace, dataset).scan().filter(pl.col("code").is_in(codes))
+    events = table.scan().filter(pl.col("code").is_in(codes))
     units = events.select("code", "unit").drop_nulls().unique().group_by("code")
     found = (
         events.group_by("code")
@@ -108,10 +97,12 @@ class DatasetSurvey:
         subject: Dataset,
         out: Annotated[Path | None, typer.Option(help="Also write codes.csv, with every code, here.")] = None,
     ) -> Findings:
-        root = _root(workspace, subject)
-        tally = tally_dataset(shard_paths(root))
+        table = load_dataset(workspace, subject)
+        tally = tally_dataset(table.shards)
         codes, words, notes = _commonest_first(tally.codes), self.search.casefold().split(), []
-        described = _descriptions(root, None if words or out else [c for _, c in codes[: self.top or None]])
+        described = _descriptions(
+            table.root, None if words or out else [c for _, c in codes[: self.top or None]]
+        )
 
         def row(place: int, code: str) -> Row:
             return {"code": code, "description": described.get(code)} | _counts(tally.codes, place)
@@ -128,13 +119,11 @@ class DatasetSurvey:
         if not found and words:
             notes.append(f"No code or description of {subject} holds {self.search!r}. Try part of a word.")
         if out:
-            from medomni.core.display import csv_text
-
-            every = _with_values(workspace, subject, [row(*one) for one in codes], median=False)
+            every = _with_values(table, [row(*one) for one in codes], median=False)
             write_atomically(out / "codes.csv", csv_text(every))
             notes.append(f"Wrote {out / 'codes.csv'}. A rare code's row can point to one patient.")
         if words:
-            return Findings({"codes": shown and _with_values(workspace, subject, shown, median=True)}, notes)
+            return Findings({"codes": shown and _with_values(table, shown, median=True)}, notes)
 
         measures, lived = tally.codes.measures, [place for place, code in codes if code != "MEDS_BIRTH"]
         overview = {

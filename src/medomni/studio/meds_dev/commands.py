@@ -86,6 +86,7 @@ def trial(
     """Run demo datasets, the tasks that support them, and models, through to a validated result."""
     from dataclasses import asdict
 
+    from medomni.core import key_value
     from medomni.core.workspace import Workspace
     from medomni.studio.meds_dev.trial import Check, run_trial
 
@@ -93,15 +94,15 @@ def trial(
         title = " ".join(filter(None, (check.dataset, check.task, check.model)))
         note(f"FAILED {title}: {check.problem}" if check.problem else f"passed {title}")
 
-    copies = [text.partition("=") for text in raw or ()]
-    if not all(name and folder for name, _, folder in copies):
+    copies = key_value.pairs("--raw", raw)
+    if not all(copies.values()):
         raise UsageError("Write --raw as DATASET=DIR.")
     checks = run_trial(
         Workspace.open(),
         datasets=dataset or (),
         tasks=task or (),
         models=model or (),
-        raw_dirs={name: Path(folder).expanduser() for name, _, folder in copies},
+        raw_dirs={name: Path(folder).expanduser() for name, folder in copies.items()},
         cache_dir=cache_dir,
         keep_environments=keep_envs,
         registry=registry,

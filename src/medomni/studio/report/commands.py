@@ -55,7 +55,7 @@ def studio_view(
     from medomni.core.workspace import Workspace
     from medomni.studio.report.viewer.server import serve
 
-    serve(Workspace.open(), port, lambda url: print(f"Open {url}\nStop with Ctrl-C.", flush=True))
+    serve(Workspace.open(), port, lambda url: say(f"Open {url}\nStop with Ctrl-C."))
 
 
 @commands.add("bench results aggregate")

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from markupsafe import Markup, escape
 
+from medomni.core.text import printable
+
 Point = tuple[float, float]
 GAP: Point = (math.nan, math.nan)  # Lifts the pen between two points of a line.
 
@@ -87,7 +89,7 @@ def fitted(text: str, width: float) -> str:
 
 @lru_cache(maxsize=4096)
 def _xml(text: str) -> str:
-    return escape("".join(letter if letter.isprintable() else " " for letter in text))
+    return escape(printable(text))
 
 
 class Canvas:

@@ -59,12 +59,11 @@ def publish(
     min_count: int = MIN_COUNT,
     accept_conditions: bool = False,
 ) -> Path:
-    """Write the bundle of one set, or of some tasks, and return its page's path."""
-    if selection and selection.joined:
-        raise _one_of(selection.parts)
-    return publish_each(workspace, selection, out, min_count=min_count, accept_conditions=accept_conditions)[
-        0
-    ]
+    """Write what may be shared, and return the bundle's page, or the folder that holds several bundles."""
+    first, *more = publish_each(
+        workspace, selection, out, min_count=min_count, accept_conditions=accept_conditions
+    )
+    return first.parents[1] if more else first
 
 
 def publish_each(
@@ -83,7 +82,8 @@ def publish_each(
     found, _ = analyse(Records.read(workspace), selection)
     analyses = [one for one in found if not one.generation]
     if not selection and len(analyses) > 1:
-        raise _one_of([one.selection for one in analyses])
+        choices = " or ".join(one.selection.as_arguments for one in analyses)
+        raise UsageError(f"A bundle holds one set or task. Add {choices}.")
     for older in (one for one in found if one.generation):
         _log.warning(
             f"Left out the runs of {', '.join(older.sides)} in {older.title}: a bundle holds one build of "
@@ -103,11 +103,6 @@ def publish_each(
         files = {"published.json": results.model_dump_json(indent=1)}
         pages.append(write_document([published_chapter(results)], folder, "publish", files))
     return pages
-
-
-def _one_of(selections: Sequence[Selection]) -> UsageError:
-    choices = " or ".join(one.as_arguments for one in selections)
-    return UsageError(f"A bundle holds one set or task. Add {choices}.")
 
 
 def _key(question: Question) -> Asked:

@@ -2,17 +2,12 @@
 
 from pathlib import Path
 
-from medomni.bench.scoring.results import Aggregate
 from medomni.bench.stats.intervals import format_interval
 from medomni.core.display import csv_text
 from medomni.core.files import write_atomically
 from medomni.core.storage.outputs import OutputFolder
 from medomni.studio.report.leaderboard.boards import Leaderboard
 from medomni.studio.report.pages import TEMPLATES, render
-
-
-def write_leaderboard(aggregate: Aggregate, out: Path) -> Path:
-    return write_page(Leaderboard(aggregate), out)
 
 
 def write_page(leaderboard: Leaderboard, out: Path) -> Path:
