@@ -21,7 +21,10 @@ SCHEMA = pl.Schema(
 
 
 def batch_rows(run_id: str, atoms: pl.Series, values: Mapping[str, NDArray[np.float64]]) -> pl.DataFrame:
-    """`atoms` names each anchor's atom, if it has one. A value of NaN is a failure."""
+    """A model's predictions for one task, as the rows that are stored.
+
+    `atoms` names each anchor's atom, if it has one. A value of NaN is a failure.
+    """
     anchors = pl.DataFrame({"atom": atoms}).with_row_index("anchor").with_columns(run_id=pl.lit(run_id))
     targets = (anchors.with_columns(target=pl.lit(name), value=given) for name, given in values.items())
     return pl.concat(targets).select(SCHEMA.names()).cast(SCHEMA)

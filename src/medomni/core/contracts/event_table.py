@@ -12,6 +12,7 @@ BIRTH = "MEDS_BIRTH"
 RECORD_BREAKS = "OBSERVATION_PERIOD_END"  # What happens next is not recorded, until the record resumes.
 # A value that is only a bound has no number, and a text that starts like `<0.01`. Groups: operator, number.
 BOUND = r"^(<=|>=|<|>) ?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:$|[^\d,.]|\.(?:\D|$))"
+STAGED_COLUMNS = ("hours", "code", "description", "value", "unit", "text")  # Of an atom's events.csv.
 
 Cause = Literal[
     "blank",

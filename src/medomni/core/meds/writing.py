@@ -43,7 +43,10 @@ def write_parquet(frame: pl.DataFrame, path: Path) -> None:
 
 
 def write_metadata(root: Path, subjects: pl.DataFrame, codes: pl.DataFrame, **about: object) -> None:
-    """`subjects` has subject_id, person_id and split; `about` goes in dataset.json."""
+    """Write a MEDS dataset's metadata folder.
+
+    `subjects` has subject_id, person_id and split; `about` goes in dataset.json.
+    """
     write_parquet(codes, root / CODES_FILE)
     write_parquet(subjects.select("subject_id", "split"), root / SPLITS_FILE)
     if (subjects["subject_id"] != subjects["person_id"]).any():

@@ -2,18 +2,18 @@
 
 import polars as pl
 
+from medomni.core.contracts.event_table import STAGED_COLUMNS
 from medomni.core.families.reading import read_table
 from medomni.perception.encoder import Job, Unusable
-
-COLUMNS = ("hours", "code", "description", "value", "unit", "text")
 
 
 def read_events(job: Job) -> pl.DataFrame:
     """`hours` and `value` are finite numbers or null, and the other columns are text."""
     table = read_table(job.family, job.path, as_text=True).rows
-    if missing := [name for name in COLUMNS if name not in table.columns]:
-        raise Unusable(f"The table has no column {missing[0]!r}. Its first line must be {','.join(COLUMNS)}.")
-    table = table.select(pl.col(*COLUMNS).cast(pl.String).str.strip_chars().replace("", None))
+    if missing := [name for name in STAGED_COLUMNS if name not in table.columns]:
+        header = ",".join(STAGED_COLUMNS)
+        raise Unusable(f"The table has no column {missing[0]!r}. Its first line must be {header}.")
+    table = table.select(pl.col(*STAGED_COLUMNS).cast(pl.String).str.strip_chars().replace("", None))
     for name in ("hours", "value"):
         numbers = table[name].cast(pl.Float64, strict=False)
         if (wrong := (numbers.is_null() & table[name].is_not_null()).arg_true()).len():

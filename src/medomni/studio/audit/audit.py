@@ -161,7 +161,10 @@ class AuditReport:
 def audit(
     workspace: Workspace, assets: Sequence[Asset] = (), pattern: str = "", *, quick: bool = False
 ) -> AuditReport:
-    """`pattern` narrows it to the items of that name, in which `*` stands for any text."""
+    """Run every registered check on these kinds of asset, and gather people's verdicts.
+
+    `pattern` narrows it to the items of that name, in which `*` stands for any text.
+    """
     names = {asset: list_items(workspace, asset) for asset in ASSETS if asset in (assets or ASSETS)}
     wanted = {asset: [name for name in names[asset] if fnmatchcase(name, pattern or "*")] for asset in names}
     if pattern and not any(wanted.values()):

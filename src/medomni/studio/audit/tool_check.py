@@ -29,14 +29,14 @@ _SECONDS = 1800
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class ToolCheck:
     check: str
     result: Literal["pass", "FAIL"]
     detail: str
 
 
-def _result(check: str, problem: str | None, detail: str = "") -> CheckResult:
-    return CheckResult(check, "FAIL" if problem else "pass", problem or detail)
+def _result(check: str, problem: str | None, detail: str = "") -> ToolCheck:
+    return ToolCheck(check, "FAIL" if problem else "pass", problem or detail)
 
 
 def _interface_problem(tool: Any) -> str | None:
@@ -146,8 +146,11 @@ def _trial(workspace: Workspace, folder: Path, request: dict[str, object], with_
 
 def check_tool(
     workspace: Workspace, name: str, subject: str | None = None, options: Sequence[str] = ()
-) -> list[CheckResult]:
-    """With a subject, the tool works in `workspace`. Without, on its example, in a workspace of its own."""
+) -> list[ToolCheck]:
+    """Run a tool, and check that it follows the interface and writes only where it may.
+
+    With a subject, the tool works in `workspace`. Without, on its example, in a workspace of its own.
+    """
     tool = plugins.load("tools", name)
     if problem := _interface_problem(tool):
         return [_result("follows the interface", problem)]

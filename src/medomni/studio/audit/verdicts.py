@@ -31,7 +31,10 @@ def record_verdict(
     day: date,
     note: str = "",
 ) -> Path:
-    """It replaces the same person's earlier verdict on that cell, and nobody else's."""
+    """Store a person's verdict on one cell of the audit.
+
+    It replaces the same person's earlier verdict on that cell, and nobody else's.
+    """
     if item not in (items := list_items(workspace, asset)):
         raise unknown(f"item of {asset}", item, items)
     require_not_ahead(day)

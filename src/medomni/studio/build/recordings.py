@@ -21,7 +21,9 @@ def stage_files(
     cache: Cache,
     faults: dict[str, str],
 ) -> tuple[StagedFile, ...]:
-    """`rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace.
+    """Crop and convert one patient's recordings and images.
+
+    `rows` are one patient's visible FILE rows. A file with nothing usable by T leaves no trace.
 
     `faults` gains the path of each file that is damaged or not as its family must be, with the reason.
     """

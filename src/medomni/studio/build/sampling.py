@@ -53,7 +53,10 @@ def split_pool(task: CompiledTask, table: EventTable, pool: Patients) -> tuple[P
 
 
 def draw(task: CompiledTask, table: EventTable, pool: Patients, are_usable: Usable | None = None) -> Draw:
-    """`are_usable` is a last, costly requirement, which is tried only as far as needed."""
+    """Draw a cohort from the eligible anchors.
+
+    `are_usable` is a last, costly requirement, which is tried only as far as needed.
+    """
     select = task.definition.cohort.select
     scored, learners = split_pool(task, table, pool)
     eligible = candidates(task, scored)

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import typer
 
+from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.display import csv_text
 from medomni.core.files import write_atomically
 from medomni.core.loading.event_table import EventTable
@@ -125,7 +127,7 @@ class DatasetSurvey:
         if words:
             return Findings({"codes": shown and _with_values(table, shown, median=True)}, notes)
 
-        measures, lived = tally.codes.measures, [place for place, code in codes if code != "MEDS_BIRTH"]
+        measures, lived = tally.codes.measures, [place for place, code in codes if code != BIRTH]
         overview = {
             "dataset": subject,
             "subjects": tally.subjects,
@@ -142,9 +144,9 @@ class DatasetSurvey:
         if self.top and len(groups) > _MOST_GROUPS:
             notes.append(f"The commonest {_MOST_GROUPS} of {len(groups):,} groups.")
         families = [
-            {"family": code.removeprefix("FILE//"), **_counts(tally.codes, place)}
+            {"family": code.removeprefix(FILE_PREFIX), **_counts(tally.codes, place)}
             for place, code in codes
-            if code.startswith("FILE//")
+            if code.startswith(FILE_PREFIX)
         ]
         if not families:
             notes.append("This copy has no recordings or images.")

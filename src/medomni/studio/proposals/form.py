@@ -41,7 +41,7 @@ def _targets(task: CompiledTask) -> Iterator[dict[str, object]]:
             label = definition.library.labels[wanted.label_name]
             rule = wording.rule(label, in_label=True)
             follow_up = label.follow_up and Line(wording.follow_up(label))
-        lead = "The answer is yes if:" if target.classes == (0, 1) else "The answer is:"
+        lead = "The answer is yes if:" if target.kind == "binary" else "The answer is:"
         yield {
             "name": target.name,
             "question": target.question,

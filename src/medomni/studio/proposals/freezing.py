@@ -100,7 +100,10 @@ def _mark_frozen(workspace: Workspace, filed: Filed, folder: Path, releases: str
 
 
 def freeze(workspace: Workspace, reference: str, out: Path | None = None, *, dummy: bool = False) -> Findings:
-    """Each cohort must build and pass the leak proofs: on the connected copy, or else on dummy data."""
+    """Write a signed-off proposal's task to a folder of its own, as it is to be shipped.
+
+    Each cohort must build and pass the leak proofs: on the connected copy, or else on dummy data.
+    """
     filed = find_proposal(workspace, reference)
     if filed.proposal.state != "signed-off":
         raise out_of_order(filed, "frozen")

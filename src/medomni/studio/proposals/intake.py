@@ -109,7 +109,10 @@ def _proposal(
 
 
 def take_in(workspace: Workspace, path: Path, date_order: DateOrder | None = None) -> Findings:
-    """A row that was taken before is left as it is, so a growing export can be read again and again."""
+    """Turn the rows of an intake form into proposals.
+
+    A row that was taken before is left as it is, so a growing export can be read again and again.
+    """
     sheet, filed, rows = read_sheet(path), list_proposals(workspace), []
     stream_problem = functools.cache(functools.partial(_stream_problem, workspace))
     by_fingerprint = {one.proposal.draft.fingerprint: one for one in filed}

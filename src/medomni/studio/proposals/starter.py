@@ -69,7 +69,10 @@ def _metric(label: Label | None) -> str:
 
 
 def write_starter(workspace: Workspace, proposal: TaskProposal, folder: Path) -> None:
-    """A target that is named as one of the dataset's labels uses that label."""
+    """Write a first draft of a proposal's task files.
+
+    A target that is named as one of the dataset's labels uses that label.
+    """
     draft, known = proposal.draft, _dataset_labels(workspace, proposal.dataset)
     targets = {slug(words, "_"): words for words in draft.targets or ("outcome",)}
     families = {one for stream in draft.streams for one in supplied_for(workspace, stream, proposal.dataset)}

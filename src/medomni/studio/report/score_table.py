@@ -117,7 +117,10 @@ def score_table(
     cells_of: Callable[[AnyScore], Mapping[str, str | None]],
     cohorts: Mapping[str, Cohort],
 ) -> ScoreTable:
-    """`cohorts` is by task. A column that is empty throughout is left out."""
+    """Lay scores out as a report's main table.
+
+    `cohorts` is by task. A column that is empty throughout is left out.
+    """
     groups = []
     for (task, target), own in by_target(rows).items():
         # Scores on different patients are not set in one order.

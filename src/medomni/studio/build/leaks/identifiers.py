@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.loading.expressions import roots
 from medomni.core.loading.values import TimeReader
 from medomni.studio.build.leaks.row_times import written_times
@@ -84,7 +85,7 @@ def _in_events(checked: Checked, ids: pl.DataFrame) -> Iterator[str]:
     whole = pl.when(value == value.round()).then(value.cast(pl.Int64, strict=False))
     said = pl.concat_str("code", "unit", "text", whole, separator=" | ", ignore_nulls=True)
     shown = pl.concat([checked.summary.select("patient", "code", text=said), checked.prose], how="diagonal")
-    shown = shown.filter(~pl.col("code").str.starts_with("FILE//"))  # A file's path is never shown.
+    shown = shown.filter(~pl.col("code").str.starts_with(FILE_PREFIX))  # A file's path is never shown.
     shown = shown.with_columns(kind=pl.col("code").str.replace_all(r"\d+", "#"))
     owners = checked.sample.select("subject", patient=pl.int_range(pl.len())).join(ids, on="subject")
     as_spelt = (

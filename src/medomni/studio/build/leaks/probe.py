@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from medomni.core.built import read_references
+from medomni.core.contracts.dataset import FILE_PREFIX
 from medomni.core.timeline.series import Floats
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
@@ -25,7 +26,7 @@ def _features(summary: pl.DataFrame) -> pl.DataFrame:
     shown, code, count = summary.lazy(), pl.col("code"), pl.col("count").sum()
     valued, worded = (
         shown.drop_nulls("value"),
-        shown.filter(~code.str.starts_with("FILE//")).drop_nulls("text"),
+        shown.filter(~code.str.starts_with(FILE_PREFIX)).drop_nulls("text"),
     )
     named = {
         "the count of {}": (shown, code, count, True),

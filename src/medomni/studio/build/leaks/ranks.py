@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import numpy.typing as npt
+import polars as pl
 
 from medomni.core.timeline.series import Floats
 
@@ -12,11 +13,7 @@ Bools = npt.NDArray[np.bool_]
 
 def ranks(x: Floats) -> Floats:
     """From 1; ties share their mean rank."""
-    known = ~np.isnan(x)
-    _, level, counts = np.unique(x[known], return_inverse=True, return_counts=True)
-    ranked = np.full(len(x), np.nan)
-    ranked[known] = (np.cumsum(counts) - (counts - 1) / 2)[level]
-    return ranked
+    return pl.Series(x, nan_to_null=True).rank().to_numpy(writable=True)
 
 
 def correlation(x: Floats, y: Floats) -> tuple[float, int]:

@@ -11,6 +11,7 @@ import polars as pl
 
 from medomni.core.built import BuiltTask
 from medomni.core.durations import microseconds
+from medomni.core.loading.after_death import DEATH
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.workspace import Workspace
@@ -174,10 +175,10 @@ class Checked:
         for target in () if self.is_hidden_fact else self.task.targets:
             answers = as_floats(self.sample[answer(target)])
             for edge in (target.classes or ())[1:]:
-                classes[target.name if target.classes == (0, 1) else f"{target.name} of {edge} or more"] = (
+                classes[target.name if target.kind == "binary" else f"{target.name} of {edge} or more"] = (
                     answers >= edge
                 )
-        dies = np.isin(np.arange(size), later.filter(kind="MEDS_DEATH")["patient"].to_numpy())
+        dies = np.isin(np.arange(size), later.filter(kind=DEATH)["patient"].to_numpy())
         if dies.any() and not any(np.array_equal(dies, members) for members in classes.values()):
             classes["a later death"] = dies
 

@@ -46,7 +46,9 @@ def write_vital(
     *,
     silent_for: float = 0,
 ) -> Path:
-    """`seconds` of these tracks. They begin `silent_for` seconds after the file does.
+    """Write a generated patient's tracks as a .vital file.
+
+    `seconds` of these tracks. They begin `silent_for` seconds after the file does.
 
     So a case can last for hours and hold only the minute around its prediction time.
     """

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from medomni.core.contracts.event_table import STAGED_COLUMNS
 from medomni.core.contracts.family import Family
 from medomni.core.errors import MedOmniError
 from medomni.core.families.data import Pixels
@@ -194,7 +195,7 @@ def _write_events(path: Path, patient: Patient, seconds: float) -> Path:
     with path.open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(
             [
-                ("hours", "code", "description", "value", "unit", "text"),
+                STAGED_COLUMNS,
                 *sorted(rows),
                 (0, "NOTE", "Progress note", "", "", contents.note(patient)),
             ]

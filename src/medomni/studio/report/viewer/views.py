@@ -178,7 +178,10 @@ def patient_page(
     page: int = 1,
     files: int = 1,
 ) -> Response:
-    """`a` and `b` are the run ids of the attempts that stand side by side."""
+    """What the viewer shows of one patient: the evidence and the attempts.
+
+    `a` and `b` are the run ids of the attempts that stand side by side.
+    """
     _, question = now.question(task, target, pl.col("run_id") == a)
     built = question.task
     own = now.attempts.filter(task=task, content_hash=built.manifest.content_hash, atom=atom).sort(
