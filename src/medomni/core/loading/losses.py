@@ -109,9 +109,11 @@ class Losses:
         is_open = is_unanswered(rule, rows, habits.yes_or_no)
         if roots(rule.where) <= {*table.numbers, *table.times, *table.dates, *habits.mostly_filled}:
             says = rows.with_columns(sql(rule.where).alias(MARK))[MARK]
-            is_open |= False if says.all() else pl.lit(says.is_null())
+            is_open |= False if says.all() else sql(rule.where).is_null()
         has_doubt = first_doubt(rows, roots(rule.where))
-        rows = rows.filter(is_open if has_doubt is None else has_doubt.is_null() & is_open)
+        is_open = is_open if has_doubt is None else has_doubt.is_null() & is_open
+        # As a column, since polars cannot filter rows in several chunks by a test that is a constant.
+        rows = rows.filter(rows.with_columns(is_open.alias(MARK))[MARK])
         if rows.is_empty():
             return
         rows = rows.filter(rows.select(ROW, columns["time"].alias(MARK))[MARK].is_not_null())
