@@ -94,7 +94,7 @@ class BuildResult(Tabular):
 def build(
     workspace: Workspace, selection: Selection, arms: Sequence[str] = (), *, training: bool = True
 ) -> BuildResult:
-    """One task's refusal or failed check does not stop the others.
+    """Build the selected tasks, and check each for leaks. One failure does not stop the others.
 
     A partial set skips the tasks that the copies cannot give, unless they can give none.
     """
