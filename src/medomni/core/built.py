@@ -169,7 +169,8 @@ class BuiltTask:
     def training(self) -> Path:
         """The verified training set: a MEDS dataset, with MEDS labels in `labels/<target>/<split>/`.
 
-        Its `held_out` subject i is row i of `anchors`, and has null labels.
+        Its `held_out` subject i is row i of `anchors`, and has null labels. Where subjects are scored again
+        and again it has no `data/`: `training_set.plain_training` always gives the MEDS dataset.
         """
         if self.manifest.training_hash is None:
             raise MedOmniError(

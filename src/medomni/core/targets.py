@@ -132,6 +132,11 @@ def event_column(target: str) -> str:
     return f"{target}:event"
 
 
+def onset_column(target: str) -> str:
+    """Of a target with `alarms`, the answer column of the hours from T to the onset; null for none."""
+    return f"{target}:onset"
+
+
 def kind_of(target: Target) -> TargetKind:
     return KINDS[target.kind]
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from medomni.bench.models import embed, gbm, logistic, screening, store, training
+from medomni.bench.models import capacity, embed, gbm, logistic, screening, store, training
 from medomni.bench.models.features import AGE, Matrix, feature_matrix
 from medomni.bench.models.learner import Part, Problem
 from medomni.bench.models.objectives import Objective, TooFewPatients, calibrated
@@ -183,7 +183,7 @@ def test_without_a_tuning_split_a_model_says_so(tmp_path, ward, model):
 
 
 def test_a_matrix_past_the_limit_is_sampled(tmp_path, ward, monkeypatch):
-    monkeypatch.setattr(training, "MAX_ENTRIES", 10_000)
+    monkeypatch.setattr(capacity, "MAX_ENTRIES", 10_000)
     saved = training.train("gbm", *ward.write(tmp_path), tmp_path / "model")
     assert 50 < saved.n_train < 480
     assert f"{saved.n_train} of 480 samples" in saved.notes[0]

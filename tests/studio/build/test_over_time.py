@@ -186,8 +186,7 @@ def test_a_time_to_event_is_built_with_both_its_columns(clinic):
     assert built.answers("mine:event") == built.anchor_answers["mine:event"].gather(built.sample).to_list()
     atom = built.atom_folder(built.manifest.arms[0], built.content.atoms[0].atom)
     assert "within 168 hours, and before any discharge" in (atom / "instruction.md").read_text()
-    with pytest.raises(MedOmniError, match="time to event"):
-        check_scoring(built)
+    check_scoring(built)
 
 
 def test_a_score_is_an_attribute_and_is_not_shown_without_its_parts(clinic):

@@ -8,14 +8,14 @@ import numpy as np
 from medomni.bench.models.features import Matrix, describe, map_features
 from medomni.bench.models.folds import Folds
 from medomni.bench.models.measurements import Opinion
-from medomni.bench.models.objectives import calibrated
+from medomni.bench.models.objectives import calibrated, timed_labels
 from medomni.bench.models.predicting import leading_features
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.single_feature import SingleFeature, agreement, centred_ranks
 from medomni.bench.models.training import Trained, find_learner, train_on
+from medomni.bench.scoring.checks import answers_of
 from medomni.core.files import atomic_folder
 from medomni.core.progress import Progress
-from medomni.core.splits import HELD_OUT
 from medomni.core.timeline.series import Floats
 
 _log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 CROSS_FITTED = "cross-fitted"
 BY_ENCODER = "an encoder's own probability"
 WITH_ENCODER = "averaged with an encoder's probability"
+SAMPLED = "trained on a sample"
 UNTUNED = "not tuned or calibrated"
 
 
@@ -47,7 +48,7 @@ def fit_and_predict(
             samples, tuning = folds.learning(fold)
             return train_on(
                 model,
-                folds.training,
+                folds.events,
                 target.kind,
                 samples,
                 tuning,
@@ -62,10 +63,11 @@ def fit_and_predict(
                 progress.show(f"fold {done + 1} of {len(folds.numbers)}")
                 trained = fit(fold, f"fold-{fold + 1}" if folds.take_turns else "train")
                 single = SingleFeature.best_of(trained)
-                anchors = Samples.of(folds.sides(fold).filter(split=HELD_OUT))
-                values[anchors.subjects], by_one[anchors.subjects] = _predict(trained, single, folds, anchors)
+                anchors, samples = folds.held_out(fold)
+                values[anchors], by_one[anchors] = _predict(trained, single, folds, samples)
                 features.add(describe(single.feature))
                 flags += [] if trained.saved.n_tuning else [UNTUNED]
+                flags += [SAMPLED] if trained.left_out else []
             if folds.take_turns:
                 trained = fit(None, "train")
 
@@ -76,7 +78,8 @@ def fit_and_predict(
     if seed == 0:
         leading = "; ".join(str(row["feature"]) for row in leading_features(trained.saved, 3)) or "none"
         _log.info(f"{title} Leading features: {leading}")
-    truth = centred_ranks(task.anchor_answers[target.name].to_numpy())
+    answers = answers_of(task, target, task.anchors["weight"])
+    truth = centred_ranks(timed_labels(answers.follow_up) if target.horizon else answers.truth)
     if agreement(by_one, truth) > agreement(values, truth):
         flags.append(f"one feature ranks {target.name} better")
         _log.warning(f"{title} One feature alone ranks the patients better: {' or '.join(sorted(features))}.")
@@ -91,7 +94,7 @@ def _predict(
     def both(matrix: Matrix) -> Floats:
         return np.column_stack([learner.scores(trained.weights, matrix), single.scores(matrix)])
 
-    parts, order = map_features(folds.training, anchors, saved.features, both)
+    parts, order = map_features(folds.events, anchors, saved.features, both)
     scores, by_one = np.concatenate(parts)[order].T
     # Kappa depends on the mix of classes, and agents are told that a balanced cohort's is even.
     even = saved.balanced_calibration if folds.is_balanced else None

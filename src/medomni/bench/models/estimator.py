@@ -51,6 +51,8 @@ def _fit(classifier: Any, regressor: Any, problem: Problem) -> Fit:
     from sklearn.base import clone  # type: ignore[import-untyped]
 
     kind, matrix, labels = problem.objective.kind, problem.train.matrix, problem.train.labels
+    if kind == "time_to_event":
+        raise MedOmniError("An estimator takes no time to event. Use gbm or logistic.")
     role, given = ("classifier", classifier) if kind == "binary" else ("regressor", regressor)
     if not hasattr(given, "get_params"):
         raise MedOmniError(f"A {kind} target needs a `{role}`. Set it to a scikit-learn estimator.")

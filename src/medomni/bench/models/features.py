@@ -129,7 +129,7 @@ class Columns:
     def _ages(self, block: Block, summary: FeatureSummary) -> tuple[Ints, Floats]:
         """A stated age, or else the years since birth."""
         stated, born = (np.flatnonzero(block.codes == len(self.codes) - back) for back in (2, 1))
-        years = np.full(len(block.samples), np.nan)
+        years = np.full(len(block.samples), np.nan if block.ages is None else block.ages)
         years[block.rows[born]] = _summarise(block.look_back(born, None), summary, block.times[born])
         given = block.look_back(stated, None).summarise("last")
         years[block.rows[stated[~np.isnan(given)]]] = given[~np.isnan(given)]

@@ -1,20 +1,23 @@
 """Which rows of a built task a model may learn from, for each fold of anchors that it predicts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from medomni.bench.models.objectives import require_enough
-from medomni.bench.models.samples import Samples, labelled, with_sides
+from medomni.bench.models.objectives import require_enough, timed_labels
+from medomni.bench.models.samples import KNOWN, Samples, labelled, with_sides
+from medomni.bench.stats.survival import FollowUp
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import filled_columns, read_labels
 from medomni.core.splits import HELD_OUT, TRAIN, TUNING, train_or_tuning
 from medomni.core.targets import kind_of
-from medomni.core.timeline.series import Floats
+from medomni.core.timeline.series import Floats, Ints
+from medomni.core.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -48,19 +51,41 @@ class Folds:
         """The rows with only this fold held out. The other anchors have their answers, and train or tune."""
         if not self.take_turns:
             return self.rows
-        answers = self.task.anchor_answers[self.target.name].alias("answer")
-        lent = self.task.anchors.select("fold", answers, subject_id="anchor")
+        kind = kind_of(self.target)
+        columns = dict(zip(kind.label_columns, kind.answer_columns(self.target), strict=True))
+        answers = (self.task.anchor_answers[name].alias(f"lent {label}") for label, name in columns.items())
+        lent = self.task.anchors.select("fold", *answers, subject_id="anchor")
         lent = lent.with_columns(side=train_or_tuning(self.task.anchors["person"]))
         lent = lent.filter(pl.col("fold").ne_missing(fold)).drop("fold")
-        column = kind_of(self.target).label_column
         rows = self.rows.join(lent, on="subject_id", how="left", maintain_order="left")
-        label = pl.coalesce(pl.col("answer").cast(rows.schema[column]), column).alias(column)
-        return rows.with_columns(label, split=pl.coalesce("side", "split")).drop("answer", "side")
+        labels = {
+            label: pl.coalesce(pl.col(f"lent {label}").cast(rows.schema[label]), label) for label in columns
+        }
+        return rows.with_columns(**labels, split=pl.coalesce("side", "split")).select(self.rows.columns)
+
+    @cached_property
+    def _training_set(self) -> TrainingSet:
+        return TrainingSet(self.training)
+
+    @property
+    def events(self) -> Path:
+        """The dataset in which the samples lie."""
+        return self._training_set.events
 
     def learning(self, fold: int | None) -> tuple[Samples, Samples]:
         """The train and the tuning samples."""
-        rows = self.sides(fold)
+        rows = self._training_set.located(self.sides(fold).filter(pl.col("split").is_in([TRAIN, TUNING])))
+        if self.target.horizon and len(rows):
+            hours, outcome = (rows[name].to_numpy() for name in kind_of(self.target).label_columns)
+            follow_up = FollowUp(hours.astype(np.float64), outcome, np.ones(len(rows)), self.target.horizon)
+            labels = pl.Series(kind_of(self.target).label_column, timed_labels(follow_up))
+            rows = rows.with_columns(labels, pl.Series(KNOWN, follow_up.known_weight))
         return labelled(rows, TRAIN, self.target.kind), labelled(rows, TUNING, self.target.kind)
+
+    def held_out(self, fold: int | None) -> tuple[Ints, Samples]:
+        """The anchors that this fold predicts, and the same as samples."""
+        rows = self._training_set.located(self.sides(fold).filter(split=HELD_OUT))
+        return rows.sort("subject_id", "prediction_time")["anchor"].to_numpy(), Samples.of(rows)
 
     @property
     def has_nobody_to_learn_from(self) -> bool:

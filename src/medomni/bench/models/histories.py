@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from medomni.bench.models.samples import Samples
 from medomni.core.timeline.arrays import strings, to_arrow, to_numpy
 from medomni.core.timeline.lazy import lazy
-from medomni.core.timeline.series import EARLIEST, NO_TIME, Ints, Series, Windows
+from medomni.core.timeline.series import EARLIEST, NO_TIME, Floats, Ints, Series, Windows
 from medomni.core.timeline.shard import Shard
 
 BLOCK_SAMPLES = 1024
@@ -29,6 +29,7 @@ class Block:
     codes: Ints
     owners: Ints
     times: Ints
+    ages: Floats | None  # By sample.
 
     def look_back(self, pairs: Ints, microseconds: int | None) -> Windows:
         """The events in (T - microseconds, T]."""
@@ -134,4 +135,4 @@ class Histories:
         later = samples.moments.window(samples.subjects[firsts.owners % count], start=firsts.times)
         history, row = later.members()
         owners = firsts.owners[history]
-        return Block(names, positions, events, row, owners // count, owners, samples.times[row])
+        return Block(names, positions, events, row, owners // count, owners, samples.times[row], samples.ages)

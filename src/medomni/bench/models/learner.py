@@ -31,12 +31,14 @@ class Problem:
     seed: int
     strong: Mask | None = None  # The features whose link to the labels chance would not explain.
     settings: Mapping[str, float] = field(default_factory=dict)  # An earlier fit's, to use again.
+    repeats: float = 1  # How many training samples one person has, where that makes them tell less.
 
     @property
     def effective_size(self) -> float:
         """How many training samples with equally common classes would tell as much as these."""
         labels = self.train.labels
-        return len(labels) * (4 * float(labels.var()) if self.objective.kind == "binary" else 1)
+        cases = self.objective.cases(labels)
+        return len(labels) * (1 if cases is None else 4 * float(cases.var())) / self.repeats
 
     @property
     def has_few_strong(self) -> bool:
@@ -68,4 +70,5 @@ class Learner:
     tries_strong: bool = False  # It is also fitted to the strong features alone, and the better fit is kept.
     refits: bool = False  # It takes `Problem.settings`, and so can learn from the tuning split too.
     pretrains: bool = False  # Its features are those of the code embeddings.
+    own_features: Callable[[Sequence[Feature], Mask], Sequence[Feature]] | None = None  # From the screened.
     is_dense: bool = False  # It holds absent features in memory too.

@@ -21,6 +21,7 @@ from medomni.core.splits import HELD_OUT
 from medomni.core.standing import staged_files
 from medomni.core.storage.cache import Cache
 from medomni.core.timeline.series import HOUR, Floats
+from medomni.core.training_set import plain_training
 from medomni.core.workspace import Workspace
 
 _LEAST_RISK = 1e-6
@@ -91,7 +92,7 @@ class Measurements:
         risks.select("subject_id", "encoder", "label", "end_hours", "value").write_parquet(
             folder / _PROBABILITIES
         )
-        _copy_with_events(self._task.training(), _as_events(found), folder / _TRAINING)
+        _copy_with_events(plain_training(self._workspace, self._task), _as_events(found), folder / _TRAINING)
 
     def opinion(self, target: Target) -> Opinion | None:
         """From each anchor's latest file; several encoders or channels are averaged."""

@@ -11,6 +11,7 @@ from medomni import __version__
 from medomni.bench.models import store
 from medomni.bench.models.features import Matrix, describe, map_features, missing_codes
 from medomni.bench.models.fingerprint import row_hashes, share_recognised
+from medomni.bench.models.learner import Weights
 from medomni.bench.models.objectives import calibrated
 from medomni.bench.models.samples import Samples, with_sides
 from medomni.bench.models.training import ESTIMATOR, find_learner
@@ -79,6 +80,28 @@ def predict(
     rows = read_labels(labels)
     if split != EVERY_SPLIT:
         rows = rows_of_split(with_sides(rows, dataset, saved.held_out_from), split).drop("person_id", "split")
+    moments = rows.select(KEY).unique().sort(KEY)
+    samples = Samples.of(moments.with_columns(person_id="subject_id"))
+    values, coverage = apply_model(
+        saved, weights, dataset, samples, allow_missing_codes, allow_training_split
+    )
+    predicted = moments.hstack(values)
+    rows = rows.drop(*predicted.drop(KEY).columns, CAVEAT, strict=False)
+    rows = rows.join(predicted, on=KEY, maintain_order="left")
+    with atomic_file(out) as partial:
+        rows.write_parquet(partial, metadata={"medomni_release": __version__})
+    return coverage
+
+
+def apply_model(
+    saved: SavedModel,
+    weights: Weights,
+    dataset: Path,
+    samples: Samples,
+    allow_missing_codes: bool,
+    allow_training_split: bool,
+) -> tuple[pl.DataFrame, Coverage]:
+    """The prediction columns for the samples, with the refusals and caveats of `predict`."""
     coverage = _coverage(saved, dataset)
     if coverage.missing_share == 1:
         raise MedOmniError(
@@ -89,8 +112,6 @@ def predict(
     if coverage.missing_importance > MOST:
         advice = f"Map its codes to those of the training dataset, such as {coverage.missing_codes[0]!r}"
         caveats.append(_allowed(coverage.sentence(), advice, "allow_missing_codes", allow_missing_codes))
-    moments = rows.select(KEY).unique().sort(KEY)
-    samples = Samples.of(moments.with_columns(person_id="subject_id"))
     learner = find_learner(saved.learner).scores
 
     def apply(matrix: Matrix) -> tuple[Floats, Ints, Mask]:
@@ -122,14 +143,10 @@ def predict(
         )
         advice = "Predict held_out, or another dataset"
         caveats.append(_allowed(fault, advice, "allow_training_split", allow_training_split))
-    predicted = moments.with_columns(**_columns(saved, np.concatenate(scores)[order]))
+    predicted = pl.DataFrame(_columns(saved, np.concatenate(scores)[order]))
     if caveats:
         predicted = predicted.with_columns(pl.lit(" ".join(caveats)).alias(CAVEAT))
-    rows = rows.drop(*predicted.drop(KEY).columns, CAVEAT, strict=False)
-    rows = rows.join(predicted, on=KEY, maintain_order="left")
-    with atomic_file(out) as partial:
-        rows.write_parquet(partial, metadata={"medomni_release": __version__})
-    return coverage
+    return predicted, coverage
 
 
 def _allowed(fault: str, advice: str, option: str, is_allowed: bool) -> str:
@@ -146,6 +163,8 @@ def _columns(saved: SavedModel, scores: Floats) -> dict[str, pl.Series]:
     values = pl.Series(calibrated(saved.kind, saved.calibration, scores))
     if saved.kind == "binary":
         return {"predicted_boolean_value": values >= 0.5, "predicted_boolean_probability": values}
+    if saved.kind == "time_to_event":
+        return {"predicted_boolean_probability": values}
     columns = {"predicted_float_value": values}
     if saved.balanced_calibration:
         columns["predicted_integer_value"] = (values + 0.5).floor().cast(pl.Int64)

@@ -54,7 +54,7 @@ class RecipeOnTask:
             copy = self._copy(folds)
             yield Round(copy, copy, asked)
         else:
-            labels = rows.select(*KEY, kind_of(folds.target).label_column, "person_id", "split")
+            labels = rows.select(*KEY, *kind_of(folds.target).label_columns, "person_id", "split")
             numbers = numbers.filter(pl.col(SUBJECT).is_in(asked.implode()))
             labels = labels.join(numbers, on=SUBJECT, how="left", maintain_order="left")
             yield from in_rounds(folds.training, labels, folds.target.name, folder / "training")

@@ -10,7 +10,7 @@ from medomni.bench.models.built_in import fit_and_predict
 from medomni.bench.models.folds import Folds
 from medomni.bench.models.measurements import Measurements, Opinion
 from medomni.bench.models.recipes import RecipeOnTask
-from medomni.bench.models.training import LEARNERS
+from medomni.bench.models.training import LEARNERS, find_learner
 from medomni.bench.runners.base import Batch, Predictions, TableRunner, TaskRefused
 from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.built import BuiltTask
@@ -20,6 +20,7 @@ from medomni.core.contracts.records import Intelligence
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
+from medomni.core.training_set import plain_training
 from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
@@ -36,6 +37,8 @@ class ModelRunner(TableRunner):
             raise MedOmniError(f"{model.name} has no supervised predict command. Choose another model.")
         is_shipped = model.folder.is_relative_to(SHIPPED)
         self.is_built_in = is_shipped and model.name in LEARNERS
+        if self.is_built_in:
+            find_learner(model.name)  # A missing package stops the run before anything starts.
         # A shipped recipe with packages of its own, such as meds_tab, runs other people's code too.
         self._is_outside = not is_shipped or (model.folder / "requirements.txt").exists()
         fingerprint = json_sha256([recipe_sha256(model.folder), __version__])
@@ -88,6 +91,8 @@ class ModelRunner(TableRunner):
                 opinions = {target.name: measurements.opinion(target) for target in task.content.targets}
         else:
             flags.append(TABLES_ONLY)
+            if not self.is_built_in:
+                training = plain_training(self.workspace, task)
         flags += [NO_SANDBOX] * self._is_unconfined
         targets = [self.folds(task, training, target) for target in task.content.targets]
         for folds in targets:

@@ -1,8 +1,9 @@
 """Samples (a subject at a prediction time), their labels, and their division into splits."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,10 @@ from medomni.core.meds.splits import read_splits, with_persons
 from medomni.core.splits import Split
 from medomni.core.targets import KINDS
 from medomni.core.timeline.series import Floats, Ints, Mask, Series
+from medomni.core.training_set import AGE_AT_T
+
+KNOWN = "medomni:known"
+_FURTHER = {"ages": AGE_AT_T, "known": KNOWN}
 
 
 @dataclass(frozen=True)
@@ -24,25 +29,39 @@ class Samples:
     times: Ints
     persons: Ints
     labels: Floats  # NaN where unknown.
+    ages: Floats | None = None  # At each time, where the events do not give it.
+    known: Floats | None = (
+        None  # Of a time to event: its weight in the outcome at the horizon; 0 if censored.
+    )
 
     @classmethod
     def of(cls, rows: pl.DataFrame, label_column: str | None = None) -> "Samples":
         label = pl.col(label_column) if label_column else pl.lit(None)
+        further = {field: pl.col(name).cast(pl.Float64) for field, name in _FURTHER.items() if name in rows}
         columns = rows.select(
-            "subject_id", pl.col("prediction_time").cast(pl.Int64), "person_id", label=label.cast(pl.Float64)
-        ).sort("subject_id", "prediction_time", "label")
-        subjects, times, persons, labels = (column.to_numpy() for column in columns)
-        return cls(subjects, times, persons, labels)
+            subjects="subject_id",
+            times=pl.col("prediction_time").cast(pl.Int64),
+            persons="person_id",
+            labels=label.cast(pl.Float64),
+            **further,
+        ).sort("subjects", "times", "labels")
+        return cls(**{column.name: column.to_numpy() for column in columns})
 
     def __len__(self) -> int:
         return len(self.subjects)
 
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
     def take(self, which: Ints | Mask) -> "Samples":
-        return Samples(self.subjects[which], self.times[which], self.persons[which], self.labels[which])
+        return Samples(**{name: array[which] for name, array in self._arrays.items()})
 
     def followed_by(self, others: "Samples") -> "Samples":
         """In the order of two matrices' rows when stacked, and so unfit for a walk over the dataset."""
-        return Samples(*map(np.concatenate, zip(astuple(self), astuple(others), strict=True)))
+        return Samples(
+            **{name: np.append(array, others._arrays[name]) for name, array in self._arrays.items()}
+        )
 
     @property
     def moments(self) -> Series:
@@ -56,7 +75,7 @@ class Samples:
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
 
     def latest_of_each(self, owners: Ints) -> "Samples":
-        newest_first = np.argsort(-self.times, kind="stable")
+        newest_first = np.argsort(self.times, kind="stable")[::-1]
         return self.take(np.sort(newest_first[np.unique(owners[newest_first], return_index=True)[1]]))
 
 

@@ -42,7 +42,9 @@ def _train(model: str | Learner, stage: Stage) -> None:
     )
 
 
-train_gbm, train_logistic, train_embed = (partial(_train, name) for name in ("gbm", "logistic", "embed"))
+train_gbm, train_logistic, train_embed, train_gru = (
+    partial(_train, name) for name in ("gbm", "logistic", "embed", "gru")
+)
 
 
 def train_estimator(stage: Stage) -> None:

@@ -1,9 +1,11 @@
 """Trains a model on the train split, tunes and calibrates it on the tuning split, and saves it."""
 
+import logging
 import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import compress
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,8 +13,8 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from medomni.bench.models import store
-from medomni.bench.models.features import feature_matrix, map_features
+from medomni.bench.models import capacity, store
+from medomni.bench.models.features import feature_matrix
 from medomni.bench.models.fingerprint import row_hashes, take_fingerprint
 from medomni.bench.models.learner import Fit, Learner, Part, Problem, Weights
 from medomni.bench.models.objectives import (
@@ -22,6 +24,7 @@ from medomni.bench.models.objectives import (
     class_weights,
     has_enough,
     level,
+    repeats,
     require_enough,
 )
 from medomni.bench.models.samples import Samples, labelled, target_kind, with_sides
@@ -32,12 +35,15 @@ from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.meds.labels import read_labels
 from medomni.core.timeline.series import Floats
 
-MAX_ENTRIES = 40_000_000  # Of the training matrix. Samples are drawn to fit, which bounds memory.
-MAX_TUNING = 20_000
+_log = logging.getLogger(__name__)
+
+MAX_TUNING = 20_000  # Or where persons have many samples each, as many more.
 REFIT_UP_TO = 20_000  # Training samples. Beyond, the tuning split adds too little to pay for a second fit.
 ESTIMATOR = "estimator"
 # By the name that a saved model gives. Each is imported only when it is used.
-LEARNERS = {name: f"medomni.bench.models.{name}:LEARNER" for name in ("gbm", "logistic", "embed", ESTIMATOR)}
+LEARNERS = {
+    name: f"medomni.bench.models.{name}:LEARNER" for name in ("gbm", "logistic", "embed", "gru", ESTIMATOR)
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Trained:
     saved: SavedModel
     weights: Weights
     rows: Part  # What it learned from, with a column for each of its features.
+    left_out: int  # Training samples that did not fit in memory.
 
 
 def find_learner(model: str | Learner) -> Learner:
@@ -125,13 +132,14 @@ def train_on(
     """
     learner = find_learner(model)
     require_enough(kind, samples, min_per_class)
-    tuning = tuning.at_most(MAX_TUNING, seed)
 
     features: Sequence[Feature]
     initial: Weights = {}
     strong = None
     if not learner.pretrains:
         features, strong = screen(dataset, samples, seed)
+        if learner.own_features:
+            features, strong = learner.own_features(features, strong), None
     elif pretrained:
         embeddings, initial = store.load(pretrained, SavedEmbeddings)
         features = embeddings.features
@@ -140,30 +148,49 @@ def train_on(
 
         features, initial = pretraining.pretrain(dataset, samples, seed)
 
-    notes = []
-    if (room := _room(dataset, samples, features, seed, learner.is_dense)) < len(samples):
+    def pose(samples: Samples, tuning: Samples) -> Problem:
+        objective = Objective.fit(kind, samples.labels)
+        fitting = Part(feature_matrix(dataset, samples, features), objective.scaled(samples.labels))
+        if not fitting.matrix.nnz:
+            raise MedOmniError(
+                f"No code in {dataset} is common among the training samples by their prediction times. "
+                "Check that the labels were extracted from this dataset."
+            )
+        checking = None
+        if has_enough(kind, tuning, MIN_TUNING_PER_CLASS):
+            checking = Part(feature_matrix(dataset, tuning, features), objective.scaled(tuning.labels))
+        return Problem(
+            objective, features, fitting, checking, initial, seed, strong, repeats=repeats(kind, samples)
+        )
+
+    notes, full = [], capacity.fullness(dataset, samples, features, seed, learner.is_dense)
+    if capacity.room(full) < len(samples) and strong is not None and len(features) > capacity.FEWEST_FEATURES:
+        pilot = samples.at_most(int(capacity.PILOT_SHARE * capacity.room(full)), seed)
+        require_enough(kind, pilot, min_per_class)
+        importance = _solve(learner, pose(pilot, tuning.at_most(MAX_TUNING, seed)))[2].importance
+        kept = capacity.leading_that_fit(importance, full, len(samples))
+        notes.append(f"To bound memory, it keeps the leading {kept.sum()} of {len(features)} features.")
+        features, strong, full = list(compress(features, kept)), strong[kept], full[kept]
+    room = capacity.room(full)
+    if left_out := max(len(samples) - room, 0):
         notes.append(f"Trained on a seeded sample of {room:,} of {len(samples):,} samples, to bound memory.")
+        _log.warning(notes[-1])
         samples = samples.at_most(room, seed)
         require_enough(kind, samples, min_per_class)
-    objective = Objective.fit(kind, samples.labels)
-    fitting = Part(feature_matrix(dataset, samples, features), objective.scaled(samples.labels))
-    if not fitting.matrix.nnz:
-        raise MedOmniError(
-            f"No code in {dataset} is common among the training samples by their prediction times. "
-            "Check that the labels were extracted from this dataset."
-        )
-    checking = None
-    if has_enough(kind, tuning, MIN_TUNING_PER_CLASS):
-        checking = Part(feature_matrix(dataset, tuning, features), objective.scaled(tuning.labels))
-    else:
+    tuning = tuning.at_most(
+        max(MAX_TUNING, min(int(MAX_TUNING * repeats(kind, samples)), len(samples) // 4)), seed
+    )
+    problems = [pose(samples, tuning)]
+    objective, checking = problems[0].objective, problems[0].tuning
+    if not checking:
         notes.append("Neither tuned nor calibrated: the tuning split is too small.")
-
-    problems = [Problem(objective, features, fitting, checking, initial, seed, strong)]
     if checking and strong is not None and learner.tries_strong and problems[0].has_few_strong:
         problems.append(problems[0].only(strong))
     _, chosen, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
     truth, labels = (checking.labels, tuning.labels) if checking else (scores, scores)
-    calibration = objective.calibrate(scores, truth, class_weights(labels, shares) if shares else None)
+    calibration = objective.calibrate(
+        scores, truth, class_weights(labels, shares) if shares else tuning.known
+    )
     if shares and kind == "binary" and not checking:
         own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)
         calibration = calibration.model_copy(update={"intercept": level(own, samples.labels, weight)})
@@ -192,7 +219,7 @@ def train_on(
         weights_sha256=store.save_weights(out, fit.weights),
     )
     store.save(out, saved)
-    return Trained(saved, fit.weights, chosen.train)
+    return Trained(saved, fit.weights, chosen.train, left_out)
 
 
 def _moved(calibration: Calibration, shift: float) -> Calibration:
@@ -215,14 +242,3 @@ def _solve(learner: Learner, problem: Problem) -> tuple[float, Problem, Fit, Flo
         return 0, problem, fit, np.empty(0)
     scores = learner.scores(fit.weights, problem.tuning.matrix)
     return problem.objective.loss(scores, problem.tuning.labels)[0], problem, fit, scores
-
-
-def _room(dataset: Path, samples: Samples, features: Sequence[Feature], seed: int, is_dense: bool) -> int:
-    """How many samples fit the matrix, judged by how full a few of their rows are."""
-    if len(samples) * len(features) <= MAX_ENTRIES:
-        return len(samples)
-    if is_dense:
-        return MAX_ENTRIES // len(features)
-    few = samples.at_most(1000, seed)
-    entries = sum(map_features(dataset, few, features, lambda matrix: matrix.nnz)[0])
-    return int(MAX_ENTRIES * len(few) // max(entries, 1))

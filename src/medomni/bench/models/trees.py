@@ -4,15 +4,18 @@ It has one thread, and the members run side by side. LightGBM's own threads spin
 stalls a busy machine, and their number changes the result.
 """
 
+from typing import Any
+
 import lightgbm
 import numpy as np
 from scipy import sparse
 
 from medomni.bench.models.features import Matrix
 from medomni.bench.models.learner import Fit, Part, Problem, Weights
+from medomni.bench.models.objectives import cases_and_exposure
 from medomni.core.timeline.series import Floats
 
-LOSSES = {"binary": "binary", "ordinal": "l2", "number": "l1"}
+LOSSES = {"binary": "binary", "ordinal": "l2", "number": "l1", "time_to_event": "poisson"}
 LEARNING_RATE = 0.05
 MIN_TREES, UNTUNED_TREES, MAX_TREES, PATIENCE = 50, 100, 1000, 30
 LEAVES = (
@@ -31,6 +34,15 @@ def _for_lightgbm(matrix: Matrix) -> sparse.csr_matrix:
     return sparse.csr_matrix((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def _rows(problem: Problem, part: Part) -> dict[str, Any]:
+    """A Poisson count with an exposure is, to LightGBM, a rate with a weight."""
+    rows = {"data": _for_lightgbm(part.matrix), "label": part.labels}
+    if problem.objective.kind == "time_to_event":
+        cases, exposure = cases_and_exposure(part.labels)
+        rows |= {"label": cases / np.maximum(exposure, NEAR_ZERO), "weight": exposure}
+    return rows
+
+
 def fit(problem: Problem, *, at_random: bool) -> Fit:
     """`at_random` tries one random threshold of each feature, which gives smoother functions."""
     n_samples, n_features = problem.train.matrix.shape
@@ -43,8 +55,9 @@ def fit(problem: Problem, *, at_random: bool) -> Fit:
         "learning_rate": LEARNING_RATE,
         "num_leaves": leaves,
         "extra_trees": at_random,
-        "min_data_in_leaf": int(np.clip(n_samples // 25, 1, 20)),
-        "lambda_l2": 5,
+        # One person's samples are alike, so a leaf needs more of them.
+        "min_data_in_leaf": int(np.clip(n_samples // 25, 1, 20 * problem.repeats)),
+        "lambda_l2": 5 * problem.repeats,
         "feature_fraction": float(np.clip(30 / n_features, 0.15, 0.8)),
         "bagging_fraction": 0.8,
         "bagging_freq": 1,
@@ -58,10 +71,10 @@ def fit(problem: Problem, *, at_random: bool) -> Fit:
         "seed": (2 * problem.seed + at_random) % 2**31,
         "verbosity": -1,
     }
-    train = lightgbm.Dataset(_for_lightgbm(problem.train.matrix), problem.train.labels, params=params)
+    train = lightgbm.Dataset(**_rows(problem, problem.train), params=params)
     booster = lightgbm.Booster(params, train)
     if problem.tuning:
-        count = _grow(booster, train, problem.tuning)
+        count = _grow(booster, train.create_valid(**_rows(problem, problem.tuning), params=booster.params))
     else:
         for _ in range(count := int(problem.settings.get("trees", UNTUNED_TREES))):
             booster.update()
@@ -72,10 +85,9 @@ def fit(problem: Problem, *, at_random: bool) -> Fit:
     )
 
 
-def _grow(booster: lightgbm.Booster, train: lightgbm.Dataset, tuning: Part) -> int:
+def _grow(booster: lightgbm.Booster, tuning: lightgbm.Dataset) -> int:
     """Add trees until the tuning loss stops falling, and return their number where it was lowest."""
-    checked = train.create_valid(_for_lightgbm(tuning.matrix), tuning.labels, params=booster.params)
-    booster.add_valid(checked, "tuning")
+    booster.add_valid(tuning, "tuning")
     best = (np.inf, MIN_TREES)
     for count in range(1, MAX_TREES + 1):
         booster.update()

@@ -8,6 +8,7 @@ import polars as pl
 from medomni.core.built import BuiltTask
 from medomni.core.meds.dataset import shard_paths
 from medomni.core.meds.splits import read_persons
+from medomni.core.training_set import TrainingSet
 
 _FEWEST = 3  # Persons. One or two can be alike by chance.
 _SHORTEST_SERIES, _LONGEST_SERIES = 3, 12
@@ -71,5 +72,5 @@ def _series(training: Path) -> pl.DataFrame:
         )
         return found.filter(pl.col("length") >= _SHORTEST_SERIES).unique()
 
-    everyone = pl.concat(map(of_shard, shard_paths(training))).unique()
+    everyone = pl.concat(map(of_shard, shard_paths(TrainingSet(training).events))).unique()
     return everyone.unique(["code", "series"], keep="none")

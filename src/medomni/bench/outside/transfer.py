@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from medomni.bench.models import predicting
-from medomni.bench.models.built_in import UNTUNED
+from medomni.bench.models.built_in import SAMPLED, UNTUNED
+from medomni.bench.models.folds import Folds
 from medomni.bench.models.runner import TABLES_ONLY, ModelRunner, refusing
-from medomni.bench.models.training import train_on
+from medomni.bench.models.training import Trained, train_on
 from medomni.bench.outside.same_persons import same_persons
 from medomni.bench.runners.base import Batch, Predictions
 from medomni.core.built import BuiltTask
@@ -92,30 +91,30 @@ class TransferRunner(ModelRunner):
             with atomic_folder(folder) as partial:
                 with refusing(target):
                     folds = self.folds(source, learned, _counterpart(source, task, target))
-                    saved = train_on(
+                    trained = train_on(
                         self.model.name,
-                        learned,
+                        folds.events,
                         target.kind,
                         *folds.learning(None),
                         partial / "train",
                         seed=batch.rep - 1,
                         shares=folds.pool_shares,
                         refit=True,
-                    ).saved
-                values[target.name], own = self._apply(partial, task, asked, target)
-            flags += own + [UNTUNED] * (not saved.n_tuning)
+                    )
+                values[target.name], own = self._apply(
+                    trained, Folds.read(task, asked, target, take_turns=False)
+                )
+            flags += own + [UNTUNED] * (not trained.saved.n_tuning) + [SAMPLED] * bool(trained.left_out)
         return Predictions(values, tuple(dict.fromkeys(flags)))
 
-    def _apply(
-        self, folder: Path, task: BuiltTask, dataset: Path, target: Target
-    ) -> tuple[Floats, list[str]]:
-        out = folder / "predictions.parquet"
+    def _apply(self, trained: Trained, asked: Folds) -> tuple[Floats, list[str]]:
+        task, target, (anchors, samples) = asked.task, asked.target, asked.held_out(None)
         try:
-            coverage = predicting.predict(
-                folder / "train",
-                dataset,
-                dataset / "labels" / target.name,
-                out,
+            rows, coverage = predicting.apply_model(
+                trained.saved,
+                trained.weights,
+                asked.events,
+                samples,
                 allow_missing_codes=self._allow_missing_codes,
                 allow_training_split=True,  # `same_persons` has judged that.
             )
@@ -124,7 +123,7 @@ class TransferRunner(ModelRunner):
                 f"{self.intelligence.name} cannot predict {task.name}. {error}\n"
                 f"`medomni studio concepts {task.content.dataset}` shows the concepts that it lacks."
             ) from None
-        rows, flags = pl.read_parquet(out, glob=False), []
+        flags = []
         if coverage.missing_codes:
             _log.warning(
                 f"{task.name}: {coverage.sentence()} First: {', '.join(coverage.missing_codes[:5])}."
@@ -134,7 +133,7 @@ class TransferRunner(ModelRunner):
             flags.append(LACKS_FEATURES)
         values = np.full(task.anchors.height, np.nan)
         column = next(name for name in kind_of(target).prediction_columns if name in rows)
-        values[rows["subject_id"].to_numpy()] = rows[column].to_numpy()
+        values[anchors] = rows[column].to_numpy()
         return values, flags
 
 

@@ -12,7 +12,7 @@ from medomni.bench.stats.rows import Floats
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import MedOmniError
-from medomni.core.targets import kind_of
+from medomni.core.targets import event_column, kind_of
 
 
 def answers_of(task: BuiltTask, target: Target, weight: pl.Series) -> Sample:
@@ -32,6 +32,8 @@ def answers_of(task: BuiltTask, target: Target, weight: pl.Series) -> Sample:
         classes=target.classes,
         constant=_constant(target, is_balanced),
         pool=target.pool_answers,
+        outcome=task.anchor_answers[event_column(target.name)].filter(included) if target.horizon else None,
+        horizon=target.horizon,
     )
 
 
@@ -57,16 +59,13 @@ def _constant(target: Target, is_balanced: bool) -> float | None:
 def check_scoring(task: BuiltTask) -> None:
     """Refuse a task unless the true answers score perfectly, and the best constant scores at chance."""
     for target in task.content.targets:
-        if target.kind == "time_to_event":
-            raise MedOmniError(
-                f"{target.name!r} of {task.name} is a time to event, which cannot be run or scored here. "
-                "Ask about a fixed window instead, with `occurs` and `by`."
-            )
         metric = find_metric(target.metric)
         answers = replace(answers_of(task, target, task.anchors["weight"]), constant=None)
         if target.unscorable or metric.undefined(answers):
             continue
-        if not math.isclose(oracle := metric.value(answers.predicting(answers.truth)), metric.perfect):
+        if not math.isclose(
+            oracle := metric.value(answers.predicting(answers.best_prediction)), metric.perfect
+        ):
             raise _broken(task, target, f"the true answers score {oracle:g}, not {metric.perfect:g}")
         median = np.quantile(answers.truth, 0.5, weights=answers.weight, method="inverted_cdf")
         constants = [median, np.average(answers.truth, weights=answers.weight)]

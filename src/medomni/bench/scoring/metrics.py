@@ -1,4 +1,4 @@
-"""The metric plug-in interface, and the three that ship. Registered in `medomni.metrics`."""
+"""The metric plug-in interface, and those that ship. Registered in `medomni.metrics`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -332,7 +332,51 @@ class Mae(Metric):
         return errors
 
 
-AUC, QWK, MAE = Auc(), Qwk(), Mae()
+class Concordance(Metric):
+    """Of a time to event: the share of pairs in which whoever had it sooner got the higher risk."""
+
+    lowest, highest, fixed_chance = 0, 1, 0.5
+
+    def value(self, sample: Sample) -> float:
+        return self._share(sample, failure=0.5)
+
+    def worst(self, sample: Sample) -> float:
+        return self._share(sample, failure=0)
+
+    def undefined(self, sample: Sample) -> str | None:
+        if not sample.follow_up.pairs(np.zeros(len(sample)), 0)[1].any():
+            return "nobody had the event by the horizon, and before another patient"
+        return "all rows are of one person" if sample.n_persons < 2 else None
+
+    def chance(self, sample: Sample) -> float:
+        return 0.5
+
+    def shifts(self, sample: Sample) -> Floats:
+        """The weights for censoring are held as they are."""
+        right, every = sample.follow_up.pairs(sample.prediction, 0.5, for_both=True)
+        total = np.sum(every) / 2
+        return (right - np.sum(right) / np.sum(every) * every) / total / _share_left(every / total)
+
+    def size(self, sample: Sample) -> float:
+        cases = effective_size(sample.person_totals(sample.weight * sample.follow_up.is_case))
+        return min(cases, super().size(sample))
+
+    def interval(self, sample: Sample) -> Interval:
+        value, size = self.value(sample), self.size(sample)
+        variance = sample.variance(self.shifts(sample))
+        # As if one more case had been ranked by chance.
+        loss = max(value - 0.5, 0) / size
+        return self.allow_for_unseen(
+            sample, value, allowing_for(loss, value, variance, size, 0, t_quantile(size - 1))
+        )
+
+    @staticmethod
+    def _share(sample: Sample, failure: float) -> float:
+        right, every = sample.follow_up.pairs(sample.prediction, failure)
+        return float(np.clip(np.sum(right) / np.sum(every), 0, 1))
+
+
+AUC, QWK, MAE, CONCORDANCE = Auc(), Qwk(), Mae(), Concordance()
 
 
 def find_metric(name: str) -> Metric:

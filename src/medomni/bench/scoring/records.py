@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from medomni.bench.scoring.over_time import alarm_scores, horizon_scores
 from medomni.bench.scoring.repetitions import Repetition
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.sides import Side
@@ -48,9 +49,13 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         flags.append("unscorable")
     else:
         outcome = _scores(question, sample)
+        has_risks = ranks_only(question.target.name) not in flags
         if question.target.kind == "binary":
-            has_risks = ranks_only(question.target.name) not in flags
-            outcome |= _probability_scores(question, at_pool(side, question, sample), has_risks)
+            pool = at_pool(side, question, sample)
+            outcome |= _probability_scores(question, pool, has_risks)
+            outcome |= alarm_scores(question, pool) if has_risks else {}
+        elif question.target.kind == "time_to_event":
+            outcome |= horizon_scores(sample, has_risks=has_risks)
         flags += _cautions(side, question, sample)
     if side.name != side.intelligence.name:
         flags.append("configured differently")
@@ -135,6 +140,8 @@ def _probability_scores(question: Question, pool: Sample, has_risks: bool) -> di
 def _cautions(side: Side, question: Question, sample: Sample) -> list[str]:
     answered, target = sample.prediction[~sample.failed], question.target
     sizes = class_sizes(sample.truth, sample.weight, sample.person) if sample.classes else {}
+    if sample.horizon:
+        sizes = {1: question.metric.size(sample)}
     is_reweighted = target.kind == "binary" and target.name != question.task.content.balanced_on
     cautions = {
         "constant predictions": len(answered) > 1 and np.ptp(answered) == 0,

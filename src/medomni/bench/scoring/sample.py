@@ -1,12 +1,14 @@
 """The answers and predictions of one target, as every metric takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from medomni.bench.stats.rows import Floats, Rows
+from medomni.bench.stats.rows import Floats, Integers, Rows
+from medomni.bench.stats.survival import FollowUp
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Sample(Rows):
     classes: tuple[int, ...] | None = None
     constant: float | None = None  # The best answer for anyone, as known from outside these rows.
     pool: Floats | None = None  # For a number, the answers of the pool that the rows were drawn from.
+    outcome: Integers | None = None  # For a time to event, what ended each `truth`: see `FollowUp`.
+    horizon: float | None = None
 
     @classmethod
     def of(
@@ -28,6 +32,8 @@ class Sample(Rows):
         classes: tuple[int, ...] | None = None,
         constant: float | None = None,
         pool: ArrayLike | None = None,
+        outcome: ArrayLike | None = None,
+        horizon: float | None = None,
     ) -> "Sample":
         """Unless told otherwise, rows weigh the same and each is a person of its own."""
         answers = np.asarray(truth, dtype=np.float64)
@@ -39,7 +45,22 @@ class Sample(Rows):
             classes,
             constant,
             None if pool is None else np.asarray(pool, dtype=np.float64),
+            None if outcome is None else np.asarray(outcome, dtype=np.int64),
+            horizon,
         )
+
+    def rows(self, keep: NDArray[np.bool_] | Integers | slice) -> Self:
+        return replace(super().rows(keep), outcome=None if self.outcome is None else self.outcome[keep])
+
+    @cached_property
+    def follow_up(self) -> FollowUp:
+        assert self.outcome is not None and self.horizon is not None
+        return FollowUp(self.truth, self.outcome, self.weight, self.horizon)
+
+    @property
+    def best_prediction(self) -> Floats:
+        """That of someone who knew the answers. Of a time to event, the sooner it came the higher."""
+        return self.truth if self.outcome is None else self.follow_up.is_case / (1 + self.truth)
 
     def filled(self, answer: ArrayLike) -> Floats:
         """The predictions, with `answer` in place of each failure."""

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
+from medomni.bench.scoring.over_time import shown_over_time
 from medomni.bench.scoring.records import failure_causes, save_records, score_record
 from medomni.bench.scoring.sides import Side, builds_of, open_stored, read_sides, sides_named
 from medomni.bench.scoring.subgroups import require_attributes
@@ -151,6 +152,8 @@ class ScoreReport(Tabular):
     def text(self) -> str:
         """All the scores, then the summaries of each set that has several targets."""
         parts = [text_table(self.shown_rows())]
+        if over_time := shown_over_time(self.records):
+            parts += ["", "Over time, with 95% intervals:", text_table(over_time)]
         for task_set in dict.fromkeys(one.task_set for one in self.summaries if one.targets > 1):
             rows = [one.cells() for one in self.summaries if one.task_set == task_set]
             title = f"Over all tasks{f' of {task_set}' if task_set else ''} (0 is chance, 1 is perfect):"

@@ -58,7 +58,7 @@ def f1(sample: Rows) -> Measure:
     return _ratio(sample, 2 * found, sample.person_totals(flagged + sample.weight * sample.truth))
 
 
-def _person_mean(sample: Rows, values: Floats) -> Measure:
+def person_mean(sample: Rows, values: Floats) -> Measure:
     """Of each row's value, from 0 to 1."""
     present = sample.person_weight > 0
     weight = sample.person_weight[present]
@@ -66,7 +66,7 @@ def _person_mean(sample: Rows, values: Floats) -> Measure:
 
 
 def brier(sample: Rows) -> Measure:
-    return _person_mean(sample, (sample.prediction - sample.truth) ** 2)
+    return person_mean(sample, (sample.prediction - sample.truth) ** 2)
 
 
 def allowing_for_prevalence(measure: Callable[[Rows], Measure], sample: Rows, share: float) -> Measure:
@@ -189,6 +189,6 @@ def calibration_error(sample: Rows, *, bins_equal: bool = False) -> Measure:
     below, above = float(np.sum(share * noise)) + math.hypot(*share * inwards), math.hypot(*share * outwards)
     if not bins_equal:  # The bins' shares are measured too, and a bin that looks empty may not be.
         bin_of = np.unique(np.searchsorted(BIN_EDGES, sample.prediction), return_inverse=True)[1]
-        least, most = _person_mean(sample, gaps[bin_of]).interval
+        least, most = person_mean(sample, gaps[bin_of]).interval
         below, above = math.hypot(below, value - least), math.hypot(above, most - value)
     return Measure(value, (max(value - below, 0), min(value + above, 1)))

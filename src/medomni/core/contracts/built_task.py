@@ -25,6 +25,15 @@ def kind_of_classes(classes: Sequence[int] | None) -> KindName:
     return "number" if not classes else "binary" if tuple(classes) == (0, 1) else "ordinal"
 
 
+class Alarms(Contract):
+    """Of a warning that is asked for again and again during a stay."""
+
+    step_hours: float = Field(gt=0, description="The median time between a subject's anchors.")
+    thresholds: tuple[float, ...] = Field(
+        description="By fold: the risk from which an alarm is raised, set on those who may be learned from."
+    )
+
+
 class Target(Contract):
     name: Name
     metric: Name
@@ -42,6 +51,7 @@ class Target(Contract):
         None, gt=0, description="Of a time to event: a prediction is its probability within these hours."
     )
     competing: tuple[str, ...] = Field((), description="Of a time to event: the outcomes from 2 on.")
+    alarms: Alarms | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -202,6 +202,19 @@ class ScoreRecord(Contract):
     brier_ci: tuple[float, float] | None = None
     calibration_error: float | None = None
     calibration_error_ci: tuple[float, float] | None = None
+    time_dependent_auc: float | None = Field(None, description="Of a time to event, at its horizon.")
+    time_dependent_auc_ci: tuple[float, float] | None = None
+    alarm_threshold: float | None = Field(None, description="From training data; with folds, their mean.")
+    utility: float | None = Field(None, description="Of the alarms, as the PhysioNet Challenge 2019 has it.")
+    utility_ci: tuple[float, float] | None = None
+    alarms_per_day: float | None = Field(None, description="Anchors that alarm, for each patient-day.")
+    alarms_per_day_ci: tuple[float, float] | None = None
+    warned: float | None = Field(None, description="The share of onsets that an alarm came before.")
+    warned_ci: tuple[float, float] | None = None
+    lead_hours: float | None = Field(
+        None, description="The mean time from the first such alarm to the onset."
+    )
+    lead_hours_ci: tuple[float, float] | None = None
 
 
 ResultRecord = Annotated[RunRecord | ScoreRecord, Field(discriminator="kind")]

@@ -33,7 +33,7 @@ class Feature(Contract):
 
 
 class Calibration(Contract):
-    """Maps a learner's score to log-odds for a binary target, and to the target's own scale otherwise."""
+    """Maps a learner's score to log-odds, to the log of a cumulative hazard, or to the target's own scale."""
 
     slope: float = Field(gt=0)
     intercept: float
@@ -62,8 +62,8 @@ class SavedEmbeddings(SavedFeatures):
 class SavedModel(SavedFeatures):
     """model.json"""
 
-    learner: Name = Field(description="gbm, logistic, embed, or `estimator` for one of scikit-learn's.")
-    target: Literal["binary", "ordinal", "numeric"]
+    learner: Name = Field(description="gbm, logistic, embed, gru, or `estimator` for one of scikit-learn's.")
+    target: Literal["binary", "ordinal", "numeric", "time_to_event"]
     held_out_from: date | None = Field(description="Set if the split was by date.")
     n_train: int
     n_tuning: int

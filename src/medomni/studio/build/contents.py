@@ -12,11 +12,12 @@ import polars as pl
 
 from medomni.bench.stats.rows import class_sizes
 from medomni.core.built import ANCHOR_COLUMNS, ANCHORS_FILE, ANSWERS_FILE, STANDARD_ATTRIBUTES
-from medomni.core.contracts.built_task import Atom, Limits, Target, TaskContent
+from medomni.core.contracts.built_task import Alarms, Atom, Limits, Target, TaskContent
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
 from medomni.core.meds.writing import write_parquet
 from medomni.core.targets import event_column, kind_of
+from medomni.studio.build.alarms import plan_alarms
 from medomni.studio.build.attributes import with_attributes
 from medomni.studio.build.cohorts.compiled import CompiledTask, score_column
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, answer, answer_columns
@@ -93,6 +94,11 @@ class TaskTables:
         )
 
     @cached_property
+    def _alarms(self) -> dict[str, tuple[Alarms, pl.Series]]:
+        planned = {target.name: plan_alarms(target, self.draw, self.rows) for target in self.task.targets}
+        return {name: plan for name, plan in planned.items() if plan}
+
+    @cached_property
     def answers_csv(self) -> bytes:
         lines = [
             f"{subject},{name},{kind_of(target).answer_text(value)},{target.metric}\n"
@@ -126,6 +132,8 @@ class TaskTables:
             "pool_counts": self.draw.eligible.class_counts(target),
             "unscorable": self._why_unscorable(self.rows, target),
         }
+        if target.name in self._alarms:
+            facts["alarms"] = self._alarms[target.name][0]
         if len(self.sample) < len(self.rows):
             facts["sample_unscorable"] = self._why_unscorable(self.sample, target)
         if target.kind == "number":
@@ -147,7 +155,8 @@ class TaskTables:
                 weighted = "" if worth == counts else f", who count as {worth}"
                 return f"too few in a class: {counts} patients{weighted}, of {SMALLEST_CLASS} needed"
         if target.kind == "time_to_event":
-            seen = rows.filter(pl.col(answer_columns(target)[event_column(target.name)]) == 1)
+            is_event = pl.col(answer_columns(target)[event_column(target.name)]) == 1
+            seen = rows.filter(is_event, pl.col(answer(target)) <= target.horizon)
             if (count := seen["person"].n_unique()) < SMALLEST_CLASS:
                 return f"too few events: {count} patients, of {SMALLEST_CLASS} needed"
         return "every patient has the same answer" if truth.n_unique() == 1 else None
@@ -155,7 +164,11 @@ class TaskTables:
     @cached_property
     def digest(self) -> str:
         """Of the patients and their answers. A new attribute does not change it."""
-        left_out = {"release": True, "policy": True, "targets": {"__all__": {"constant", "pool_answers"}}}
+        left_out = {
+            "release": True,
+            "policy": True,
+            "targets": {"__all__": {"constant", "pool_answers", "alarms"}},
+        }
         texts = (self.anchors.select(*ANCHOR_COLUMNS).write_csv(), self.answers.write_csv())
         return json_sha256(
             [
@@ -169,6 +182,8 @@ class TaskTables:
         (folder / "content.json").write_bytes(self.content.model_dump_json(indent=1).encode())
         (folder / "answers.csv").write_bytes(self.answers_csv)
         write_parquet(self.anchors, folder / ANCHORS_FILE)
-        write_parquet(self.answers, folder / ANSWERS_FILE)
+        write_parquet(
+            self.answers.hstack([hours for _, hours in self._alarms.values()]), folder / ANSWERS_FILE
+        )
         names = ("content.json", "answers.csv", ANCHORS_FILE, ANSWERS_FILE)
         return {name: file_sha256(folder / name) for name in names}

@@ -1,13 +1,15 @@
-"""A task's training set: one cut, guarded MEDS dataset, with a pseudo-subject for each anchor."""
+"""Writes a task's training set, cut and guarded, in one of the forms that `core.training_set` reads."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
+from medomni.core.age import AGE
 from medomni.core.cluster import executor
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME, Target
 from medomni.core.contracts.dataset import FILE_PREFIX
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.loading.codes import as_code_metadata
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.values import TIME
@@ -16,11 +18,13 @@ from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.core.progress import Progress
 from medomni.core.splits import HELD_OUT, stable_ranks
 from medomni.core.targets import kind_of
+from medomni.core.training_set import AGE_AT_T, HISTORIES, PLACES
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
-from medomni.studio.build.cohorts.pool import answer
+from medomni.studio.build.cohorts.pool import answer_columns
 
-_SHARD_ANCHORS = 200  # Each thread holds their whole records, which in intensive care are long.
+_SHARD_RECORDS = 200  # Each thread holds them whole, and in intensive care they are long.
+_T = pl.lit(TRAINING_PREDICTION_TIME, TIME)
 
 
 def left_out_of_training(task: CompiledTask, learners: pl.DataFrame) -> int:
@@ -47,23 +51,76 @@ class _ShardWriter:
     codes: pl.DataFrame
     evidence: EvidenceRules
     targets: tuple[Target, ...]
+    is_shared: bool
 
     def __call__(self, shard: tuple[str, pl.DataFrame, pl.LazyFrame]) -> pl.DataFrame:
         """Returns the codes that it showed."""
         name, anchors, events = shard
-        known = cut(events.collect(), anchors["subject"].to_numpy(), anchors["time"].to_numpy())
-        shown = self.evidence.apply(known, self.codes)
-        rows = shown.select(
-            subject_id=pl.lit(anchors["subject_id"]).gather("anchor"),
-            time=pl.lit(TRAINING_PREDICTION_TIME, TIME) + pl.col("offset").cast(pl.Duration("us")),
-            code="code",
-            numeric_value="value",
-            text_value="text",
-        )
-        write_parquet(rows, self.folder / "data" / name)
         for target in self.targets:
             write_parquet(_labels(target, anchors), self.folder / "labels" / target.name / name)
-        return shown.select("code", "description").unique()
+        write = self._write_histories if self.is_shared else self._write_copies
+        return write(name, anchors, events.collect()).select("code", "description").unique()
+
+    def _shown(self, events: pl.DataFrame, anchors: pl.DataFrame) -> pl.DataFrame:
+        known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
+        return self.evidence.apply(known, self.codes)
+
+    def _write_copies(self, name: str, anchors: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+        shown = self._shown(events, anchors)
+        write_parquet(_as_events(shown, anchors["subject_id"], _T), self.folder / "data" / name)
+        return shown
+
+    def _write_histories(self, name: str, anchors: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+        """Each subject's evidence at its last anchor, moved so that its first anchor is at the common T."""
+        since_first = (pl.col("time") - pl.col("time").min().over("subject")).cast(pl.Duration("us"))
+        anchors = anchors.with_columns(
+            history=pl.col("subject_id").min().over("subject"), until=_T + since_first
+        )
+        last = anchors.filter(pl.col("time") == pl.col("time").max().over("subject")).sort("history")
+        # An age by birth differs between anchors, so it goes with them. The history keeps an empty one.
+        is_static_age = (pl.col("code") == AGE) & pl.col("time").is_null()
+        stated = events.filter(is_static_age)["subject_id"].implode()
+        births = events.filter(pl.col("code").is_in([AGE, BIRTH]), ~pl.col("subject_id").is_in(stated))
+        is_untimed_age = (pl.col("code") == AGE) & pl.col("offset").is_null()
+        ages = (
+            self._shown(births, anchors)
+            .filter(is_untimed_age)
+            .select("anchor", pl.col("value").alias(AGE_AT_T))
+        )
+        anchors = anchors.with_columns(anchor=pl.int_range(pl.len()))
+        anchors = anchors.join(ages, on="anchor", how="left", maintain_order="left")
+        shown = self._shown(events, last)
+        by_birth = is_untimed_age & ~pl.lit(last["subject"].is_in(stated)).gather("anchor")
+        shown = shown.with_columns(value=pl.when(~by_birth).then("value"))
+        rows = _as_events(shown, last["history"], pl.lit(last["until"]).gather("anchor"))
+        write_parquet(rows, self.folder / HISTORIES / "data" / name)
+        places = anchors.select("subject_id", "history", "until", AGE_AT_T)
+        write_parquet(places, self.folder / HISTORIES / PLACES / name)
+        return shown
+
+
+def _as_events(shown: pl.DataFrame, subjects: pl.Series, t: pl.Expr) -> pl.DataFrame:
+    return shown.select(
+        subject_id=pl.lit(subjects).gather("anchor"),
+        time=t + pl.col("offset").cast(pl.Duration("us")),
+        code="code",
+        numeric_value="value",
+        text_value="text",
+    )
+
+
+def _shares_histories(task: CompiledTask, everyone: pl.DataFrame) -> bool:
+    """A shown score is worked out for each anchor, so it is no event of a history."""
+    cohort = task.definition.cohort
+    is_repeated = cohort.scores_subjects_again and everyone["subject"].is_duplicated().any()
+    return is_repeated and cohort.select.n == "all" and not task.evidence.scores
+
+
+def _runs(members: pl.DataFrame, is_shared: bool) -> list[pl.DataFrame]:
+    """A shard is a run of subjects, so that it reads only a part of the event table."""
+    record = pl.col("subject").rle_id() if is_shared else pl.int_range(pl.len())
+    numbered = members.sort("subject", "time").with_columns(shard=record // _SHARD_RECORDS)
+    return numbered.partition_by("shard", include_key=False)
 
 
 def write_training_set(
@@ -77,13 +134,17 @@ def write_training_set(
     """`cohort` is in the order of the anchors, and becomes `held_out`, without its answers."""
     everyone = pseudo_subjects(task, learners, cohort)
     codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
-    # A shard is a run of subjects, so that it reads only a part of the event table.
+    is_shared = _shares_histories(task, everyone)
     shards = [
-        (f"{split}/{number}.parquet", anchors.sort("subject_id"), table.scan(anchors["subject"].to_list()))
+        (
+            f"{split}/{number}.parquet",
+            anchors.sort("subject_id"),
+            table.scan(anchors["subject"].unique().to_list()),
+        )
         for (split,), members in everyone.group_by("split", maintain_order=True)
-        for number, anchors in enumerate(members.sort("subject", "time").iter_slices(_SHARD_ANCHORS))
+        for number, anchors in enumerate(_runs(members, is_shared))
     ]
-    write, shown = _ShardWriter(folder, codes, task.evidence, task.targets), []
+    write, shown = _ShardWriter(folder, codes, task.evidence, task.targets, is_shared), []
     with executor(scratch) as workers, Progress(f"Writing the training set of {task.name}") as progress:
         for some in workers.map(write, shards):
             shown.append(some)
@@ -95,8 +156,6 @@ def write_training_set(
 
 
 def _labels(target: Target, anchors: pl.DataFrame) -> pl.DataFrame:
-    column = kind_of(target).label_column
-    moment = pl.lit(TRAINING_PREDICTION_TIME, TIME).alias("prediction_time")
-    return anchors.select(
-        "subject_id", moment, pl.col(answer(target)).cast(LABEL_TYPES[column]).alias(column)
-    )
+    columns = zip(answer_columns(target).values(), kind_of(target).label_columns, strict=True)
+    labels = {label: pl.col(answer).cast(LABEL_TYPES[label]) for answer, label in columns}
+    return anchors.select("subject_id", prediction_time=_T, **labels)

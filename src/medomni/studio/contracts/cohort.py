@@ -115,6 +115,12 @@ class Cohort(Contract):
         return self
 
     @property
+    def scores_subjects_again(self) -> bool:
+        """Whether one subject can be scored at several anchors."""
+        repeats = self.anchor is None or self.anchor.pick == "all" or self.anchor.every is not None
+        return repeats and not self.select.one_per_person
+
+    @property
     def split_in_force(self) -> Split | None:
         return self.split or (Split(folds=_DEFAULT_FOLDS) if self.select.n == "all" else None)
 

@@ -15,7 +15,7 @@ from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.event_table import EventTable
-from medomni.core.targets import KINDS, event_column, kind_of
+from medomni.core.targets import KINDS, event_column, kind_of, onset_column
 from medomni.core.timeline.predicates import Match
 from medomni.core.timeline.series import HOUR
 from medomni.studio.build.cohorts.definition import TaskDefinition
@@ -222,6 +222,12 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             (STRATUM, n.All(tuple(step.condition for step in compiler.steps((cohort.select.also_by,)))))
         )
     outputs += [(score_column(name), compiler.score(name)) for name in cohort.scores]
+    if cohort.scores_subjects_again:
+        outputs += [
+            (onset_column(wanted.name), compiler.to_onset[wanted.label_name])
+            for wanted, target in zip(template.targets, targets, strict=True)
+            if target.kind == "binary" and wanted.label_name in compiler.to_onset
+        ]
     shown = tuple(_shown_score(compiler, name) for name in template.input.scores)
     concept_use = _concept_use(task, compiler.reads, guards)
     # A label that reads nothing after T is a hidden fact, whether or not its template says so.
@@ -301,7 +307,7 @@ def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
 
 
 def _require_fitting_metric(target: Target) -> None:
-    if target.metric not in (*plugins.names("metrics"), kind_of(target).default_metric):
+    if target.metric not in plugins.names("metrics"):
         raise unknown("metric", target.metric, plugins.names("metrics"))
     # Each kind's own metric needs that kind, or a narrower one: yes or no is ordinal, and a class a number.
     is_for_times = target.metric == KINDS["time_to_event"].default_metric and target.kind != "time_to_event"

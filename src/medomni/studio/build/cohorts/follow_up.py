@@ -85,6 +85,34 @@ def time_to_event(
     return n.Cases(tuple(is_over), n.Elapsed(t, end, HOUR)), n.Cases(which, n.Constant(0))
 
 
+def hours_to_onset(t: n.Moment, label: r.Label, value: n.Quantity) -> n.Quantity | None:
+    """From T to what makes the rule's `value` true, if the label asks whether one event will have come."""
+    moments: list[n.Moment]
+    if label.occurs:
+        moments = [next(node for node in n.walk(value) if isinstance(node, n.Occurs)).moment]
+    elif (
+        (events := label.exists or label.any)
+        and events.count == 1
+        and len(counts := [c for c in n.walk(value) if isinstance(c, n.Count)]) == 1
+    ):
+        window = counts[0].window
+        moments = [
+            n.Seek(
+                window.start,
+                counts[0].predicate,
+                True,
+                window.start_inclusive,
+                window.clock,
+                window.same_visit,
+            )
+        ]
+    else:
+        return None
+    if label.follow_up and label.follow_up.death == "positive":
+        moments.append(DIED)
+    return n.Combined(tuple(n.Elapsed(t, moment, HOUR) for moment in moments), "min")
+
+
 @dataclass(frozen=True)
 class FollowedLabel:
     label: r.Label

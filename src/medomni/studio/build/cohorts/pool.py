@@ -12,7 +12,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading.event_table import EventTable
 from medomni.core.splits import stable_ranks
 from medomni.core.storage.cache import Cache
-from medomni.core.targets import kind_of
+from medomni.core.targets import kind_of, onset_column
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, score_column
 from medomni.studio.build.cohorts.doubts import without_doubts
@@ -86,6 +86,7 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
         STRATUM: pool.outputs.get(STRATUM, np.zeros(len(subjects))) == 1,
         **{column: pool.outputs[name] for t in task.targets for name, column in answer_columns(t).items()},
         **{name: pool.outputs[name] for name in map(score_column, task.definition.cohort.scores)},
+        **{name: pool.outputs[name] for t in task.targets if (name := onset_column(t.name)) in pool.outputs},
     }
     rows = (
         pl.DataFrame(columns)

@@ -14,7 +14,7 @@ from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match
-from medomni.studio.build.cohorts.follow_up import DIED, FollowedLabel, time_to_event
+from medomni.studio.build.cohorts.follow_up import DIED, FollowedLabel, hours_to_onset, time_to_event
 from medomni.studio.build.cohorts.windows import Read, Scope, WindowCompiler
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import bounded
@@ -40,6 +40,7 @@ def _some(predicate: Match, window: n.Window) -> n.Quantity:
 @dataclass
 class RuleCompiler(WindowCompiler):
     steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
+    to_onset: dict[str, n.Quantity] = field(default_factory=dict)  # By label, of those that have an onset.
     _requirements_seen: int = 0
     _rules_seen: int = 0
 
@@ -125,6 +126,8 @@ class RuleCompiler(WindowCompiler):
                 read.only_past_t for read in self.reads[already:]
             )
             forward = looks_past_t and not is_hidden
+            if forward and (hours := hours_to_onset(self.prediction_time, label, value)):
+                self.to_onset[name] = hours
             return label, self._followed_up(label, label.follow_up, value, place, forward=forward)
         if looks_past_t:
             raise MedOmniError(

@@ -8,7 +8,7 @@ import polars as pl
 
 from medomni.bench.arms import find_arm
 from medomni.core.built import read_references
-from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
+from medomni.core.training_set import TrainingSet
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.leaks.subject import Checked, NotApplicable
 from medomni.studio.contracts.dummy import CANARY
@@ -105,9 +105,9 @@ def training_set(checked: Checked) -> Iterator[str]:
     def scan(pattern: str) -> pl.LazyFrame:
         return pl.scan_parquet(sorted(folder.glob(pattern)), glob=False, hive_partitioning=False)
 
-    is_late = pl.col("time") > TRAINING_PREDICTION_TIME
+    training = TrainingSet(folder)
     has_canary = pl.any_horizontal(pl.col("code", "text_value").str.contains(CANARY))
-    codes = scan("data/*/*.parquet").group_by("code").agg(late=is_late.any(), canary=has_canary.any())
+    codes = training.with_lateness().group_by("code").agg(pl.col("late").any(), canary=has_canary.any())
     for code, late, canary in codes.sort("code").collect(engine="streaming").iter_rows():
         if late or canary or _is_label_source(checked, code):
             yield f"The training set shows {code}{' after T' * late}."
@@ -117,7 +117,7 @@ def training_set(checked: Checked) -> Iterator[str]:
     for arm in [arm for arm in built.manifest.arms if arm.variant is None][:1]:
         folders = [built.atom_folder(arm, atom.atom) / "environment/data" for atom in built.content.atoms]
         shown = _shown(zip(built.sample.tolist(), folders, strict=True)).group_by("position", "code").len()
-        theirs = scan("data/held_out/*.parquet").filter(pl.col("subject_id").is_in(built.sample.tolist()))
+        theirs = training.seen_by(built.sample.tolist())
         both = theirs.group_by("code", position="subject_id").len().join(shown, ["position", "code"], "left")
         for code in _codes(both.filter(pl.col("len") > pl.col("len_right").fill_null(0))):
             yield f"Models are shown {code}, and agents are not."

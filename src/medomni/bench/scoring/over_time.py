@@ -1,0 +1,99 @@
+"""The further figures of a score record: of alarms at repeated anchors, and of a time to an event."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from medomni.bench.scoring.metrics import AUC
+from medomni.bench.scoring.sample import Sample
+from medomni.bench.scoring.targets import Question
+from medomni.bench.stats import alarms, probability
+from medomni.bench.stats.intervals import Measure, format_interval
+from medomni.core.built import arm_label
+from medomni.core.contracts.records import ScoreRecord
+from medomni.core.display import Row
+from medomni.core.targets import onset_column
+
+_HEADINGS = {
+    "utility": "utility",
+    "alarms_per_day": "alarms a day",
+    "warned": "onsets warned of",
+    "lead_hours": "hours of lead",
+    "time_dependent_auc": "AUC at the horizon",
+    "brier": "Brier",
+}
+
+
+def _fields(measures: Mapping[str, Measure | None]) -> dict[str, Any]:
+    found = {name: measure for name, measure in measures.items() if measure}
+    return {name: one.value for name, one in found.items()} | {
+        f"{name}_ci": one.interval for name, one in found.items()
+    }
+
+
+def alarm_scores(question: Question, pool: Sample) -> dict[str, Any]:
+    """`pool` has the pool's weights, and a risk in every row."""
+    if (rule := question.target.alarms) is None:
+        return {}
+    anchors = question.task.anchors.filter(question.included)
+    to_onset = question.task.anchor_answers[onset_column(question.target.name)].to_numpy()[question.included]
+    thresholds = np.array(rule.thresholds)[anchors["fold"].to_numpy()]
+    raised = pool.predicting(pool.prediction >= thresholds)
+    measures = {
+        "utility": alarms.utility(raised, to_onset),
+        "alarms_per_day": alarms.per_day(raised, rule.step_hours),
+    }
+    # A sample of the hours does not hold a patient's first alarm.
+    if (pool.weight == 1).all():
+        minute = pl.col("prediction_time").dt.epoch("s") / 60 + pl.Series(60 * np.nan_to_num(to_onset))
+        onsets = anchors.select(pl.struct("subject", minute.round()).rank("dense")).to_series().to_numpy()
+        measures["warned"], measures["lead_hours"] = alarms.warnings(raised, to_onset, onsets)
+    return _fields(measures) | {"alarm_threshold": float(np.mean(np.unique(thresholds)))}
+
+
+def horizon_scores(sample: Sample, *, has_risks: bool = True) -> dict[str, Any]:
+    """Whether the event came by the horizon is a yes or no, once others stand for the censored."""
+    follow_up = sample.follow_up
+    if not follow_up.reaches_horizon:
+        return {}
+    weight = follow_up.known_weight
+    known = weight > 0
+    binary = Sample.of(
+        follow_up.is_case[known], sample.prediction[known], weight=weight[known], person=sample.person[known]
+    )
+    if AUC.undefined(binary):
+        return {}
+    incidence = probability.prevalence(binary)
+    filled = binary.predicting(binary.filled(incidence))
+    measures = {"time_dependent_auc": AUC.measure(binary)}
+    if has_risks:
+        measures |= {
+            "brier": probability.brier(filled),
+            "calibration_error": probability.calibration_error(filled),
+        }
+    return _fields(measures) | {"prevalence": incidence}
+
+
+def shown_over_time(records: Sequence[ScoreRecord]) -> list[Row]:
+    """A row for each record that has such figures, with the columns that some row fills."""
+    timed = [one for one in records if one.alarms_per_day is not None or one.time_dependent_auc is not None]
+    rows: list[dict[str, object]] = [
+        {
+            "task": one.task,
+            "target": one.target,
+            "subgroup": one.subgroup,
+            "intelligence": one.intelligence.name,
+            "arm": arm_label(one.arm, one.arm_variant),
+            "rep": one.rep if any(other.rep > 1 for other in timed) else None,
+            **{
+                heading: f"{value:.3f} ({format_interval(*getattr(one, f'{name}_ci'))})"
+                if (value := getattr(one, name)) is not None
+                else None
+                for name, heading in _HEADINGS.items()
+            },
+        }
+        for one in timed
+    ]
+    return [{key: row[key] for key in row if any(other[key] for other in rows)} for row in rows]
