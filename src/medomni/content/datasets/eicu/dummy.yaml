@@ -75,9 +75,9 @@ tables:
     per: patient
     count: CASE WHEN _frail + normal() > 1 THEN 2 ELSE 0 END
     columns:
-      infusionoffset: 300 + 600 * nth
+      infusionoffset: CAST(550 * (nth + uniform()) AS INTEGER)
       drugname: [Norepinephrine (mcg/min)]
-      drugrate: (1 - nth) * (2 + 10 * uniform())
+      drugrate: 2 + 10 * uniform()
   intakeoutput:
     per: patient
     count: unitdischargeoffset // 240

@@ -133,8 +133,6 @@ tables:
     numbers: [infusionoffset, drugrate, patientweight]
     expect: unreadable_value  # Staff typed words such as OFF and ERROR for rates.
     lookups: [{table: patient, columns: admissionweight}]
-    vouched:
-      patientweight: A rate is charted at its own time. Only the weight is borrowed, and that is tested as WEIGHT.
     derived:
       per_kg: >-
         CASE WHEN drugname LIKE '%(mcg/kg/min)' THEN drugrate
