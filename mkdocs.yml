@@ -11,6 +11,7 @@ validation:
 not_in_nav: reference/contracts/*
 nav:
   - Get started: index.md
+  - The open benchmark: open-benchmark.md
   - Run:
       - Test your agent: test-your-agent.md
       - The sandbox: sandbox.md

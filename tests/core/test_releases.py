@@ -13,7 +13,7 @@ def test_a_newer_releases_file_is_refused_as_that():
         parse_json('{"release": "0.10.0", "new_field": 1}', WorkspaceConfig, "f")
 
 
-@pytest.mark.parametrize(("release", "warned"), [("0.2.5", True), ("0.3.9", False)])
+@pytest.mark.parametrize(("release", "warned"), [("0.3.9", True), ("0.4.9", False)])
 def test_an_older_minor_release_loads_with_a_warning(workspace, cli, release, warned):
     (workspace.home / "workspace.yaml").write_text(f"release: {release}\n")
     assert (f"files of MedOmni {release}" in cli("cache", "status").stderr) == warned

@@ -71,11 +71,12 @@ def probe_recipe(workspace, version):
     (folder / "requirements.txt").write_text(write_wheel(folder, version))
 
 
-def test_an_environment_is_installed_once_and_follows_its_requirements(workspace, data, tmp_path, capsys):
+def test_an_environment_is_installed_once_and_follows_its_requirements(workspace, data, tmp_path, caplog):
+    caplog.set_level("INFO", "medomni")
     probe_recipe(workspace, 1)
     first, second = ((pretrain(workspace, data, tmp_path / name) / "seen").read_text() for name in "ab")
     assert first == second and first.startswith(f"1 {workspace.home}/cache/environments/")
-    assert capsys.readouterr().err.count("Installing") == 1
+    assert caplog.text.count("Installing") == 1
     probe_recipe(workspace, 2)
     assert (pretrain(workspace, data, tmp_path / "a") / "seen").read_text().startswith("2 ")
 

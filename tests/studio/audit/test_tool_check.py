@@ -64,7 +64,7 @@ def test_a_plug_ins_tool_runs_with_its_options_and_passes(studio):
     done = studio("tool", "sample", "ab", "--option", "times=2", "--json")
     assert json.loads(done.stdout)["rows"] == [{"subject": "abab"}]
     assert "Did you mean 'times'" in studio("tool", "sample", "--option", "time=2", code=2).stderr
-    assert "integer" in studio("tool", "sample", "--option", "times=x", code=2).stderr
+    assert "INTEGER" in studio("tool", "sample", "--option", "times=x", code=2).stderr
     does = (
         "(f := out or workspace.home / 'x').mkdir(exist_ok=True); (f / 'a').write_text(''); workspace.results"
     )
