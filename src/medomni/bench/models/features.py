@@ -16,6 +16,7 @@ from medomni.bench.models.histories import Block, Histories
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.walking import over_shards, walk
 from medomni.core.age import age_in_years
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.contracts.saved_model import Feature, FeatureSummary
 from medomni.core.timeline.arrays import to_arrow
 from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, Windows
@@ -40,7 +41,6 @@ SHAPES: tuple[Shape, ...] = (
 EMBEDDING_SHAPES = (("last", None), ("mean", None))  # Any other would repeat itself for each component.
 AGE = Feature(code="AGE", summary="years")
 AGE_SUMMARIES = ("years", "age")  # Models saved by release 0.3 learned from an age with a fraction.
-BIRTH = "MEDS_BIRTH"
 MEASURED, EMBEDDING = "ENCODER", "embedding"  # Parts of the codes of what encoders measure.
 HOURS_A_YEAR = 365.25 * 24
 MIN_PERSONS = 5  # Also keeps one patient's text out of a saved model.

@@ -131,7 +131,10 @@ def write_training_set(
     cohort: pl.DataFrame,
     scratch: Path,
 ) -> None:
-    """`cohort` is in the order of the anchors, and becomes `held_out`, without its answers."""
+    """Write the evidence and labels that models learn from.
+
+    `cohort` is in the order of the anchors, and becomes `held_out`, without its answers.
+    """
     everyone = pseudo_subjects(task, learners, cohort)
     codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
     is_shared = _shares_histories(task, everyone)

@@ -21,6 +21,10 @@ tables:
       [iculos, hospadmtime, sepsislabel, age, gender, unit1, unit2, hr, o2sat, temp, sbp, map, dbp, resp, etco2, fio2,
        baseexcess, hco3, ph, paco2, sao2, ast, bun, alkalinephos, calcium, chloride, creatinine, bilirubin_direct, glucose,
        lactate, magnesium, phosphate, potassium, bilirubin_total, troponini, hct, hgb, ptt, wbc, fibrinogen, platelets]
+    vouched:
+      hospadmtime: It is a fact of the stay that every row repeats, and not the time at which the row was entered.
+      unit1: &unit The kind of unit is known on admission, and the challenge gives it in every row from the first.
+      unit2: *unit
     derived:
       sex: CASE WHEN gender = 0 THEN 'F' WHEN gender = 1 THEN 'M' END
       kind: CASE WHEN unit1 = 1 THEN 'Medical' WHEN unit2 = 1 THEN 'Surgical' END
