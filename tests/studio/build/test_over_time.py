@@ -194,9 +194,14 @@ def test_a_score_is_an_attribute_and_is_not_shown_without_its_parts(clinic):
     clinic.edit("labels.yaml", "labels:", scores)
     clinic.edit("n10.yaml", "select:", "scores: lab\nselect:")
     first = {row["id"]: row["result"] for row in clinic.labs[::2]}  # The second is not known until T + 1h.
-    for subject, value in clinic.build().anchors.select("subject", "lab").rows():
-        assert value == pytest.approx(first[subject])
-    clinic.edit("template.yaml", 'codes: "*"}', 'codes: "*", scores: lab}\nexclude: {codes: LAB//*}')
+    clinic.edit("template.yaml", 'codes: "*"', 'codes: "*", scores: lab')
+    built = clinic.build(training=True)
+    assert not failures(clinic, build=False)
+    for subject, atom, value in built.anchors.select("subject", "atom", "lab").rows():
+        shown = pl.read_csv(built.atom_folder(built.manifest.arms[0], atom) / "environment/data/events.csv")
+        assert value == pytest.approx(first[subject]) == shown.filter(code="SCORE//lab")["value"].item()
+    assert pl.read_parquet(built.training() / "data/*/*.parquet").filter(code="SCORE//lab").height == 80
+    clinic.edit("template.yaml", "agent:", "exclude: {codes: LAB//*}\nagent:")
     assert "The score lab reads LAB//038" in clinic.refusal()
 
 
@@ -245,6 +250,9 @@ labels:
         ("labels.yaml", "{score: flow}", "{score: points}", "refers to itself"),
         ("labels.yaml", "every: 1h, from: T - 4h", "every: 1h", "both `from` and `to`"),
         ("labels.yaml", "{above: 39, then: 2}", "{then: 2}", "`at_least`"),
+        ("labels.yaml", "{above: 39, then: 2}", "{above: 39, below: 39, then: 2}", "no number is within"),
+        ("labels.yaml", "{occurs: treated, times: 4}", "{ocurs: treated}", r"sum.2.ocurs: unknown field"),
+        ("labels.yaml", "{occurs: treated, times: 4}", "{ratio: [1]}", "list of two"),
         ("labels.yaml", "to: transfer", "to: end", "give a moment"),
         ("template.yaml", "{name: death}", "{name: death, metric: concordance}", "concordance"),
     ],

@@ -1,9 +1,9 @@
 """Recipes: the rules that pick anchors, evidence and labels, and the invented patients that test them."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from medomni.core.contracts.base import Contract, Duration, Format, Name, OneOrMore
 from medomni.core.durations import microseconds
@@ -106,6 +106,11 @@ class SomeLimits(Limits):
     def _is_not_empty(self) -> Self:
         if not self.tests:
             raise ValueError("give `at_least`, `above`, `at_most` or `below`.")
+        low, high = self.tests[0][1], self.tests[-1][1]
+        if len(self.tests) == 2 and (low > high or (low == high and None in (self.at_least, self.at_most))):
+            raise ValueError(
+                "no number is within these limits. Put the lower one under `at_least` or `above`."
+            )
         return self
 
 
@@ -243,7 +248,15 @@ class Case(Contract):
 
 _BESIDE_A_RULE = {"by", "times", "test", "bands", "otherwise", "default"}
 _ABOUT_A_RULE = {"name", "question", "guard", "follow_up", "description"}
-Terms = Annotated[tuple["Rule | float", ...], Field(min_length=2)]
+
+
+def _as_rule(term: object) -> object:
+    return term if isinstance(term, dict | Contract) else {"number": term}
+
+
+Terms = tuple[
+    Annotated["Rule", BeforeValidator(_as_rule, json_schema_input_type=dict[str, Any] | float)], ...
+]
 
 
 class Rule(Contract):
@@ -263,12 +276,13 @@ class Rule(Contract):
     rate: RateRule | None = None
     across: AcrossRule | None = None
     score: Name | None = Field(None, description="One of the library's `scores`, at T.")
+    number: float | None = Field(None, description="In a list of terms, it can be written bare.")
     sum: Terms | None = None
     highest: Terms | None = Field(None, description="Of the terms that have a value.")
     lowest: Terms | None = None
     first_of: Terms | None = Field(None, description="The first term that has a value.")
-    ratio: Annotated[Terms, Field(max_length=2)] | None = None
-    difference: Annotated[Terms, Field(max_length=2)] | None = None
+    ratio: Terms | None = None
+    difference: Terms | None = None
     logistic: "Rule | None" = Field(None, description="The probability whose log-odds the rule gives.")
     by: MomentText | None = Field(None, description="With `occurs`: no later than this.")
     times: float | None = Field(None, description="Multiplies the rule's number.")
@@ -290,7 +304,7 @@ class Rule(Contract):
         ]
 
     @property
-    def terms(self) -> "tuple[Rule | float, ...]":
+    def terms(self) -> "tuple[Rule, ...]":
         return self.sum or self.highest or self.lowest or self.first_of or self.ratio or self.difference or ()
 
     @model_validator(mode="after")
@@ -300,6 +314,10 @@ class Rule(Contract):
             raise ValueError(f"give exactly one rule, such as `exists`, `none` or `value`; this has {given}.")
         if (self.cases is None) != (self.otherwise is None) and (self.cases is not None or not self.bands):
             raise ValueError("`cases` and `else` go together.")
+        if (kind := self.kinds[0]) in ("ratio", "difference") and len(self.terms) != 2:
+            raise ValueError(f"`{kind}` takes a list of two rules or numbers.")
+        if kind in ("sum", "highest", "lowest", "first_of") and not self.terms:
+            raise ValueError(f"`{kind}` takes a list of rules or numbers.")
         if self.test and self.bands:
             raise ValueError("give `is` or `bands`, and not both.")
         if self.by and not self.occurs:

@@ -143,11 +143,11 @@ class Wording:
 
     def _derived(self, rule: r.Rule, in_label: bool) -> Line | None:
         if isinstance(rule, r.Label) and (timed := rule.time_to):
-            ends = [Line(f"{self.moment(text)} rules it out") for text in timed.competing]
-            ends += [Line(f"{self.moment(text)} ends observation") for text in timed.censored]
+            ends = [Line(f"It is ruled out by {self.moment(text)}") for text in timed.competing]
+            ends += [Line(f"Observation ends at {self.moment(text)}") for text in timed.censored]
             ends += self._onsets([timed.event, *timed.competing], in_label)
             return Line(
-                f"The hours until {self.moment(timed.event)}, unless a death or the record's end is first",
+                f"The hours until {self.moment(timed.event)}, or until the patient dies or the record ends",
                 ends,
             )
         if span := rule.duration:
@@ -171,11 +171,9 @@ class Wording:
         if rule.logistic:
             return Line("The probability with these log-odds:", [self.rule(rule.logistic, in_label=in_label)])
         if rule.terms:
-            terms = [
-                self.rule(t, in_label=in_label) if isinstance(t, r.Rule) else Line(f"{t:g}")
-                for t in rule.terms
-            ]
-            return Line(_TERMS[rule.kinds[0]], terms)
+            return Line(_TERMS[rule.kinds[0]], [self.rule(term, in_label=in_label) for term in rule.terms])
+        if rule.number is not None:
+            return Line(f"{rule.number:g}")
         return None
 
     def _rule(self, rule: r.Rule, in_label: bool) -> Line:

@@ -24,7 +24,7 @@ from medomni.studio.contracts.code_patterns import as_regex
 HookFunction = Callable[[Sequence[n.Event], datetime], float | None]
 
 _MOST_REQUIREMENTS, _MOST_RULES = 200, 20_000
-_NUMBERS = {"duration", "rate", "across", "score", "logistic", "time_to"}
+_NUMBERS = {"number", "duration", "rate", "across", "score", "logistic", "time_to"}
 _COMBINED: dict[str, Literal["sum", "max", "min", "first"]] = {
     "sum": "sum",
     "highest": "max",
@@ -207,8 +207,8 @@ class RuleCompiler(WindowCompiler):
         return quantity if rule.default is None else n.Combined((quantity, n.Constant(rule.default)), "first")
 
     def _rule(self, rule: r.Rule, scope: Scope) -> n.Quantity:
-        def part(inner: r.Rule | float) -> n.Quantity:
-            return self.rule(inner, scope) if isinstance(inner, r.Rule) else n.Constant(inner)
+        def part(inner: r.Rule) -> n.Quantity:
+            return self.rule(inner, scope)
 
         if counted := rule.counted:
             found = self._found(counted, *self.events(counted, scope))
@@ -227,11 +227,13 @@ class RuleCompiler(WindowCompiler):
         if rule.score:
             score = self._entry("score", rule.score, self.task.library.scores)
             return self.rule(score, scope.entering(f"the score {rule.score}").closed())
+        if rule.number is not None:
+            return n.Constant(rule.number)
         if rule.logistic:
             return n.Logistic(part(rule.logistic))
         if rule.ratio or rule.difference:
-            later, is_ahead = self._and_whether_past_t(part, rule.terms[0])
-            other, is_also = self._and_whether_past_t(part, rule.terms[1])
+            later, is_ahead = self._and_whether_past_t(rule.terms[0], scope)
+            other, is_also = self._and_whether_past_t(rule.terms[1], scope)
             return n.Change(later, n.Baseline(other) if is_ahead and not is_also else other, bool(rule.ratio))
         if rule.terms:
             return n.Combined(tuple(map(part, rule.terms)), _COMBINED[rule.kinds[0]])
@@ -252,11 +254,9 @@ class RuleCompiler(WindowCompiler):
             return n.Some(tuple(map(part, rule.one_of)))
         return n.All(tuple(map(part, rule.all_of or ())))
 
-    def _and_whether_past_t(
-        self, compile_term: Callable[[r.Rule | float], n.Quantity], term: r.Rule | float
-    ) -> tuple[n.Quantity, bool]:
+    def _and_whether_past_t(self, rule: r.Rule, scope: Scope) -> tuple[n.Quantity, bool]:
         already = len(self.reads)
-        return compile_term(term), any(read.past_t for read in self.reads[already:])
+        return self.rule(rule, scope), any(read.past_t for read in self.reads[already:])
 
     def _asked(self, text: str, scope: Scope) -> n.Moment:
         """A moment whose own time a rule asks about."""

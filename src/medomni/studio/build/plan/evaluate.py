@@ -201,7 +201,7 @@ class Anchors:
             case n.Combined(parts, how):
                 return reduce(_COMBINATIONS[how], map(self.quantity, parts))
             case n.Logistic(log_odds):
-                return (1 + np.tanh(self.quantity(log_odds) / 2)) / 2
+                return np.asarray((1 + np.tanh(self.quantity(log_odds) / 2)) / 2)
             case n.Difference(left, right):
                 return self.quantity(left) - self.quantity(right)
             case n.Change(later, baseline, relative):
