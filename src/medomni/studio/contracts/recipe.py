@@ -287,7 +287,7 @@ class Rule(Contract):
     by: MomentText | None = Field(None, description="With `occurs`: no later than this.")
     times: float | None = Field(None, description="Multiplies the rule's number.")
     test: SomeLimits | None = Field(None, alias="is", description="Whether the number is within these.")
-    bands: Annotated[tuple[Band, ...], Field(min_length=1)] | None = Field(
+    bands: tuple[Band, ...] | None = Field(
         None, description="The `then` of the first band that holds the number; if none does, `else` or 0."
     )
     otherwise: int | None = Field(None, alias="else")
@@ -318,6 +318,8 @@ class Rule(Contract):
             raise ValueError(f"`{kind}` takes a list of two rules or numbers.")
         if kind in ("sum", "highest", "lowest", "first_of") and not self.terms:
             raise ValueError(f"`{kind}` takes a list of rules or numbers.")
+        if self.bands == ():
+            raise ValueError("`bands` takes a list, such as [{below: 50, then: 2}].")
         if self.test and self.bands:
             raise ValueError("give `is` or `bands`, and not both.")
         if self.by and not self.occurs:

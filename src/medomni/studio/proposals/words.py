@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from medomni.core.durations import microseconds
+from medomni.core.timeline.days import DAY
+from medomni.core.timeline.series import HOUR
 from medomni.studio.build.cohorts.follow_up import settling_answer
 from medomni.studio.contracts import recipe as r
 from medomni.studio.contracts.code_patterns import is_abbreviation
 
-_UNITS = (("day", 86_400_000_000), ("hour", 3_600_000_000), ("minute", 60_000_000), ("second", 1_000_000))
+_UNITS = (("day", DAY), ("hour", HOUR), ("minute", 60_000_000), ("second", 1_000_000))
 _PICKS = {
     "min": "lowest",
     "max": "highest",

@@ -37,7 +37,8 @@ ACES_LABEL = "aces"
 HAS_FILES = "has the files that must convert"
 NOT_DEAD = "no death before T"
 STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
-_NARROWER_METRICS = {"ordinal": ("auc",), "number": ("auc", "qwk"), "time_to_event": ("auc", "qwk", "mae")}
+# Yes or no is a class, and a class is a number.
+_ALSO_SCORED_AS = {"binary": ("ordinal", "number"), "ordinal": ("number",)}
 
 
 def score_column(name: str) -> str:
@@ -309,9 +310,8 @@ def _family_rules(evidence: EvidenceRules, rungs: Iterable[Inputs]) -> object:
 def _require_fitting_metric(target: Target) -> None:
     if target.metric not in plugins.names("metrics"):
         raise unknown("metric", target.metric, plugins.names("metrics"))
-    # Each kind's own metric needs that kind, or a narrower one: yes or no is ordinal, and a class a number.
-    is_for_times = target.metric == KINDS["time_to_event"].default_metric and target.kind != "time_to_event"
-    if is_for_times or target.metric in _NARROWER_METRICS.get(target.kind, ()):
+    made_for = {kind.default_metric: name for name, kind in KINDS.items()}.get(target.metric, target.kind)
+    if made_for not in (target.kind, *_ALSO_SCORED_AS.get(target.kind, ())):
         raise MedOmniError(
             f"{target.metric} cannot score the label of {target.name}. "
             f"Set `metric: {kind_of(target).default_metric}`."
