@@ -4,7 +4,7 @@ import pytest
 
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline.series import HOUR
-from medomni.studio.build.aces.compiler import compile_task
+from medomni.studio.build.aces.compiler import compile_aces
 from medomni.studio.build.aces.extract import extract_labels
 from tests.studio.aces.helpers import read_labels, write_dataset
 
@@ -212,7 +212,7 @@ def test_filling_in_a_code_cannot_drop_the_tasks_threshold_unasked(extract):
 def test_the_hash_follows_the_meaning(tmp_path):
     def sha256(content):
         (tmp_path / "task.yaml").write_bytes(content)
-        return compile_task(tmp_path / "task.yaml").task_sha256
+        return compile_aces(tmp_path / "task.yaml").task_sha256
 
     resaved = "# A comment\ndescription: Prose\n" + task_text()
     assert sha256(task_text().encode()) == sha256(resaved.replace("\n", "\r\n").encode("utf-8-sig"))

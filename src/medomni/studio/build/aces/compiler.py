@@ -35,7 +35,7 @@ class AcesTask:
     notes: tuple[str, ...]
 
 
-def compile_task(task: Path, predicates: Path | None = None) -> AcesTask:
+def compile_aces(task: Path, predicates: Path | None = None) -> AcesTask:
     return compile_documents(read_document(task), read_predicates(predicates) if predicates else None)
 
 
