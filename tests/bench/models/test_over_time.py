@@ -17,6 +17,7 @@ from medomni.bench.models.samples import Samples
 from medomni.bench.run import run
 from medomni.bench.scoring.compare import compare
 from medomni.bench.scoring.score import score
+from medomni.bench.scoring.targets import questions_of
 from medomni.bench.stats.survival import FollowUp
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.contracts.saved_model import Feature
@@ -24,6 +25,8 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.training_set import TrainingSet, plain_training
 from medomni.studio.build import training as writing
+from medomni.studio.report.disclosure import safe_questions
+from medomni.studio.report.write import write_report
 from tests.bench.models.data import Ward
 from tests.bench.scoring.recorded import write_run
 from tests.clinic import TASK, Clinic
@@ -158,6 +161,11 @@ def test_a_time_to_event_is_learned_scored_and_compared(workspace, tmp_path):
     assert model.brier < model.prevalence * (1 - model.prevalence)
     assert (flat.value, flat.time_dependent_auc, flat.n_atoms) == pytest.approx((0.5, 0.5, 40))
     assert compare(clinic.workspace, selection, "logistic", "flat").to_polars()["difference"][0] > 0.1
+
+    assert "concordance" in write_report(clinic.workspace, selection).read_text()
+    (question,) = questions_of([built])
+    cases = sum(stay["died"] for stay in clinic.stays)
+    assert safe_questions([question], cases) and not safe_questions([question], cases + 1)
 
 
 @pytest.mark.parametrize("model", ["gbm", "logistic"])

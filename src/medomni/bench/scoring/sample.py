@@ -58,6 +58,11 @@ class Sample(Rows):
         return FollowUp(self.truth, self.outcome, self.weight, self.horizon)
 
     @property
+    def plain_answers(self) -> Floats:
+        """On the scale of the predictions. Of a time to event: whether it was seen by the horizon."""
+        return self.truth if self.outcome is None else self.follow_up.is_case.astype(np.float64)
+
+    @property
     def best_prediction(self) -> Floats:
         """That of someone who knew the answers. Of a time to event, the sooner it came the higher."""
         return self.truth if self.outcome is None else self.follow_up.is_case / (1 + self.truth)

@@ -40,6 +40,7 @@ PLAIN_FLAGS = (
     "tables only",
     "token cap",
     "told another prevalence",
+    "trained on a sample",
     "an encoder was withheld",
     "an encoder's own probability",
     "averaged with an encoder's probability",
@@ -128,7 +129,7 @@ def _persons(question: Question, rows: NDArray[np.bool_] | slice) -> Group:
 
 def _is_small(question: Question, min_count: int) -> bool:
     """Where all but a few patients have the same answer, any score is about those few."""
-    truth = question.answers.truth
+    truth = question.answers.plain_answers
     values, counts = np.unique(truth, return_counts=True)
     is_usual = truth == values[np.argmax(counts)]
     parts = [~is_usual, is_usual] if len(values) == 2 else [~is_usual]
@@ -140,7 +141,7 @@ def _is_small(question: Question, min_count: int) -> bool:
 
 def _sized_groups(question: Question) -> set[Group]:
     """The cohort, and its classes if there are two."""
-    truth = question.answers.truth
+    truth = question.answers.plain_answers
     classes = values if len(values := np.unique(truth)) == 2 else ()
     return {_persons(question, slice(None)), *(_persons(question, truth == answer) for answer in classes)}
 

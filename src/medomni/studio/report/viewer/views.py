@@ -99,7 +99,7 @@ def _patients(now: Snapshot, question: Question, side: str, rep: int) -> pl.Data
     task = question.task
     atoms = [(atom.atom, atom.subject) for atom in task.content.atoms]
     patients = pl.DataFrame(atoms, schema=["atom", "subject"], orient="row").with_columns(
-        answer=question.answers.truth[task.sample]
+        answer=question.answers.plain_answers[task.sample]
     )
     results = now.results(pl.col("task") == task.name, pl.col("side") == side, pl.col("rep") == rep)
     joined = patients.join(_with_predictions(now, results, question.target.name), on="atom")
@@ -221,7 +221,7 @@ def patient_page(
         "patient.html",
         question=question,
         atom=built.content.atoms[place],
-        answer=question.answers.truth[built.sample[place]],
+        answer=question.answers.plain_answers[built.sample[place]],
         attempts=list(attempts.values()),
         pair=[(one, transcripts.read_steps(now.transcripts.get(one["run_id"]))) for one in pair],
         arm=arm,
