@@ -16,7 +16,7 @@ from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE
 from medomni.core.loading.editions import UNRECOGNISED
 from medomni.core.loading.habits import HABITS_FILE, CopyHabits
 from medomni.core.loading.rules import EVENT_SCHEMA
-from medomni.core.meds.dataset import CODES_FILE, read_metadata, shard_paths
+from medomni.core.meds.dataset import CODES_FILE, LOAD_FILE, read_metadata, shard_paths
 from medomni.core.meds.splits import read_persons
 from medomni.core.storage.cache import Cache
 from medomni.core.storage.readers import explained
@@ -66,7 +66,7 @@ class EventTable:
 
     @property
     def report(self) -> LoadReport | None:
-        return read_json(self.root / "metadata/load.json", LoadReport) if self.copy else None
+        return read_json(self.root / LOAD_FILE, LoadReport) if self.copy else None
 
     @cached_property
     def doubts(self) -> pl.DataFrame:

@@ -30,6 +30,7 @@ from medomni.core.loading.rules import Extracted, Extractor
 from medomni.core.loading.sources import WRITTEN_ID, TableSource
 from medomni.core.loading.spill import SHARD, Span, Spill, read_spans
 from medomni.core.loading.values import folded_ids
+from medomni.core.meds.dataset import LOAD_FILE
 from medomni.core.meds.splits import SPLITS
 from medomni.core.meds.writing import write_metadata, write_parquet
 from medomni.core.progress import Progress
@@ -207,7 +208,7 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
             torn.unlink()
         (folder / "data").rename(out / "data")  # Only now does it look like a MEDS dataset.
     shutil.rmtree(folder, ignore_errors=True)
-    return read_json(out / "metadata/load.json", LoadReport)
+    return read_json(out / LOAD_FILE, LoadReport)
 
 
 def _describe(
@@ -232,7 +233,7 @@ def _describe(
     habits = CopyHabits(tables={name: parked[name].habits for name in sorted(parked)})
     (out / HABITS_FILE).write_text(habits.model_dump_json(exclude_defaults=True), encoding="utf-8")
     report = LoadReport(dataset=copy.package.name, edition=edition, subjects=len(subjects), tables=tables)
-    (out / "metadata/load.json").write_text(report.model_dump_json(indent=2), encoding="utf-8")
+    (out / LOAD_FILE).write_text(report.model_dump_json(indent=2), encoding="utf-8")
 
 
 def _report(copy: Copy, name: str, parked: _Parked | None, total: Extracted) -> TableReport:

@@ -13,6 +13,7 @@ ETL_NAME = "medomni"
 METADATA_FILE = "metadata/dataset.json"
 CODES_FILE = "metadata/codes.parquet"
 SPLITS_FILE = "metadata/subject_splits.parquet"
+LOAD_FILE = "metadata/load.json"  # Our addition: what became of each raw row.
 PERSONS_FILE = "metadata/persons.parquet"  # Our addition, for datasets whose subjects are stays or cases.
 
 

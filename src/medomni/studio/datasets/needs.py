@@ -12,6 +12,7 @@ from medomni.core.age import AGE
 from medomni.core.contracts.dataset import FILE_PREFIX, EventRule, Table
 from medomni.core.contracts.event_table import BIRTH
 from medomni.core.files import stable_rank
+from medomni.core.loading.after_death import DEATH
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
@@ -28,7 +29,7 @@ from medomni.studio.contracts.remote import RowFiles
 def _uses(task: CompiledTask, rule: EventRule) -> bool:
     evidence, code = task.evidence, AGE if rule.code == BIRTH else rule.code
     must_match: list[Codes] = [*evidence.inputs, *evidence.guards, *task.definition.cohort.ladder.values()]
-    read = ["MEDS_DEATH", *(pattern for read in task.reads for pattern in read.codes.patterns)]
+    read = [DEATH, *(pattern for read in task.reads for pattern in read.codes.patterns)]
     if could_match(rule.code, evidence.raw_patterns(read)):
         return True
     if code.startswith((FILE_PREFIX, NOTE_PREFIX)):
