@@ -118,10 +118,21 @@ concepts:
 
   culture: [CULTURE//*, "TREATMENT//*|cultures", "TREATMENT//*|cultures|*"]
   antibiotic:
-    codes: MEDICATION//*
-    by_name: true
-    not_mentions: [cream, gel, oint, ophth, otic]
-    not_text: [TOP*, Top*, TP, "*EYE*", "*Eye*", "OPH*", "Oph*"]
+    - codes: MEDICATION//*
+      by_name: true
+      not_mentions: [cream, gel, oint, ophth, otic]
+      not_text: &local [TOP*, Top*, TP, "*EYE*", "*Eye*", "OPH*", "Oph*"]
+    # An order with no name has a drug's number. These are the numbers of the antibiotics that the demo names.
+    - codes:
+        [MEDICATION//HICL 3976, MEDICATION//HICL 3996, MEDICATION//HICL 4042, MEDICATION//HICL 4044,
+         MEDICATION//HICL 4157, MEDICATION//HICL 4704, MEDICATION//HICL 6071, MEDICATION//HICL 6334,
+         MEDICATION//HICL 8259, MEDICATION//HICL 8466, MEDICATION//HICL 8738, MEDICATION//HICL 10093,
+         MEDICATION//HICL 10132, MEDICATION//HICL 11254, MEDICATION//HICL 12383, MEDICATION//HICL 12384,
+         MEDICATION//HICL 25040, MEDICATION//HICL 26808, MEDICATION//HICL 32900, MEDICATION//HICL 33094,
+         MEDICATION//HICL 35282, MEDICATION//HICL 37021, MEDICATION//HICL 37442]
+      not_text: *local
+    - codes: ["TREATMENT//*antibacterials*", "TREATMENT//*antibiotics*"]
+      not_mentions: [topical, inhaled]
 
 related:
   urine_output: [FLUIDS//Output (ml)//*, EXAM//*/Urine]

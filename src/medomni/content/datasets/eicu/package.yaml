@@ -194,7 +194,7 @@ tables:
 
   vitalaperiodic:
     file: vitalAperiodic
-    numbers: [observationoffset, noninvasivesystolic, noninvasivediastolic, noninvasivemean, paop, cardiacoutput]
+    numbers: [observationoffset, noninvasivesystolic, noninvasivediastolic, noninvasivemean, paop, cardiacoutput, svr, svri, pvr, pvri]
     events:
       - code: MONITOR//$column
         known: observationoffset
@@ -205,6 +205,10 @@ tables:
           noninvasivemean: {description: "Mean arterial pressure, by cuff", unit: mmHg}
           paop: {description: Pulmonary artery occlusion pressure, unit: mmHg}
           cardiacoutput: {description: Cardiac output, unit: L/min}
+          svr: {description: Systemic vascular resistance}
+          svri: {description: Systemic vascular resistance index}
+          pvr: {description: Pulmonary vascular resistance}
+          pvri: {description: Pulmonary vascular resistance index}
 
   nursecharting:
     file: nurseCharting
