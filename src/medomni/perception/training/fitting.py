@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from medomni.core.families.data import Floats
+from medomni.core.ranking import auc
 from medomni.perception.encoders.trained import Matrix
-
-Floats = NDArray[np.float64]
 
 ROUNDS = 300
 RESAMPLES = 1000
@@ -37,13 +37,9 @@ def fit(rows: Matrix, answers: Floats) -> str:
 
 def auc_with_interval(risks: Floats, answers: Floats, persons: NDArray[np.int64]) -> tuple[float, ...]:
     """The AUC, and its 95% interval by the Bayesian bootstrap of persons. Both classes must be present."""
-    levels, level = np.unique(risks, return_inverse=True)
     distinct, person = np.unique(persons, return_inverse=True)
-
-    def auc(weights: Floats) -> float:
-        yes, no = (np.bincount(level, weights * side, len(levels)) for side in (answers, 1 - answers))
-        return float(yes @ (np.cumsum(no) - no / 2) / (yes.sum() * no.sum()))
-
-    random = np.random.default_rng(0)
-    again = [auc(random.exponential(size=len(distinct))[person]) for _ in range(RESAMPLES)]
-    return auc(np.ones(len(risks))), *np.percentile(again, [2.5, 97.5]).tolist()
+    random, is_positive = np.random.default_rng(0), answers == 1
+    again = [
+        auc(risks, is_positive, random.exponential(size=len(distinct))[person]) for _ in range(RESAMPLES)
+    ]
+    return auc(risks, is_positive), *np.percentile(again, [2.5, 97.5]).tolist()

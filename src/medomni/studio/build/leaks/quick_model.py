@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from medomni.core.ranking import auc
 from medomni.core.timeline.series import Floats
-from medomni.studio.build.leaks.ranks import Bools, auc, ranks
+from medomni.studio.build.leaks.ranks import Bools, ranks
 
 MOST_FEATURES = 60  # Of the proved evidence, and again of each fact.
 _PENALTY = 10.0
@@ -46,7 +47,7 @@ class _Ridge:
         """The AUC, with each patient predicted from all the others."""
         y, leverage = is_positive - is_positive.mean(), (self.left * self.right).sum(axis=1)
         left_out = (self._fitted(y[:, None])[:, 0] - leverage * y) / (1 - leverage)
-        return max(0.5, auc(ranks(left_out.round(9)), is_positive))
+        return max(0.5, auc(left_out.round(9), is_positive))
 
 
 def gains(proved: Sequence[Floats], facts: Sequence[Sequence[Floats]], is_positive: Bools) -> list[float]:

@@ -26,11 +26,6 @@ def correlation(x: Floats, y: Floats) -> tuple[float, int]:
     return (float(x @ y) / scale if scale > 1e-12 else 0.0), len(x)
 
 
-def auc(ranked: Floats, is_positive: Bools) -> float:
-    positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
-    return (float(ranked[is_positive].sum()) - positives * (positives + 1) / 2) / (positives * negatives)
-
-
 def upper_tail(z: float) -> float:
     return math.erfc(z / math.sqrt(2)) / 2
 

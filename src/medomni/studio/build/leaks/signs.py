@@ -12,8 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from medomni.core.ranking import auc
 from medomni.core.timeline.series import Floats, Ints
-from medomni.studio.build.leaks.ranks import Bools, auc, correlation, p_above, ranks, upper_tail
+from medomni.studio.build.leaks.ranks import Bools, correlation, p_above, ranks, upper_tail
 from medomni.studio.build.leaks.row_times import DAY, HOUR
 
 FEWEST = 5  # Patients who share a code or a value.
