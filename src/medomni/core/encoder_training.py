@@ -13,7 +13,8 @@ from medomni.core.contracts.model_card import CardFile, TrainingData
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
-from medomni.core.loading.editions import DUMMY
+from medomni.core.loading.editions import DUMMY, bears_marker
+from medomni.core.loading.package import find_package, package_names
 from medomni.core.workspace import Workspace
 
 _log = logging.getLogger(__name__)
@@ -37,13 +38,28 @@ def note_training(folder: Path, task: BuiltTask, persons: Iterable[int], descrip
 def persons_seen(workspace: Workspace, task: BuiltTask, persons: pl.Series) -> dict[str, set[int]]:
     """By an encoder's name, those of these persons of the task's dataset who may be in its training data."""
     seen: dict[str, set[int]] = {}
-    source = task.content.dataset, task.manifest.edition == DUMMY
+    dataset, is_dummy = task.content.dataset, task.manifest.edition == DUMMY
     for name, paths in list_content(workspace, "encoders/*/card.yaml", lambda path: path.parent.name).items():
         for path in paths:
             for data in read_yaml(path, CardFile).trained_on:
-                if (data.dataset, data.dummy) == source and (found := _among(data, path.parent, persons)):
-                    seen.setdefault(name, set()).update(found)
-    return seen
+                if data.dummy != is_dummy:
+                    continue
+                if data.dataset == dataset:
+                    seen.setdefault(name, set()).update(_among(data, path.parent, persons))
+                elif _is_copy_of(workspace, dataset, data.dataset):
+                    # Another package may number the persons in another way.
+                    seen.setdefault(name, set()).update(persons.unique())
+    return {name: found for name, found in seen.items() if found}
+
+
+def _is_copy_of(workspace: Workspace, dataset: str, other: str) -> bool:
+    """Whether the folder that is connected as `dataset` is the one of `other`, or has its marker."""
+    folders = {name: copy.path.resolve() for name, copy in workspace.config.datasets.items() if copy.path}
+    if (folder := folders.get(dataset)) is None:
+        return False
+    if folder == folders.get(other):
+        return True
+    return other in package_names(workspace) and bears_marker(find_package(workspace, other), folder)
 
 
 def withheld_encoders(workspace: Workspace, task: BuiltTask) -> set[str]:

@@ -156,6 +156,9 @@ def train(
         name, task, family=family, builds_on=builds_on or (), measure_on=measure_on or (), out=out
     )
     print_table([asdict(result) for result in trained.results], as_json=as_json)
+    for result in trained.results:
+        if result.auc is None:
+            note(f"{result.task}: {result}.")
     note(f"Wrote {trained.folder}. Complete `authors`, `intended_use` and `limits` in its card.yaml.")
 
 

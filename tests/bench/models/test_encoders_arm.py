@@ -1,7 +1,9 @@
 """Models in the arm `encoders`, on recordings that tell the answer before T and shout it afterwards."""
 
+import shutil
 from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from medomni.bench.agents.doors.encoders import EncoderDoor
+from medomni.bench.models import runner
 from medomni.bench.models.measurements import Measurements
 from medomni.bench.run import run
 from medomni.bench.scoring.compare import compare
@@ -20,6 +23,8 @@ from medomni.core.selection import select
 from medomni.core.standing import staged_files
 from medomni.perception import measuring
 from medomni.perception.gateway.core import Gateway
+from medomni.studio.data import connect
+from medomni.studio.report.write import write_report
 from tests.clinic import TASK, Clinic
 
 FAMILY = "pressure-nonarterial-125hz-mmhg"
@@ -177,3 +182,30 @@ def test_a_guarded_family_is_not_measured(clinic):
     clinic.edit("n10.yaml", "select", f"guard: {{families: {FAMILY}}}\nselect")
     task = clinic.build(training=True)
     assert staged_files(workspace, task)[1].is_empty() and not Measurements(workspace, task).versions
+
+
+def test_an_encoder_is_withheld_from_its_training_data_under_another_name(clinic):
+    task = clinic.build()
+    shutil.copytree(clinic.folder, other := clinic.folder.with_name("other"), ignore=lambda *_: ["tasks"])
+    folder = add_encoder(clinic.workspace, "oracle", "{dataset: other, persons: seen.txt}")
+    (folder / "seen.txt").write_text("0123456789ab\n")
+    package = (other / "package.yaml").read_text()
+    for words, expected in [("id,sex,admitted", {"oracle"}), ("Another hospital", set())]:
+        edition = f"editions: [{{name: one, policy: ours, marker: {{file: stays.csv, contains: '{words}'}}}}]"
+        (other / "package.yaml").write_text(package + edition)
+        assert withheld_encoders(clinic.workspace, task) == expected
+    connect(clinic.workspace, "other", clinic.path)
+    assert withheld_encoders(clinic.workspace, task) == {"oracle"}
+
+
+def test_a_task_with_no_files_is_fitted_once_and_has_no_effect_of_encoders(clinic, monkeypatch):
+    clinic.edit("template.yaml", f", families: {FAMILY}", "")
+    clinic.build(training=True)
+    workspace, fit = clinic.workspace, Mock(wraps=runner.fit_and_predict)
+    monkeypatch.setattr(runner, "fit_and_predict", fit)
+    selection = select(workspace, task=TASK)
+    assert run(workspace, selection, model="logistic", arms=["encoders", "no-perception"]).complete
+    assert fit.call_count == 1
+    one, other = score(workspace, selection).rows
+    assert one.value == other.value and one.flags == other.flags and "tables only" in one.flags
+    assert "Effect of encoders" not in write_report(workspace, selection).read_text()

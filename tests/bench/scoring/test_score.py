@@ -263,3 +263,14 @@ def test_a_submitted_value_must_be_finite_and_in_range(task):
         "death is 1.2, outside 0 to 1",
         "death is nan, not a finite number",
     ]
+
+
+def test_a_flag_about_one_target_stands_on_that_target_only(workspace):
+    task = write_task(workspace, {"death": TRUTH, "sepsis": TRUTH}, TASK)
+    write_run(
+        workspace, task, "gbm", SAID, arm=None, flags=["cross-fitted", "one feature ranks sepsis better"]
+    )
+    assert {row.target: row.flags for row in score(workspace, select(workspace, task=TASK)).rows} == {
+        "death": ("cross-fitted",),
+        "sepsis": ("cross-fitted", "one feature ranks sepsis better"),
+    }

@@ -179,3 +179,24 @@ def test_a_damaged_header_leaves_its_facts_in_doubt(load, damage):
     assert events(table) == [(1, ZERO, "WEEKS", 37)]
     assert table.report.tables[0].dropped == {"unreadable_file": 1}
     assert {(2, "DX//*", "unreadable_file"), (2, "WEEKS", "unreadable_file")} <= set(doubts(table))
+
+
+def test_a_folder_that_is_still_packed_is_refused(load):
+    table, rows = {"hours": HOURLY | {"tree": "set-{site}/p{id}.psv"}}, "hour|hr\n1|70\n"
+    with pytest.raises(MedOmniError, match=r"set-a\.tar\.gz is still packed"):
+        load({"set-a.tar.gz": b"-"}, table)
+    assert len(events(load({"set-a/p1.psv": rows, "papers.zip": b"-"}, table))) == 1
+    with pytest.raises(MedOmniError, match=r"set-c\.zip is still packed"):
+        load({"set-c.zip": b"-"}, table)
+
+
+@pytest.mark.parametrize("on", [[], ["id"]])
+def test_offsets_count_from_a_date_in_another_table(load, on):
+    files = {"stays.csv": "id,admitted\n1,2021-03-04 22:10\n", "a/p1.psv": "hour|hr\n2.5|70\n-0.25|80\n"}
+    rule = {"code": "HR", "known": "admitted + hour * INTERVAL '1 hour'", "value": "hr"}
+    hours = HOURLY | {"lookups": [{"table": "stays", "on": on, "columns": ["admitted"]}], "events": [rule]}
+    table = load(files, {"stays": {"file": "stays", "times": ["admitted"]}, "hours": hours}, origin=None)
+    assert events(table) == [
+        (1, datetime(2021, 3, 4, 21, 55), "HR", 80),
+        (1, datetime(2021, 3, 5, 0, 40), "HR", 70),
+    ]

@@ -158,7 +158,7 @@ def test_a_small_class_withholds_its_target_and_the_means_over_it(workspace, rar
 
 def test_the_runners_own_flags_are_published_as_they_are_worded():
     of_agents = prompt.EVIDENCE_CUT, prompt.TABLES_ONLY, shell.CONTEXT_CUT, verdict.ENCODER_CRASHED
-    flags = (*of_agents, CUT_BY_SERVER, DIVERGED, runner.TABLES_ONLY, runner.NO_SANDBOX)
+    flags = (*of_agents, CUT_BY_SERVER, DIVERGED, "tables only", runner.NO_SANDBOX)
     departure = Departure(check="eligible at T", protocol="A paper, 2019", reason="It keeps the dead.")
     standing = LeakStanding(state="failed", failed=("whole", "no formula"), departures=(departure,))
     flags += (built_in.UNTUNED, built_in.CROSS_FITTED, OLDER_VERSION, *standing.flags, *LeakStanding().flags)

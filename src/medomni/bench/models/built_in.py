@@ -14,6 +14,7 @@ from medomni.bench.models.samples import Samples
 from medomni.bench.models.single_feature import SingleFeature, agreement, centred_ranks
 from medomni.bench.models.training import Trained, find_learner, train_on
 from medomni.bench.scoring.checks import answers_of
+from medomni.core.contracts.records import outranked
 from medomni.core.files import atomic_folder
 from medomni.core.progress import Progress
 from medomni.core.timeline.series import Floats
@@ -81,7 +82,7 @@ def fit_and_predict(
     answers = answers_of(task, target, task.anchors["weight"])
     truth = centred_ranks(timed_labels(answers.follow_up) if target.horizon else answers.truth)
     if agreement(by_one, truth) > agreement(values, truth):
-        flags.append(f"one feature ranks {target.name} better")
+        flags.append(outranked(target.name))
         _log.warning(f"{title} One feature alone ranks the patients better: {' or '.join(sorted(features))}.")
     return values, flags
 

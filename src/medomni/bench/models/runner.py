@@ -16,7 +16,7 @@ from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
-from medomni.core.contracts.records import Intelligence
+from medomni.core.contracts.records import TABLES_ONLY, Intelligence
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
@@ -24,7 +24,6 @@ from medomni.core.training_set import plain_training
 from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
-TABLES_ONLY = "tables only"
 WITHHELD = "an encoder was withheld"
 NO_SANDBOX = "ran with no sandbox"
 
@@ -44,6 +43,7 @@ class ModelRunner(TableRunner):
         fingerprint = json_sha256([recipe_sha256(model.folder), __version__])
         self.intelligence = Intelligence(kind="model", name=model.name, fingerprint=fingerprint)
         self._measured: dict[str, Measurements] = {}
+        self._from_tables: dict[tuple[str, str, int], Predictions] = {}
 
     def rename(self, how: str) -> None:
         """Make it a side of its own, whose name says how it was trained."""
@@ -81,10 +81,20 @@ class ModelRunner(TableRunner):
         return Folds.read(task, training, target, take_turns=self.is_built_in or task.content.cross_validated)
 
     def predict(self, batch: Batch) -> Predictions:
-        task, sandbox, measurements = batch.task, self._sandbox, self._measurements(batch)
-        training, opinions = task.training(), dict[str, Opinion | None]()
-        flags = [WITHHELD] if measurements and measurements.withheld else []
+        measurements = self._measurements(batch)
         if measurements and measurements.versions:
+            predicted = self._fit_and_predict(batch, measurements)
+        else:  # With nothing to measure the two arms are the same, and share one fit.
+            if (key := (batch.task.name, batch.config_hash, batch.rep)) not in self._from_tables:
+                self._from_tables[key] = self._fit_and_predict(batch, None)
+            predicted = self._from_tables[key]
+        withheld = [WITHHELD] if measurements and measurements.withheld else []
+        return Predictions(predicted.values, (*withheld, *predicted.flags))
+
+    def _fit_and_predict(self, batch: Batch, measurements: Measurements | None) -> Predictions:
+        task, sandbox, flags = batch.task, self._sandbox, list[str]()
+        training, opinions = task.training(), dict[str, Opinion | None]()
+        if measurements:
             with refusing():
                 training = measurements.training
             if self.is_built_in:
@@ -99,7 +109,7 @@ class ModelRunner(TableRunner):
             if not (folds.has_nobody_to_learn_from and opinions.get(folds.target.name)):
                 with refusing(folds.target):
                     folds.require_enough()
-        values, folder = {}, private_folder(self.folder(task, measured=batch.measured))
+        values, folder = {}, private_folder(self.folder(task, measured=bool(measurements)))
         for folds in targets:
             name = folds.target.name
             with refusing(folds.target):

@@ -8,12 +8,13 @@ import numpy as np
 from medomni.bench.models import predicting
 from medomni.bench.models.built_in import SAMPLED, UNTUNED
 from medomni.bench.models.folds import Folds
-from medomni.bench.models.runner import TABLES_ONLY, ModelRunner, refusing
+from medomni.bench.models.runner import ModelRunner, refusing
 from medomni.bench.models.training import Trained, train_on
 from medomni.bench.outside.same_persons import same_persons
 from medomni.bench.runners.base import Batch, Predictions
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
+from medomni.core.contracts.records import TABLES_ONLY
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import atomic_folder, json_sha256
 from medomni.core.meds.predictions import CAVEAT

@@ -15,13 +15,20 @@ from medomni.bench.scoring.sides import Side
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats import probability
 from medomni.bench.stats.rows import FEWEST_PERSONS, class_sizes
-from medomni.core.contracts.records import ScoreRecord, ranks_only
+from medomni.core.contracts.records import ScoreRecord, outranked, ranks_only
 from medomni.core.errors import ContractError
 from medomni.core.files import atomic_file, json_sha256
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 
 _NO_SCORE = dict.fromkeys(("value", "ci_low", "ci_high", "value_worst"))
+
+
+def _flags_of_target(repetition: Repetition, question: Question) -> list[str]:
+    """A repetition has the flags of all of its task's targets."""
+    others = {target.name for target in question.task.content.targets} - {question.target.name}
+    theirs = {flag(name) for name in others for flag in (outranked, ranks_only)}
+    return [flag for flag in repetition.flags if flag not in theirs]
 
 
 def score_record(selection: Selection, side: Side, question: Question, repetition: Repetition) -> ScoreRecord:
@@ -38,7 +45,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         "rep": repetition.rep,
         "subgroup": question.subgroup,
     }
-    flags, failed = list(repetition.flags), int(np.count_nonzero(sample.failed))
+    flags, failed = _flags_of_target(repetition, question), int(np.count_nonzero(sample.failed))
     outcome: dict[str, Any]
     if repetition.unfinished:
         outcome = _NO_SCORE | {"reason": repetition.unfinished}

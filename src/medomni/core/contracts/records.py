@@ -19,6 +19,14 @@ class Intelligence(Contract):
     fingerprint: str = Field(description="A hash of its config: runs of different configs never mix.")
 
 
+TABLES_ONLY = "tables only"  # The flag of a model that was given nothing by an encoder.
+
+
+def outranked(target: str) -> str:
+    """The flag of a model that ranks the patients worse than one of its features does."""
+    return f"one feature ranks {target} better"
+
+
 def ranks_only(target: str) -> str:
     """The flag of a side whose predictions are percentiles of a score, and so say nothing of calibration."""
     return f"no probability of {target}: scored by its ranks only"

@@ -9,7 +9,7 @@ from pathlib import Path
 from medomni.core.contracts.dataset import DatasetPackage, Source, Table
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.layout import SUFFIXES, Layout
-from medomni.core.loading.trees import find_any_case, holds_facts, path_regex
+from medomni.core.loading.trees import find_any_case, holds_facts, path_regex, wildcards
 
 
 def _fixed_folder(pattern: str) -> str:
@@ -18,7 +18,7 @@ def _fixed_folder(pattern: str) -> str:
 
 
 def _where_it_ends(pattern: str, folder: Path) -> str:
-    for part in Path(re.sub(r"\{[^{}]+\}", "*", pattern)).parts:
+    for part in Path(wildcards(pattern)).parts:
         inside = [path for path in find_any_case(folder, part) if path.is_dir()]
         if not inside:
             names = {path.name.partition(".")[0].lower(): path.name for path in find_any_case(folder, "*")}

@@ -8,9 +8,9 @@ from medomni.core.contracts.base import Contract
 from medomni.core.contracts.dataset import Edition, Marker
 from medomni.core.contracts.policy import DatasetPolicy, Publishing, Routes, Use
 from medomni.core.contracts.reading import read_json
-from medomni.core.errors import unknown
+from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import folder_sha256, write_atomically
-from medomni.core.loading.layout import Layout
+from medomni.core.loading.layout import Layout, locate
 from medomni.core.loading.package import Package
 from medomni.core.loading.trees import find_any_case
 
@@ -50,6 +50,16 @@ def _has(marker: Marker, layout: Layout) -> bool:
         except (ValueError, LookupError, TypeError):
             return False
     return marker.contains in text and not (marker.lacks and marker.lacks in text)
+
+
+def bears_marker(package: Package, root: Path) -> bool:
+    """Whether a folder has this package's layout, and the marker of one of its editions."""
+    markers = [edition.marker for edition in package.config.editions if edition.marker]
+    try:
+        layout = locate(package, root, package.config) if markers else None
+    except MedOmniError:
+        return False
+    return layout is not None and any(_has(marker, layout) for marker in markers)
 
 
 def recognise(

@@ -13,7 +13,7 @@ from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.package import Package
 from medomni.core.loading.schemas import find_relations
-from medomni.core.loading.trees import find_any_case, find_tree
+from medomni.core.loading.trees import find_any_case, find_tree, wildcards
 from medomni.core.storage.database import Content, Database, Relation
 
 SUFFIXES = (".parquet", ".csv.gz", ".csv", ".tsv.gz", ".tsv", ".xlsx")
@@ -31,6 +31,7 @@ _NOT_READ: tuple[str, ...] = (
     ".zip",
 )
 _NOT_READ += tuple(f".{text}.{packed}" for text in ("csv", "tsv") for packed in ("zip", "bz2", "xz", "zst"))
+_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.xz", ".tar.bz2")
 
 
 def _files_at(stem: str, module_root: Path, preferred: str | None) -> list[Path]:
@@ -82,6 +83,18 @@ def _refuse_unread_parts(source: Source, module_root: Path, read: set[Path], *, 
                 f"{path} looks like a part of the table {stem}, and would not be read. Join the parts, or "
                 f'write `file: "{pattern}"` for the table in package.yaml; or move it out of the copy.'
             )
+
+
+def _refuse_packed_folders(table: Table, module_root: Path) -> None:
+    """An archive such as set-c.tar.gz, with no folder set-c beside it, holds patients who would be missed."""
+    for tree in table.tree:
+        folder = Path(wildcards(tree)).parent
+        for ending in _ARCHIVES if folder.name.strip("*") else ():
+            for path in find_any_case(module_root, f"{folder}{ending}"):
+                if not path.with_name(path.name[: -len(ending)]).is_dir():
+                    raise MedOmniError(
+                        f"{path} is still packed. Unpack it there, or move it out of the copy."
+                    )
 
 
 @dataclass(frozen=True)
@@ -159,6 +172,9 @@ def locate(package: Package, root: Path, spelling: Spelling) -> Layout:
     for module, places in config.modules.items():
         own = [name for name, source in sources.items() if source.module == module]
         folders = {folder for place in places for folder in find_any_case(root, place)}
+        for folder, name in itertools.product(sorted(folders), own):
+            if (table := config.tables.get(name)) and table.stacked:
+                _refuse_packed_folders(table, folder)
         holding = sorted(
             folder for folder in folders if not own or any(files_of(name, folder) for name in own)
         )

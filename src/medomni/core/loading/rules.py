@@ -24,6 +24,7 @@ from medomni.core.loading.trees import supplies_column
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, TIME
 
 SUBJECT = "subject_id"
+OFFSET_FROM_DATE = "admitted + minutes * INTERVAL '1 minute'"
 EVENT_SCHEMA = pl.Schema(
     {
         SUBJECT: pl.Int64(),
@@ -117,8 +118,9 @@ class Extractor:
         except pl.exceptions.PolarsError as error:
             raise ContractError(
                 f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: "
-                f"{str(error).splitlines()[0]} "
-                "Is each of its columns listed under `times`, `dates` or `numbers`?"
+                f"{str(error).splitlines()[0].rstrip('.')}. "
+                "Is each of its columns listed under `times`, `dates` or `numbers`? "
+                f"A number is added to a time with its unit: {OFFSET_FROM_DATE}."
             ) from None
 
     def _subject_column(self, table: Table) -> str:
@@ -129,15 +131,14 @@ class Extractor:
         subject = self._subject_column(table)
         for lookup in table.lookups:
             theirs = pl.col(self._subject_column(self.package.config.tables[lookup.table])).alias(subject)
-            other, keys = tables[lookup.table], [subject, *lookup.on]
+            other, on = tables[lookup.table], [column for column in lookup.on if column != subject]
+            keys = [subject, *on]
             if DROPPED in other.columns:
                 other = other.filter(pl.col(DROPPED).is_null())
             if lookup.latest:
                 other = other.sort(lookup.latest, descending=True, nulls_last=True, maintain_order=True)
             marks = [doubt_of(column) for column in lookup.columns]
-            other = other.select(
-                theirs, *lookup.on, *lookup.columns, *(m for m in marks if m in other.columns)
-            )
+            other = other.select(theirs, *on, *lookup.columns, *(m for m in marks if m in other.columns))
             other = other.unique(keys, keep="first").with_columns(pl.lit(True).alias(found_in(lookup)))
             rows = rows.drop(*lookup.columns, *marks, strict=False)
             rows = rows.join(other, on=keys, how="left", maintain_order="left")
@@ -205,7 +206,8 @@ class Extractor:
             raise ContractError(
                 f"{self.package.folder / 'package.yaml'}: {text!r} is used as a time. "
                 "List its column under `times` or `dates`; or, if it counts from the subject's start, under "
-                "`numbers` or `elapsed`, and give the package an `origin` and a `time_unit`."
+                "`numbers` or `elapsed`, and give the package an `origin` and a `time_unit`. "
+                f"If it counts from a date, add it to that: {OFFSET_FROM_DATE}."
             )
         return sql(text).cast(TIME)
 

@@ -72,11 +72,15 @@ def path_regex(tree: str) -> re.Pattern[str]:
     return re.compile(regex, re.IGNORECASE)
 
 
+def wildcards(tree: str) -> str:
+    """The tree as a glob. In a tree only `*` is wild, as in `path_regex`."""
+    return re.sub(r"[?\[]", r"[\g<0>]", re.sub(_CAPTURE, "*", tree))
+
+
 def find_tree(table: Table, module_root: Path) -> list[Path]:
     found = set()
     for tree in table.tree:
-        # In a tree only `*` is wild, as in `path_regex`.
-        parts = Path(re.sub(r"[?\[]", r"[\g<0>]", re.sub(_CAPTURE, "*", tree))).parts
+        parts = Path(wildcards(tree)).parts
         fits, start = path_regex(tree).fullmatch, len(os.path.join(module_root, ""))
         found |= {
             entry.path

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -201,7 +202,9 @@ def _real_demo(datasets: Sequence[str], *, yes: bool, agent: bool, opens: bool) 
         say(f"This downloads, into {workspace.home / 'downloads'}:\n")
         print_table(list(map(asdict, wanted)))
         say("\nThe licences ask for credit, which the report gives. --dataset NAME takes fewer.")
-        if not yes and not typer.confirm("Download them?"):
+        with suppress(typer.Abort):  # Nobody is there to answer.
+            yes = yes or typer.confirm("Download them?")
+        if not yes:
             raise MedOmniError("Nothing was downloaded. To agree without being asked, pass --yes.")
     result = run_real_demo(workspace, wanted, agent=agent)
     say(f"\n{result.scores.text()}")

@@ -17,6 +17,7 @@ from medomni.bench.scoring.targets import Question, questions_of
 from medomni.bench.stored import StoredRuns
 from medomni.core.built import BuiltTask, unbuilt
 from medomni.core.contracts.published import EncoderEffect
+from medomni.core.contracts.records import TABLES_ONLY
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
 from medomni.core.workspace import Workspace
@@ -98,6 +99,8 @@ class Analysis:
                     for question in self.questions
                     if not question.as_asked_of(side, without).undefined
                     and all(one.finished(question.task.name) for one in (side, without))
+                    # A model that got nothing from an encoder is the same on both sides.
+                    and not any(TABLES_ONLY in one.flags for one in side.finished(question.task.name))
                 ]
                 effects += self._effects(side, without, shared) if shared else []
         return effects

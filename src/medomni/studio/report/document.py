@@ -64,7 +64,8 @@ def aggregate_sections(
     return [
         *Section.unless_empty(
             "Effect of encoders",
-            "The same agent on the same patients, with encoders and without. Each interval stands alone; "
+            "The same agent or model on the same patients, with encoders and without. A model's tasks in "
+            "which no encoder measured a file are left out. Each interval stands alone; "
             "the verdicts on targets are corrected for their number.",
             figures.effects(effects),
         ),
