@@ -22,7 +22,8 @@ class FollowUp:
 
     @cached_property
     def is_case(self) -> Mask:
-        return (self.outcome == 1) & (self.hours <= self.horizon)
+        is_event: Mask = self.outcome == 1
+        return is_event & (self.hours <= self.horizon)
 
     @cached_property
     def _is_rival(self) -> Mask:
@@ -30,7 +31,8 @@ class FollowUp:
 
     @cached_property
     def _is_lost(self) -> Mask:
-        return (self.outcome == 0) & (self.hours < self.horizon)
+        is_censored: Mask = self.outcome == 0
+        return is_censored & (self.hours < self.horizon)
 
     @cached_property
     def _step(self) -> Integers:
