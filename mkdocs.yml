@@ -12,11 +12,13 @@ not_in_nav: reference/contracts/*
 nav:
   - Get started: index.md
   - The open benchmark: open-benchmark.md
+  - Tutorial: tutorial.md
   - Run:
       - Test your agent: test-your-agent.md
       - The sandbox: sandbox.md
       - Harbor: harbor.md
       - Train or add a model: models.md
+      - Other hospitals and other predictors: external-validation.md
       - Results: results.md
       - Viewer, report and publishing: report.md
       - More than one machine: cluster.md

@@ -25,6 +25,7 @@ from tests.studio.proposals.test_proposals import NAME, fill_in
 ROOT = Path(__file__).parents[1]
 # Pages whose examples use what other pages make.
 FOLLOWS = {
+    "external-validation.md": ("tutorial.md",),
     "results.md": ("index.md", "meds-dev.md"),
     **dict.fromkeys(
         ("audit.md", "cluster.md", "models.md", "proposals.md", "report.md", "studio.md", "tasks.md"),
@@ -154,6 +155,7 @@ def reader(real_data, tmp_path_factory):
         | {"TASK": "mimic-iv_hf@n20", "TEMPLATE@COHORT": "mimic-iv_my-task@n20", "DATASET": "clinic"}
         | {"PROPOSAL": NAME, "TEMPLATE": NAME, "WORD": "038", "YYYY-MM-DD": date.today()}
         | {"aces.md": {"output_dir=labels": "output_dir=rebuilt-labels"}}
+        | {"tutorial.md": {"WORKSPACE": folder / "home"}}
         | {"data.md": {"OUT": "exported", "clinic": "ward-clinic"}}  # The fixture has taken that name.
         | {
             "models.md": {

@@ -271,13 +271,16 @@ def score(
         return scoring.score(opened, _selection(opened, tasks), intelligence=intelligence, by=by)
 
 
-def compare(tasks: Names, a: str | Path, b: str | Path, *, workspace: Home = None) -> comparing.Comparison:
+def compare(
+    tasks: Names, a: str | Path, b: str | Path, *, by: Names | None = None, workspace: Home = None
+) -> comparing.Comparison:
     """Test whether one side does better than another, on the patients that both were asked about.
 
     Args:
         tasks: As in `build`.
         a: An agent or a model, as `<name>[:<arm>]`, or anything that `run` takes as `predictor`.
         b: The side to compare it with.
+        by: Also compare them in the subgroups of these attributes, such as `site`.
         workspace: As in `connect`.
 
     Returns:
@@ -288,7 +291,7 @@ def compare(tasks: Names, a: str | Path, b: str | Path, *, workspace: Home = Non
     """
     with _within(workspace) as opened:
         selection = _selection(opened, tasks)
-        return comparing.compare(opened, selection, *running.as_sides(opened, selection, a, b))
+        return comparing.compare(opened, selection, *running.as_sides(opened, selection, a, b), by=by)
 
 
 def results(tasks: Names | None = None, *, workspace: Home = None) -> pl.DataFrame:

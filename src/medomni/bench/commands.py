@@ -158,6 +158,10 @@ def bench_compare(
     b: SideArgument,
     set_name: SetsOption = None,
     task: TasksOption = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(help="Also compare within each value of this attribute. Repeat for several."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether A does better than B on the same patients. Each set gets a verdict of its own."""
@@ -168,7 +172,7 @@ def bench_compare(
 
     workspace = Workspace.open()
     parts = select(workspace, set_name, task).parts
-    comparisons = [compare(workspace, part, *as_sides(workspace, part, a, b)) for part in parts]
+    comparisons = [compare(workspace, part, *as_sides(workspace, part, a, b), by=by) for part in parts]
     if as_json:
         print_json(comparisons if len(comparisons) > 1 else comparisons[0])
     else:

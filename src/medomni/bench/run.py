@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from medomni.bench.ledger import Ledger, batch_key, run_folder
 from medomni.bench.outside.by_site import site_table
-from medomni.bench.outside.predictor import file_of
-from medomni.bench.runners.base import Batch, Runner, TableRunner, TaskRefused
+from medomni.bench.outside.predictor import PredictorRunner, file_of
+from medomni.bench.runners.base import Batch, Runner, TableRunner
 from medomni.bench.runs.orchestrator import Orchestrator, pending
 from medomni.bench.runs.plan import Plan, RunOptions, make_plans
 from medomni.bench.runs.summary import RunSummary
@@ -132,16 +131,23 @@ def run_all(
 
 
 def as_sides(workspace: Workspace, selection: Selection, *references: str | Path) -> list[str]:
-    """The names to compare. A score, code or file that is not yet a side is recorded as one first."""
-    sides, names = read_sides(workspace, open_stored(workspace, selection), selection), []
-    for name in map(str, references):
-        file = file_of(name)
-        # A file is read again, since it may have been edited.
-        if (file and file[0].is_file()) or not any(side.answers_to(name) for side in sides):
-            with suppress(TaskRefused):  # The comparison then names the sides that there are.
-                name = fingerprinted(run(workspace, selection, predictor=name).intelligence)
-        names.append(name)
-    return names
+    """The names to compare. A score, code or file is first recorded as a side, unless it is one already."""
+    tasks = open_stored(workspace, selection)
+    sides = read_sides(workspace, tasks, selection)
+
+    def is_to_record(name: str) -> bool:
+        stored = [side for side in sides if side.answers_to(name)]
+        if file := file_of(name):  # It is read again, since it may have been edited.
+            return file[0].is_file() or not stored
+        runner = PredictorRunner(workspace, name)
+        if any(side.intelligence != runner.intelligence or all(map(side.finished, tasks)) for side in stored):
+            return False
+        return any(runner.refusal(Batch(task, None)) is None for task in tasks)
+
+    return [
+        fingerprinted(run(workspace, selection, predictor=name).intelligence) if is_to_record(name) else name
+        for name in map(str, references)
+    ]
 
 
 def _only_one(agent: str | Path | None, model: str | None) -> tuple[list[str | Path], list[str]]:

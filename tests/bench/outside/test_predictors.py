@@ -140,3 +140,12 @@ def test_a_number_is_taken_as_it_is_and_needs_no_source(workspace, tmp_path):
     (tmp_path / "days.csv").write_text("subject_id,days\n1003,8\n1000,1\n1001,2\n1002,5\n7,0\n")
     mo.run(task.name, predictor=tmp_path / "days.csv", workspace=workspace)
     assert mo.score(task.name, workspace=workspace).rows[0].value == 1
+
+
+def test_two_sides_are_compared_within_each_site(hospitals, north, stays):
+    found = mo.compare(north.name, "oasis", "sofa", by="site", **hospitals.at)
+    rows = stays.hstack(north.anchors["oasis", "sofa"]).filter(site="b")
+    (own,) = (one for one in found.subgroups if one.subgroup == "site=b")
+    expected = roc_auc_score(rows["died"], rows["oasis"]) - roc_auc_score(rows["died"], rows["sofa"])
+    assert own.difference == pytest.approx(expected) and own.n_persons == len(rows)
+    assert found.overall == mo.compare(north.name, "oasis", "sofa", **hospitals.at).overall

@@ -226,7 +226,7 @@ def test_a_workbook_is_a_table(load_rows):
         book.create_sheet("Notes").append(["Made on Monday"])
         book.save(folder / "rows.xlsx")
 
-    with pytest.raises(MedOmniError, match=r"Sheet, Notes\. Set `sheet`"):
+    with pytest.raises(MedOmniError, match=r"Sheet, Notes\. Keep .* set `sheet`"):
         load_rows(write, [LAB], times=["at"])
     events = load_rows(write, [LAB], times=["at"], sheet="Sheet").events.sort("subject_id")
     assert events.select("time", "numeric_value", "text_value").rows() == [

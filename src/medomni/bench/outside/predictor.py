@@ -7,7 +7,7 @@ import polars as pl
 
 from medomni.bench.outside.files import PredictionFile
 from medomni.bench.outside.values import Values, as_predictions, known_by_t
-from medomni.bench.runners.base import Batch, Predictions, TableRunner, TaskRefused
+from medomni.bench.runners.base import Batch, Predictions, TableRunner
 from medomni.core import standing
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.records import Intelligence
@@ -18,7 +18,7 @@ from medomni.core.workspace import Workspace
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
 
 
-class UnknownPredictor(TaskRefused):
+class UnknownPredictor(MedOmniError):
     """The name is no attribute, score or code of the task."""
 
 

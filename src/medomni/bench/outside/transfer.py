@@ -26,6 +26,7 @@ _log = logging.getLogger(__name__)
 
 SAME_PERSONS = "trained on some of the same persons"
 LACKS_FEATURES = "the data lacks most of what the model learned from"
+_WORTH_A_FLAG = 0.01  # Of the importance.
 # A task by its name, if a new run may use it, with what its leak checks make a score say.
 Opener = Callable[[str], tuple[BuiltTask, tuple[str, ...]]]
 
@@ -129,6 +130,7 @@ class TransferRunner(ModelRunner):
             _log.warning(
                 f"{task.name}: {coverage.sentence()} First: {', '.join(coverage.missing_codes[:5])}."
             )
+        if coverage.missing_importance >= _WORTH_A_FLAG:
             flags.append(f"lacks codes with {coverage.missing_importance:.0%} of the model's importance")
         if CAVEAT in rows and self._allow_missing_codes and "importance" in rows[CAVEAT][0]:
             flags.append(LACKS_FEATURES)

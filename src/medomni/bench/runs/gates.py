@@ -26,7 +26,7 @@ def admit(
     route: Route | None,
     allow_failed_checks: bool,
 ) -> TaskTerms:
-    """Raises unless the task's licence allows the route, and it has passed its leak checks.
+    """Decide whether a task may be run: its licence must allow the route, and its leak checks pass.
 
     A task that cannot be checked here, such as another builder's, runs, and its scores say so.
     """

@@ -11,7 +11,7 @@ from medomni.bench.ledger import batch_key
 from medomni.bench.outside.leave_out import LeaveOutRunner
 from medomni.bench.outside.predictor import PredictorRunner
 from medomni.bench.outside.transfer import TransferRunner
-from medomni.bench.runners.base import BaseRunner, Batch, TableRunner, TaskRefused
+from medomni.bench.runners.base import BaseRunner, Batch, TableRunner
 from medomni.bench.runs.gates import TaskTerms, admit
 from medomni.bench.scoring.checks import check_scoring
 from medomni.bench.scoring.subgroups import require_attributes
@@ -92,7 +92,7 @@ def make_plans(
     options: RunOptions,
     predictors: Sequence[str | Path] = (),
 ) -> list[Plan]:
-    """One for each agent, model and predictor. Raises if any of them may not run."""
+    """Work out what is left to run: a plan for each agent, model and predictor. Raises if any may not run."""
     if not agents and not models and not predictors:
         raise UsageError(
             "Name either an agent (--agent FILE|NAME) or a model (--model NAME), "
@@ -115,7 +115,7 @@ def make_plans(
         plans.append(_plan(workspace, selection, runner, replace(options, arms=(), reps=1)))
     for plan in plans:
         if isinstance(plan.runner, PredictorRunner | LeaveOutRunner) and not plan.batches:
-            raise TaskRefused("\n".join(dict.fromkeys(plan.refused.values())))
+            raise MedOmniError("\n".join(dict.fromkeys(plan.refused.values())))
         if plan.batches and options.by:
             require_attributes([batch.task for batch in plan.batches], options.by)
     return plans

@@ -8,15 +8,17 @@ from typing import Literal
 import polars as pl
 
 from medomni.bench.scoring.sides import Side, builds_of, open_stored, sides_named, sides_of
+from medomni.bench.scoring.subgroups import require_attributes
 from medomni.bench.scoring.tables import typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
-from medomni.bench.stats.estimate import Mean, holm, paired
+from medomni.bench.stats.estimate import Estimate, Mean, holm, paired
 from medomni.bench.stats.intervals import ALPHA, format_interval, format_p
 from medomni.bench.stats.power import POWER
+from medomni.bench.stats.rows import FEWEST_PERSONS
 from medomni.bench.stored import StoredRuns
 from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError, UsageError
-from medomni.core.selection import Selection
+from medomni.core.selection import Selection, each_once
 from medomni.core.workspace import Workspace
 
 Verdict = Literal["better", "worse", "not distinguishable", "no verdict"]
@@ -41,6 +43,7 @@ class Difference:
     verdict: Verdict
     worth_detecting: float  # A fifth of the way from chance to perfect.
     n_needed: int | None  # The persons that would detect that much. None if repetitions differ too much.
+    subgroup: str | None = None
 
     @property
     def is_too_small(self) -> bool:
@@ -56,6 +59,7 @@ class Difference:
         return {
             "task": self.task or "all",
             "target": self.target,
+            "subgroup": self.subgroup,
             "metric": self.metric,
             "n": self.n_persons,
             "A": self.value_a,
@@ -79,20 +83,21 @@ class Comparison(Tabular):
     overall: Difference  # On the scale where 0 is chance and 1 is perfect; a lone target keeps its own.
     sentence: str
     notes: tuple[str, ...]
+    subgroups: tuple[Difference, ...] = ()  # Their p-values are corrected for their own number.
 
     @property
     def _differences(self) -> list[Difference]:
-        return [*self.targets, *([self.overall] if len(self.targets) > 1 else [])]
+        return [*self.targets, *([self.overall] if len(self.targets) > 1 else []), *self.subgroups]
 
     def data_rows(self) -> Sequence[Row]:
         return [asdict(one) for one in self._differences]
 
     def to_polars(self) -> pl.DataFrame:
-        """A row for each target. Where there are several, the last row is over all, and has no task."""
+        """A row for each target. Where there are several, one with no task is over all. Then subgroups."""
         return typed_frame(Difference, self.data_rows())
 
     def shown_rows(self) -> Sequence[Row]:
-        return without_empty([one.cells() for one in self._differences], ("why",))
+        return without_empty([one.cells() for one in self._differences], ("subgroup", "why"))
 
     def remarks(self) -> Sequence[str]:
         return [*self.notes, self.sentence]
@@ -103,7 +108,9 @@ class Comparison(Tabular):
         return "\n".join(lines)
 
 
-def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Comparison:
+def compare(
+    workspace: Workspace, selection: Selection, a: str, b: str, *, by: str | Sequence[str] | None = None
+) -> Comparison:
     """Test whether A does better than B, on the patients and targets that both were asked about.
 
     Args:
@@ -111,6 +118,7 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
         selection: The tasks, from `medomni.core.selection.select`.
         a: The side that the verdict is about, as `<intelligence>[:<arm>[/<variant>]]`.
         b: The other side, in the same form.
+        by: Also compare them in the subgroups of these attributes. The verdict stays that on everyone.
 
     Returns:
         The paired difference on each target and over all tasks, with a verdict and one `sentence`.
@@ -131,28 +139,53 @@ def compare(workspace: Workspace, selection: Selection, a: str, b: str) -> Compa
     first, second = _one_side(sides, a, selection), _one_side(sides, b, selection)
     if first is second:
         raise UsageError(f"Both sides are {first.label}. Name two intelligences, or two arms of one.")
-    return compare_sides(selection, questions_of(tasks), first, second)
+    require_attributes(tasks, each_once(by))
+    return compare_sides(selection, questions_of(tasks), first, second, each_once(by))
 
 
-def compare_sides(selection: Selection, asked: Sequence[Question], first: Side, second: Side) -> Comparison:
+def compare_sides(
+    selection: Selection, asked: Sequence[Question], first: Side, second: Side, by: Sequence[str] = ()
+) -> Comparison:
     questions, notes = _shared(asked, first, second, selection)
-    of_a, of_b = ([q.estimate(side.finished(q.task.name)) for q in questions] for side in (first, second))
-    targets = [
-        _difference(Mean.of([one]), Mean.of([other]), question)
-        for question, one, other in zip(questions, of_a, of_b, strict=True)
-    ]
-    corrected = holm([target.p_value for target in targets])
-    targets = [
-        _judged(target, p_value, question.metric.higher_is_better)
-        for target, p_value, question in zip(targets, corrected, questions, strict=True)
-    ]
+    of_a, of_b = _estimates(questions, first, second)
+    targets = _corrected(questions, of_a, of_b)
     overall = targets[0]
     if len(targets) > 1:
         skill_a, skill_b = (mean_skill(list(zip(questions, own, strict=True))) for own in (of_a, of_b))
         overall = _difference(skill_a, skill_b, None)
         overall = _judged(overall, overall.p_value, higher_is_better=True)
     sentence = _sentence(first.label, second.label, overall, len(targets), len(asked))
-    return Comparison(first.label, second.label, tuple(targets), overall, sentence, tuple(notes))
+    parts = [part for question in questions for name in by for part in question.subgroups(name)]
+    large = [
+        part
+        for part in parts
+        if not part.undefined and part.metric.size(part.answers) > FEWEST_PERSONS - 1e-6
+    ]
+    if small := len(parts) - len(large):
+        notes.append(
+            f"Left out {small:,} of {len(parts):,} subgroups, which have too few patients in a class."
+        )
+    subgroups = _corrected(large, *_estimates(large, first, second)) if large else ()
+    return Comparison(first.label, second.label, targets, overall, sentence, tuple(notes), subgroups)
+
+
+def _estimates(questions: Sequence[Question], *sides: Side) -> list[list[Estimate]]:
+    return [[one.estimate(side.finished(one.task.name)) for one in questions] for side in sides]
+
+
+def _corrected(
+    questions: Sequence[Question], of_a: Sequence[Estimate], of_b: Sequence[Estimate]
+) -> tuple[Difference, ...]:
+    """The difference on each question, judged by a p-value that allows for their number."""
+    differences = [
+        _difference(Mean.of([one]), Mean.of([other]), question)
+        for question, one, other in zip(questions, of_a, of_b, strict=True)
+    ]
+    corrected = holm([one.p_value for one in differences])
+    return tuple(
+        _judged(one, p_value, question.metric.higher_is_better)
+        for one, p_value, question in zip(differences, corrected, questions, strict=True)
+    )
 
 
 def _one_side(sides: Sequence[Side], reference: str, selection: Selection) -> Side:
@@ -217,6 +250,7 @@ def _difference(a: Mean, b: Mean, question: Question | None) -> Difference:
         verdict="not distinguishable",
         worth_detecting=test.worth_detecting,
         n_needed=test.n_needed,
+        subgroup=question.subgroup if question else None,
     )
 
 

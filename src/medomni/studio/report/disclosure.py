@@ -45,12 +45,19 @@ PLAIN_FLAGS = (
     "an encoder's own probability",
     "averaged with an encoder's probability",
     "unchecked for leaks",
+    "made outside: not checked for leaks",
+    "undated: may use what was not known by T",
+    "uses what was not known by T",
+    "trained on some of the same persons",
+    "the data lacks most of what the model learned from",
 )
 _CHECK = f"(?:{'|'.join(get_args(CheckName))})"
-# These name a check, a protocol or a target, all of which an author wrote.
+# These name a check, a protocol, a task or a target, all of which an author wrote.
 _NAMING_FLAGS = re.compile(
     rf"failed leak checks: {_CHECK}(?:, {_CHECK})*|departs from the check '{_CHECK}', following .+"
-    r"|one feature ranks [\w.-]+ better|repetition \d+ incomplete",
+    r"|one feature ranks [\w.-]+ better|repetition \d+ incomplete"
+    r"|trained on [\w.-]+@[\w.-]+|each [\w.-]+ left out in turn|taken to be in the unit of [\w.-]+"
+    r"|no probability of [\w.-]+: scored by its ranks only|lacks codes with \d+% of the model's importance",
     re.DOTALL,
 )
 _SMALL_CLASS, _OTHER_FLAGS = "too few in a class", "has other flags"
