@@ -126,7 +126,7 @@ class TransferRunner(ModelRunner):
                 f"`medomni studio concepts {task.content.dataset}` shows the concepts that it lacks."
             ) from None
         flags = []
-        if coverage.missing_codes:
+        if coverage.missing_importance:
             _log.warning(
                 f"{task.name}: {coverage.sentence()} First: {', '.join(coverage.missing_codes[:5])}."
             )
