@@ -8,10 +8,14 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import medomni as mo
+from medomni.bench.outside.files import UNCHECKED, UNDATED
 from medomni.bench.outside.leave_out import LeaveOutRunner
 from medomni.bench.outside.same_persons import _with_same_times
 from medomni.bench.outside.transfer import LACKS_FEATURES, SAME_PERSONS
+from medomni.bench.outside.values import AFTER_T
+from medomni.core.contracts.records import ranks_only
 from medomni.core.errors import MedOmniError
+from medomni.studio.report.disclosure import safe_flags
 from tests.bench.outside.conftest import VITALS, patients
 
 pytestmark = pytest.mark.xdist_group("hospitals")
@@ -102,3 +106,9 @@ def test_nobody_who_may_have_been_at_a_site_is_learned_from(hospitals, north):
     )
     learned = {anchor for samples in folds.learning(0) for anchor in samples.subjects}
     assert learned == set(task.anchors.filter(pl.col("site") != "a")["anchor"]) - {first["b"]["anchor"]}
+
+
+def test_what_an_outside_side_must_say_is_published_with_its_score():
+    flags = {SAME_PERSONS, LACKS_FEATURES, AFTER_T, UNCHECKED, UNDATED, ranks_only("death")}
+    flags |= {"trained on north_icu-death@all", "each site left out in turn"}
+    assert set(safe_flags(flags)) == flags
