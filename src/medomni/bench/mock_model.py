@@ -19,6 +19,13 @@ from medomni.bench.agents.mock_wire import render
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.reading import read_yaml
 
+_VERTEX = "/v1/projects/{project}/locations/{location}"
+_PATHS = (
+    *(f"{root}/v1/{api}" for root in ("", "/openai", "/anthropic") for api in APIS),
+    _VERTEX + "/endpoints/openapi/chat/completions",
+    _VERTEX + "/publishers/anthropic/models/{model}:{method:rawPredict|streamRawPredict}",
+)
+
 
 class Turn(Contract):
     """One reply: text, a tool call, or an error."""
@@ -27,6 +34,7 @@ class Turn(Contract):
     bash: str | None = Field(None, description="Short for a call of the tool `bash`.")
     tool: str | None = None
     arguments: str = Field("{}", description="The tool's, as the text that the model would write.")
+    reasoning: str = Field("", description="Thought before the reply. A stream leaves it out.")
     status: int = Field(200, description="Any other makes `text` the error's message.")
     finish_reason: str | None = Field(None, description="Why the reply ends, in the words of the API asked.")
     retry_after: float | None = None
@@ -48,6 +56,7 @@ class Request:
     api: Api
     body: Json
     headers: Mapping[str, str]
+    path: str = ""
 
     @property
     def turn(self) -> int:
@@ -105,7 +114,7 @@ class MockModel:
 
     async def _serve(self) -> None:
         app = web.Application(client_max_size=1 << 26)
-        app.add_routes([web.post(f"/v1/{api}", self._answer) for api in APIS])
+        app.add_routes([web.post(path, self._answer) for path in _PATHS])
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
         await web.SockSite(runner, self._listener, backlog=512).start()
@@ -114,9 +123,8 @@ class MockModel:
 
     async def _answer(self, http: web.Request) -> web.Response:
         self.requests += 1
-        request = Request(
-            next(api for api in APIS if http.path.endswith(api)), await http.json(), http.headers
-        )
+        api = next((api for api in APIS if http.path.endswith(api)), "messages")
+        request = Request(api, await http.json(), http.headers, http.path)
         key = http.headers.get("x-api-key") or http.headers.get("Authorization", "").removeprefix("Bearer ")
         wrong_key = self._key is not None and key != self._key
         turn = Turn(status=401, text=f"Incorrect API key: {key}") if wrong_key else self.script(request)
@@ -135,8 +143,11 @@ class MockModel:
             ("bash", json.dumps({"command": turn.bash})) if turn.bash else (turn.tool, turn.arguments)
         )
         call = ToolCall(f"call_{request.turn}", tool, arguments) if tool else None
-        model = request.body.get("model", "mock") if turn.model is None else turn.model
-        whole, events = render(request.api, request.body, model, turn.text, call, usage, turn.finish_reason)
+        asked = request.body.get("model", http.match_info.get("model", "mock"))
+        model = asked if turn.model is None else turn.model
+        whole, events = render(
+            request.api, request.body, model, turn.text, call, usage, turn.finish_reason, turn.reasoning
+        )
         return (
             web.Response(text=events, content_type="text/event-stream")
             if events

@@ -23,6 +23,7 @@ KINDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "content": ("a package", ("__path__",)),
     "contracts": ("a package", ("__path__",)),
     "metrics": ("a Metric", ("value", "worst")),
+    "providers": ("a Provider class", ("base_url", "apis", "call", "owns")),
     "runners": ("a Runner class", ("refusal",)),
     "samples": ("a function", ("__call__",)),
     "services": ("a service class", ("serve",)),

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from medomni.bench.agents.doors import provider
+from medomni.bench.agents.doors import upstream
 from medomni.bench.mock_model import MockModel
 from medomni.core.workspace import Workspace
 from tests.bench.runs.rig import EXTRAS, Rig, answer_then_stop
@@ -23,7 +23,7 @@ def workspace(home, shared_cache):
 
 @pytest.fixture
 def rig(workspace, tmp_path, monkeypatch):
-    monkeypatch.setattr(provider, "FIRST_WAIT_SECONDS", 0.001)
+    monkeypatch.setattr(upstream, "FIRST_WAIT_SECONDS", 0.001)
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{EXTRAS / 'tools' / 'bin'}")
     with MockModel(answer_then_stop) as mock:
         yield Rig(workspace, tmp_path, mock)

@@ -3,9 +3,8 @@
 import pytest
 from aiohttp import web
 
-from medomni.bench.agents.doors import provider
+from medomni.bench.agents.doors import upstream
 from medomni.bench.agents.doors.faults import fault_of
-from medomni.bench.agents.scaffolds import shell
 from medomni.bench.mock_model import MockModel, Script, Turn
 from medomni.core.errors import MedOmniError
 from tests.bench.runs.rig import ANSWER, say_one
@@ -98,7 +97,7 @@ def test_a_program_that_gave_up_on_a_slow_server_is_not_scored(rig):
 
 
 def test_a_long_wait_is_shown_once(rig, monkeypatch, caplog):
-    monkeypatch.setattr(provider, "SHOWN_WAIT_SECONDS", 0.5)
+    monkeypatch.setattr(upstream, "SHOWN_WAIT_SECONDS", 0.5)
     rig.task()
     busy = iter([Turn(status=429, retry_after=1)] * 2)
     rig.run(rig.agent(lambda request: next(busy, Turn(text="death,1")), scaffold="prompt"))
@@ -131,14 +130,6 @@ def test_shell_sends_reasoning_back(rig):
     with Thinking() as rig.mock:
         rig.run(rig.agent(), limit=1)
     assert sent[2]["reasoning"] == "Hmm."
-
-
-def test_shell_drops_whole_turns_when_no_output_is_left():
-    messages = [{"role": role, "content": ""} for role in ("system", "user", *("assistant", "tool") * 4)]
-    sizes = []
-    while shell._make_room(messages):
-        sizes.append(len(messages))
-    assert sizes == [6, 4] and [message["role"] for message in messages[1:]] == ["user", "assistant", "tool"]
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ import pytest
 from aiohttp import web
 
 from medomni.bench.agents.doors import transcript
-from medomni.bench.agents.doors.endpoint import Endpoint
 from medomni.bench.agents.doors.outward import outward_reach
 from medomni.bench.agents.doors.prices import given_pricing, listed_pricing
+from medomni.bench.agents.doors.providers import OpenAI
 from medomni.bench.agents.doors.wire import Usage, read_answer
 from medomni.bench.agents.mock_wire import render
 from medomni.bench.agents.scaffolds import shell
 from medomni.bench.mock_model import MockModel, Script, Turn
-from medomni.core.contracts.agent import AgentConfig, Price
+from medomni.core.contracts.agent import Price
 from medomni.core.errors import MedOmniError
 from tests.bench.built import EVENTS_HEADER
 from tests.bench.runs.rig import ANSWER, TASK, answer_then_stop, processes_with, say_one
@@ -121,15 +121,16 @@ def test_the_config_cannot_reach_beyond_the_model_either(rig):
 
 
 def test_a_provider_that_may_log_chats_is_told_not_to(rig, monkeypatch):
-    config = AgentConfig(kind="agent", name="a", model="openai/m", route="cloud")
     hosts = ("api.openai.com", "eu.api.openai.com", "localhost")
-    logging = [Endpoint(config, "openai", "m", f"https://{host}/v1").may_log_chats for host in hosts]
-    assert logging == [True, True, False]
+    calls = [OpenAI().call(f"https://{host}/v1", "chat/completions", {}, None) for host in hosts]
+    assert [call.body.get("store") for call in calls] == [False, False, None]
     rig.task()
     stores = []
-    agent = rig.agent(lambda r: stores.append(r.body.get("store")) or say_one(r), scaffold="prompt")
+    agent = rig.agent(
+        lambda r: stores.append(r.body.get("store")) or say_one(r), scaffold="prompt", route="cloud"
+    )
     rig.run(agent, limit=1)
-    monkeypatch.setattr(Endpoint, "may_log_chats", True)
+    monkeypatch.setattr(OpenAI, "owns", lambda self, url: True)
     rig.run(agent)
     assert stores == [None, False]
 

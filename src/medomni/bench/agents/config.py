@@ -18,15 +18,15 @@ from medomni.core.workspace import Workspace
 
 # Raise it when a change to our own scaffolds can change an answer, so that old and new runs do not mix.
 SCAFFOLD_VERSION = 1
-# These decide what a run pays and how long it waits, and not what the agent answers.
-_OPERATIONAL = {"price", "retries", "request_timeout_sec"}
+# These decide what a run pays, how it signs in and how long it waits, and not what the agent answers.
+_OPERATIONAL = {"price", "retries", "request_timeout_sec", "token_command"}
 _NOT_MOUNTED = {".git", ".env", "__pycache__", ".DS_Store"}
 
 AGENT_FILES = "agents/*/agent.yaml"
 _TEMPLATE = """\
 kind: agent
 name: {name}
-model: openai/my-model      # The API (openai or anthropic), then the name to request.
+model: openai/my-model      # openai, anthropic, azure, bedrock or vertex, then the name to request.
 route: cloud                # local for a server on your machine or private network.
 settings:
   scaffold: shell           # shell, prompt, command, or a Harbor agent such as terminus-2.
@@ -35,7 +35,8 @@ settings:
     OPENAI_API_KEY: ${{OPENAI_API_KEY}}   # A reference, never the key itself.
   max_turns: 100
   # api_base: http://localhost:8000/v1
-  # parameters: {{temperature: 0}}
+  # api: responses          # chat, responses or messages. By default, the provider's best.
+  # parameters: {{max_tokens: 16000, reasoning_effort: medium}}
   # price: {{input: 2.50, output: 10.00}}   # US dollars for a million tokens.
 """
 

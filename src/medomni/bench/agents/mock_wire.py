@@ -1,5 +1,6 @@
 """Writes the mock model's answer in each API's form."""
 
+import base64
 import json
 
 from medomni.bench.agents.doors.wire import Api, Json, ToolCall, Usage
@@ -13,17 +14,32 @@ def render(
     call: ToolCall | None,
     usage: Usage,
     stop: str | None = None,
+    reasoning: str = "",
 ) -> tuple[Json, str]:
     """The answer as one object, and as a stream of events if the request asks for one."""
     write = {"chat/completions": _chat, "responses": _responses, "messages": _messages}[api]
     whole, events = write(model, text, call, usage, stop)
     if not request.get("stream"):
+        if reasoning:
+            _add_reasoning(api, request, whole, reasoning)
         return whole, ""
     if api != "chat/completions":
         return whole, "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
     counted = (request.get("stream_options") or {}).get("include_usage")
     lines = [json.dumps(event) for event in events if counted or event["choices"]]
     return whole, "".join(f"data: {line}\n\n" for line in [*lines, "[DONE]"])
+
+
+def _add_reasoning(api: Api, request: Json, whole: Json, reasoning: str) -> None:
+    sealed = base64.b64encode(reasoning.encode()).decode()
+    if api == "chat/completions":
+        whole["choices"][0]["message"]["reasoning"] = reasoning
+    elif api == "messages":
+        whole["content"].insert(0, {"type": "thinking", "thinking": reasoning, "signature": sealed})
+    else:
+        asked = "reasoning.encrypted_content" in (request.get("include") or ())
+        item = {"type": "reasoning", "id": f"rs_{sealed}", "summary": []}
+        whole["output"].insert(0, item | {"encrypted_content": sealed if asked else None})
 
 
 def _halves(text: str) -> tuple[str, str]:
@@ -74,10 +90,13 @@ def _responses(
         item |= {"type": "message", "role": "assistant", "content": content}
     counts = {
         "input_tokens": usage.input,
+        "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
         "output_tokens": usage.output,
+        "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": usage.input + usage.output,
     }
     head = {"id": "resp_mock", "object": "response", "created_at": 0, "model": model}
+    head |= {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
     whole = head | {"status": "completed", "output": [item], "usage": counts}
     whole |= {"status": "incomplete", "incomplete_details": {"reason": stop}} if stop else {}
     return whole, [

@@ -1,12 +1,13 @@
 """Repeats a run: the scaffold and its commands run again, and recorded replies stand in for the model."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
-from medomni.bench.agents.doors.transcript import transcript_path
+from medomni.bench.agents.doors.episode import Episode
+from medomni.bench.agents.doors.model import ModelDoor
+from medomni.bench.agents.doors.transcript import recorded_replies, transcript_path
+from medomni.bench.agents.doors.upstream import Outage, Reply
 from medomni.bench.agents.doors.wire import Api, Json, read_answer
 from medomni.bench.agents.runner import AgentRunner
 from medomni.bench.ledger import batch_key, run_folder
@@ -23,8 +24,9 @@ DIVERGED = "replay diverged"
 
 class _Recording:
     def __init__(self, transcript: Path) -> None:
-        steps = json.loads(transcript.read_bytes())["steps"]
-        self._replies = iter([step["extra"]["reply"] for step in steps if "reply" in step.get("extra", {})])
+        replies = recorded_replies(transcript)
+        self._replies = iter(replies)
+        self.api: Api = replies[0]["api"] if replies else "chat/completions"
 
     async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
         recorded = next(self._replies, None)
@@ -72,10 +74,11 @@ class ReplayRunner(AgentRunner):
     def _recorded(self, attempt: Attempt) -> RunRecord | None:
         return self._results[batch_key(attempt.batch)].get(attempt.atom.atom)
 
-    def upstream(self, attempt: Attempt) -> Upstream:
-        recorded = self._recorded(attempt)
+    def model_door(self, episode: Episode) -> ModelDoor:
+        recorded = self._recorded(episode.attempt)
         assert recorded
-        return _Recording(transcript_path(self._folder, recorded.run_id))
+        recording = _Recording(transcript_path(self._folder, recorded.run_id))
+        return ModelDoor(episode, recording, self.pricing, recording.api)
 
     async def run(self, attempt: Attempt) -> Outcome:
         if not (recorded := self._recorded(attempt)):

@@ -17,12 +17,14 @@ from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.model import ModelDoor
 from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
 from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing, given_pricing, listed_pricing
-from medomni.bench.agents.doors.provider import Provider, Upstream
+from medomni.bench.agents.doors.transcript import answered_api
+from medomni.bench.agents.doors.upstream import Connection
 from medomni.bench.agents.doors.wire import Usage
 from medomni.bench.agents.encoder_pins import hold_encoders
 from medomni.bench.agents.scaffolds import Desk, Scaffold, harbor
 from medomni.bench.agents.verdict import judge
 from medomni.bench.arms import find_arm
+from medomni.bench.ledger import run_folder
 from medomni.bench.runners.base import Attempt, Batch, Outcome, Runner
 from medomni.bench.sandbox.base import ENCODER_PORT, MODEL_PORT, Backend, Door, SandboxError, Spec, backend
 from medomni.bench.sandbox.harbor_setup import require_harbor
@@ -59,12 +61,18 @@ class AgentRunner(Runner):
         self.route, self.worker_reference = self.config.route, str(self.source.path)
         if reach := outward_reach(self.settings.parameters):
             raise MedOmniError(f"Remove {reach} from settings.parameters: {BEYOND_THE_MODEL}")
-        if unread := set(self.config.secrets).difference(self._door_variables()):
+        key_name = [self.endpoint.provider.key_name] if self.endpoint else []
+        if unread := set(self.config.secrets).difference(self._door_variables(), key_name):
             _log.warning(
                 f"Not used, since no key or reference enters the sandbox: {', '.join(sorted(unread))}."
             )
         if self.endpoint:
             self.destination, self.priced = self.endpoint.url, self.pricing is not None
+            # A run keeps the API that it began in, even if the provider's default has changed since.
+            begun = self.settings.calls_model_itself and answered_api(
+                run_folder(workspace, self.intelligence)
+            )
+            self.api = begun or self.endpoint.choose_api()
 
     @cached_property
     def endpoint(self) -> Endpoint | None:
@@ -102,7 +110,7 @@ class AgentRunner(Runner):
         settings, self.scratch = self.settings, scratch
         async with AsyncExitStack() as stack:
             if self.endpoint:
-                self.provider = await stack.enter_async_context(Provider.connect(self.endpoint))
+                self.connection = await stack.enter_async_context(Connection.connect(self.endpoint))
             self.mount = self.source.snapshot(scratch / "agent")
             self.backend = None if settings.scaffold == "prompt" else await self._sandboxes(batches[0])
             if any(map(_has_encoders, batches)):
@@ -127,8 +135,8 @@ class AgentRunner(Runner):
         await sandboxes.prove(Spec(atom, batch.task.content.limits, self.mount))
         return sandboxes
 
-    def upstream(self, attempt: Attempt) -> Upstream:
-        return self.provider
+    def model_door(self, episode: Episode) -> ModelDoor:
+        return ModelDoor(episode, self.connection, self.pricing, self.api)
 
     async def run(self, attempt: Attempt) -> Outcome:
         episode = Episode(attempt, self.config)
@@ -145,7 +153,7 @@ class AgentRunner(Runner):
             raise MedOmniError(
                 f"{attempt.batch.label} requires an encoder, and none can run. Run `medomni doctor`."
             )
-        model = ModelDoor(episode, self.upstream(attempt), self.pricing) if self.config.model else None
+        model = self.model_door(episode) if self.config.model else None
         outcome = Outcome(error_kind="infra", error="The attempt was interrupted.")
         try:
             async with self.watcher.watching(episode.folder) as opened:

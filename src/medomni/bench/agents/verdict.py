@@ -3,7 +3,8 @@
 import re
 
 from medomni.bench.agents.doors.model import CUT_BY_SERVER, WIDEN_THE_CONTEXT
-from medomni.bench.agents.doors.provider import Reply
+from medomni.bench.agents.doors.parameters import spellings
+from medomni.bench.agents.doors.upstream import Reply
 from medomni.bench.agents.scaffolds import Desk
 from medomni.bench.agents.scaffolds.answers import read_reply, read_submission
 from medomni.bench.runners.base import Outcome
@@ -74,7 +75,7 @@ def _servers_fault(desk: Desk, last: Reply | None, was_waiting: bool) -> Outcome
         error = f"The server dropped a part of the prompt. {WIDEN_THE_CONTEXT}"
     elif last and last.fault == "full context":
         # Our scaffolds shorten what they send. Any other answers for a conversation that it let grow.
-        is_ours = settings.scaffold in ("shell", "prompt")
+        is_ours = settings.calls_model_itself
         if was_answered and not is_ours:
             return None
         error = f"The model's context is too small: {last.complaint}\n{WIDEN_THE_CONTEXT}"
@@ -90,8 +91,11 @@ def _servers_fault(desk: Desk, last: Reply | None, was_waiting: bool) -> Outcome
 
 
 def _setting_to_change(complaint: str, settings: AgentSettings) -> str | None:
-    if named := [name for name in settings.parameters if re.search(rf"\b{re.escape(name)}\b", complaint)]:
-        return f"Change or remove {named[0]} in settings.parameters, then run again."
+    if settings.calls_model_itself and re.search(r"/responses\b|Responses API", complaint):
+        return "Set `api: responses` in the agent's settings, then run again."
+    for name in settings.parameters:
+        if any(re.search(rf"\b{re.escape(word)}\b", complaint) for word in spellings(name)):
+            return f"Change or remove {name} in settings.parameters, then run again."
     if settings.scaffold == "shell" and re.search(r"\btools?(\b|_)", complaint, re.IGNORECASE):
         return "Turn on tool calling at the server, or set `scaffold: prompt`, then run again."
     return None

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
+from medomni.core import plugins
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.policy import Route
 from medomni.core.errors import did_you_mean
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 OWN_SCAFFOLDS = ("shell", "prompt", "command")
-PROVIDERS = ("openai", "anthropic")
+TOKEN_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")  # One thing, by API.
 Environment = Literal["bubblewrap", "apptainer", "docker"]
 
 _SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -52,12 +53,18 @@ class AgentSettings(Contract):
     scaffold: Name = Field("shell", description="shell, prompt, command, or the name of a Harbor agent.")
     model_served: str | None = Field(None, description="The name that the provider must report back.")
     api_base: str | None = Field(None, description="The provider's base URL, or ${VAR}.")
+    api: Literal["chat", "responses", "messages"] | None = Field(
+        None, description="What `shell` and `prompt` speak. By default, the provider decides."
+    )
+    token_command: tuple[str, ...] = Field(
+        (), description="An argument list that prints a fresh token. It runs outside the sandbox."
+    )
     env: dict[str, str] = Field(
         default_factory=dict, description="Keys as ${VAR}, which stay on the host. Plain values go inside."
     )
     max_turns: int = Field(100, ge=1, description="Model calls for one atom.")
     token_limit: int | None = Field(None, ge=1, description="Input and output tokens for one atom.")
-    parameters: FreeForm = Field(default_factory=dict, description="Set in every request, as temperature.")
+    parameters: FreeForm = Field(default_factory=dict, description="Set in every request, as max_tokens.")
     price: Price | None = None
     retries: int = Field(8, ge=0, description="Of one model call, before the attempt is an infra failure.")
     request_timeout_sec: float = Field(600, gt=0)
@@ -100,6 +107,8 @@ class AgentSettings(Contract):
     def _fields_suit_the_scaffold(self) -> Self:
         if (self.scaffold == "command") != bool(self.command):
             raise ValueError("`scaffold: command` and `command: [program, argument, ...]` go together.")
+        if self.api and not self.calls_model_itself:
+            raise ValueError(f"`api` is for shell and prompt, and {self.scaffold} picks its own; remove it.")
         if self.options and not self.uses_harbor:
             raise ValueError("`options` are for Harbor agents. Put request fields in `parameters`.")
         if self.scaffold == "prompt" and (self.mount or self.packages):
@@ -108,7 +117,14 @@ class AgentSettings(Contract):
             raise ValueError("a key goes in `env`, as ${VARNAME}; remove it from `options` or `parameters`.")
         if taken := {"model", "messages", "input", "tools", "stream"} & self.parameters.keys():
             raise ValueError(f"`parameters` cannot set {min(taken)}; remove it.")
+        if len(caps := [name for name in TOKEN_CAPS if name in self.parameters]) > 1:
+            raise ValueError(f"`parameters` sets both {caps[0]} and {caps[1]}; keep one.")
         return self
+
+    @property
+    def calls_model_itself(self) -> bool:
+        """Whether MedOmni writes the requests, and not a program or a Harbor agent."""
+        return self.scaffold in ("shell", "prompt")
 
     @property
     def uses_harbor(self) -> bool:
@@ -118,18 +134,21 @@ class AgentSettings(Contract):
 class AgentConfig(Contract):
     kind: Literal["agent"]
     name: Name
-    model: str | None = Field(None, description="openai/<name> or anthropic/<name>: the API, then the model.")
+    model: str | None = Field(None, description="<provider>/<name>, as openai/my-model.")
     route: Route | None = None
     runner: Name = "agent"
     settings: AgentSettings = Field(default_factory=AgentSettings)
 
     @field_validator("model")
     @classmethod
-    def _names_its_api(cls, model: str | None) -> str | None:
-        if model is not None and not re.fullmatch(rf"({'|'.join(PROVIDERS)})/\S+", model):
+    def _names_its_provider(cls, model: str | None) -> str | None:
+        if model is None:
+            return None
+        providers, (provider, _, name) = plugins.names("providers"), model.partition("/")
+        if provider not in providers or not re.fullmatch(r"\S+", name):
             raise ValueError(
-                f"start with the API that the server speaks: openai/{model} (also for vLLM, Ollama and "
-                f"other compatible servers) or anthropic/{model}."
+                f"write a provider ({', '.join(providers)}), a slash and the model's name. For vLLM, Ollama "
+                f"and other compatible servers, that is openai/{model}.{did_you_mean(provider, providers)}"
             )
         return model
 
@@ -141,6 +160,8 @@ class AgentConfig(Contract):
             )
         if self.model is not None and self.route is None:
             raise ValueError("say where the model runs: add `route: local` or `route: cloud`.")
+        if self.model is None and self.settings.token_command:
+            raise ValueError("settings.token_command needs a `model`; add one, or remove it.")
         for name in self.secrets:
             if self.route == "cloud" and not REFERENCE.fullmatch(self.settings.env[name]):
                 raise ValueError(

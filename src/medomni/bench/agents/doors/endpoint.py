@@ -7,10 +7,15 @@ import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from medomni.bench.agents.doors.parameters import unusable
+from medomni.bench.agents.doors.providers import Provider
+from medomni.bench.agents.doors.wire import Api
+from medomni.core import plugins
 from medomni.core.contracts.agent import REFERENCE, AgentConfig
 from medomni.core.errors import MedOmniError
 
-_PUBLIC = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com/v1"}
+_APIS: dict[str, Api] = {"chat": "chat/completions", "responses": "responses", "messages": "messages"}
+_CLOUD = "Use `route: cloud`, if the dataset's policy allows it."
 _PRIVATE = (
     "0.0.0.0",  # As servers print their address; it leads to this machine.
     "127.0.0.0/8",
@@ -38,20 +43,26 @@ def _expand(value: str) -> str:
 @dataclass(frozen=True)
 class Endpoint:
     config: AgentConfig = field(repr=False)
-    provider: str
+    provider: Provider
     model: str  # As it is requested.
     url: str
 
     @classmethod
     def of(cls, config: AgentConfig) -> "Endpoint":
         assert config.model
-        provider, _, model = config.model.partition("/")
-        variable = f"{provider.upper()}_BASE_URL"
+        name, _, model = config.model.partition("/")
+        provider: Provider = plugins.load("providers", name)()
+        variable = f"{name.upper()}_BASE_URL"
         # Someone who has pointed their shell at an approved endpoint must not end up at the public one.
         given = config.settings.api_base or config.settings.env.get(variable) or os.environ.get(variable)
-        if config.route == "local" and not given:
-            raise MedOmniError("`route: local` needs `settings.api_base`, such as http://localhost:8000/v1.")
-        url = _expand(given or _PUBLIC[provider]).rstrip("/")
+        if config.route == "local" and provider.always_cloud:
+            raise MedOmniError(
+                f"`model: {name}/...` is a cloud service, so this is not `route: local`. {_CLOUD}"
+            )
+        if not (address := given or (config.route == "cloud" and provider.public_url)):
+            what = "`route: local`" if config.route == "local" else f"`model: {name}/...`"
+            raise MedOmniError(f"{what} needs `settings.api_base`, such as {provider.example_url}.")
+        url = _expand(address).rstrip("/")
         try:
             parts = urlsplit(url)
             plain = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -60,41 +71,59 @@ class Endpoint:
         if not plain or "@" in parts.netloc or parts.query or parts.fragment:
             raise MedOmniError(
                 "settings.api_base must be a plain URL with no password or query, such as "
-                "http://localhost:8000/v1. A key goes in settings.env, as ${VARNAME}."
+                f"{provider.example_url}. A key goes in settings.env, as ${{VARNAME}}."
             )
-        if not parts.path or (provider == "anthropic" and not url.endswith("/v1")):
-            url += "/v1"
-        endpoint = cls(config, provider, model, url)
-        if config.route == "local" and not endpoint.is_near():
-            raise MedOmniError(
-                f"`route: local` needs a server on this machine or a private network, and {parts.hostname} "
-                "is not. Use `route: cloud`, if the dataset's policy allows it."
-            )
-        if config.route == "local" and re.search(r":(.*-)?cloud$", model):
-            raise MedOmniError(
-                f"Ollama passes requests for {model} on to its cloud, so this is not `route: local`. "
-                "Choose a model that runs on your machine."
-            )
-        if parts.scheme == "http" and not endpoint.is_near():
-            raise MedOmniError(f"{url} would carry patient data unencrypted. Use https.")
+        endpoint = cls(config, provider, model, provider.base_url(url, model))
+        endpoint._check_route()
+        endpoint._check_key()
         return endpoint
+
+    def _check_route(self) -> None:
+        if self.config.route == "local":
+            is_hosted = any(kind().owns(self.url) for kind in plugins.load_all("providers").values())
+            if is_hosted or not self.is_near():
+                raise MedOmniError(
+                    f"`route: local` needs a server on this machine or a private network, and {self.host} "
+                    f"is not. {_CLOUD}"
+                )
+            if re.search(r":(.*-)?cloud$", self.model):
+                raise MedOmniError(
+                    f"Ollama passes requests for {self.model} on to its cloud, so this is not "
+                    "`route: local`. Choose a model that runs on your machine."
+                )
+        if urlsplit(self.url).scheme == "http" and not self.is_near():
+            raise MedOmniError(f"{self.url} would carry patient data unencrypted. Use https.")
+
+    def _check_key(self) -> None:
+        settings, name = self.config.settings, self.provider.key_name
+        if name in settings.env and name not in self.config.secrets:
+            raise MedOmniError(
+                f"settings.env.{name} holds a key. Write ${{{name}}} there, and export it in your shell."
+            )
+        if name in settings.env and settings.token_command:
+            raise MedOmniError(f"Give settings.env.{name} or settings.token_command, not both.")
+
+    def choose_api(self) -> Api:
+        """The one that the config names, or else the provider's best that takes all its parameters."""
+        settings = self.config.settings
+        offered = (_APIS[settings.api],) if settings.api else self.provider.apis(self.url, self.model)
+        if not settings.calls_model_itself:
+            return offered[0]
+        for api in offered:
+            if not (refused := unusable(api, settings.parameters)):
+                return api
+        raise MedOmniError(
+            f"settings.parameters.{refused[0]} cannot be sent in the {api} API. "
+            "Remove it, or choose another API with settings.api."
+        )
 
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
 
     @property
-    def may_log_chats(self) -> bool:
-        """OpenAI does, by a project's setting, unless told not to. Some other servers reject being told."""
-        return f".{self.host}".endswith(".api.openai.com")
-
-    @property
     def served(self) -> str:
         return self.config.settings.model_served or self.model
-
-    @property
-    def key_name(self) -> str:
-        return f"{self.provider.upper()}_API_KEY"
 
     def is_near(self) -> bool:
         try:
@@ -105,13 +134,16 @@ class Endpoint:
 
     def key(self) -> str | None:
         """Only a key that the config names is sent, so none goes to a server that it was not meant for."""
-        if self.key_name in self.config.settings.env:
-            key = _expand(self.config.settings.env[self.key_name])
+        settings, name = self.config.settings, self.provider.key_name
+        if name in settings.env:
+            key = _expand(settings.env[name])
             if not (key.isascii() and key.isprintable()):
-                raise MedOmniError(
-                    f"{self.key_name} holds a line break or an odd character. Export it again."
-                )
+                raise MedOmniError(f"{name} holds a line break or an odd character. Export it again.")
             return key
-        if self.url in _PUBLIC.values():
-            raise MedOmniError(f"Add the key to settings.env: `{self.key_name}: ${{{self.key_name}}}`.")
+        if not settings.token_command and (
+            self.provider.always_cloud or self.url == self.provider.public_url
+        ):
+            raise MedOmniError(
+                f"Add the key to settings.env: `{name}: ${{{name}}}`. Or set settings.token_command."
+            )
         return None

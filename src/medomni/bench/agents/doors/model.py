@@ -9,8 +9,9 @@ from aiohttp import web
 
 from medomni.bench.agents.doors.episode import Episode
 from medomni.bench.agents.doors.outward import BEYOND_THE_MODEL, outward_reach
+from medomni.bench.agents.doors.parameters import with_parameters
 from medomni.bench.agents.doors.prices import TIER_FIELDS, Pricing
-from medomni.bench.agents.doors.provider import Outage, Reply, Upstream
+from medomni.bench.agents.doors.upstream import Outage, Reply, Upstream
 from medomni.bench.agents.doors.wire import (
     APIS,
     Answer,
@@ -51,10 +52,12 @@ def _was_cut(said: list[Said], answer: Answer) -> bool:
 
 
 class ModelDoor:
-    def __init__(self, episode: Episode, upstream: Upstream, pricing: Pricing | None) -> None:
+    def __init__(self, episode: Episode, upstream: Upstream, pricing: Pricing | None, api: Api) -> None:
         assert episode.config.model
         self._episode, self._upstream, self._pricing = episode, upstream, pricing
         self._settings = episode.config.settings
+        self.api = api  # The one that our own scaffolds speak. A program picks its own.
+        self.parameters = self._settings.parameters
         self._model = episode.config.model.partition("/")[2]
         self._under_way: set[asyncio.Task[Reply]] = set()
         self._rejections = self._reply_bytes = 0
@@ -116,7 +119,7 @@ class ModelDoor:
             sent["store"] = False
         if api == "chat/completions" and sent.get("stream"):
             sent["stream_options"] = (sent.get("stream_options") or {}) | {"include_usage": True}
-        return sent | self._settings.parameters
+        return with_parameters(api, sent, self.parameters)
 
     def _hold_limits(self) -> None:
         episode, spend, settings = self._episode, self._episode.attempt.spend, self._settings

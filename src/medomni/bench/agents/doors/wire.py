@@ -97,15 +97,17 @@ def is_stream(body: bytes) -> bool:
     return not body.lstrip().startswith(b"{")
 
 
+def whole_reply(api: Api, body: bytes) -> Json:
+    if not is_stream(body):
+        return dict(json.loads(body))
+    data = [line[5:].strip() for line in body.splitlines() if line.startswith(b"data:")]
+    return _READERS[api][1]([json.loads(item) for item in data if item and item != b"[DONE]"])
+
+
 def read_answer(api: Api, body: bytes) -> Answer:
     """Raises `ValueError` unless the body is a whole answer."""
-    read, fold = _READERS[api]
     try:
-        if is_stream(body):
-            data = [line[5:].strip() for line in body.splitlines() if line.startswith(b"data:")]
-            answer = read(fold([json.loads(item) for item in data if item and item != b"[DONE]"]))
-        else:
-            answer = read(json.loads(body))
+        answer = _READERS[api][0](whole_reply(api, body))
     except (LookupError, TypeError, AttributeError, StopIteration) as error:
         raise ValueError("not a whole answer") from error
     names = [answer.model or "", *(name for call in answer.calls for name in (call.id, call.name))]
@@ -186,7 +188,7 @@ def _read_responses(reply: Json) -> Answer:
         raise ValueError("the response failed")
     stop = _stop((reply.get("incomplete_details") or {}).get("reason")) or _stop(reply.get("status"))
     said = [item for item in reply["output"] if item["type"] == "message"]
-    text = "\n".join(_text(item["content"]) for item in said if item.get("phase") != "commentary")
+    text = "\n".join(_text(item.get("content")) for item in said if item.get("phase") != "commentary")
     calls = tuple(
         ToolCall(
             item["call_id"],
@@ -194,7 +196,7 @@ def _read_responses(reply: Json) -> Answer:
             _arguments(item.get("arguments") or item.get("input") or item.get("action")),
         )
         for item in reply["output"]
-        if "call_id" in item
+        if item.get("call_id") is not None
     )
     usage = _openai_usage(reply.get("usage"), "input_tokens", "output_tokens")
     return Answer(reply.get("model"), usage, text, calls, stop)
@@ -208,10 +210,11 @@ def _fold_responses(events: list[Json]) -> Json:
 def _read_messages(reply: Json) -> Answer:
     uses = [block for block in reply["content"] if block["type"] == "tool_use"]
     calls = tuple(
-        ToolCall(use["id"], use["name"], _arguments(use.get("json") or use["input"])) for use in uses
+        ToolCall(use["id"], use["name"], _arguments(use.get("json") or use.get("input"))) for use in uses
     )
     usage = None
-    if counts := reply.get("usage"):
+    counts = reply.get("usage") or {}
+    if counts.get("input_tokens") is not None and counts.get("output_tokens") is not None:
         read, written = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
         hour = min(written, (counts.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0)
         usage = Usage(counts["input_tokens"] + read + written, counts["output_tokens"], read, written, hour)

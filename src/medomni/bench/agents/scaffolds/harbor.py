@@ -74,7 +74,7 @@ async def _work(agent_class: Any, desk: Desk) -> str:
             environment = SandboxEnvironment(desk.sandbox, episode.folder, logs)
             options = await _connection(desk, stack) | config.settings.options
             try:
-                agent = agent_class(logs_dir=logs, model_name=config.model, logger=_silent, **options)
+                agent = agent_class(logs_dir=logs, model_name=_model_name(desk), logger=_silent, **options)
             except (TypeError, ValueError) as error:
                 raise MedOmniError(f"{config.settings.scaffold} refused its settings: {error}") from None
             stack.enter_context(environment.scoped_exec_env(agent.extra_env))
@@ -110,11 +110,20 @@ def _how(desk: Desk) -> str:
     )
 
 
+def _model_name(desk: Desk) -> str:
+    """Harbor's agents know the door as OpenAI or Anthropic. The door sees to the real provider."""
+    assert desk.model
+    provider, _, model = (desk.episode.config.model or "").partition("/")
+    if provider not in ("openai", "anthropic"):
+        provider = "anthropic" if desk.model.api == "messages" else "openai"
+    return f"{provider}/{model}"
+
+
 async def _connection(desk: Desk, stack: AsyncExitStack) -> dict[str, Any]:
     """The agent's arguments that lead it to the model door, and nowhere else."""
     assert desk.model
     config = desk.episode.config
-    provider = (config.model or "").partition("/")[0]
+    provider = _model_name(desk).partition("/")[0]
     path = "/v1" if provider == "openai" else ""
     if config.settings.scaffold in ON_THE_HOST:
         port, token = await stack.enter_async_context(serve_on_loopback(desk.model.handle))

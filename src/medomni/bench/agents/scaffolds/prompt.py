@@ -6,6 +6,7 @@ from pathlib import Path
 
 from medomni.bench.agents.doors.thoughts import final_text
 from medomni.bench.agents.scaffolds import Desk
+from medomni.bench.agents.scaffolds.conversation import converse
 
 EVIDENCE_CUT, TABLES_ONLY = "evidence cut", "reads tables only"
 _LEAST_CHARS = 100
@@ -50,8 +51,8 @@ async def work(desk: Desk) -> str:
         if left_out:
             episode.flag(EVIDENCE_CUT)
         cut = f"The {left_out:,} oldest rows are left out.\n\n" if left_out else ""
-        text = f"{episode.instruction}\n\n## data/events.csv\n\n{cut}```csv\n{table}```\n\n{_CLOSING}{form}"
-        reply = await desk.model.ask("chat/completions", {"messages": [{"role": "user", "content": text}]})
+        text = f"\n\n## data/events.csv\n\n{cut}```csv\n{table}```\n\n{_CLOSING}{form}"
+        reply = await converse(desk.model, [episode.instruction, text]).ask()
         chars = len(table) // 2
         if reply.fault != "full context" or chars < _LEAST_CHARS:
             # In a reply that was cut short, a number can be cut too, or be a draft.

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any
 
-from medomni.bench.agents.doors.provider import Reply
 from medomni.bench.agents.doors.thoughts import final_text
 from medomni.bench.agents.doors.transcript import parse_arguments
 from medomni.bench.agents.doors.wire import Json, ToolCall
 from medomni.bench.agents.scaffolds import Desk
 from medomni.bench.agents.scaffolds.answers import read_submission
+from medomni.bench.agents.scaffolds.conversation import Result, Tool, converse
 from medomni.bench.sandbox.base import MAX_SUBMISSION_BYTES, InvalidAnswer, cut_middle
 
 OUTPUT_BYTES = 16_000
@@ -17,9 +17,7 @@ COMMAND_SECONDS = 300
 CONTEXT_CUT = "context cut"
 _MAX_CALLS_A_TURN = 32
 _MAX_REMINDERS = 3
-_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _SUBMISSION = "/workspace/submission/predictions.csv"
-_DROPPED = "[This output was dropped to make room. Run the command again if you need it.]"
 _SYSTEM = f"""\
 You work in a Linux sandbox with no internet, through your tools. Each bash call is a new shell in \
 /workspace; files stay. Python has NumPy, pandas, SciPy, wfdb, edfio, pydicom, h5py and Pillow. Long output \
@@ -37,13 +35,10 @@ _NO_PARSER = (
 )
 
 
-def _tool(name: str, description: str, *required: str, **properties: Json) -> Json:
+def _tool(name: str, description: str, *required: str, **properties: Json) -> Tool:
     strings = {field: {"type": "string"} for field in required}
-    parameters = {"type": "object", "properties": strings | properties, "required": list(required)}
-    return {
-        "type": "function",
-        "function": {"name": name, "description": description, "parameters": parameters},
-    }
+    schema = {"type": "object", "properties": strings | properties, "required": list(required)}
+    return Tool(name, description, schema)
 
 
 _BASH = [_tool("bash", f"Run a command, for up to {COMMAND_SECONDS} seconds.", "command")]
@@ -57,18 +52,18 @@ _ENCODERS = [
 async def work(desk: Desk) -> str:
     assert desk.model and desk.sandbox
     episode = desk.episode
-    messages = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": episode.instruction}]
-    request = {"messages": messages, "tools": _BASH + (_ENCODERS if desk.encoders else [])}
+    tools = _BASH + (_ENCODERS if desk.encoders else [])
+    conversation = converse(desk.model, [episode.instruction], _SYSTEM, tools)
     reminders: list[str] = []
     has_called = has_called_as_text = False
     while True:
-        reply = await desk.model.ask("chat/completions", request)
-        if reply.fault == "full context" and _make_room(messages):
+        reply = await conversation.ask()
+        if reply.fault == "full context" and conversation.make_room():
             episode.flag(CONTEXT_CUT)
             continue
         if not reply.answer or reply.fault or reply.cut_short == "content filter":
             return ""
-        messages.append(_as_history(reply))
+        exchange = conversation.add(reply)
         for number, call in enumerate(reply.answer.calls):
             if reply.cut_short:
                 result = _CUT
@@ -77,7 +72,7 @@ async def work(desk: Desk) -> str:
             else:
                 result, has_called = await _use(desk, call), True
             episode.transcript.observe(call.id, result)
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+            exchange.results.append(Result(call.id, result))
         if reply.answer.calls and not reply.cut_short:
             continue
         if not reply.cut_short and _CALL_AS_TEXT.search(final_text(reply.answer.text)):
@@ -91,7 +86,7 @@ async def work(desk: Desk) -> str:
             return ""
         reminders.append(reminder)
         if not reply.answer.calls:
-            messages.append({"role": "user", "content": reminder})
+            exchange.reminder = reminder
 
 
 async def _submission_problem(desk: Desk) -> str | None:
@@ -110,32 +105,6 @@ async def _submission_problem(desk: Desk) -> str | None:
         else:
             return None
     return f"{_SUBMISSION} cannot be scored. {problem} Write it again, as the task asks."
-
-
-def _as_history(reply: Reply) -> Json:
-    """The model's message with what its provider needs back, and no malformed call, which servers reject."""
-    assert reply.answer
-    given = json.loads(reply.body)["choices"][0]["message"]
-    message: Json = {name: given[name] for name in _REASONING_FIELDS if given.get(name)}
-    calls = []
-    for call, raw in zip(reply.answer.calls, given.get("tool_calls") or (), strict=True):
-        arguments = call.arguments if parse_arguments(call) else "{}"
-        function = {"name": call.name, "arguments": arguments}
-        calls.append(raw | {"id": call.id, "type": "function", "function": function})
-    if calls:
-        return message | {"role": "assistant", "content": reply.answer.text or None, "tool_calls": calls}
-    return message | {"role": "assistant", "content": reply.answer.text or "(nothing)"}
-
-
-def _make_room(messages: list[dict[str, str]]) -> bool:
-    """Drop the older half of the tool output, or with none left, of the turns; false if one turn is left."""
-    outputs = [m for m in messages if m["role"] == "tool" and len(m["content"]) > len(_DROPPED)]
-    for message in outputs[: (len(outputs) + 1) // 2]:
-        message["content"] = _DROPPED
-    turns = [place for place, message in enumerate(messages) if message["role"] == "assistant"]
-    if not outputs and len(turns) > 1:
-        del messages[turns[0] : turns[len(turns) // 2]]
-    return bool(outputs) or len(turns) > 1
 
 
 async def _use(desk: Desk, call: ToolCall) -> str:

@@ -1,4 +1,4 @@
-"""Talks to the model's server for a whole run: the key, retries and the served-model check live here."""
+"""Talks to the model's server for a whole run: it sends the key, and tries again."""
 
 import asyncio
 import json
@@ -10,12 +10,14 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Protocol
+from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
 from medomni.bench.agents.doors.endpoint import Endpoint
 from medomni.bench.agents.doors.faults import Fault, fault_of
+from medomni.bench.agents.doors.keys import Keys
 from medomni.bench.agents.doors.wire import Answer, Api, Json, error_in, read_answer
 from medomni.core.contracts.records import Cause
 from medomni.core.errors import MedOmniError
@@ -25,6 +27,7 @@ _log = logging.getLogger(__name__)
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS, LONGEST_RETRY_AFTER_SECONDS = 0.5, 60, 900
 SHOWN_WAIT_SECONDS = 5
 MAX_REPLY_BYTES = 32 << 20
+_MOST_KEYS_A_CALL = 4
 
 
 class Outage(Exception):
@@ -49,6 +52,10 @@ class Reply:
         if self.answer:
             return "full context" if self.answer.stop == "full context" else None
         return fault_of(self.status, self.body)
+
+    @property
+    def refuses_key(self) -> bool:
+        return self.status in (401, 403) and self.fault not in ("content filter", "no credit")
 
     @property
     def cut_short(self) -> Cause | None:
@@ -83,10 +90,24 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-class Provider:
+def _without_key(body: bytes, key: str | None) -> bytes:
+    """Servers quote a key that they reject. A short one is a local placeholder, and may be a word."""
+    return body.replace(key.encode(), b"[key]") if key and len(key) >= 8 else body
+
+
+def _common_headers(api: Api, passed: Mapping[str, str]) -> dict[str, str]:
+    headers = {"Content-Type": "application/json"}
+    if api == "messages":
+        headers["anthropic-version"] = passed.get("anthropic-version", "2023-06-01")
+        if "anthropic-beta" in passed:
+            headers["anthropic-beta"] = passed["anthropic-beta"]
+    return headers
+
+
+class Connection:
     def __init__(self, endpoint: Endpoint, session: aiohttp.ClientSession) -> None:
-        self._endpoint, self._session, self._key = endpoint, session, endpoint.key()
-        self._settings = endpoint.config.settings
+        self._endpoint, self._session, self._settings = endpoint, session, endpoint.config.settings
+        self._keys = Keys(endpoint.key(), self._settings.token_command)
         self._reached = False
         self._wait_shown_until = 0.0
         proxied = endpoint.config.route == "cloud" and endpoint.url.startswith("https:")
@@ -94,30 +115,23 @@ class Provider:
 
     @classmethod
     @asynccontextmanager
-    async def connect(cls, endpoint: Endpoint) -> AsyncIterator["Provider"]:
+    async def connect(cls, endpoint: Endpoint) -> AsyncIterator["Connection"]:
         timeout = aiohttp.ClientTimeout(total=endpoint.config.settings.request_timeout_sec, sock_connect=30)
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0), timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()
         ) as session:
-            yield cls(endpoint, session)
+            connection = cls(endpoint, session)
+            await connection._keys.current()  # A token command that fails stops the run at its start.
+            yield connection
 
     async def ask(self, api: Api, request: Json, headers: Mapping[str, str]) -> Reply:
         """An answer or a rejection. Raises `Outage`, or a `MedOmniError` if no atom could fare better."""
-        if api == "responses" or (api == "chat/completions" and self._endpoint.may_log_chats):
+        if api == "responses":
             request = {"store": False} | request
-        body, headers = json.dumps(request).encode(), self._headers(api, headers)
         for tries in range(self._settings.retries + 1):
             asked_wait, step = 0.0, "Check the server, or raise settings.retries."
             try:
-                async with self._session.post(
-                    f"{self._endpoint.url}/{api}",
-                    data=body,
-                    headers=headers,
-                    proxy=self._proxy,
-                    allow_redirects=False,
-                ) as response:
-                    self._reached = True
-                    reply = Reply(response.status, self._without_key(await _read(response)))
+                reply, retry_after = await self._post(api, request, headers)
             except (aiohttp.ClientError, TimeoutError) as error:
                 if isinstance(error, aiohttp.ClientConnectorError) and not self._reached and tries >= 2:
                     raise MedOmniError(
@@ -135,10 +149,34 @@ class Provider:
                 self._stop_if_hopeless(reply)
                 if reply.fault != "passing":
                     return Reply(400 if reply.status == 200 else reply.status, reply.body)
-                trouble, asked_wait = reply.complaint, _retry_after(response.headers)
+                trouble, asked_wait = reply.complaint, retry_after
             if tries < self._settings.retries:
                 await self._wait(tries, asked_wait)
         raise Outage(f"The model gave no answer in {tries + 1} tries. The last gave {trouble}\n{step}")
+
+    async def _post(self, api: Api, request: Json, passed: Mapping[str, str]) -> tuple[Reply, float]:
+        """The reply, and the wait that it asks for. A token that has lapsed is replaced on the way."""
+        endpoint = self._endpoint
+        for _ in range(_MOST_KEYS_A_CALL):
+            key = await self._keys.current()
+            call = endpoint.provider.call(endpoint.url, api, request, key)
+            if urlsplit(call.url)[:2] != urlsplit(endpoint.url)[:2]:
+                raise MedOmniError(
+                    f"The provider's plug-in would send evidence elsewhere than {endpoint.url}, which is the "
+                    "address that was checked. It must give its host in `base_url`."
+                )
+            async with self._session.post(
+                call.url,
+                data=json.dumps(call.body).encode(),
+                headers=_common_headers(api, passed) | call.headers,
+                proxy=self._proxy,
+                allow_redirects=False,
+            ) as response:
+                self._reached = True
+                reply = Reply(response.status, _without_key(await _read(response), key))
+            if not reply.refuses_key or not await self._keys.replace(key):
+                break
+        return reply, _retry_after(response.headers)
 
     async def _wait(self, tries: int, asked: float) -> None:
         asks = f"{self._endpoint.url} asks us to wait {asked:,.0f} seconds (Retry-After)."
@@ -151,30 +189,16 @@ class Provider:
         backoff = min(FIRST_WAIT_SECONDS * 2**tries, LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1)
         await asyncio.sleep(max(backoff, asked))
 
-    def _headers(self, api: Api, passed: Mapping[str, str]) -> dict[str, str]:
-        headers = {"Content-Type": "application/json"}
-        if api == "messages":
-            headers["anthropic-version"] = passed.get("anthropic-version", "2023-06-01")
-            if "anthropic-beta" in passed:
-                headers["anthropic-beta"] = passed["anthropic-beta"]
-        if self._key and api == "messages" and self._endpoint.provider == "anthropic":
-            headers["x-api-key"] = self._key
-        elif self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
-        return headers
-
-    def _without_key(self, body: bytes) -> bytes:
-        """Servers quote a key that they reject. A short one is a local placeholder, and may be a word."""
-        return body.replace(self._key.encode(), b"[key]") if self._key and len(self._key) >= 8 else body
-
     def _stop_if_hopeless(self, reply: Reply) -> None:
         endpoint = self._endpoint
         if reply.fault == "no credit":
             step = "Add credit to the account or raise its spending limit"
-        elif reply.status in (401, 403) and reply.fault != "content filter":
-            step = f"Check the key {endpoint.key_name} in settings.env"
+        elif reply.refuses_key and self._settings.token_command:
+            step = "Check that the account behind settings.token_command may use this model"
+        elif reply.refuses_key:
+            step = f"Check the key {endpoint.provider.key_name} in settings.env"
         elif reply.status in (404, 405) or 300 <= reply.status < 400:
-            step = f"Check settings.api_base and the model's name, {endpoint.model}"
+            step = f"Check settings.api_base, settings.api and the model's name, {endpoint.model}"
         else:
             return
         raise MedOmniError(f"{endpoint.url} refused with {reply.complaint}\n{step}, then run again.")
