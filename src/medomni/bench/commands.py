@@ -222,7 +222,7 @@ def mock_model(
     """Serve a scripted model, to try agents and tasks at no cost."""
     from medomni.bench.mock_model import serve_script
 
-    serve_script(script, port)
+    serve_script(script, port, lambda url: say(f"Serving {url} as any model. Ctrl-C stops it."))
 
 
 @commands.add("doctor")

@@ -123,7 +123,7 @@ class MockModel:
 
     async def _answer(self, http: web.Request) -> web.Response:
         self.requests += 1
-        api = next((api for api in APIS if http.path.endswith(api)), "messages")
+        api: Api = next((api for api in APIS if http.path.endswith(api)), "messages")
         request = Request(api, await http.json(), http.headers, http.path)
         key = http.headers.get("x-api-key") or http.headers.get("Authorization", "").removeprefix("Bearer ")
         wrong_key = self._key is not None and key != self._key
@@ -155,8 +155,8 @@ class MockModel:
         )
 
 
-def serve_script(script: Path | None, port: int) -> None:
+def serve_script(script: Path | None, port: int, announce: Callable[[str], None]) -> None:
     with MockModel(read_yaml(script, Script) if script else answer_one_half, port=port) as mock:
-        print(f"Serving {mock.url} as any model. Ctrl-C stops it.", flush=True)
+        announce(mock.url)
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
