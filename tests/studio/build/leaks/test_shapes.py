@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 from medomni.core.loading.values import TimeReader
+from medomni.core.ranking import auc
 from medomni.studio.build.leaks import quick_model
-from medomni.studio.build.leaks.ranks import auc, ranks
+from medomni.studio.build.leaks.ranks import ranks
 from medomni.studio.build.leaks.row_times import as_floats, written_times
 from tests.studio.build.leaks.planted import HOUR, Export
 
