@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from medomni.bench.models import capacity, training
 from medomni.bench.models.features import AGE, SHAPES, feature_matrix
 from medomni.bench.models.folds import Folds
-from medomni.bench.models.objectives import calibrated, timed_labels
+from medomni.bench.models.objectives import Objective, calibrated, timed_labels
 from medomni.bench.models.samples import Samples
 from medomni.bench.run import run
 from medomni.bench.scoring.compare import compare
@@ -138,8 +138,16 @@ def test_an_hourly_task_scores_alarms_for_models_and_for_an_agents_sample(worksp
     assert "hours of lead" in report.text()
 
 
+def test_repeats_of_a_person_do_not_outweigh_the_prior_of_a_calibration():
+    objective, scores, labels = Objective("binary", 0, 1, 0, 1), np.linspace(-2, 0, 12), np.arange(12) // 8
+    once = objective.calibrate(scores, labels)
+    often = objective.calibrate(scores.repeat(20), labels.repeat(20), repeats=20)
+    assert (often.slope, often.intercept) == pytest.approx((once.slope, once.intercept))
+
+
 def test_the_threshold_does_not_follow_the_scored_patients(workspace, tmp_path):
-    clinic = hourly_clinic(workspace, tmp_path / "copy", 60)
+    """Its label has no start, as in a task that also scores the hours after an onset."""
+    clinic = hourly_clinic(workspace, tmp_path / "copy", 60, SOON.replace("from: T, ", ""))
     before = clinic.build()
     scored, alarms = set(before.anchors["subject"]), before.content.targets[0].alarms
     for stay in clinic.stays:

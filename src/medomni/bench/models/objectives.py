@@ -130,7 +130,9 @@ class Objective:
             slopes = error / losses
         return float(losses.mean()), slopes / len(scores)
 
-    def calibrate(self, scores: Floats, scaled: Floats, weight: Floats | None = None) -> Calibration:
+    def calibrate(
+        self, scores: Floats, scaled: Floats, weight: Floats | None = None, repeats: float = 1
+    ) -> Calibration:
         """Fitted to the tuning split. It never changes the order of patients, and needs no samples.
 
         With `weight`, the mean prediction is that of the population that the weighted samples stand for.
@@ -138,13 +140,13 @@ class Objective:
         """
         slope, intercept = 1.0, 0.0
         if len(scores) and self.kind == "binary":
-            slope, intercept = _recalibrated(scores, lambda moved: self.loss(moved, scaled))
+            slope, intercept = _recalibrated(scores, lambda moved: self.loss(moved, scaled), repeats)
             if weight is not None:
                 intercept = level(slope * scores, scaled, weight)
         elif len(scores) and self.kind == "time_to_event":
             assert weight is not None
             slope, intercept = _recalibrated(
-                scores, partial(_loss_at_horizon, cases_and_exposure(scaled)[0], weight)
+                scores, partial(_loss_at_horizon, cases_and_exposure(scaled)[0], weight), repeats
             )
         elif len(scores) and self.kind == "ordinal":
             # Kappa is highest when predictions spread as the classes do; a regression's are narrower.
@@ -190,15 +192,20 @@ def _loss_at_horizon(cases: Floats, weight: Floats, scores: Floats) -> tuple[flo
     return float(np.mean(weight * losses)), weight * hazard * (1 - cases / risk) / len(scores)
 
 
-def _recalibrated(scores: Floats, loss: Callable[[Floats], tuple[float, Floats]]) -> tuple[float, float]:
+def _recalibrated(
+    scores: Floats, loss: Callable[[Floats], tuple[float, Floats]], repeats: float
+) -> tuple[float, float]:
     """A slope and an intercept, drawn towards no change so that a small tuning split cannot wreck them."""
-    centre = float(scores.mean())
+    centre, size = (
+        float(scores.mean()),
+        len(scores) / repeats,
+    )  # One person's samples tell little more than one.
     inputs = np.array([np.ones(len(scores)), scores - centre])
 
     def cost(change: Floats) -> tuple[float, Floats]:
         mean, slopes = loss(scores + change @ inputs)
-        total = len(scores) * mean + PRIOR_PRECISION / 2 * float(change @ change)
-        return total, len(scores) * inputs @ slopes + PRIOR_PRECISION * change
+        total = size * mean + PRIOR_PRECISION / 2 * float(change @ change)
+        return total, size * inputs @ slopes + PRIOR_PRECISION * change
 
     bounds = [(None, None), (MIN_SLOPE - 1, None)]
     shift, stretch = minimize(cost, np.zeros(2), jac=True, bounds=bounds, tol=1e-12).x

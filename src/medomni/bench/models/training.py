@@ -189,7 +189,7 @@ def train_on(
     _, chosen, fit, scores = min((_solve(learner, problem) for problem in problems), key=itemgetter(0))
     truth, labels = (checking.labels, tuning.labels) if checking else (scores, scores)
     calibration = objective.calibrate(
-        scores, truth, class_weights(labels, shares) if shares else tuning.known
+        scores, truth, class_weights(labels, shares) if shares else tuning.known, chosen.repeats
     )
     if shares and kind == "binary" and not checking:
         own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)

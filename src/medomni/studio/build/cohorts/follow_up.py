@@ -90,20 +90,12 @@ def hours_to_onset(t: n.Moment, label: r.Label, value: n.Quantity) -> n.Quantity
     moments: list[n.Moment]
     if label.occurs:
         moments = [next(node for node in n.walk(value) if isinstance(node, n.Occurs)).moment]
-    elif (
-        (events := label.exists or label.any)
-        and events.count == 1
-        and len(counts := [c for c in n.walk(value) if isinstance(c, n.Count)]) == 1
-    ):
-        window = counts[0].window
+    elif (events := label.exists or label.any) and events.count == 1 and not events.other_visit:
+        count = next(node for node in n.walk(value) if isinstance(node, n.Count))
+        window = count.window
         moments = [
             n.Seek(
-                window.start,
-                counts[0].predicate,
-                True,
-                window.start_inclusive,
-                window.clock,
-                window.same_visit,
+                window.start, count.predicate, True, window.start_inclusive, window.clock, window.same_visit
             )
         ]
     else:
