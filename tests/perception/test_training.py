@@ -18,6 +18,7 @@ from medomni.perception.gateway.core import Gateway
 from medomni.perception.refusals import NotRunnable
 from medomni.perception.training.encoder import train_encoder
 from medomni.perception.training.fitting import auc_with_interval
+from medomni.studio.data import connect
 from tests.clinic import TASK, Clinic
 from tests.in_process import medomni
 
@@ -134,3 +135,14 @@ def test_the_auc_counts_ties_and_its_interval_counts_persons():
     assert high - low == pytest.approx(2 * 1.96 * 0.034, rel=0.2)  # By Hanley and McNeil.
     repeated = auc_with_interval(*(np.tile(values, 4) for values in (risks, answers, persons)))
     assert repeated == pytest.approx((auc, low, high))
+
+
+def test_it_is_not_measured_on_its_own_data_under_another_name(clinic):
+    clinic.build(training=True)
+    shutil.copytree(clinic.folder, twin := clinic.folder.with_name("twin"))
+    template = (twin / "tasks/clinic_death").rename(twin / "tasks/twin_death") / "template.yaml"
+    template.write_text(template.read_text().replace("clinic", "twin"))
+    connect(clinic.workspace, "twin", clinic.path)
+    clinic.build("twin_death@n10", training=True)
+    with pytest.raises(MedOmniError, match="twin is clinic under another name"):
+        train_encoder("venous", TASK, measure_on=["twin_death@n10"], workspace=clinic.workspace)

@@ -46,20 +46,22 @@ def persons_seen(workspace: Workspace, task: BuiltTask, persons: pl.Series) -> d
                     continue
                 if data.dataset == dataset:
                     seen.setdefault(name, set()).update(_among(data, path.parent, persons))
-                elif _is_copy_of(workspace, dataset, data.dataset):
+                elif are_same_data(workspace, dataset, data.dataset):
                     # Another package may number the persons in another way.
                     seen.setdefault(name, set()).update(persons.unique())
     return {name: found for name, found in seen.items() if found}
 
 
-def _is_copy_of(workspace: Workspace, dataset: str, other: str) -> bool:
-    """Whether the folder that is connected as `dataset` is the one of `other`, or has its marker."""
+def are_same_data(workspace: Workspace, one: str, other: str) -> bool:
+    """Whether two datasets are connected to one folder, or the folder of either has the other's marker."""
     folders = {name: copy.path.resolve() for name, copy in workspace.config.datasets.items() if copy.path}
-    if (folder := folders.get(dataset)) is None:
-        return False
-    if folder == folders.get(other):
-        return True
-    return other in package_names(workspace) and bears_marker(find_package(workspace, other), folder)
+    packages = package_names(workspace)
+    return any(
+        folders[name] == folders.get(kind)
+        or (kind in packages and bears_marker(find_package(workspace, kind), folders[name]))
+        for name, kind in ((one, other), (other, one))
+        if name in folders
+    )
 
 
 def withheld_encoders(workspace: Workspace, task: BuiltTask) -> set[str]:

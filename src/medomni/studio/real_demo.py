@@ -91,5 +91,8 @@ def run_real_demo(workspace: Workspace, accepted: Sequence[Offer], *, agent: boo
                 summaries.append(run(workspace, ready, agent="reference", arms=arms))
         except NoSandbox as error:
             no_sandbox = str(error)
+    for summary in summaries:
+        for remark in summary.remarks():
+            _log.info(f"{summary.intelligence.name}: {remark}")
     problems += [summary.stopped for summary in summaries if summary.stopped]
     return RealDemo(score(workspace, ready), write_report(workspace, selection), no_sandbox, tuple(problems))

@@ -192,8 +192,9 @@ def publisher(monkeypatch):
         yield server
 
 
-def test_nothing_is_asked_of_a_host_before_the_user_agrees(publisher, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+@pytest.mark.parametrize("answer", ["n\n", ""], ids=["no", "no terminal"])
+def test_nothing_is_asked_of_a_host_before_the_user_agrees(publisher, monkeypatch, answer):
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
     done = medomni("demo --real", code=1)
     assert re.search(rf"ptb-xl +550 MB.*CC-BY-4.0 +{publisher.url}/files/ptb-xl", done.out)
     assert "--yes" in done.err

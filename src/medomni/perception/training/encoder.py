@@ -12,7 +12,7 @@ import yaml
 
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.model_card import CardFile
-from medomni.core.encoder_training import note_training
+from medomni.core.encoder_training import are_same_data, note_training
 from medomni.core.errors import MedOmniError
 from medomni.core.families.registry import get_family
 from medomni.core.files import atomic_folder
@@ -197,7 +197,7 @@ def _bases(catalogue: Catalogue, family: str, names: Sequence[str]) -> list[Enco
     return chosen
 
 
-def _check_tasks(sources: list[Examples], others: list[Examples]) -> None:
+def _check_tasks(workspace: Workspace, sources: list[Examples], others: list[Examples]) -> None:
     if len({(one.task.content.dataset, one.task.manifest.edition) for one in sources}) > 1:
         raise MedOmniError("An encoder learns from one copy of one dataset. Give the others as --measure-on.")
     labels = [target for one in sources for target in one.targets]
@@ -210,7 +210,13 @@ def _check_tasks(sources: list[Examples], others: list[Examples]) -> None:
             _log.info(
                 f"Of {one.task.name}, only the yes-or-no targets are learned: {', '.join(one.targets)}."
             )
+    dataset = sources[0].task.content.dataset
     for one in others:
+        if (theirs := one.task.content.dataset) != dataset and are_same_data(workspace, theirs, dataset):
+            raise MedOmniError(
+                f"{theirs} is {dataset} under another name, so {one.task.name} may score the training "
+                f"persons. Measure on a task of {dataset}."
+            )
         if not set(one.targets) & set(labels):
             raise MedOmniError(f"{one.task.name} has none of the targets {', '.join(labels)}. Leave it out.")
 
@@ -240,7 +246,7 @@ def train_encoder(
     built = open_current(workspace, select(workspace, task=[*learned, *measure_on]))
     tests = [Examples.of(workspace, task) for task in built]
     sources = tests[: len(learned)]
-    _check_tasks(sources, tests[len(learned) :])
+    _check_tasks(workspace, sources, tests[len(learned) :])
     family = choose_family(tests, family)
     training = _Training(workspace, sources, tests, family, _bases(catalogue, family, builds_on))
     forests = training.fit()

@@ -207,7 +207,7 @@ def _real_demo(datasets: Sequence[str], *, yes: bool, agent: bool, opens: bool) 
         if not yes:
             raise MedOmniError("Nothing was downloaded. To agree without being asked, pass --yes.")
     result = run_real_demo(workspace, wanted, agent=agent)
-    say(f"\n{result.scores.text()}")
+    say("\n".join(["", result.scores.text(), *result.scores.notes]))
     if result.no_sandbox:
         say(f"\nNo agent was run. {result.no_sandbox}")
     say(
