@@ -231,3 +231,21 @@ def test_openais_own_client_works_through_the_door(rig, harbor):
     agent = rig.agent(lambda request: Turn(text="death,0.25"), **settings)
     harbor("medomni", "bench", "run", "--agent", agent, "--task", TASK, "--limit", 1)
     assert rig.values() == [0.25] and rig.results()[0].input_tokens == 240
+
+
+def test_a_harbor_agent_reaches_azure_with_tokens_renewed_from_our_environment(rig, harbor, monkeypatch):
+    rig.task()
+    monkeypatch.setenv("SIGNED_IN", "made-up")
+    seen = []
+
+    def script(request):
+        seen.append((request.path, request.headers["Authorization"]))
+        if len(seen) == 1:
+            return Turn(status=401)
+        return terminus_turn(complete=True) if request.turn else terminus_turn(ANSWER, wait=2)
+
+    settings = {"scaffold": "terminus-2", "token_command": ["sh", "-c", "echo $SIGNED_IN-$$"]}
+    agent = rig.agent(script, model="azure/ours", route="cloud", **settings)
+    harbor("medomni", "bench", "run", "--agent", agent, "--task", TASK, "--limit", 1)
+    assert len(rig.results()) == 1 and len({key for _, key in seen}) == 2
+    assert all(path == "/openai/v1/chat/completions" and "made-up-" in key for path, key in seen)
