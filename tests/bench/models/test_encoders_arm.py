@@ -150,9 +150,10 @@ def test_no_encoder_speaks_of_its_own_training_patients(clinic, in_process):
     assert "an encoder was withheld" in flags()
     assert measured(workspace, task, "oracle").is_empty()
     offered = [{"id": f"{FAMILY}__{name}", "family": FAMILY, "runnable": True} for name in ENCODERS]
-    episode = SimpleNamespace(data=workspace.tasks, references=[{"family": FAMILY}])
+    episode = SimpleNamespace(data=workspace.tasks, references=[{"family": FAMILY}], flag=Mock())
     gateway = SimpleNamespace(root=workspace.tasks, encoders=offered)
     assert EncoderDoor(episode, gateway, withheld_encoders(workspace, task)).served == (f"{FAMILY}__level",)
+    episode.flag.assert_called_once_with("an encoder was withheld")
 
     (workspace.content / "encoders/oracle/training-persons.txt").write_text("")
     with pytest.raises(MedOmniError, match="unknown whom oracle was trained on"):

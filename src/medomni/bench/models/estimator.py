@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from medomni.bench.models.features import Matrix
 from medomni.bench.models.learner import Fit, Learner, Problem, Weights
 from medomni.bench.models.scaling import fit_scaling, standardised, with_values
+from medomni.bench.stats.calibration import log_odds
 from medomni.core.errors import MedOmniError
 from medomni.core.timeline.series import Floats
 
 FILE_NAME = "estimator.py"
 _MODULE = "_medomni_estimator"
-_LEAST_RISK = 1e-6
 
 
 def of_estimators(classifier: Any = None, regressor: Any = None) -> Learner:
@@ -77,7 +76,7 @@ def _scores_of(estimator: Any, inputs: NDArray[np.float32]) -> Floats:
     if not len(inputs):
         return np.empty(0)
     if hasattr(estimator, "predict_proba"):
-        scores = logit(estimator.predict_proba(inputs)[:, 1].astype(float).clip(_LEAST_RISK, 1 - _LEAST_RISK))
+        scores = log_odds(estimator.predict_proba(inputs)[:, 1].astype(float))
     else:
         scores = getattr(estimator, "decision_function", estimator.predict)(inputs)
     return np.asarray(scores, np.float64).ravel()

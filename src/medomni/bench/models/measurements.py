@@ -7,12 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from medomni.bench.arms import perception
 from medomni.bench.models.features import EMBEDDING, MEASURED
+from medomni.bench.stats.calibration import log_odds
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME, Target
+from medomni.core.contracts.model_card import encoder_name
 from medomni.core.encoder_training import persons_seen, withheld_encoders
 from medomni.core.files import json_sha256
 from medomni.core.meds.dataset import CODES_FILE, shard_paths
@@ -24,7 +26,6 @@ from medomni.core.timeline.series import HOUR, Floats
 from medomni.core.training_set import plain_training
 from medomni.core.workspace import Workspace
 
-_LEAST_RISK = 1e-6
 _TRAINING, _PROBABILITIES = "training", "probabilities.parquet"
 
 
@@ -42,7 +43,7 @@ class Opinion:
 
     def averaged_with(self, risks: Floats) -> Floats:
         """In log-odds and equal parts, since nobody is left on whom to choose the weights."""
-        both = logit(np.clip([risks, self.risks], _LEAST_RISK, 1 - _LEAST_RISK))
+        both = log_odds(np.array([risks, self.risks]))
         return np.where(np.isnan(self.risks), risks, expit(both.mean(axis=0)))
 
 
@@ -54,7 +55,7 @@ class Measurements:
         self._root, self._files = staged_files(workspace, task)
         offered = perception().versions(workspace, set(self._files["family"].unique()))
         withheld = withheld_encoders(workspace, task)
-        self.withheld = sorted(encoder for encoder in offered if _name(encoder) in withheld)
+        self.withheld = sorted(encoder for encoder in offered if encoder_name(encoder) in withheld)
         self.versions = {encoder: offered[encoder] for encoder in sorted(offered.keys() - set(self.withheld))}
 
     @cached_property
@@ -63,7 +64,8 @@ class Measurements:
         seen = persons_seen(self._workspace, self._task, self._files["person"])
         calls = [
             self._files.filter(family=encoder.partition("__")[0]).with_columns(
-                encoder=pl.lit(encoder), has_seen=pl.col("person").is_in(list(seen.get(_name(encoder), ())))
+                encoder=pl.lit(encoder),
+                has_seen=pl.col("person").is_in(list(seen.get(encoder_name(encoder), ()))),
             )
             for encoder in self.versions
         ]
@@ -109,10 +111,6 @@ class Measurements:
         encoders = sorted(rows["encoder"].unique())
         seen = self._calls.filter(pl.col("encoder").is_in(encoders), pl.col("split") != HELD_OUT)["has_seen"]
         return Opinion(" and ".join(encoders), risks, seen.sum() > len(seen) / 2)
-
-
-def _name(encoder_id: str) -> str:
-    return encoder_id.partition("__")[2]
 
 
 def _as_events(found: pl.DataFrame) -> pl.DataFrame:

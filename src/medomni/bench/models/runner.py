@@ -16,7 +16,7 @@ from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
-from medomni.core.contracts.records import TABLES_ONLY, Intelligence
+from medomni.core.contracts.records import ENCODER_WITHHELD, TABLES_ONLY, Intelligence
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
@@ -24,7 +24,6 @@ from medomni.core.training_set import plain_training
 from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
-WITHHELD = "an encoder was withheld"
 NO_SANDBOX = "ran with no sandbox"
 
 
@@ -88,7 +87,7 @@ class ModelRunner(TableRunner):
             if (key := (batch.task.name, batch.config_hash, batch.rep)) not in self._from_tables:
                 self._from_tables[key] = self._fit_and_predict(batch, None)
             predicted = self._from_tables[key]
-        withheld = [WITHHELD] if measurements and measurements.withheld else []
+        withheld = [ENCODER_WITHHELD] if measurements and measurements.withheld else []
         return Predictions(predicted.values, (*withheld, *predicted.flags))
 
     def _fit_and_predict(self, batch: Batch, measurements: Measurements | None) -> Predictions:

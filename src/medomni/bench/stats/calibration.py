@@ -12,6 +12,10 @@ from medomni.bench.stats.rows import FEWEST_PERSONS, Floats, Rows
 _SUREST = 1e-6  # A risk of 0 or 1 has no log-odds.
 
 
+def log_odds(risks: Floats) -> Floats:
+    return np.asarray(logit(risks.clip(_SUREST, 1 - _SUREST)))
+
+
 def _size(sample: Rows) -> float | None:
     """The persons in the smaller class, if they are enough for an interval."""
     size = min(sample.class_size) if 0 < np.sum(sample.truth) < len(sample) else 0
@@ -38,12 +42,12 @@ def calibration_slope(sample: Rows) -> Measure | None:
     """Of the outcome's logistic fit on the log-odds: 1 is right, and below 1 the risks are too extreme."""
     if not (size := _size(sample)):
         return None
-    log_odds = logit(sample.prediction.clip(_SUREST, 1 - _SUREST))
-    of_no, of_yes = log_odds[sample.truth == 0], log_odds[sample.truth == 1]
+    scores = log_odds(sample.prediction)
+    of_no, of_yes = scores[sample.truth == 0], scores[sample.truth == 1]
     if of_no.max() <= of_yes.min() or of_yes.max() <= of_no.min():  # No finite slope fits best.
         return None
-    spread = float(np.std(log_odds))
-    inputs = np.array([np.ones(len(sample)), (log_odds - np.mean(log_odds)) / spread])
+    spread = float(np.std(scores))
+    inputs = np.array([np.ones(len(sample)), (scores - np.mean(scores)) / spread])
 
     def cost(fit: Floats) -> tuple[float, Floats]:
         fitted = fit @ inputs

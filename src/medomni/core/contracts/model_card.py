@@ -135,13 +135,18 @@ class _CardText(Contract):
     acceptance: Literal["pending", "accepted"] = "pending"
 
 
+def encoder_name(encoder_id: str) -> str:
+    """An id is a family and a name."""
+    return encoder_id.partition("__")[2]
+
+
 class ModelCard(_CardText):
     id: EncoderId
     family: Slug
 
     @property
     def name(self) -> str:
-        return self.id.partition("__")[2]
+        return encoder_name(self.id)
 
 
 class FamilyText(Contract):

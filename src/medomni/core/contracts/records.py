@@ -20,6 +20,7 @@ class Intelligence(Contract):
 
 
 TABLES_ONLY = "tables only"  # The flag of a model that was given nothing by an encoder.
+ENCODER_WITHHELD = "an encoder was withheld"  # It may have been trained on a scored patient.
 
 
 def outranked(target: str) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.container_api import Outputs
+from medomni.core.contracts.model_card import encoder_name
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import read_labels
 from medomni.core.splits import HELD_OUT
@@ -58,7 +59,7 @@ class Examples:
         self, workspace: Workspace, files: pl.DataFrame, encoder_ids: Sequence[str]
     ) -> list[Features | None]:
         """Each file's features, or None where one of the encoders could measure nothing."""
-        names = [encoder_id.partition("__")[2] for encoder_id in encoder_ids]
+        names = list(map(encoder_name, encoder_ids))
         calls = [(encoder_id, path) for path in files["path"] for encoder_id in encoder_ids]
         replies, found = outputs_of(workspace, self.root, calls), list[Features | None]()
         while outputs := dict(zip(names, replies, strict=False)):

@@ -17,7 +17,14 @@ from medomni.bench.agents.doors.wire import Json
 from medomni.bench.arms import perception
 from medomni.bench.sandbox.http import read_body
 from medomni.core.contracts.gateway_api import SCOPE_HEADER
-from medomni.core.contracts.records import REACHED_AN_ENCODER, TABLE_FAMILIES, EncoderCall, EncoderUse
+from medomni.core.contracts.model_card import encoder_name
+from medomni.core.contracts.records import (
+    ENCODER_WITHHELD,
+    REACHED_AN_ENCODER,
+    TABLE_FAMILIES,
+    EncoderCall,
+    EncoderUse,
+)
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.workspace import Workspace
@@ -68,7 +75,9 @@ class EncoderDoor:
         self._scope = quote(episode.data.relative_to(gateway.root).as_posix())
         self._families = {*TABLE_FAMILIES, *(reference["family"] for reference in episode.references)}
         offered = [found for found in gateway.encoders if found["family"] in self._families]
-        self._withheld = {found["id"] for found in offered if found["id"].partition("__")[2] in withheld}
+        self._withheld = {found["id"] for found in offered if encoder_name(found["id"]) in withheld}
+        if self._withheld:
+            episode.flag(ENCODER_WITHHELD)
         self.encoders = [f for f in offered if f["runnable"] and f["id"] not in self._withheld]
         # What the score's other atoms must meet too: each family's encoders, and the version of any that ran.
         self.met = {
