@@ -227,3 +227,15 @@ def test_gru_learns_an_hourly_task(workspace, tmp_path):
     selection = select(clinic.workspace, task=TASK)
     run(clinic.workspace, selection, model="gru")
     assert score(clinic.workspace, selection).records[0].value > 0.7
+
+
+@pytest.mark.slow
+def test_an_outside_recipe_gets_copies(workspace, tmp_path):
+    clinic = hourly_clinic(workspace, tmp_path / "copy", 60)
+    clinic.edit("n10.yaml", "every: 1h", "every: 6h")
+    built = clinic.build(training=True)
+    assert TrainingSet(built.training()).is_shared
+    selection = select(clinic.workspace, task=TASK)
+    run(clinic.workspace, selection, model="random_predictor")
+    (record,) = score(clinic.workspace, selection).records
+    assert (record.n_atoms, record.n_failed) == (len(built.anchors), 0)
