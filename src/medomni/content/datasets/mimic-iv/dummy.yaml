@@ -106,7 +106,7 @@ tables:
     per: admissions
     count: 1.6 * uniform()
     columns:
-      charttime: admittime + 3
+      charttime: admittime + CASE WHEN _sick > 0 THEN 0.5 * _length ELSE 3 END
       chartdate: charttime
       storetime: charttime + 30 + 60 * uniform()
       storedate: storetime
@@ -129,11 +129,14 @@ tables:
     count: "2"
     columns:
       pharmacy_id: row
-      entertime: admittime + 8 * uniform()
+      _infected: nth = 1 AND _sick > 0
+      entertime: admittime + 8 * uniform() + CASE WHEN _infected THEN 0.45 * _length ELSE 0 END
       verifiedtime: entertime + 0.2
       starttime: entertime + 1
       stoptime: dischtime
-      medication: CASE WHEN _cardiac + normal() > 1.2 THEN 'Furosemide' WHEN nth = 0 THEN 'Heparin' ELSE 'Acetaminophen' END
+      medication: >-
+        CASE WHEN _infected THEN 'Vancomycin' WHEN _cardiac + normal() > 1.2 THEN 'Furosemide'
+        WHEN nth = 0 THEN 'Heparin' ELSE 'Acetaminophen' END
       route: [IV, PO]
   prescriptions: {per: pharmacy, columns: {drug: medication, dose_val_rx: ["20", "40"], dose_unit_rx: [mg]}}
   emar: {per: prescriptions, columns: {emar_id: row, charttime: starttime + 0.5, storetime: charttime + 0.2, event_txt: [Administered]}}

@@ -5,6 +5,7 @@ tables:
   concept:
     rows:
       - {concept_id: 9201, concept_name: Inpatient visit}
+      - {concept_id: 32037, concept_name: Intensive Care}
       - {concept_id: 3016723, concept_name: Creatinine}
       - {concept_id: 3027018, concept_name: Heart rate}
       - {concept_id: 197320, concept_name: Acute kidney failure}
@@ -42,12 +43,12 @@ tables:
       condition_status_concept_id: CASE WHEN row % 15 = 0 THEN 32890 ELSE 32896 END
   measurement:
     per: visit_occurrence
-    count: "6"
+    count: "9"
     columns:
       measurement_concept_id: CASE WHEN nth % 2 = 0 THEN 3016723 ELSE 3027018 END
       measurement_datetime: visit_start_datetime - 4 + 5 * nth
       measurement_date: measurement_datetime
-      _creatinine: EXP(0.3 * _sick + 0.25 * normal())
+      _creatinine: EXP(0.3 * _sick + 0.04 * nth * _sick + 0.08 * normal())
       _in_moles: row % 40 = 0
       operator_concept_id: CASE WHEN nth % 2 = 0 AND _creatinine < 0.5 AND NOT _in_moles THEN 4171756 END
       value_as_number: >-
@@ -65,3 +66,14 @@ tables:
       drug_exposure_end_date: visit_end_datetime
       quantity: ROUND((visit_end_datetime - visit_start_datetime) / 12)
     where: _sick + normal() > 0
+  visit_detail:
+    per: visit_occurrence
+    columns:
+      visit_detail_id: 5000 + row
+      visit_detail_concept_id: ["32037"]
+      visit_detail_type_concept_id: visit_type_concept_id
+      visit_detail_start_datetime: visit_start_datetime + 2 * uniform()
+      visit_detail_start_date: visit_detail_start_datetime
+      visit_detail_end_datetime: visit_end_datetime - CASE WHEN _dies THEN 0 ELSE 40 * uniform() END
+      visit_detail_end_date: visit_detail_end_datetime
+    where: _sick + normal() > 0.3
