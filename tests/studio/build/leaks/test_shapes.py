@@ -145,3 +145,23 @@ def test_the_gain_of_a_fact_is_that_of_fitting_again_without_each_patient():
 
     (gain,) = quick_model.gains(columns[:2], [columns[2:]], is_positive)
     assert gain == pytest.approx(score(columns) - score(columns[:2]), abs=1e-3) and gain > 0
+
+
+@pytest.mark.parametrize("is_shown_itself", [True, False])
+def test_a_dose_is_not_doubted_for_a_weight_that_is_shown_anyway(tmp_path, is_shown_itself):
+    export = Export(11)
+    draw, n = export.draw, export.name
+    weight = {"code": "WEIGHT", "known": n["in" if is_shown_itself else "out"], "value": n["weight"]}
+    export.add_to_stays("weight", lambda _: round(draw.gauss(80, 9)), **weight)
+    dying = [stay for stay in export.stays if stay["died"]]
+    export.add(
+        "doses",
+        [{"id": s["id"], "at": export.during(s, 20), "rate": round(draw.uniform(2, 9), 1)} for s in dying],
+        {"code": "DOSE", "known": n["at"], "value": "per_kg"},
+        times=["at"],
+        numbers=["rate"],
+        lookups=[{"table": n["stays"], "columns": [n["weight"]]}],
+        derived={"per_kg": f"{n['rate']} / {n['weight']}"},
+    )
+    export.tables["stays"]["numbers"].append(n["weight"])
+    assert ("DOSE" in export.failures(tmp_path).get("asserted times", "")) != is_shown_itself

@@ -44,6 +44,14 @@ def _sure(found: Iterable[Sign], families: int) -> list[Sign]:
     return sorted((s for s in found if s.p * tests[s.kind] * families < _ALPHA), key=lambda sign: sign.p)
 
 
+def _changes_over_time(table: SampledTable, column: pl.Series) -> bool:
+    """In a series, a column that changes is of its row's time. It does not make the rows a later summary."""
+    if not table.is_a_series:
+        return False
+    pairs = pl.DataFrame({"patient": table.patients, "cell": column}).drop_nulls().unique()
+    return bool(pairs["patient"].is_duplicated().any())
+
+
 class _Trial:
     """Tests the asserted facts of one task."""
 
@@ -190,7 +198,9 @@ class _Trial:
         """The columns, read or not, that only the future can have filled."""
         if table not in self._outcomes:
             columns = [
-                c for name, c in table.columns.items() if name not in {*table.times, *table.config.vouched}
+                column
+                for name, column in table.columns.items()
+                if name not in {*table.times, *table.config.vouched} and not _changes_over_time(table, column)
             ]
             self._outcomes[table] = [c.name for c in columns if self._is_an_outcome(table, c, len(columns))]
         return self._outcomes[table]

@@ -105,10 +105,30 @@ class _Reading:
         self.applies &= table.patients < table.covered
         self.clocks = table.origins(timed_by(rule))
         shown = table.origins(shown_by(rule))
-        shown = {o: {c for c in cs if not self._has_passed(o, c)} for o, cs in shown.items()}
+        shown = {o: {c for c in cs if self._can_tell_more(o, c)} for o, cs in shown.items()}
         self.sources = {table.itself: set[str]()} | {o: columns for o, columns in shown.items() if columns}
         if rule.once or STATIC in rule.known:
             self.applies &= self._is_first_of_its_kind()
+
+    def _can_tell_more(self, origin: Origin, column: str) -> bool:
+        return not (self._has_passed(origin, column) or self._is_a_fact_of_its_own(origin, column))
+
+    def _is_a_fact_of_its_own(self, origin: Origin, column: str) -> bool:
+        """Whether a looked-up number is shown as it is by the same T, as the weight behind a dose may be.
+
+        It is then tested as that fact, and casts no doubt on this one.
+        """
+        lender = origin.table
+        if origin.rows is None or column in lender.config.derived:
+            return False
+        rules = [r for r in lender.rules if r.value == column and self.finder.evidence.could_show(r.code)]
+        for theirs in (_Reading(self.finder, lender, rule) for rule in rules):
+            from_when = origin.take(np.where(theirs.applies, theirs.known, np.nan))
+            is_filled = origin.take(lender.columns[column].is_not_null().to_numpy().astype(float)) == 1
+            is_shown = self.applies & ~np.isnan(self.first_t)
+            if theirs.is_ever_shown.any() and np.all((from_when <= self.first_t)[is_shown & is_filled]):
+                return True
+        return False
 
     def _has_passed(self, origin: Origin, column: str) -> bool:
         """Whether the column is a time that the event waits for or follows, so that it tells nothing new."""
