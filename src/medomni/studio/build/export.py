@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from medomni.core.built import BuiltTask
+from medomni.core.loading.event_table import EventTable
 from medomni.core.meds.labels import LABEL_TYPES
 from medomni.core.meds.writing import write_parquet
 from medomni.core.selection import select
@@ -15,7 +16,7 @@ from medomni.core.standing import can_build_again, open_current
 from medomni.core.storage.outputs import OutputFolder
 from medomni.core.targets import kind_of
 from medomni.core.workspace import Workspace
-from medomni.studio.build.cohorts.compiled import BUILDER, compile_task
+from medomni.studio.build.cohorts.compiled import BUILDER, CompiledTask, compile_task
 from medomni.studio.build.cohorts.datasets import Datasets
 from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.build.cohorts.pool import answer_columns, find_pool
@@ -24,16 +25,12 @@ from medomni.studio.build.staging import converts_check
 
 _log = logging.getLogger(__name__)
 
+_Side = tuple[str, pl.DataFrame, pl.DataFrame]  # A split's name, its anchors and their answers.
+_IDS_FILE = "source_ids.parquet"
 
-def _sides(workspace: Workspace, built: BuiltTask) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
-    """Each split's name, its anchors and their answers."""
-    yield HELD_OUT, built.anchors, built.anchor_answers
-    if built.manifest.builder != BUILDER or not can_build_again(workspace, built):
-        _log.warning(f"Only the scored patients of {built.name} are written: the others need its source.")
-        return
-    # The training set hides the real ids and times, so its patients are drawn again.
-    task = compile_task(find_task(workspace, built.name))
-    table = Datasets(workspace).table_for(task)
+
+def _learners(workspace: Workspace, task: CompiledTask, table: EventTable) -> Iterator[_Side]:
+    """The training set hides the real ids and times, so its patients are drawn again."""
     drawn = draw(task, table, find_pool(workspace, task, table), converts_check(workspace, task, table))
     columns = {name: column for target in task.targets for name, column in answer_columns(target).items()}
     for (split,), rows in drawn.learners.group_by("split"):
@@ -41,13 +38,32 @@ def _sides(workspace: Workspace, built: BuiltTask) -> Iterator[tuple[str, pl.Dat
         yield str(split), anchors, rows.select(**columns)
 
 
+def _sides(workspace: Workspace, built: BuiltTask) -> tuple[list[_Side], pl.DataFrame | None]:
+    """With the ids that are text in the copy, of the subjects on these sides."""
+    sides = [(HELD_OUT, built.anchors, built.anchor_answers)]
+    if built.manifest.builder != BUILDER or not can_build_again(workspace, built):
+        _log.warning(f"Only the scored patients of {built.name} are written: the others need its source.")
+        return sides, None
+    task = compile_task(find_task(workspace, built.name))
+    table = Datasets(workspace).table_for(task)
+    sides += _learners(workspace, task, table)
+    subjects = pl.concat(anchors.select(subject_id="subject") for _, anchors, _ in sides)
+    if table.copy is None:
+        return sides, None
+    return sides, table.copy.text_ids().join(subjects, on="subject_id", how="semi", maintain_order="left")
+
+
 def export_labels(workspace: Workspace, task: str, out: Path) -> dict[str, int]:
     """Write `<target>/<split>/0.parquet` under `out`, and return how many anchors each split has."""
     (built,) = open_current(workspace, select(workspace, task=task))
     output, counts = OutputFolder(out, "labels", {"task": built.name}, [built.folder / "manifest.json"]), {}
     output.needs_work()  # It refuses a folder that holds anything but this task's labels.
+    sides, text_ids = _sides(workspace, built)
     with output.writing() as folder:
-        for split, anchors, answers in _sides(workspace, built):
+        if text_ids is not None and len(text_ids):
+            write_parquet(text_ids, folder / _IDS_FILE)
+            _log.info(f"MEDS ids are numbers. {out / _IDS_FILE} gives each subject's id in your copy.")
+        for split, anchors, answers in sides:
             counts[split] = len(anchors)
             for target in built.content.targets:
                 kind = kind_of(target)
