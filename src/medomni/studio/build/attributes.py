@@ -13,7 +13,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.studio.build.cohorts.evidence import cut, with_age_code
 from medomni.studio.build.cohorts.unmatched import Use, require_matches
 from medomni.studio.contracts.code_patterns import as_regex
-from medomni.studio.contracts.cohort import Attribute
+from medomni.studio.contracts.cohort import CONCEPTS_INSTEAD, Attribute
 
 _ANCHORS_AT_ONCE = 200_000
 
@@ -23,9 +23,14 @@ def with_attributes(rows: pl.DataFrame, table: EventTable, wanted: Mapping[str, 
     codes = with_age_code(table.codes)["code"]
     uses = [Use(f"The attribute {name}", one) for name, one in wanted.items() if one.codes]
     require_matches(uses, codes, table.dataset, sorted(table.copy.layout.absent) if table.copy else [])
-    matching = {
-        name: codes.filter(codes.str.contains(as_regex(one.patterns))) for name, one in wanted.items()
+
+    def codes_of(attribute: Attribute) -> pl.Series:
+        return codes.filter(codes.str.contains(as_regex(attribute.patterns)))
+
+    wanted = {
+        name: one if len(codes_of(one)) else CONCEPTS_INSTEAD.get(one, one) for name, one in wanted.items()
     }
+    matching = {name: codes_of(one) for name, one in wanted.items()}
     read = {code for found in matching.values() for code in found}
     read |= {BIRTH} if AGE in read else set()
 

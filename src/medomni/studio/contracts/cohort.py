@@ -73,6 +73,18 @@ class Attribute(SomeCodes):
     )
 
 
+_STANDARD = {
+    "site": Attribute(if_present=("SITE//*",)),
+    "sex": Attribute(if_present=("GENDER//*",)),
+    "age": Attribute(if_present=("AGE",), take="value"),
+}
+# What stands in for a standard attribute in a task on concepts, if the dataset has other codes for it.
+CONCEPTS_INSTEAD = {
+    _STANDARD["sex"]: Attribute(if_present=("CONCEPT//female", "CONCEPT//male")),
+    _STANDARD["age"]: Attribute(if_present=("CONCEPT//age",), take="value"),
+}
+
+
 class Cohort(Contract):
     version: TaskVersion
     source: SourcePopulation = Field(default_factory=SourcePopulation)
@@ -126,12 +138,7 @@ class Cohort(Contract):
 
     @property
     def all_attributes(self) -> dict[str, Attribute]:
-        standard = {
-            "site": Attribute(if_present=("SITE//*",)),
-            "sex": Attribute(if_present=("GENDER//*",)),
-            "age": Attribute(if_present=("AGE",), take="value"),
-        }
-        return standard | dict(sorted(self.attributes.items()))
+        return _STANDARD | dict(sorted(self.attributes.items()))
 
 
 def _check_cohort_file(path: Path) -> object:

@@ -30,6 +30,7 @@ from medomni.studio.build.concepts.table import VERSION as CONCEPTS_VERSION
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import bounded, settled_by_bounds
 from medomni.studio.contracts.code_patterns import as_regex
+from medomni.studio.contracts.cohort import CONCEPTS_INSTEAD
 from medomni.studio.contracts.recipe import Codes, Guard, Inputs, Requirement
 
 BUILDER, BUILDER_VERSION = "medomni-v1", "2"  # Raise it when the same config would build another task.
@@ -37,6 +38,7 @@ ACES_LABEL = "aces"
 HAS_FILES = "has the files that must convert"
 NOT_DEAD = "no death before T"
 STRATUM = "also by"  # The plan's output for `select.also_by`; no target's name has a space.
+_ATTRIBUTES = [pattern for attribute in CONCEPTS_INSTEAD.values() for pattern in attribute.patterns]
 # Yes or no is a class, and a class is a number.
 _ALSO_SCORED_AS = {"binary": ("ordinal", "number"), "ordinal": ("number",)}
 
@@ -257,7 +259,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
     }
     if concept_use:
         # A guard can hide codes through any concept.
-        covered = ["*"] if any(map(canonical, guards)) else concept_use.patterns
+        covered = ["*"] if any(map(canonical, guards)) else [*concept_use.patterns, *_ATTRIBUTES]
         config["concepts"] = [CONCEPTS_VERSION, task.concepts.rules(covered)]
     return CompiledTask(
         task,
