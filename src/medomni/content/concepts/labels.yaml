@@ -45,10 +45,10 @@ scores:
     highest:
       - {value: *creatinine_now, times: 0}
       - {score: creatinine_ratio, bands: [{at_least: 3, then: 3}, {at_least: 2, then: 2}, {at_least: 1.5, then: 1}]}
-      - {score: creatinine_rise, is: {at_least: 0.3}}
+      - &risen {score: creatinine_rise, is: {at_least: 0.2997}}  # KDIGO's 0.3 mg/dL, or its 26.5 umol/L.
       - all_of:
           - {value: *creatinine_now, is: {at_least: 4}}
-          - one_of: [{score: creatinine_rise, is: {at_least: 0.3}}, {score: creatinine_ratio, is: {at_least: 1.5}}]
+          - one_of: [*risen, {score: creatinine_ratio, is: {at_least: 1.5}}]
         times: 3
   kdigo_urine:
     description: The KDIGO stage of urine that is charted at T

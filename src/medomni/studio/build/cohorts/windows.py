@@ -112,14 +112,16 @@ class WindowCompiler(ABC):
         named = self._entry("moment", name, library.moments)
         is_a_source = scope.in_label and scope.horizon is not None  # Of a hidden fact, which guards it.
         self.reads.append(Read(f"Moment {name!r}", named, is_a_source, needs_a_match=scope.clock is None))
-        since = scope.horizon if named.pick == "last" else n.Trigger()
         match, clock = Match(pattern=as_regex(named.patterns)), scope.clock or "occurred_at"
+        may_end_a_stay = named.pick == "next" and not named.same_visit and DEATH not in named.patterns
+        is_paired = may_end_a_stay and self._ends_the_anchors_row(named)
+        start = n.Handover(self.trigger, match) if is_paired else n.Trigger()
+        since = scope.horizon if named.pick == "last" else start
         found = n.Seek(since, match, named.pick == "next", True, clock, named.same_visit)
         if scope.horizon:
             return n.Reached(found, scope.horizon) if named.pick == "next" else found
-        may_end_a_stay = named.pick == "next" and not named.same_visit and DEATH not in named.patterns
         if may_end_a_stay and name in self._stay_ends:
-            return n.Closing(found, self.trigger, self._ends_the_anchors_row(named))
+            return n.Closing(found, self.trigger, is_paired)
         return found
 
     def _ends_the_anchors_row(self, named: r.NamedMoment) -> bool:

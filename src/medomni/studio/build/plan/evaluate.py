@@ -110,6 +110,10 @@ class Anchors:
                 return found.first_time() if moment.forward else found.last_time()
             case n.Closing():
                 return np.where(self._is_of_a_later_stay(moment), NO_TIME, self.moment(moment.found))
+            case n.Handover(opener, closer):
+                before = n.Window(end=n.Trigger(), end_inclusive=False)
+                opened, closed = (self.windows(events, before).count() for events in (opener, closer))
+                return self.triggers.times + (opened > closed)
             case n.DayEdge(origin, last):
                 return day_edge(self.moment(origin), last=last)
             case n.Clip(origin, limit, earlier):

@@ -62,6 +62,14 @@ class Closing:
 
 
 @dataclass(frozen=True)
+class Handover:
+    """The trigger's time; or just after it if an earlier stay is still open, and so may end at that time."""
+
+    opener: Predicate
+    closer: Predicate
+
+
+@dataclass(frozen=True)
 class DayEdge:
     """The first or last microsecond of the day that a moment stands for; itself if it has a time of day."""
 
@@ -93,7 +101,7 @@ class Onset:
     trial: "Trial"
 
 
-Moment = Trigger | Now | Horizon | Shift | Seek | Closing | DayEdge | Clip | Reached | Onset
+Moment = Trigger | Now | Horizon | Shift | Seek | Closing | Handover | DayEdge | Clip | Reached | Onset
 
 
 @dataclass(frozen=True)
