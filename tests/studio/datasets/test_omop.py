@@ -157,7 +157,7 @@ def test_when_the_tables_that_the_demo_lacks_become_known(workspace, tmp_path):
 def test_its_dummy_data_loads(workspace, tmp_path):
     write_dummy(workspace, "omop", tmp_path / "dummy", subjects=20)
     assert connect(workspace, "omop", tmp_path / "dummy").edition == "dummy"
-    assert len(events_of("omop").filter(code="MEASUREMENT//3016723")) == 60
+    assert len(events_of("omop").filter(code="MEASUREMENT//3016723")) == 100
 
 
 @pytest.fixture
