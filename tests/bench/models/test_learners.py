@@ -186,7 +186,7 @@ def test_a_matrix_past_the_limit_is_sampled(tmp_path, ward, monkeypatch):
     monkeypatch.setattr(capacity, "MAX_ENTRIES", 10_000)
     saved = training.train("gbm", *ward.write(tmp_path), tmp_path / "model")
     assert 50 < saved.n_train < 480
-    assert f"{saved.n_train} of 480 samples" in saved.notes[0]
+    assert f"{saved.n_train} of 480 samples" in saved.notes[-1]
 
 
 def test_gbm_finds_a_trend_that_no_level_shows(tmp_path, ward):

@@ -164,9 +164,9 @@ def train_on(
         )
 
     notes, full = [], capacity.fullness(dataset, samples, features, seed, learner.is_dense)
-    if capacity.room(full) < len(samples) and strong is not None and len(features) > capacity.FEWEST_FEATURES:
-        pilot = samples.at_most(int(capacity.PILOT_SHARE * capacity.room(full)), seed)
-        require_enough(kind, pilot, min_per_class)
+    pilot = samples.at_most(int(capacity.PILOT_SHARE * capacity.room(full)), seed)
+    has_too_many = capacity.room(full) < len(samples) and len(features) > capacity.FEWEST_FEATURES
+    if has_too_many and strong is not None and has_enough(kind, pilot, MIN_TUNING_PER_CLASS):
         importance = _solve(learner, pose(pilot, tuning.at_most(MAX_TUNING, seed)))[2].importance
         kept = capacity.leading_that_fit(importance, full, len(samples))
         notes.append(f"To bound memory, it keeps the leading {kept.sum()} of {len(features)} features.")
