@@ -176,6 +176,15 @@ def test_a_time_to_event_is_learned_scored_and_compared(workspace, tmp_path):
     assert safe_questions([question], cases) and not safe_questions([question], cases + 1)
 
 
+def write_signs(folder, signs):
+    """A dataset with one value for each subject. Returns their times."""
+    events = pl.DataFrame({"subject_id": np.arange(len(signs)), "numeric_value": signs.astype(np.float32)})
+    events = events.with_columns(time=TRAINING_PREDICTION_TIME, code=pl.lit("SIGN"))
+    (folder / "data").mkdir()
+    events.write_parquet(folder / "data/0.parquet")
+    return events["time"].cast(pl.Int64).to_numpy()
+
+
 @pytest.mark.parametrize("model", ["gbm", "logistic"])
 def test_risks_allow_for_censoring_and_competing_events(tmp_path, model):
     """Half of the patients are lost before the horizon, so the events that were seen are far too few."""
@@ -185,12 +194,7 @@ def test_risks_allow_for_censoring_and_competing_events(tmp_path, model):
     truth = rate / (rate + 0.5) * (1 - np.exp(-rate - 0.5))
     times = rng.exponential(1 / np.array([np.full(count, 1.2), rate, np.full(count, 0.5)]))
     follow_up = FollowUp(times.min(axis=0), times.argmin(axis=0), np.ones(count), 1)
-    ids = np.arange(count)
-    events = pl.DataFrame({"subject_id": ids, "numeric_value": sign.astype(np.float32)})
-    events = events.with_columns(time=TRAINING_PREDICTION_TIME, code=pl.lit("SIGN"))
-    (tmp_path / "data").mkdir()
-    events.write_parquet(tmp_path / "data/0.parquet")
-    moments = events["time"].cast(pl.Int64).to_numpy()
+    ids, moments = np.arange(count), write_signs(tmp_path, sign)
     samples = Samples(ids, moments, ids, timed_labels(follow_up), known=follow_up.known_weight)
     train, tuning = samples.take(ids < 2000), samples.take(ids >= 2000)
     trained = training.train_on(model, tmp_path, "time_to_event", train, tuning, tmp_path / "model", seed=0)
@@ -198,6 +202,19 @@ def test_risks_allow_for_censoring_and_competing_events(tmp_path, model):
     risks = calibrated("time_to_event", trained.saved.calibration, scores)
     assert truth.mean() - follow_up.is_case.mean() > 0.09
     assert np.abs(risks - truth[:2000]).mean() < 0.05 and spearmanr(risks, truth[:2000])[0] > 0.9
+
+
+def test_a_few_tuning_persons_do_not_set_the_level_of_an_hourly_model(tmp_path):
+    rng, ids = np.random.default_rng(0), np.arange(1000)
+    labels, is_tuning = (ids // 10 % 5 == 0).astype(float), ids >= 900
+    moments = write_signs(tmp_path, 2 * labels + rng.normal(size=1000) - is_tuning)
+    samples = Samples(ids, moments, ids // 10, labels)
+    sides = samples.take(~is_tuning), samples.take(is_tuning)
+    trained = training.train_on(
+        "logistic", tmp_path, "binary", *sides, tmp_path / "model", seed=0, shares={0: 0.8, 1: 0.2}
+    )
+    scores = training.find_learner("logistic").scores(trained.weights, trained.rows.matrix)
+    assert calibrated("binary", trained.saved.calibration, scores).mean() == pytest.approx(0.2, abs=0.02)
 
 
 def test_features_give_way_before_samples_do(tmp_path, monkeypatch):

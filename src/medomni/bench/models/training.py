@@ -191,9 +191,12 @@ def train_on(
     calibration = objective.calibrate(
         scores, truth, class_weights(labels, shares) if shares else tuning.known, chosen.repeats
     )
-    if shares and kind == "binary" and not checking:
+    # Many samples of a few tuning persons would set the level by who they happen to be.
+    if shares and kind == "binary" and (not checking or chosen.repeats >= 2):
         own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)
-        calibration = calibration.model_copy(update={"intercept": level(own, samples.labels, weight)})
+        calibration = calibration.model_copy(
+            update={"intercept": level(calibration.slope * own, samples.labels, weight)}
+        )
     even = objective.calibrate(scores, truth, class_weights(labels)) if kind == "ordinal" else None
     if refit and learner.refits and checking and len(samples) <= REFIT_UP_TO:
         samples, chosen = samples.followed_by(tuning), _with_tuning(chosen, checking, fit)
