@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
+from medomni.core.ranking import auc
 from medomni.studio.build.leaks import quick_model, ranks, signs
 
 
@@ -15,7 +16,7 @@ def test_ranks_correlation_and_auc():
     assert ranks.correlation(ranks.ranks(x), ranks.ranks(x + y))[0] == pytest.approx(
         stats.spearmanr(x, x + y)[0]
     )
-    assert ranks.auc(ranks.ranks(x), y > 0) == pytest.approx(roc_auc_score(y > 0, x))
+    assert auc(ranks.ranks(x), y > 0) == pytest.approx(roc_auc_score(y > 0, x))
 
 
 def test_a_group_in_one_class_has_the_binomial_p():
