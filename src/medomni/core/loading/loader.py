@@ -23,11 +23,12 @@ from medomni.core.contracts.reading import read_json
 from medomni.core.files import atomic_file
 from medomni.core.loading.accounts import Account
 from medomni.core.loading.codes import describe_codes
+from medomni.core.loading.columns import WRITTEN_ID
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DOUBTS_FILE, DROPPED, require_little_doubt, unmarked
 from medomni.core.loading.habits import HABITS_FILE, CopyHabits, HabitCounter, Habits
 from medomni.core.loading.rules import Extracted, Extractor
-from medomni.core.loading.sources import WRITTEN_ID, TableSource
+from medomni.core.loading.sources import TableSource
 from medomni.core.loading.spill import SHARD, Span, Spill, read_spans
 from medomni.core.loading.values import folded_ids
 from medomni.core.meds.dataset import LOAD_FILE
