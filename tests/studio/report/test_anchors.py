@@ -159,3 +159,33 @@ def test_a_policy_that_was_tightened_holds_for_present_and_replaced_builds(tmp_p
             clinic.build(TASK)
         with pytest.raises(MedOmniError, match="lets no score leave"):
             publish(clinic.workspace, accept_conditions=True)
+
+
+@pytest.mark.parametrize(
+    ("women", "men", "also_by", "is_hidden"),
+    [(6, 24, True, True), (7, 7, True, True), (7, 7, False, False), (10, 24, True, False)],
+)
+def test_a_sample_that_shrank_does_not_tell_its_smallest_group(tmp_path, women, men, also_by, is_hidden):
+    """Of those who died. The sample is then four times the smallest half, or twice the deaths."""
+    clinic = Clinic(Workspace.open(tmp_path / "home"), tmp_path / "copy", women + men + 80)
+    for number, stay in enumerate(clinic.stays):
+        died = number < women + men
+        stay.update(died=int(died), sex="FM"[number >= women if died else number % 2])
+    clinic.save()
+    cohort = COHORT % 200
+    halved = cohort.replace("200}", "200, also_by: {exists: {codes: GENDER//F}}}")
+    clinic.write("tasks/clinic_death/cohorts/all.yaml", halved if also_by else cohort)
+    clinic.build(TASK)
+    task = BuiltTask.open(clinic.workspace, TASK)
+    assert len(task.sample) == 4 * women
+    write_run(clinic.workspace, task, "a", guesses(task, 1, 0))
+    for _ in ("as built", "with also_by taken out since"):
+        page = publish(clinic.workspace, accept_conditions=True)
+        results = json.loads(page.with_name("published.json").read_text())
+        (published,), (score,) = results["tasks"], results["scores"]
+        low, high = published["sample"]
+        assert (low, high) == (0, published["patients"][1]) if is_hidden else high - low == 9
+        assert (published["steps"][-1]["step"], score["reason"]) == (
+            ("selected", "withheld") if is_hidden else ("sampled for agents", None)
+        )
+        clinic.write("tasks/clinic_death/cohorts/all.yaml", cohort)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.targets import Question
+from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import StepCount
 from medomni.core.contracts.leak_checks import CheckName
 
@@ -63,6 +64,7 @@ _NAMING_FLAGS = re.compile(
 _SMALL_CLASS, _OTHER_FLAGS = "too few in a class", "has other flags"
 # A build has these steps only if they leave someone out.
 _OCCASIONAL_STEPS = ("not in doubt", "on one side of the split")
+SAMPLING_STEP = "sampled for agents"
 
 Group = frozenset[int]  # Of persons.
 
@@ -128,6 +130,25 @@ def safe_questions(questions: Iterable[Question], min_count: int) -> list[Questi
             safe.append(question)
             known |= groups
     return safe
+
+
+def sample_tells_few(task: BuiltTask, min_count: int, *, is_halved: bool) -> bool:
+    """Whether the size of the agents' sample gives that of a small group.
+
+    A sample takes equally many from each class, or from each half of one if it `is_halved`. It shrinks until
+    the smallest of these groups is taken whole, and such a group's anchors stand for no others.
+    """
+    anchors, balanced_on = task.anchors, task.content.balanced_on
+    if not anchors["atom"].has_nulls():
+        return False
+    has_classes = any(one.classes for one in task.content.targets if one.name == balanced_on)
+    answers = task.anchor_answers[balanced_on] if balanced_on and has_classes else 0
+    for members in anchors.select("person", "weight", "atom_weight", answer=answers).partition_by("answer"):
+        whole = members.filter(np.isclose(members["atom_weight"], members["weight"]))
+        groups = 2 if is_halved and len(whole) == len(members) else 1
+        if 0 < whole["person"].n_unique() < groups * min_count:
+            return True
+    return False
 
 
 def _persons(question: Question, rows: NDArray[np.bool_] | slice) -> Group:

@@ -25,17 +25,20 @@ from medomni.core.contracts.published import (
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection
-from medomni.core.standing import with_present_policy
+from medomni.core.standing import change_since_build, with_present_policy
 from medomni.core.workspace import Workspace
+from medomni.studio.build.cohorts.definition import find_task
 from medomni.studio.report.analysis import Analysis, Records, analyse
 from medomni.studio.report.disclosure import (
     LOWEST_MIN_COUNT,
     MIN_COUNT,
+    SAMPLING_STEP,
     band,
     failed_band,
     safe_flags,
     safe_questions,
     safe_steps,
+    sample_tells_few,
 )
 from medomni.studio.report.document import write_document
 from medomni.studio.report.figures import file_stem
@@ -93,9 +96,15 @@ def publish_each(
         (one, _allowed([with_present_policy(workspace, task) for task in one.tasks], accept_conditions))
         for one in analyses
     ]
-    shown, pages = _shown(bundles, min_count), []
+    telling = {
+        task.manifest.content_hash
+        for _, tasks in bundles
+        for task in tasks
+        if sample_tells_few(task, min_count, is_halved=_may_be_halved(workspace, task))
+    }
+    shown, pages = _shown(bundles, telling, min_count), []
     for analysis, tasks in bundles:
-        results = _results(analysis, tasks, shown, min_count)
+        results = _results(analysis, tasks, shown, telling, min_count)
         save_records(workspace, analysis.scores.records)
         folder = (out or workspace.home / "published") / file_stem(analysis.title)
         if out and not (selection and selection.joined):
@@ -105,18 +114,33 @@ def publish_each(
     return pages
 
 
+def _may_be_halved(workspace: Workspace, task: BuiltTask) -> bool:
+    """By `select.also_by`. A build does not record that, so it is assumed if the task has changed."""
+    try:
+        is_halved = find_task(workspace, task.name).cohort.select.also_by is not None
+        return is_halved or task.replaced or change_since_build(workspace, task) is not None
+    except MedOmniError:
+        return True
+
+
 def _key(question: Question) -> Asked:
     task = question.task
     return task.name, task.manifest.content_hash, question.target.name, len(question.answers)
 
 
-def _shown(bundles: Sequence[tuple[Analysis, Sequence[BuiltTask]]], min_count: int) -> set[Asked]:
-    """What may be scored in public, judged over all the bundles, and for everyone and the sample apart."""
+def _shown(
+    bundles: Sequence[tuple[Analysis, Sequence[BuiltTask]]], telling: set[str], min_count: int
+) -> set[Asked]:
+    """What may be scored in public, judged over all the bundles, and for everyone and the sample apart.
+
+    `telling` has the content hashes of the builds whose sample's size must not be known.
+    """
     run = {
         _key(question)
         for analysis, _ in bundles
         for (task, _, label), question in analysis.asked.items()
         if task in analysis.sides[label].repetitions
+        and (question.included.all() or question.task.manifest.content_hash not in telling)
     }
     builds = {(task.name, task.manifest.content_hash): task for _, tasks in bundles for task in tasks}
     questions = (one for whole in questions_of([*builds.values()]) for one in (whole, whole.of_sample))
@@ -158,7 +182,7 @@ def _rounded(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _results(
-    analysis: Analysis, tasks: Sequence[BuiltTask], safe: set[Asked], min_count: int
+    analysis: Analysis, tasks: Sequence[BuiltTask], safe: set[Asked], telling: set[str], min_count: int
 ) -> PublishedResults:
     shown = {row: question for row, question in analysis.asked.items() if _key(question) in safe}
     # A mean over targets, less the scores that are shown, would give those that are not.
@@ -184,15 +208,18 @@ def _results(
         task_set=analysis.selection.set_name,
         task_set_hash=task_set.content_hash if task_set else None,
         min_count=min_count,
-        tasks=tuple(_task(task, min_count) for task in tasks),
+        tasks=tuple(_task(task, min_count, task.manifest.content_hash in telling) for task in tasks),
         scores=tuple(_scores(analysis, tasks, shown, min_count)),
         summaries=tuple(summaries),
         effects=tuple(effects),
     )
 
 
-def _task(task: BuiltTask, min_count: int) -> PublishedTask:
+def _task(task: BuiltTask, min_count: int, hides_sample: bool) -> PublishedTask:
     manifest, persons = task.manifest, task.anchors["person"]
+    patients = band(persons.n_unique(), min_count)
+    # Even a band would tell too much, since a sample's size is a multiple of its smallest group's.
+    sample = (0, patients[1]) if hides_sample else band(persons.gather(task.sample).n_unique(), min_count)
     return PublishedTask(
         task=task.name,
         version=task.content.version,
@@ -202,14 +229,13 @@ def _task(task: BuiltTask, min_count: int) -> PublishedTask:
         builder=f"{manifest.builder} {manifest.builder_version}",
         content_hash=manifest.content_hash,
         attribution=task.content.policy.attribution,
-        patients=band(persons.n_unique(), min_count),
-        sample=band(persons.gather(task.sample).n_unique(), min_count)
-        if len(task.sample) < len(persons)
-        else None,
+        patients=patients,
+        sample=sample if len(task.sample) < len(persons) else None,
         rungs=tuple(rungs_of(task).items()),
         steps=tuple(
             PublishedStep(step=one.step, subjects=band(one.subjects, min_count))
             for one in safe_steps(manifest.steps, min_count)
+            if not (hides_sample and one.step == SAMPLING_STEP)
         ),
     )
 
