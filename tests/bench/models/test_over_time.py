@@ -30,6 +30,7 @@ from medomni.studio.report.write import write_report
 from tests.bench.models.data import Ward
 from tests.bench.scoring.recorded import write_run
 from tests.clinic import TASK, Clinic
+from tests.studio.report.reading import tables
 
 CODES = ("LAB//038", "LAB//strip", "LAB//strip = cloudy", "GENDER//F", "ADMISSION", "LAB//secret")
 FEATURES = [
@@ -67,6 +68,20 @@ def hourly_clinic(workspace, path, patients, label=SOON, split="{held_out: 0.3}"
     clinic.edit("n10.yaml", "plus: 24h", "plus: 1h, every: 1h, up_to: 2d, until: discharge")
     clinic.edit("n10.yaml", "{n: 10}", f"{{n: all, sample: 40, one_per_person: false}}\nsplit: {split}")
     return clinic
+
+
+def assert_reported(clinic, selection, record, **fields):
+    """The report's table of scores over time has the record's fields under these headings."""
+    html = write_report(clinic.workspace, selection).read_text()
+    (headings, *rows), *_ = tables(html, "facts")
+    (shown,) = (dict(zip(headings, row, strict=True)) for row in rows if row[0] == record.intelligence.name)
+    assert shown["Score"] == f"{record.value:.3f} ({record.ci_low:.3f} to {record.ci_high:.3f})"
+    assert shown["Metric"] == record.metric
+    for name, heading in fields.items():
+        value, interval = getattr(record, name), getattr(record, f"{name}_ci")
+        assert shown[heading] == (
+            "-" if value is None else "{:.3f} ({:.3f} to {:.3f})".format(value, *interval)
+        )
 
 
 def features_of(built, folder):
@@ -136,6 +151,9 @@ def test_an_hourly_task_scores_alarms_for_models_and_for_an_agents_sample(worksp
     assert (agent.alarms_per_day, agent.lead_hours) == (24, None)
     assert agent.alarm_threshold == model.alarm_threshold and agent.utility > 0.5
     assert "hours of lead" in report.text()
+    headings = {"utility": "Utility", "alarms_per_day": "Alarms a day", "lead_hours": "Hours of lead"}
+    for record in (model, agent):
+        assert_reported(clinic, selection, record, **headings)
 
 
 def test_repeats_of_a_person_do_not_outweigh_the_prior_of_a_calibration():
@@ -170,7 +188,7 @@ def test_a_time_to_event_is_learned_scored_and_compared(workspace, tmp_path):
     assert (flat.value, flat.time_dependent_auc, flat.n_atoms) == pytest.approx((0.5, 0.5, 40))
     assert compare(clinic.workspace, selection, "logistic", "flat").to_polars()["difference"][0] > 0.1
 
-    assert "concordance" in write_report(clinic.workspace, selection).read_text()
+    assert_reported(clinic, selection, flat, time_dependent_auc="AUC at the horizon", brier="Brier")
     (question,) = questions_of([built])
     cases = sum(stay["died"] for stay in clinic.stays)
     assert safe_questions([question], cases) and not safe_questions([question], cases + 1)

@@ -8,12 +8,13 @@ import polars as pl
 
 from medomni.bench.scoring.metrics import AUC
 from medomni.bench.scoring.sample import Sample
+from medomni.bench.scoring.sides import fingerprinted
 from medomni.bench.scoring.targets import Question
 from medomni.bench.stats import alarms, probability
 from medomni.bench.stats.intervals import Measure, format_interval
 from medomni.core.built import arm_label
 from medomni.core.contracts.records import ScoreRecord
-from medomni.core.display import Row
+from medomni.core.display import Row, cell_text
 from medomni.core.targets import onset_column
 
 _HEADINGS = {
@@ -76,7 +77,11 @@ def horizon_scores(sample: Sample, *, has_risks: bool = True) -> dict[str, Any]:
     return _fields(measures) | {"prevalence": incidence}
 
 
-def shown_over_time(records: Sequence[ScoreRecord]) -> list[Row]:
+def _cell(value: float | None, interval: tuple[float | None, float | None]) -> str | None:
+    return None if value is None else f"{cell_text(value)} ({format_interval(*interval)})"
+
+
+def shown_over_time(records: Sequence[ScoreRecord], *, with_score: bool = False) -> list[Row]:
     """A row for each record that has such figures, with the columns that some row fills."""
     timed = [one for one in records if one.alarms_per_day is not None or one.time_dependent_auc is not None]
     rows: list[dict[str, object]] = [
@@ -84,13 +89,15 @@ def shown_over_time(records: Sequence[ScoreRecord]) -> list[Row]:
             "task": one.task,
             "target": one.target,
             "subgroup": one.subgroup,
-            "intelligence": one.intelligence.name,
+            "intelligence": fingerprinted(one.intelligence)
+            if "configured differently" in one.flags
+            else one.intelligence.name,
             "arm": arm_label(one.arm, one.arm_variant),
             "rep": one.rep if any(other.rep > 1 for other in timed) else None,
+            "metric": one.metric if with_score else None,
+            "score": _cell(one.value, (one.ci_low, one.ci_high)) if with_score else None,
             **{
-                heading: f"{value:.3f} ({format_interval(*getattr(one, f'{name}_ci'))})"
-                if (value := getattr(one, name)) is not None
-                else None
+                heading: _cell(getattr(one, name), getattr(one, f"{name}_ci"))
                 for name, heading in _HEADINGS.items()
             },
         }

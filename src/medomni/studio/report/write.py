@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from medomni.bench.scoring.over_time import shown_over_time
 from medomni.bench.scoring.records import save_records
+from medomni.core.contracts.records import ScoreRecord
+from medomni.core.display import cell_text
 from medomni.core.selection import Selection
 from medomni.core.workspace import Workspace
 from medomni.studio.report import build_facts, private_figures
 from medomni.studio.report.analysis import Analysis, Records, analyse, title_of
 from medomni.studio.report.document import (
     Chapter,
+    Listing,
     Rows,
     Section,
     aggregate_sections,
@@ -40,6 +44,7 @@ def _chapter(analysis: Analysis, problems: Sequence[str]) -> Chapter:
         for row in (figures.scores(rows), private_figures.curves(figures, analysis, question, rows))
     ]
     sections = [
+        *_over_time(scores.records),
         *aggregate_sections(figures, scores.rows, scores.summaries, analysis.effects),
         *Section.unless_empty(
             "Targets",
@@ -91,6 +96,25 @@ def _chapter(analysis: Analysis, problems: Sequence[str]) -> Chapter:
             "effects": [effect.model_dump() for effect in analysis.effects],
         },
     )
+
+
+def _over_time(records: Sequence[ScoreRecord]) -> list[Section]:
+    """A table for each target, since alarms and times to an event have different columns."""
+    targets: dict[tuple[str, str], list[ScoreRecord]] = {}
+    for record in records:
+        targets.setdefault((record.task, record.target), []).append(record)
+    listings = []
+    for (task, target), own in targets.items():
+        if rows := shown_over_time(own, with_score=True):
+            names = [name for name in rows[0] if name not in ("task", "target")]
+            table = [{name[0].upper() + name[1:]: cell_text(row[name]) for name in names} for row in rows]
+            listings.append(Listing(f"{target} of {task}", tables=[table]))
+    text = (
+        "Each repetition's score with its 95% interval, and beside it those of its alarms or at the horizon. "
+        "Utility is 0 with no alarm and 1 with the best. Alarms are counted for each patient-day. A sample "
+        "of the hours holds no patient's first alarm, so it has no lead time."
+    )
+    return [Section("Over time", text, listings=listings)] if listings else []
 
 
 def _few(refusals: Sequence[str], most: int = 3) -> list[str]:
