@@ -210,3 +210,5 @@ def test_a_task_with_no_files_is_fitted_once_and_has_no_effect_of_encoders(clini
     one, other = score(workspace, selection).rows
     assert one.value == other.value and one.flags == other.flags and "tables only" in one.flags
     assert "Effect of encoders" not in write_report(workspace, selection).read_text()
+    with pytest.raises(MedOmniError, match="differ on none of these tasks"):
+        compare(workspace, selection, "logistic:encoders", "logistic:no-perception")

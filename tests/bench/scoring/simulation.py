@@ -12,6 +12,7 @@ from medomni.bench.scoring.metrics import AUC, MAE, QWK
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import probability
 from medomni.bench.stats.estimate import Mean, paired
+from tests.bench.scoring.courses import COURSES
 from tests.bench.scoring.pools import SHAPES, Measurement, Outcome, creatinine, shaped
 
 SIZES = (20, 50, 200)
@@ -197,6 +198,14 @@ def power(a, b, n, trials):
     return share(lambda rng: _two_sides(a, b, rng, n).p_value < 0.05, trials)
 
 
+def needed(pool, n, trials):
+    """The `n_needed` of each comparison that gives one."""
+    rng = np.random.default_rng(SEED)
+    draws = (pool.draw(rng, n, sides=2) for _ in range(trials))
+    tests = (paired(*(_mean(pool.metric, [side]) for side in sides)) for sides in draws)
+    return [test.n_needed for test in tests if test.n_needed]
+
+
 def _drifting(rng, n, reps, sides):
     """Each repetition has a quality of its own, with a mean AUC of 0.75."""
     samples = Binary(0.75).draw(rng, n, 0.5, sides=sides * reps)
@@ -306,6 +315,19 @@ def calibrated_coverage(n, trials):
     return share(trial, trials)
 
 
+def course_coverage(course, n, trials):
+    def trial(rng):
+        interval = course.interval(rng, n)
+        return interval and _inside(course.truth, interval)
+
+    return share(trial, trials)
+
+
+def print_courses(trials=500):
+    rows = {name: partial(course_coverage, course) for name, course in COURSES.items()}
+    _print_table("Over time: interval holds the truth", rows, trials)
+
+
 def _print_table(title, rows, trials, sizes=SIZES):
     print(f"\n| {title} | {' | '.join(f'n = {n:,}' for n in sizes)} |\n|{'---|' * (len(sizes) + 1)}")
     for name, measure in rows.items():
@@ -352,6 +374,7 @@ def main(data, trials=2000):
         _print_table(
             title, {name: partial(measure, pool) for name, pool in OUTCOMES.items()}, trials, (*SIZES, 2000)
         )
+    print_courses()
 
 
 if __name__ == "__main__":

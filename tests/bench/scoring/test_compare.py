@@ -12,6 +12,7 @@ from medomni.bench.scoring.score import score
 from medomni.core import plugins
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import select
+from medomni.studio.report.analysis import Analysis, Records
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import FAILED, NOT_RUN, write_run
 
@@ -171,3 +172,19 @@ def test_the_manuals_new_metric_is_checked_scored_and_compared(workspace, monkey
     row = score(workspace, select(workspace, task=TASK)).rows[0]
     assert row.ci_low < row.value == pytest.approx(np.mean(errors[0] ** 2) ** 0.5)
     assert compared(workspace).overall.verdict == "better"
+
+
+def test_a_models_effect_of_encoders_is_the_reports(workspace):
+    names, arms = ("toy_a@n", "toy_b@n", "toy_plain@n"), ("no-perception", "encoders")
+    for name in names:
+        task, is_plain = write_task(workspace, {"death": TRUTH}, name, arms=arms), name == "toy_plain@n"
+        write_run(workspace, task, "gbm", POOR, flags=["tables only"])
+        said, flags = (POOR, ["tables only"]) if is_plain else (GOOD, [])
+        write_run(workspace, task, "gbm", said, arm="encoders", flags=flags)
+    selection = select(workspace, write_set(workspace, names, arms=arms))
+    result = compare(workspace, selection, "gbm:encoders", "gbm:no-perception")
+    gain = roc_auc_score(TRUTH, GOOD) - roc_auc_score(TRUTH, POOR)
+    assert result.overall.difference == pytest.approx(2 * gain) and "over 2 of 3 targets" in result.sentence
+    assert result.notes[0].startswith("Left out toy_plain@n: no encoder measured a file")
+    (analysis,) = Analysis.of(Records.read(workspace), selection)
+    assert [one.difference for one in analysis.effects] == result.to_polars()["difference"].to_list()

@@ -1,6 +1,7 @@
 """Each score is of the patients and the population that it says, whoever made the predictions."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,10 +12,12 @@ from sklearn import metrics as sk
 from medomni.bench import prediction_table
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.checks import check_scoring
-from medomni.bench.scoring.compare import compare
+from medomni.bench.scoring.compare import compare, compare_sides
 from medomni.bench.scoring.metrics import MAE, Metric
 from medomni.bench.scoring.sample import Sample
 from medomni.bench.scoring.score import score
+from medomni.bench.scoring.sides import read_sides
+from medomni.bench.scoring.targets import questions_of
 from medomni.bench.stored import BATCHES
 from medomni.core import plugins
 from medomni.core.built import ANCHORS_FILE, ANSWERS_FILE, BuiltTask
@@ -250,3 +253,23 @@ def test_causes_of_failure_and_flags_stand_beside_the_score(workspace):
     for shown in (report.text(), report._repr_html_()):
         assert "token cap: 3, content filter: 1" in shown
         assert "unchecked for leaks" in shown
+
+
+def test_a_cohort_that_lacks_the_far_answers_gives_no_number_of_patients(workspace):
+    truth, noise = np.linspace(0.6, 1.4, 20), np.random.default_rng(0).normal(0, 0.1, (2, 20))
+    for name, far in (("toy_even@n", 1.4), ("toy_skewed@n", 12)):
+        task = write_task(workspace, {"level": truth}, name, metrics={"level": "mae"}, arms=())
+        pool = {"constant": 1, "pool_answers": (*np.linspace(0.6, 1.4, 97), far, far, far)}
+        content = task.content.model_copy(
+            update={"targets": (task.content.targets[0].model_copy(update=pool),)}
+        )
+        for side, own in zip("ab", noise, strict=True):
+            write_run(workspace, task, side, truth + own, arm=None)
+        task, selection = replace(task, content=content), select(workspace, task=name)
+        result = compare_sides(selection, questions_of([task]), *read_sides(workspace, [task]))
+        (row,) = result.to_polars().to_dicts()
+        if far == 12:
+            assert (row["n_needed"], row["n_needed_reason"]) == (None, "too few rare answers")
+            assert "cannot say how many" in result.sentence and "too few rare answers" in result.text()
+        else:
+            assert row["n_needed"] < 200 and row["n_needed_reason"] is None

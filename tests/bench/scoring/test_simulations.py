@@ -127,3 +127,11 @@ def test_the_planned_n_allows_for_weights():
 @pytest.mark.parametrize("measure", [probability.brier, probability.calibration_error])
 def test_a_cohort_that_barely_has_five_in_a_class_keeps_its_coverage(measure):
     assert simulation.probability_coverage(measure, Outcome(0.1, balanced_on=None, fewest=5), 20, 100) >= 0.92
+
+
+def test_the_patients_needed_for_a_skewed_number_do_not_depend_on_the_cohorts_size():
+    pool = MEASUREMENTS["MAE, log-normal, tail missed"]
+    settled = np.median(simulation.needed(pool, 2000, 20))
+    for n in (20, 50):
+        low, high = np.percentile(simulation.needed(pool, n, QUICK), [10, 90])
+        assert settled / 2.5 < low and high < 2.5 * settled

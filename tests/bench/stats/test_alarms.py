@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from medomni.bench.scoring.sample import Sample
 from medomni.bench.stats import alarms
+from tests.bench.scoring.courses import as_rows, ward
 
 
 def earned(labels, raised):
@@ -29,21 +29,6 @@ def normalised(stays, raised):
 
     silent = total(lambda labels, _: [0] * len(labels))
     return (total(lambda _, own: own) - silent) / (total(best) - silent)
-
-
-def ward(rng, count):
-    stays = [
-        [0] * rng.integers(0, 40) + [1] * (rng.integers(1, 14) * (rng.random() < 0.3)) or [0]
-        for _ in range(count)
-    ]
-    raised = [rng.random(len(labels)) < rng.random() * (0.2 + 0.8 * np.array(labels)) for labels in stays]
-    return stays, raised
-
-
-def as_rows(stays, raised):
-    to_onset = [(own.index(1) + 6 if 1 in own else np.nan) - np.arange(len(own)) for own in stays]
-    person = np.repeat(np.arange(len(stays)), list(map(len, stays)))
-    return Sample.of(np.concatenate(stays), np.concatenate(raised), person=person), np.concatenate(to_onset)
 
 
 def test_the_transcription_gives_the_organisers_example():

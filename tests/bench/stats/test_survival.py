@@ -11,20 +11,7 @@ from sklearn.metrics import roc_auc_score
 from medomni.bench.scoring.metrics import CONCORDANCE
 from medomni.bench.scoring.over_time import horizon_scores
 from medomni.bench.scoring.sample import Sample
-
-HORIZON = 48
-
-
-def patients(seed, count=300, censoring=80, competing=100, repeats=1):
-    rng = np.random.default_rng(seed)
-    sign = rng.normal(size=count)
-    times = rng.exponential(
-        np.array([np.full(count, censoring), 90 * np.exp(-sign), np.full(count, competing)])
-    )
-    risk = np.round(1 / (1 + np.exp(1 - sign + rng.normal(size=count))), 2)
-    person = np.repeat(np.arange(count), repeats)
-    hours, outcome = times.min(axis=0)[person], times.argmin(axis=0)[person]
-    return Sample.of(hours, risk[person], person=person, outcome=outcome, horizon=HORIZON)
+from tests.bench.scoring.courses import HORIZON, patients
 
 
 def by_pairs(sample, failure):

@@ -11,11 +11,12 @@ from medomni.bench.scoring.sides import Side, builds_of, open_stored, sides_name
 from medomni.bench.scoring.subgroups import require_attributes
 from medomni.bench.scoring.tables import typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
-from medomni.bench.stats.estimate import Estimate, Mean, holm, paired
+from medomni.bench.stats.estimate import Estimate, Mean, Obstacle, holm, paired
 from medomni.bench.stats.intervals import ALPHA, format_interval, format_p
 from medomni.bench.stats.power import POWER
 from medomni.bench.stats.rows import FEWEST_PERSONS
 from medomni.bench.stored import StoredRuns
+from medomni.core.contracts.records import TABLES_ONLY
 from medomni.core.display import Row, Tabular, text_table
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.selection import Selection, each_once
@@ -42,8 +43,9 @@ class Difference:
     p_adjusted: float  # For the number of targets.
     verdict: Verdict
     worth_detecting: float  # A fifth of the way from chance to perfect.
-    n_needed: int | None  # The persons that would detect that much. None if repetitions differ too much.
+    n_needed: int | None  # The persons that would detect that much.
     subgroup: str | None = None
+    n_needed_reason: Obstacle | None = None  # Why `n_needed` is null.
 
     @property
     def is_too_small(self) -> bool:
@@ -54,7 +56,7 @@ class Difference:
         shortage = (
             f"cohort too small: needs about {_rounded(self.n_needed)}"
             if self.n_needed
-            else "too few repetitions"
+            else self.n_needed_reason
         )
         return {
             "task": self.task or "all",
@@ -198,11 +200,17 @@ def _one_side(sides: Sequence[Side], reference: str, selection: Selection) -> Si
     return found[0]
 
 
+def are_one_model(a: Side, b: Side, task: str) -> bool:
+    """Two arms of a model that got nothing from an encoder. Their zero would dilute a mean effect."""
+    passes = [one for side in (a, b) for one in side.finished(task)]
+    return a.intelligence == b.intelligence and all(TABLES_ONLY in one.flags for one in passes)
+
+
 def _shared(
     questions: Sequence[Question], a: Side, b: Side, selection: Selection
 ) -> tuple[list[Question], list[str]]:
     """The targets that both sides answered for every patient, and a note on each that is left out."""
-    shared, notes = [], []
+    shared, notes, alike = [], [], 0
     for question in (one.as_asked_of(a, b) for one in questions):
         task = question.task.name
         if absent := [side.label for side in (a, b) if task not in {*side.repetitions, *side.outdated}]:
@@ -213,8 +221,21 @@ def _shared(
             raise MedOmniError(f"The two sides' patients differ, so they cannot be compared.\n{reasons}")
         elif question.undefined:
             notes.append(f"Left out {question.target.name} of {task}: {question.undefined.rstrip('.')}.")
+        elif are_one_model(a, b, task):
+            notes.append(f"Left out {task}: no encoder measured a file, so both sides are the same model.")
+            alike += 1
         else:
             shared.append(question)
+    if alike and not shared:
+        raise MedOmniError(
+            "\n".join(
+                [
+                    f"{a.label} and {b.label} differ on none of these tasks.",
+                    *dict.fromkeys(notes),
+                    "Compare them on a task with files that an encoder measures.",
+                ]
+            )
+        )
     if not shared:
         raise MedOmniError(
             "\n".join(
@@ -250,6 +271,7 @@ def _difference(a: Mean, b: Mean, question: Question | None) -> Difference:
         verdict="not distinguishable",
         worth_detecting=test.worth_detecting,
         n_needed=test.n_needed,
+        n_needed_reason=test.n_needed_reason,
         subgroup=question.subgroup if question else None,
     )
 
@@ -284,6 +306,11 @@ def _shortage(result: Difference) -> str:
     if not result.is_too_small:
         return ""
     aim = f"to detect a difference of {result.worth_detecting:.2g} with {POWER:.0%} power"
+    if result.n_needed_reason == "too few rare answers":
+        return (
+            " The cohort is too small to tell: the rare, far answers that it lacks could alone make a "
+            f"difference of {result.worth_detecting:.2g}, so it cannot say how many patients it takes."
+        )
     if result.n_needed is None:
         return f" The repetitions differ too much {aim}. Run more of them."
     return f" The cohort is too small to tell: it takes about {_rounded(result.n_needed)} patients {aim}."

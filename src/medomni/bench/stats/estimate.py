@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtr
@@ -12,6 +13,8 @@ from medomni.bench.stats.power import DETECTABLE, WORTH_DETECTING, persons_neede
 from medomni.bench.stats.rows import Floats, Integers, distinct
 
 LOWEST_SKILL = -1  # An error has no bound, and one wild answer must not outweigh a whole set.
+
+Obstacle = Literal["too few repetitions", "too few rare answers"]
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,8 @@ class Paired:
     interval: Interval
     p_value: float
     worth_detecting: float
-    n_needed: int | None  # The persons that would detect that much. None if repetitions differ too much.
+    n_needed: int | None  # The persons that would detect that much.
+    n_needed_reason: Obstacle | None  # Why that is null.
 
 
 def paired(a: Mean, b: Mean) -> Paired:
@@ -113,11 +117,17 @@ def paired(a: Mean, b: Mean) -> Paired:
     half = t_quantile(freedom) * error + hidden
     p_value = 2 * float(stdtr(freedom, -max(abs(difference) - hidden, 0) / error))
     worth, of_reps = WORTH_DETECTING * a.span, a.between_reps + b.between_reps
-    needed = None
-    if (left := worth**2 - DETECTABLE**2 * of_reps) > 0:
+    needed: int | None = None
+    obstacle: Obstacle | None = None
+    if (left := worth**2 - DETECTABLE**2 * of_reps) <= 0:
+        obstacle = "too few repetitions"
+    elif hidden >= worth:
+        # The number then depends on how the sides do on the far answers, which the sample cannot say.
+        obstacle = "too few rare answers"
+    else:
         of_persons = math.sqrt(variance - of_reps) + hidden / DETECTABLE
         needed = persons_needed(math.sqrt(left), of_persons, a.n_persons, a.size)
-    return Paired(difference, (difference - half, difference + half), p_value, worth, needed)
+    return Paired(difference, (difference - half, difference + half), p_value, worth, needed, obstacle)
 
 
 def _uncertainty(shifts: Floats, sides: Sequence[Mean]) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
-from medomni.bench.scoring.compare import compare_sides
+from medomni.bench.scoring.compare import are_one_model, compare_sides
 from medomni.bench.scoring.frames import by_atom
 from medomni.bench.scoring.score import ScoreReport, score_sides
 from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, side_label, sides_of
@@ -17,7 +17,6 @@ from medomni.bench.scoring.targets import Question, questions_of
 from medomni.bench.stored import StoredRuns
 from medomni.core.built import BuiltTask, unbuilt
 from medomni.core.contracts.published import EncoderEffect
-from medomni.core.contracts.records import TABLES_ONLY
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, select
 from medomni.core.workspace import Workspace
@@ -99,8 +98,7 @@ class Analysis:
                     for question in self.questions
                     if not question.as_asked_of(side, without).undefined
                     and all(one.finished(question.task.name) for one in (side, without))
-                    # A model that got nothing from an encoder is the same on both sides.
-                    and not any(TABLES_ONLY in one.flags for one in side.finished(question.task.name))
+                    and not are_one_model(side, without, question.task.name)
                 ]
                 effects += self._effects(side, without, shared) if shared else []
         return effects
