@@ -33,6 +33,8 @@ Cause = Literal[
     "doubtful_death",
     "impossible_value",
     "other_unit",
+    "rows_disagree",
+    "end_before_start",
 ]
 CAUSES: dict[Cause, str] = {
     "blank": "an empty row",
@@ -53,6 +55,8 @@ CAUSES: dict[Cause, str] = {
     "doubtful_death": "a death long before another visit",
     "impossible_value": "a value outside its possible range",
     "other_unit": "a value in another unit",
+    "rows_disagree": "another row of the same stay that ends otherwise",
+    "end_before_start": "an end or a result long before its own start",
 }
 # These never stop a load.
 HARMLESS: tuple[Cause, ...] = ("blank", "no_rule", "no_answer", "not_yet", "empty_flag", "after_death")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.contracts.dataset import Source, Table
+from medomni.core.contracts.dataset import Source, Table, placeholders
 from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
@@ -15,7 +15,7 @@ from medomni.core.loading.doubts import (
     MARK,
     doubt_of,
 )
-from medomni.core.loading.expressions import compared_words, roots, sql
+from medomni.core.loading.expressions import compared_words, fill, roots, sql
 from medomni.core.loading.habits import written_day_of
 from medomni.core.loading.readings import as_bound, bound_of
 from medomni.core.loading.trees import (
@@ -35,6 +35,7 @@ from medomni.core.storage import cells
 from medomni.core.storage.database import Relation
 
 WRITTEN_ID = f"{MARK}id"  # The subject, as the file spells it.
+_WITH_UNIT = r"^\s*(-?\d+(?:[.,]\d+)?)\s*([^\d\s.,].*?)\s*$"
 _SYNONYMS = dict.fromkeys(["1.0", "y", "yes", "true"], "1") | dict.fromkeys(["0.0", "n", "no", "false"], "0")
 
 
@@ -65,6 +66,19 @@ class ColumnTyper:
         return self._readings - roots(*self.source.derived.values(), *sums, *texts)
 
     @cached_property
+    def _units(self) -> dict[str, str]:
+        """Of those, the ones to which every rule gives the same `unit`, with its pattern."""
+        rules = self.source.rules if isinstance(self.source, Table) else []
+        units: dict[str, set[str | None]] = {}
+        for rule in rules:
+            units.setdefault((rule.value or "").lower(), set()).add(rule.unit)
+        return {
+            name: unit
+            for name in self._only_readings
+            if len(units[name]) == 1 and (unit := units[name].pop())
+        }
+
+    @cached_property
     def _compared(self) -> dict[str, set[str]]:
         return compared_words(self.source) if isinstance(self.source, Table) else {}
 
@@ -85,6 +99,8 @@ class ColumnTyper:
             if raw.dtype.is_nested():
                 raise MedOmniError(f"{place} holds lists or records. Save one value in each cell.")
             raw = _without_words(raw, self.source.empty.get(raw.name, ()))
+            if raw.dtype == pl.String and raw.name in self._units:
+                raw = _without_unit(raw, self._units[raw.name], batch)
             if raw.name in (*self.source.times, *self.source.dates, HEADER_START):
                 kind, (column, *marks) = A_TIME, self._times(raw, place)
                 columns += marks
@@ -176,6 +192,17 @@ class ColumnTyper:
 
 def _meaning(word: str) -> str:
     return _SYNONYMS.get(word.lower(), word.lower())
+
+
+def _without_unit(raw: pl.Series, unit: str, batch: pl.DataFrame) -> pl.Series:
+    """`2.9 mg/dL` becomes `2.9` in a row whose unit is mg/dL."""
+    places = raw.str.contains(_WITH_UNIT).arg_true()
+    if places.is_empty() or not set(placeholders(unit)) <= set(batch.columns):
+        return raw
+    number, written = (raw[places].str.extract(_WITH_UNIT, group) for group in (1, 2))
+    stated = batch[places].with_columns(fill(unit, empty=None).alias(MARK))[MARK].str.strip_chars()
+    is_same = (written.str.to_lowercase() == stated.str.to_lowercase()).fill_null(False)
+    return raw.clone().scatter(places.filter(is_same), number.filter(is_same)) if is_same.any() else raw
 
 
 def _without_words(raw: pl.Series, words: tuple[str, ...]) -> pl.Series:

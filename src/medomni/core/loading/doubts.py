@@ -44,6 +44,8 @@ _REMEDIES: dict[str, str] = {
     "impossible_value": "Convert the values to the unit of the package's `ranges`, or correct that range.",
     "other_unit": "Convert the values in the rule, or give that unit a range of its own under `ranges`.",
     "doubtful_death": "Correct the date of death.",
+    "rows_disagree": "Keep one row for each stay. If they are different stays, name the `visit` column.",
+    "end_before_start": "Correct the years.",
 }
 
 

@@ -50,17 +50,18 @@ def columns_of_rule(rule: EventRule) -> set[str]:
     return {*rule.needs, *roots(*texts), *placeholders(rule.code), *placeholders(rule.unit or "")}
 
 
-def _with_sources(table: Table, columns: set[str]) -> set[str]:
+def with_sources(table: Table, columns: set[str]) -> set[str]:
+    """These columns, and those from which they are derived."""
     return columns | roots(*map(table.derived.get, columns))
 
 
 def time_sources(table: Table, rule: EventRule) -> set[str]:
     """The columns that time a rule's events, and those from which they are derived."""
-    return _with_sources(table, roots(*rule.known, rule.occurred))
+    return with_sources(table, roots(*rule.known, rule.occurred))
 
 
 def code_sources(table: Table, rule: EventRule) -> set[str]:
-    return _with_sources(table, set(placeholders(rule.code)))
+    return with_sources(table, set(placeholders(rule.code)))
 
 
 def compared_words(table: Table) -> dict[str, set[str]]:

@@ -12,12 +12,13 @@ import polars as pl
 from pydantic import Field
 
 from medomni.core.contracts.base import Contract
-from medomni.core.contracts.dataset import Table
+from medomni.core.contracts.dataset import DatasetPackage, Table
 from medomni.core.contracts.event_table import BIRTH
 from medomni.core.errors import MedOmniError
+from medomni.core.loading.contradictions import Consistency, ConsistencyCounter
 from medomni.core.loading.doubts import MARK, doubt_of, with_mark
-from medomni.core.loading.expressions import code_sources, roots, time_sources
-from medomni.core.loading.flags import UNKNOWN_NUMBERS, is_flag
+from medomni.core.loading.expressions import code_sources, time_sources
+from medomni.core.loading.flags import FlagCounter
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, end_of_day
 
 HABITS_FILE = "metadata/times.json"
@@ -73,9 +74,13 @@ class Habits(Contract):
     times: dict[str, TimeHabit] = Field(default_factory=dict)
     mostly_filled: tuple[str, ...] = ()
     yes_or_no: tuple[str, ...] = ()  # Columns of 0 and 1, but for codes that stand for neither.
+    consistency: Consistency = Consistency()
 
     def settle(self, rows: pl.DataFrame, problems: Counter[str]) -> pl.DataFrame:
-        """Placeholders become empty, and a midnight that is only a day becomes the end of that day."""
+        """Placeholders become empty, and a midnight that is only a day becomes the end of that day.
+
+        Rows that then contradict themselves or each other are marked.
+        """
         for column, habit in self.times.items():
             rows = _without_placeholders(rows, column, habit, problems)
             if habit.days_in_all or habit.days_in:
@@ -89,7 +94,7 @@ class Habits(Contract):
                 problems[f"{column} is a day written as midnight: read as the end of that day"] += int(
                     days.sum()
                 )
-        return rows
+        return self.consistency.marked(rows)
 
 
 class CopyHabits(Contract):
@@ -174,12 +179,22 @@ class HabitCounter:
     """Counts a table's times, batch by batch: by code and time of day, and by day."""
 
     table: Table
+    flags: FlagCounter
+    consistency: ConsistencyCounter
     _slots: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _filled: Counter[str] = field(default_factory=Counter)
     _zoned: set[str] = field(default_factory=set)
-    _with_other_numbers: set[str] = field(default_factory=set)
     _rows: int = 0
+
+    @classmethod
+    def of(cls, config: DatasetPackage, name: str, columns: pl.Schema) -> "HabitCounter":
+        table = config.tables[name]
+        ids = (table.subject or config.subject, table.visit or config.visit)
+        present = tuple(dict.fromkeys(column for column in ids if column and column in columns))
+        return cls(
+            table, FlagCounter(table), ConsistencyCounter(table, present, columns, bool(config.origin))
+        )
 
     def _codes_timed_by(self, column: str) -> list[str]:
         return [rule.code for rule in self.table.rules if column in time_sources(self.table, rule)]
@@ -189,15 +204,9 @@ class HabitCounter:
         named = {name for rule in rules for name in code_sources(self.table, rule)}
         return tuple(sorted(name for name in named if rows.schema.get(name) == pl.String))
 
-    @property
-    def _maybe_yes_or_no(self) -> set[str]:
-        tested = roots(*(rule.where for rule in self.table.rules if is_flag(rule)))
-        return tested.intersection(self.table.numbers) - self._with_other_numbers
-
     def add(self, rows: pl.DataFrame) -> None:
-        for column in self._maybe_yes_or_no.intersection(rows.columns):
-            if not set(rows[column].unique()) <= {None, 0, 1, *UNKNOWN_NUMBERS}:
-                self._with_other_numbers.add(column)
+        self.flags.add(rows)
+        self.consistency.add(rows)
         self._rows += len(rows)
         self._filled.update({one.name: one.count() for one in rows if not one.name.startswith(MARK)})
         for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
@@ -257,7 +266,8 @@ class HabitCounter:
         return Habits(
             times=times,
             mostly_filled=tuple(sorted(column for column, n in filled.items() if n >= 0.9 * self._rows)),
-            yes_or_no=tuple(sorted(self._maybe_yes_or_no & filled.keys())),
+            yes_or_no=self.flags.yes_or_no(),
+            consistency=self.consistency.consistency(),
         )
 
 

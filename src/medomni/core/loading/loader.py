@@ -116,7 +116,8 @@ class _Parts:
         )
 
     def _park(self, table: str, path: Path) -> _Parked:
-        source, counter = self.copy.source(table), HabitCounter(self.copy.package.config.tables[table])
+        source = self.copy.source(table)
+        counter = HabitCounter.of(self.copy.package.config, table, source.empty().schema)
         with path.open("wb") as file:
             spill = Spill(file)
             for batch in source.marked_batches():
