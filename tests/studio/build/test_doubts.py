@@ -68,3 +68,15 @@ def test_a_death_that_a_much_later_stay_contradicts_is_no_positive(clinic):
     built = clinic.build()
     assert dead["id"] not in answers(built)
     assert left_by_doubt(built) == 399
+
+
+def test_a_patient_whose_rows_contradict_the_table_is_left_out(clinic):
+    twice, stray, early, *others = clinic.stays
+    clinic.stays.append(twice | {"died": 1 - twice["died"]})
+    stray["died"] = 2
+    early["left"] -= timedelta(days=365)
+    clinic.save()
+    everyone(clinic, 397)
+    built = clinic.build()
+    assert answers(built) == {stay["id"]: stay["died"] for stay in others}
+    assert left_by_doubt(built) == 397
