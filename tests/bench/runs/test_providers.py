@@ -192,6 +192,14 @@ def test_a_model_that_does_not_reason_is_not_asked_for_its_reasoning(rig):
     assert rig.values() == [0] and rig.mock.requests == 3
 
 
+def test_a_response_that_fills_its_cap_is_cut_whatever_the_server_says(rig):
+    rig.task()
+    for cap in (20, 21):  # The mock's replies have 20 tokens.
+        settings = {"scaffold": "prompt", "api": "responses", "parameters": {"max_tokens": cap}}
+        rig.run(rig.agent(say_one, name=f"cap{cap}", **settings), limit=1)
+    assert rig.results("cap20")[0].cause == "token cap" and rig.values("cap21") == [1]
+
+
 def test_the_configs_cap_replaces_a_programs_own_under_any_name():
     assert with_parameters(CHAT, {"max_completion_tokens": 9}, {"max_tokens": 5}) == {"max_tokens": 5}
     assert with_parameters(MESSAGES, {"max_tokens": 9}, {"max_output_tokens": 5}) == {"max_tokens": 5}

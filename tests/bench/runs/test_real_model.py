@@ -1,11 +1,14 @@
-"""A real open model, served on loopback by `transformers serve`. It is too small to do the task well."""
+"""A real open model, served on loopback by `transformers serve` and llama.cpp. It is too small to do well."""
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.bench.runs.rig import EXTRAS, TASK, wait_until
@@ -71,3 +74,54 @@ def test_a_small_models_failures_are_scored_as_failures(rig, cli, server):
             rig.values(scaffold).count(None),
         )
     assert scores["shell"]["n_failed"] > 0
+
+
+@pytest.fixture
+def llama_server(tmp_path):
+    if not shutil.which("llama-server"):
+        pytest.skip("needs llama.cpp's llama-server on PATH")
+    python, weights = tmp_path / "env" / "bin" / "python", tmp_path / "model.gguf"
+    packages = ["gguf==0.19.0", "huggingface-hub", "ml-dtypes", "safetensors"]
+    for command in (
+        [sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"],
+        [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", python, *packages],
+        [python, "-P", Path(__file__).with_name("write_gguf.py"), MODEL, weights],
+    ):
+        subprocess.run(command, env=os.environ | QUIET, check=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["llama-server", "--model", weights, "--alias", MODEL, "--offline", "--no-webui"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--threads", "1", "--parallel", "1"]
+
+    def is_ready():
+        assert process.poll() is None
+        try:
+            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+        except httpx.TransportError:
+            return False
+
+    with subprocess.Popen(command) as process:
+        try:
+            wait_until(is_ready)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.mark.slow
+def test_llama_cpp_takes_both_scaffolds_requests_in_every_api(rig, llama_server):
+    rig.task()
+    for api in ("chat", "responses", "messages"):
+        for scaffold, turns in (("prompt", 1), ("shell", 2)):
+            name = f"{api}-{scaffold}"
+            settings = {"api": api, "api_base": llama_server, "parameters": {"max_tokens": 12}}
+            agent = rig.agent(name=name, model=f"openai/{MODEL}", scaffold=scaffold, max_turns=2, **settings)
+            summary = rig.run(agent, limit=1)
+            assert summary.complete, (name, summary.stopped or summary.errors)
+            (record,) = rig.results(name)
+            steps = [step for step in rig.transcript(record)["steps"] if step["source"] == "agent"]
+            assert ("token cap" in record.flags) == any(
+                s["metrics"]["completion_tokens"] == 12 for s in steps
+            )
+            assert record.turns == turns and record.input_tokens and record.output_tokens
+            assert all(step["message"] and step["extra"]["reply"]["api"].startswith(api) for step in steps)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from aiohttp import web
 
@@ -49,6 +50,14 @@ def _was_cut(said: list[Said], answer: Answer) -> bool:
     most = _MOST_CHARS_A_TOKEN * answer.usage.input
     texts = [part.text for part in said]
     return sum(map(len, texts)) > most and sum(len(re.sub(r"[\W_]+", "", text)) for text in texts) > most
+
+
+def _with_cap_noticed(request: Json, reply: Reply) -> Reply:
+    """llama.cpp calls a response complete although it stopped at the cap, perhaps within a number."""
+    answer, cap = reply.answer, request.get("max_output_tokens")
+    if answer and answer.usage and not answer.stop and isinstance(cap, int) and answer.usage.output >= cap:
+        return replace(reply, answer=replace(answer, stop="token cap"))
+    return reply
 
 
 class ModelDoor:
@@ -141,7 +150,7 @@ class ModelDoor:
         episode = self._episode
         try:
             with episode.clock.stopped():
-                reply = await self._upstream.ask(api, request, headers)
+                reply = _with_cap_noticed(request, await self._upstream.ask(api, request, headers))
             cost = self._charge(reply.answer) if reply.answer else None
             episode.transcript.add_reply(api, reply, cost)
             if reply.answer:
