@@ -150,7 +150,8 @@ class Rig:
         assert summary.api_cost == pytest.approx(billed / 1000)
 
     def files_holding(self, text):
-        files = [path for path in self.workspace.home.rglob("*") if path.is_file()]
+        files = [Path(folder, name) for folder, _, names in os.walk(self.workspace.home) for name in names]
+        files = list(filter(Path.is_file, files))
         assert files
         holding = []
         for path in files:

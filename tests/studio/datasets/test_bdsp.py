@@ -123,7 +123,7 @@ def test_nothing_after_t_changes_the_evidence(dummy_copy, workspace):
         settings.write("    expect: {demographics: doubtful_death}\n")  # Everyone gets a later night, too.
     later = {
         "SessionID": pl.lit("9"),
-        "StartDateTime": pl.lit("2160-01-01 22:00:00"),
+        "StartDateTime": pl.lit("2160-03-05 22:00:00"),
         "AgeAtVisit": pl.lit("99"),
     }
     edit_table(copy / NIGHTS, lambda rows: pl.concat([rows.with_columns(**later), rows]))
