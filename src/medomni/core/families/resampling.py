@@ -5,7 +5,6 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from scipy.signal import resample_poly
 
 from medomni.core.families.data import Channel, Floats, check_length
 
@@ -32,6 +31,8 @@ def resample(channel: Channel, rate_hz: float, *, held: bool = False) -> Channel
         return replace(
             channel, rate_hz=rate_hz, values=values[np.arange(-(-len(values) * up // down)) * down // up]
         )
+    from scipy.signal import resample_poly  # It takes half a second, and most builds resample nothing.
+
     missing = np.flatnonzero(np.isnan(values))
     if len(missing):
         # The filter needs something to run over. What it makes of it is removed below.
