@@ -102,7 +102,7 @@ for module, names in {LINUX_ONLY}.items():
         vars(importlib.import_module(module)).pop(name, None)
 import medomni
 for found in pkgutil.walk_packages(medomni.__path__, "medomni."):
-    if not found.name.endswith(("__main__", "dask_executor")):
+    if not found.name.endswith(("__main__", "dask_executor", "gru")):
         try:
             print(importlib.import_module(found.name).__name__)
         except ModuleNotFoundError as error:

@@ -190,7 +190,10 @@ def test_every_printed_command(workspace, tmp_path, monkeypatch, as_printed):
         "<tool>": "intake",
     }
     if not as_printed:
-        stand_ins |= {V1: write_set(workspace, [TASK], arms=ARMS), "studio audit": f"studio audit {TASK}"}
+        stand_ins |= {
+            V1: write_set(workspace, [TASK], arms=ARMS, version=2),
+            "studio audit": f"studio audit {TASK}",
+        }
     for dataset in ("mimic-iv", "aireadi", "bdsp") if as_printed else ("mimic-iv",):
         medomni(f"studio dummy {dataset} --out {dataset}")
         medomni(f"studio data connect {dataset} --path {dataset}")

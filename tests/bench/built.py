@@ -93,13 +93,15 @@ def write_task(
     return BuiltTask.open(workspace, task)
 
 
-def write_set(workspace, tasks, name="toy/all", *, arms=("no-perception",), accepts=("agent", "model")):
-    """Write a benchmark card and a set of the named tasks, each at version 1; return the set's name."""
+def write_set(
+    workspace, tasks, name="toy/all", *, arms=("no-perception",), accepts=("agent", "model"), version=1
+):
+    """Write a benchmark card and a set of the named tasks, each at that version; return the set's name."""
     benchmark, _, short = name.partition("/")
     folder = workspace.content / "benchmarks" / benchmark
     card = f"name: {benchmark}\nversion: 1.0\nowner: tests\nlicense: CC0\naccepts: [{', '.join(accepts)}]\n"
     write_atomically(folder / "benchmark.yaml", card)
-    pinned = "".join(f"  - {{task: {task}, version: 1}}\n" for task in tasks)
+    pinned = "".join(f"  - {{task: {task}, version: {version}}}\n" for task in tasks)
     text = f"name: {short}\ndescription: For tests.\narms: [{', '.join(arms)}]\ntasks:\n{pinned}"
     write_atomically(folder / "sets" / f"{short}.yaml", text)
     return name

@@ -62,17 +62,22 @@ def test_a_few_stays_that_end_on_the_day_of_the_export_are_open(load_rows):
     assert set(load_rows(rows, STAY, **STAY_COLUMNS).by_subject("DISCHARGE")) == set(range(9, 61))
 
 
-@pytest.mark.parametrize("zone", [None, "America/New_York", "Europe/London"], ids=["noon", "west", "east"])
-def test_days_written_at_another_hour_are_refused(load_rows, zone):
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/London"])
+def test_midnights_turned_into_utc_are_refused(load_rows, zone):
     def written(day):
-        if zone is None:
-            return day + timedelta(hours=12)
         return day.replace(tzinfo=ZoneInfo(zone)).astimezone(UTC).replace(tzinfo=None)
 
     rows = [{"id": n, "test": "a", "at": written(midnight(at))} for n, at in enumerate(moments(60), 1)]
     with pytest.raises(MedOmniError, match=r"column 'at' of rows is .* only days.*`dates`.*`exact_times`"):
         load_rows(rows, [LAB], times=["at"])
     assert load_rows(rows, [LAB], times=["at"], exact_times=["at"]).by_subject("LAB//a")[1] == rows[0]["at"]
+
+
+@pytest.mark.parametrize("hours", [(12,), (8, 9)])
+def test_rounds_at_fixed_hours_are_real_times(load_rows, hours):
+    times = [midnight(at) + timedelta(hours=hours[n % len(hours)]) for n, at in enumerate(moments(60))]
+    rows = [{"id": n, "test": "a", "at": at} for n, at in enumerate(times, 1)]
+    assert load_rows(rows, [LAB], times=["at"]).by_subject("LAB//a") == dict(enumerate(times, 1))
 
 
 def test_a_result_with_a_flag_keeps_its_number(load_rows):

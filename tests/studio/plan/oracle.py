@@ -69,6 +69,12 @@ class Anchor:
                 openers = kernel.events(node.opener, self.record, "time")
                 is_later = any(self.trigger.time < at < day_edge(time, last=False) for at, _ in openers)
                 return None if is_apart and is_later else time
+            case n.Handover():
+                opened, closed = (
+                    sum(at < self.trigger.time for at, _ in kernel.events(events, self.record, "time"))
+                    for events in (node.opener, node.closer)
+                )
+                return self.trigger.time + (opened > closed)
             case n.DayEdge():
                 return None if (origin := self.moment(node.origin)) is None else day_edge(origin, node.last)
             case n.Clip():

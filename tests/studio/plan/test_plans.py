@@ -50,6 +50,8 @@ class Plans(random.Random):
         if not depth or self.flip(0.3):
             return self.choice([n.Trigger(), n.Trigger(), n.Now(), n.Horizon()])
         if self.flip(0.1):
+            return n.Handover(self.match(), self.match())
+        if self.flip(0.1):
             return n.Reached(self.moment(depth - 1), self.moment(depth - 1))
         if self.flip():
             return n.Shift(self.moment(depth - 1), self.randint(-2, 3))

@@ -40,7 +40,7 @@ _DAY, _SLOT, _MINUTES = 86_400_000_000, 1_800_000_000, 1440  # Real midnights ar
 _BUSIER_AT_MIDNIGHT = 1.5
 _LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
 _FEW_SLOTS, _PARTS_HELD = 4, 50
-_NOON, _SLOTS_IN_HOUR, _SLOTS_IN_DAY = 24, 2, 48
+_SLOTS_IN_HOUR, _SLOTS_IN_DAY = 2, 48
 
 
 def written_day_of(column: str) -> str:
@@ -159,18 +159,18 @@ def _days_written_as_midnight(slots: pl.DataFrame) -> tuple[tuple[str, ...], boo
     return () if in_all else tuple(keys), in_all
 
 
-def _refuse_days_at_another_hour(place: str, slots: pl.DataFrame) -> None:
-    """Days are also written as noon, or as a midnight that was turned into UTC, which summer time moves."""
+def _refuse_midnights_in_utc(place: str, slots: pl.DataFrame, seasons: set[tuple[int, int]]) -> None:
+    """Local midnights that were turned into UTC fall on one hour in January, and on the next in July."""
     found = slots["slot"].unique().sort().to_list()
-    if None in found:
+    an_hour = (_SLOTS_IN_HOUR, _SLOTS_IN_DAY - _SLOTS_IN_HOUR)
+    if None in found or len(found) != 2 or found[1] - found[0] not in an_hour:
         return
-    is_pair = len(found) == 2 and found[1] - found[0] in (_SLOTS_IN_HOUR, _SLOTS_IN_DAY - _SLOTS_IN_HOUR)
-    if is_pair or found == [_NOON]:
+    if seasons in ({(1, found[0]), (7, found[1])}, {(1, found[1]), (7, found[0])}):
         clocks = " or ".join(f"{slot // _SLOTS_IN_HOUR:02}:{slot % _SLOTS_IN_HOUR * 30:02}" for slot in found)
         raise MedOmniError(
-            f"Every time in {place} is {clocks}, so it may hold only days. If each date is the right day, "
-            "list the column under `dates`; if they are midnights in UTC, export them with their zone; "
-            "if the times are real, list it under `exact_times`."
+            f"Every time in {place} is {clocks}, by the season, so it may hold only days. If each date is "
+            "the right day, list the column under `dates`; if they are midnights in UTC, export them with "
+            "their zone; if the times are real, list it under `exact_times`."
         )
 
 
@@ -183,6 +183,7 @@ class HabitCounter:
     consistency: ConsistencyCounter
     _slots: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
+    _seasons: dict[str, set[tuple[int, int]]] = field(default_factory=dict)  # Each month and slot seen.
     _filled: Counter[str] = field(default_factory=Counter)
     _zoned: set[str] = field(default_factory=set)
     _rows: int = 0
@@ -226,6 +227,9 @@ class HabitCounter:
                 parts.append(counted)
                 if len(parts) > _PARTS_HELD:
                     parts[:] = [_summed(parts)]
+            if self._slots[column][-1]["slot"].n_unique() <= 2:
+                seen = real.select(month=time.dt.month(), slot=slot).filter(pl.col("month").is_in([1, 7]))
+                self._seasons.setdefault(column, set()).update(seen.unique().collect().rows())
 
     def habits(self, name: str, empty: pl.DataFrame) -> Habits:
         """`empty` has the table's columns."""
@@ -236,7 +240,8 @@ class HabitCounter:
         for column, counts in sorted(days.items()):
             slots = _summed(self._slots[column])
             if len(counts) >= _MANY_DAYS and column not in {*births, *self.table.midnight_days}:
-                _refuse_days_at_another_hour(f"the column {column!r} of {name}", slots)
+                seasons = self._seasons.get(column, set())
+                _refuse_midnights_in_utc(f"the column {column!r} of {name}", slots, seasons)
             days_in, days_in_all = _days_written_as_midnight(slots)
             # With a zone a day can fall on the day before, so there it is a real midnight that needs showing.
             if column in self.table.midnight_days or (

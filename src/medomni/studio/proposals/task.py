@@ -67,9 +67,12 @@ def new_task(
     if predicates and not from_aces:
         raise UsageError("--predicates goes with --from-aces.")
     folder = workspace.content / "datasets" / dataset / "tasks" / name
-    taken = list_content(workspace, "datasets/*/tasks/*", lambda path: path.name)
+    taken = list_content(workspace, "datasets/*/tasks/*/template.yaml", lambda path: path.parent.name)
+    taken |= {name: [folder / "template.yaml"]} if folder.exists() else {}
     if name in taken:
-        raise MedOmniError(f"The task {name} exists already, in {taken[name][0]}. Choose another name.")
+        raise MedOmniError(
+            f"The task {name} exists already, in {taken[name][0].parent}. Choose another name."
+        )
 
     proposal = next((one.proposal for one in list_proposals(workspace) if one.template == name), None)
     if proposal and proposal.dataset != dataset:
