@@ -80,7 +80,7 @@ class Clinic:
         rng, self.stays, self.labs = random.Random(0), [], []
         for number in range(patients):
             admitted, items = (
-                datetime(2020, 1, 13, 8) + timedelta(days=number),
+                datetime(2020, 1, 13, 8) + timedelta(days=number % 3650),
                 [rng.randint(0, 3) for _ in range(3)],
             )
             self.stays.append(
