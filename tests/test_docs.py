@@ -28,7 +28,7 @@ FOLLOWS = {
     "external-validation.md": ("tutorial.md",),
     "results.md": ("index.md", "meds-dev.md"),
     **dict.fromkeys(
-        ("audit.md", "cluster.md", "models.md", "proposals.md", "report.md", "studio.md", "tasks.md"),
+        ("cluster.md", "models.md", "proposals.md", "report.md", "studio.md", "tasks.md"),
         ("index.md",),
     ),
 }
@@ -131,9 +131,7 @@ class Reader:
             time.sleep(0.05)
 
 
-@pytest.fixture(scope="module")
-def reader(real_data, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("reader")
+def new_reader(real_data, folder):
     shutil.copytree(ROOT / "docs/assets", folder / "docs/assets")
     write_xlsx(folder / "form.xlsx", [HEADER, *ROWS])
     (folder / "events.csv").write_text(
@@ -169,16 +167,23 @@ def reader(real_data, tmp_path_factory):
     )
 
 
-def _in_one_workspace(page):
-    """Pages that build on each other go to one worker, so that each is run once."""
-    linked = page.name in FOLLOWS or any(page.name in earlier for earlier in FOLLOWS.values())
-    return pytest.param(page.name, marks=[pytest.mark.xdist_group("manual")] * linked)
+@pytest.fixture(scope="module")
+def shared_reader(real_data, tmp_path_factory):
+    return new_reader(real_data, tmp_path_factory.mktemp("reader"))
 
 
-@pytest.mark.parametrize(
-    "page", [_in_one_workspace(p) for p in sorted(ROOT.glob("docs/*.md")) if any(blocks(p))]
-)
-def test_every_example_runs(page, reader, monkeypatch):
+# Pages that build on each other share a worker and a workspace. Each other page starts afresh.
+LINKED = set(FOLLOWS).union(*FOLLOWS.values())
+PAGES = [
+    pytest.param(page.name, marks=[pytest.mark.xdist_group("manual")] * (page.name in LINKED))
+    for page in sorted(ROOT.glob("docs/*.md"))
+    if any(blocks(page))
+]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_example_runs(page, request, real_data, tmp_path, monkeypatch):
+    reader = request.getfixturevalue("shared_reader") if page in LINKED else new_reader(real_data, tmp_path)
     monkeypatch.chdir(reader.folder)
     monkeypatch.setenv("MEDOMNI_HOME", str(reader.folder / "home"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -74,6 +74,7 @@ def test_results_and_errors_come_back_in_order_but_not_through_dask(dask_cluster
     assert not list(shared.iterdir())
 
 
+@pytest.mark.slow
 def test_a_load_that_loses_a_worker_equals_a_local_one(dask_cluster, real_data, workspace, tmp_path, cli):
     copy, (here, there) = open_copy(workspace, "mimic-iv", real_data / "mimic-iv-demo"), ("here", "there")
     for name in (here, there):

@@ -106,6 +106,7 @@ def build_check_run_score(cli, home, *selection, arm=()):
     return records
 
 
+@pytest.mark.slow
 def test_a_vitaldb_ladder_climbs_on_the_same_patients(cli, home):
     task, arm = "vitaldb_icu-stay@ladder-dummy", ("--arm", "modality-ladder")
     rungs = {r["arm_variant"]: r for r in build_check_run_score(cli, home, "--task", task, arm=arm)}

@@ -180,6 +180,7 @@ def scores_of(home, agent):
     return {record["task"]: record["value"] for record in records}
 
 
+@pytest.mark.slow
 def test_a_command_agent_scores_the_same_without_studio(built, home, cli):
     shutil.copytree(built.tasks, home / "tasks")
     without_studio = (
