@@ -159,6 +159,18 @@ def test_an_ordinal_model_is_calibrated_to_the_even_classes_of_a_balanced_cohort
     assert kappas[1] > kappas[0]
 
 
+def test_a_model_from_another_task_is_calibrated_to_even_classes_too(workspace):
+    ward = Ward(1200, moment=TRAINING_PREDICTION_TIME)
+    grades = np.digitize(ward.risk + np.random.default_rng(0).normal(0, 1.5, ward.n), [0.5, 2])
+    source = build(workspace, ward, {"ordinal": grades}, "toy_pool@n150", balanced_on=None)
+    task = build(workspace, ward, {"ordinal": grades}, "toy_even@n150", balanced_on="ordinal")
+    selection = select(workspace, None, task.name)
+    summary = run(workspace, selection, model="logistic", trained_on=source.name, allow_same_persons=True)
+    scored = grades[: ward.n // 3]
+    said = predicted(summary, task, "ordinal")
+    assert np.average(said, weights=1 / np.bincount(scored)[scored]) == pytest.approx(1, abs=0.15)
+
+
 def test_an_unknown_model_is_refused_with_a_near_name(workspace, ward):
     task = build(workspace, ward, {"binary": ward.truth["binary"]})
     with pytest.raises(MedOmniError, match="Did you mean 'logistic'"):

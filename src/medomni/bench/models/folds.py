@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from medomni.bench.models.objectives import require_enough, timed_labels
+from medomni.bench.models.predicting import IF_BALANCED
 from medomni.bench.models.samples import KNOWN, Samples, labelled, with_sides
 from medomni.bench.stats.survival import FollowUp
 from medomni.core.built import BuiltTask
@@ -118,3 +119,9 @@ class Folds:
         content, count = self.task.content, self.task.anchors.height
         is_everyone = count > len(content.atoms) or count == sum(self.target.pool_counts or ())
         return content.balanced_on == self.target.name and not is_everyone
+
+    @property
+    def prediction_columns(self) -> tuple[str, ...]:
+        """The columns of a model's output that can be scored, the best first."""
+        usual = kind_of(self.target).prediction_columns
+        return (IF_BALANCED, *usual) if self.is_balanced else usual

@@ -12,7 +12,6 @@ import polars as pl
 from medomni.bench.meds_dev.rounds import Round, in_rounds
 from medomni.bench.meds_dev.run import predicts_in_training, run_model
 from medomni.bench.models.folds import Folds
-from medomni.bench.models.predicting import IF_BALANCED
 from medomni.bench.sandbox.recipes import RecipeSandbox
 from medomni.bench.stats.probability import shift_odds
 from medomni.core.errors import MedOmniError
@@ -86,8 +85,7 @@ class RecipeOnTask:
 def _read_predictions(folder: Path, folds: Folds, asked: pl.Series) -> tuple[pl.Series, Floats]:
     """Those of the anchors `asked` that were answered, and their values."""
     rows, kind = read_rows(table_files(folder)), kind_of(folds.target)
-    offered = (IF_BALANCED, *kind.prediction_columns) if folds.is_balanced else kind.prediction_columns
-    column = next((name for name in offered if name in rows and rows[name].count()), None)
+    column = next((name for name in folds.prediction_columns if name in rows and rows[name].count()), None)
     if column is None:
         wanted = " or ".join(kind.prediction_columns)
         raise MedOmniError(f"{folder} has no {wanted}. Does the model take {kind.name} targets?")

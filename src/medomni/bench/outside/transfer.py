@@ -18,7 +18,6 @@ from medomni.core.contracts.records import TABLES_ONLY, TrainingTask
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import atomic_folder, json_sha256
 from medomni.core.meds.predictions import CAVEAT
-from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats
 from medomni.core.workspace import Workspace, private_folder
 
@@ -111,7 +110,7 @@ class TransferRunner(ModelRunner):
         return Predictions(values, tuple(dict.fromkeys(flags)), origin)
 
     def _apply(self, trained: Trained, asked: Folds) -> tuple[Floats, list[str]]:
-        task, target, (anchors, samples) = asked.task, asked.target, asked.held_out(None)
+        task, (anchors, samples) = asked.task, asked.held_out(None)
         try:
             rows, coverage = predicting.apply_model(
                 trained.saved,
@@ -136,7 +135,7 @@ class TransferRunner(ModelRunner):
         if CAVEAT in rows and self._allow_missing_codes and "importance" in rows[CAVEAT][0]:
             flags.append(LACKS_FEATURES)
         values = np.full(task.anchors.height, np.nan)
-        column = next(name for name in kind_of(target).prediction_columns if name in rows)
+        column = next(name for name in asked.prediction_columns if name in rows)
         values[anchors] = rows[column].to_numpy()
         return values, flags
 
