@@ -71,6 +71,19 @@ def test_an_edf_that_denies_its_gap_keeps_its_clock(edf):
     np.testing.assert_array_equal(values, np.insert(RAMP, 400, [np.nan] * 400))
 
 
+def test_edf_times_are_found_wherever_their_signal_stands(edf):
+    path = edf((b"+2\x14\x14", b"+4\x14\x14"))
+    data, expected = path.read_bytes(), leg(path)
+    swapped, at = data[:256], 256
+    for width in (16, 80, 8, 8, 8, 8, 8, 80, 8, 32):
+        swapped += data[at + width : at + 2 * width] + data[at : at + width]
+        at += 2 * width
+    records = np.frombuffer(data[at:], np.uint8).reshape(3, -1)
+    path.write_bytes(swapped + np.roll(records, -400, axis=1).tobytes())
+    assert np.isnan(expected).sum() == 400
+    np.testing.assert_array_equal(leg(path), expected)
+
+
 def test_edf_starts(edf):
     def start(*changes, **fields):
         return probe(edf(*changes, **fields), []).start

@@ -93,7 +93,7 @@ def _assemble(folder: Path, needed: Iterable[metadata.Distribution]) -> None:
 
 
 def _link_interpreter(folder: Path, stdlib: Path) -> None:
-    executable = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    executable = Path(sys.executable).resolve()
     _link(executable, folder / "bin" / "python3")
     (folder / "bin" / "python").symlink_to("python3")
     beside = stdlib.parent

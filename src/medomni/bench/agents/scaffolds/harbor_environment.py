@@ -3,6 +3,8 @@
 import io
 import shlex
 import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from harbor.environments.base import BaseEnvironment, ExecResult
@@ -20,7 +22,7 @@ class SandboxEnvironment(BaseEnvironment):  # type: ignore[misc]
     capabilities = EnvironmentCapabilities(disable_internet=True)
 
     def __init__(self, sandbox: Sandbox, atom: Path, logs: Path) -> None:
-        self._sandbox = sandbox
+        self._sandbox, self._overlay = sandbox, dict[str, str]()
         super().__init__(
             environment_dir=atom / "environment",
             environment_name=atom.name,
@@ -35,7 +37,16 @@ class SandboxEnvironment(BaseEnvironment):  # type: ignore[misc]
         return "medomni"
 
     def _validate_definition(self) -> None:
-        """An atom needs no image."""
+        """Harbor declares this abstract, for each environment to give. An atom needs no image."""
+
+    @contextmanager
+    def scoped_exec_env(self, env: dict[str, str]) -> Iterator[None]:
+        """Variables that win over each command's own. Harbor has no public way to read them back."""
+        before, self._overlay = self._overlay, self._overlay | env
+        try:
+            yield
+        finally:
+            self._overlay = before
 
     async def start(self, force_build: bool) -> None:
         """The runner starts the sandbox."""
@@ -53,7 +64,7 @@ class SandboxEnvironment(BaseEnvironment):  # type: ignore[misc]
     ) -> ExecResult:
         script = f"cd {shlex.quote(cwd)} || exit\n{command}" if cwd else command
         done = await self._sandbox.exec(
-            ["bash", "-c", script], env=self._merge_env(env), timeout=timeout_sec, keep=_KEEP_BYTES
+            ["bash", "-c", script], env=(env or {}) | self._overlay, timeout=timeout_sec, keep=_KEEP_BYTES
         )
         stdout, stderr = (stream.decode(errors="replace") for stream in (done.stdout, done.stderr))
         return ExecResult(stdout=stdout, stderr=stderr, return_code=124 if done.code is None else done.code)

@@ -14,7 +14,9 @@ from medomni.core.families.digital import GAP, calibrate, quantize
 from medomni.core.timeline.series import Floats
 
 GAP_NOTICE = "The digital minimum marks a gap"
-_RECORD_COUNT = slice(236, 244)  # Bytes of the header.
+_RECORD_COUNT, _SIGNAL_COUNT = slice(236, 244), slice(252, 256)  # Bytes of the header.
+_BEFORE_SAMPLE_COUNT = 216  # Bytes that each signal has in the header before its samples per record.
+_ANNOTATIONS = b"EDF Annotations"
 # The header should be ASCII. These are the bytes of µ and μ in UTF-8, of μ in Shift JIS, and of µ in Latin-1.
 _MICRO = re.compile("^(\xc2\xb5|\xce\xbc|\x83\xca|\xb5)")
 _NO_DATE = date(1985, 1, 1)  # The earliest that the header can hold, which anonymisers write.
@@ -31,17 +33,28 @@ def _open(path: Path) -> edfio.Edf:
     return edfio.read_edf(path, lazy_load_data=True, header_encoding="latin-1")
 
 
-def _onsets(edf: edfio.Edf) -> Floats | None:
-    """When each data record begins, if the recording was interrupted, even in a file that denies it."""
-    try:
-        stamps = edf._timekeeping_signal.digital  # edfio has no public way to these times.
-    except StopIteration:
-        if edf.reserved.startswith("EDF+D"):
-            raise UnsupportedField("EDF+D records without their times", "Export it again.") from None
+def _annotation_bytes(path: Path, edf: edfio.Edf) -> np.typing.NDArray[np.uint8] | None:
+    """The first annotation signal, a row for each data record. edfio hides it and its times."""
+    with path.open("rb") as file:
+        header = file.read(edf.bytes_in_header_record)
+    count, fields = int(header[_SIGNAL_COUNT]), header[_SIGNAL_COUNT.stop :]
+    labels = [label.strip() for label in np.frombuffer(fields, "S16", count)]
+    if _ANNOTATIONS not in labels:
         return None
+    samples = np.frombuffer(fields, "S8", count, offset=count * _BEFORE_SAMPLE_COUNT)
+    edges, place = 2 * np.cumsum([0, *map(int, samples)]), labels.index(_ANNOTATIONS)
+    records = np.memmap(path, np.uint8, "r", len(header), (edf.num_data_records, int(edges[-1])))
+    return np.asarray(records[:, edges[place] : edges[place + 1]])
+
+
+def _onsets(path: Path, edf: edfio.Edf) -> Floats | None:
+    """When each data record begins, if the recording was interrupted, even in a file that denies it."""
     if not edf.num_data_records:
         return None
-    records = stamps.reshape(edf.num_data_records, -1)
+    if (records := _annotation_bytes(path, edf)) is None:
+        if edf.reserved.startswith("EDF+D"):
+            raise UnsupportedField("EDF+D records without their times", "Export it again.")
+        return None
     written = [float(record.tobytes().partition(b"\x14")[0]) for record in records]
     onsets = np.subtract(written, written[0], dtype=np.float64)
     if (np.diff(onsets) < edf.data_record_duration - _ONSET_ROUNDING).any():
@@ -68,7 +81,7 @@ def _duration(edf: edfio.Edf, onsets: Floats | None) -> float:
 
 def read_header(path: Path) -> FileHeader:
     edf = _open(path)
-    duration = _duration(edf, _onsets(edf))
+    duration = _duration(edf, _onsets(path, edf))
     return FileHeader(
         _start(edf), duration, [Track(one.label, one.sampling_frequency, 0, duration) for one in edf.signals]
     )
@@ -76,7 +89,7 @@ def read_header(path: Path) -> FileHeader:
 
 def read_channels(path: Path, wanted: Wanted, window: Window) -> list[Channel]:
     edf = _open(path)
-    onsets = _onsets(edf)
+    onsets = _onsets(path, edf)
     with path.open("rb") as file:  # edfio replaces the count by what the file holds.
         announced = int(file.read(_RECORD_COUNT.stop)[_RECORD_COUNT])
     if announced > edf.num_data_records and window.until > _duration(edf, onsets):
