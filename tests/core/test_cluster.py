@@ -126,7 +126,7 @@ def test_an_address_that_is_none_and_a_missing_extra_are_explained(tmp_path, mon
         cluster.executor(tmp_path)
     monkeypatch.delitem(sys.modules, "medomni.core.dask_executor")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with cluster.on("no://such"), pytest.raises(MedOmniError, match=r"pip install '\.\[dask\]'"):
+    with cluster.on("no://such"), pytest.raises(MedOmniError, match=r"pip install 'medomni\[dask\]'"):
         cluster.executor(tmp_path)
 
 

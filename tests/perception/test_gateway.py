@@ -169,7 +169,7 @@ def test_bodies_that_are_no_json_or_too_large_are_refused(client):
 
 def test_a_missing_extra_and_weights_are_409_with_the_commands(post):
     detail = post("e.txt", "add 1", status=409, encoder_id=f"{FAMILY}__heavy")["detail"]
-    assert "pip install '.[heavy]' && medomni perception fetch heavy --model" in detail
+    assert "-m pip install 'medomni[heavy]' && medomni perception fetch heavy --model" in detail
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from medomni import __version__
 from medomni.core.errors import MedOmniError
+from medomni.core.extras import install_command
 from medomni.core.files import atomic_file
 from medomni.core.workers import ClusterError, is_worker
 
@@ -28,7 +29,7 @@ try:
     import distributed
 except ImportError:
     raise MedOmniError(
-        "A scheduler needs Dask. In MedOmni's folder run `pip install '.[dask]'`, on every machine."
+        f"A scheduler needs Dask. Run `{install_command('dask')}`, and the like on every machine."
     ) from None
 
 Arguments = ParamSpec("Arguments")

@@ -16,6 +16,7 @@ from medomni.core.contracts.container_api import RuntimeInfo
 from medomni.core.contracts.model_card import SLUG_PATTERN, CardFile, ModelCard, OptionValue
 from medomni.core.contracts.reading import read_yaml
 from medomni.core.errors import MedOmniError, did_you_mean
+from medomni.core.extras import install_command
 from medomni.core.files import file_sha256, json_sha256
 from medomni.core.workspace import Workspace
 from medomni.perception.encoder import Encode
@@ -104,7 +105,7 @@ class Encoder:
         if missing := [module for module in runtime.modules if not importlib.util.find_spec(module)]:
             lacks += missing
             if runtime.extra:
-                commands.append(f"pip install '.[{runtime.extra}]'")
+                commands.append(install_command(runtime.extra))
         if self.file.weights and not self.weights():
             lacks.append("its weights")
             commands.append(fetch_command(self.name, self.file.weights))
@@ -113,8 +114,7 @@ class Encoder:
         # A module's name need not be its package's, and a guess could install a stranger's.
         steps = ["Install what provides it."] if missing and not runtime.extra else []
         if commands:
-            run = "In MedOmni's folder run" if missing and runtime.extra else "Run"
-            steps.append(f"{run} `{' && '.join(commands)}`.")
+            steps.append(f"Run `{' && '.join(commands)}`.")
         return " ".join([f"{self.name} lacks {', '.join(lacks)}.", *steps])
 
     def runtime(self) -> RuntimeInfo:

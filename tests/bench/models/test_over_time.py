@@ -257,7 +257,7 @@ def test_gru_without_torch_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, "medomni.bench.models.gru", raising=False)
     monkeypatch.delattr("medomni.bench.models.gru", raising=False)
-    with pytest.raises(MedOmniError, match=r"pip install '\.\[gru\]'"):
+    with pytest.raises(MedOmniError, match=r"pip install 'medomni\[gru\]'"):
         training.find_learner("gru")
 
 

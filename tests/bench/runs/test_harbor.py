@@ -33,7 +33,7 @@ def harbor():
 @pytest.mark.skipif(bool(find_spec("harbor")), reason="Harbor is installed")
 def test_without_harbor_the_error_says_what_to_install(rig):
     rig.task()
-    with pytest.raises(MedOmniError, match=r"Python 3\.12[\s\S]*\.\[harbor\]"):
+    with pytest.raises(MedOmniError, match=r"Python 3\.12[\s\S]*medomni\[harbor\]"):
         rig.run(rig.agent(scaffold="terminus-2"))
 
 
@@ -204,6 +204,25 @@ async def main(workspace):
 
 asyncio.run(main(Workspace.open()))
 """
+
+
+SCOPED = """
+import asyncio, json, sys
+from pathlib import Path
+from unittest.mock import AsyncMock, Mock
+from medomni.bench.agents.scaffolds.harbor_environment import SandboxEnvironment
+
+sandbox = Mock(exec=AsyncMock(return_value=Mock(stdout=b"", stderr=b"", code=0)))
+environment = SandboxEnvironment(sandbox, Path(sys.argv[1]), Path(sys.argv[1]))
+with environment.scoped_exec_env({"A": "agent"}):
+    asyncio.run(environment.exec("true", env={"A": "command", "B": "command"}))
+asyncio.run(environment.exec("true"))
+print(json.dumps([call.kwargs["env"] for call in sandbox.exec.call_args_list]))
+"""
+
+
+def test_an_agents_own_variables_win_over_a_commands_while_they_are_in_scope(harbor, tmp_path):
+    assert json.loads(harbor("python", "-c", SCOPED, tmp_path).stdout) == [{"A": "agent", "B": "command"}, {}]
 
 
 def test_harbor_copies_files_in_and_out_but_no_links(rig, harbor):

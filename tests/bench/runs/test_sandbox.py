@@ -243,4 +243,4 @@ def test_a_sandbox_that_cannot_start_stops_the_run_with_its_remedy(rig, monkeypa
 def test_doctor_names_what_works_and_how_to_mend_the_rest(rig):
     findings = {found["part"]: found for found in medomni("doctor --json").json}
     assert findings["bubblewrap"]["works"] and findings["encoders"]["works"]
-    assert findings["harbor"]["works"] or ".[harbor]" in findings["harbor"]["detail"]
+    assert findings["harbor"]["works"] or "medomni[harbor]" in findings["harbor"]["detail"]

@@ -16,14 +16,13 @@ from medomni.bench.models.learner import Fit, Learner, Problem, Weights
 from medomni.bench.models.scaling import fit_scaling, standardised
 from medomni.core.contracts.saved_model import Feature
 from medomni.core.errors import MedOmniError
+from medomni.core.extras import install_command
 from medomni.core.timeline.series import Floats, Mask
 
 try:
     import torch
 except ModuleNotFoundError:
-    raise MedOmniError(
-        "The model gru needs PyTorch. In MedOmni's folder run `pip install '.[gru]'`."
-    ) from None
+    raise MedOmniError(f"The model gru needs PyTorch. Run `{install_command('gru')}`.") from None
 
 LOOK_BACKS = (None, 168, 72, 48, 36, 24, 18, 12, 9, 6, 4, 3, 2, 1)
 MAX_CODES, HIDDEN, BATCH = 48, 64, 128

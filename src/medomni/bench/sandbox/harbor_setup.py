@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from medomni.core.errors import MedOmniError
+from medomni.core.extras import install_command
 
 QUIET = {
     "HARBOR_TELEMETRY": "0",
@@ -24,12 +25,13 @@ _HARMLESS_PREFIXES = ("LC_", "XDG_", "DOCKER_", "MEDOMNI_", "PYTHON", "TIKTOKEN_
 def require_harbor(purpose: str) -> None:
     if find_spec("harbor"):
         return
-    install = "pip install '.[harbor]'"
+    step = f"Run `{install_command('harbor')}`."
     if sys.version_info < (3, 12):
-        install = f"python3.12 -m venv harbor-env && harbor-env/bin/{install}"
-    raise MedOmniError(
-        f"{purpose} needs Harbor, on Python 3.12 or newer. In MedOmni's folder run `{install}`."
-    )
+        step = (
+            "Run `python3.12 -m venv harbor-env`, install MedOmni there as you did here, and then run "
+            f"`{install_command('harbor', 'harbor-env/bin/python')}`."
+        )
+    raise MedOmniError(f"{purpose} needs Harbor, on Python 3.12 or newer. {step}")
 
 
 @contextmanager

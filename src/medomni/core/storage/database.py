@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from medomni.core.errors import MedOmniError
+from medomni.core.extras import install_command
 from medomni.core.storage.readers import BATCH_ROWS, Header, RowFilter
 
 if TYPE_CHECKING:
@@ -55,9 +56,7 @@ class Database:
             from adbc_driver_manager import Error
             from adbc_driver_postgresql import dbapi
         except ImportError:
-            raise MedOmniError(
-                "A database needs its driver. In MedOmni's folder run `pip install '.[postgres]'`."
-            ) from None
+            raise MedOmniError(f"A database needs its driver. Run `{install_command('postgres')}`.") from None
         try:
             connection = dbapi.connect(self.url)
         except Error as error:
