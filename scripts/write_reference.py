@@ -32,8 +32,9 @@ def leaf_commands(command: Any = None, path: str = "medomni") -> Iterator[tuple[
     command = command or typer.main.get_command(build_app())
     if not hasattr(command, "commands"):
         yield path, command
-    for name, child in sorted(getattr(command, "commands", {}).items()):
-        yield from leaf_commands(child, f"{path} {name}")
+        return
+    for name in command.list_commands(None):
+        yield from leaf_commands(command.get_command(None, name), f"{path} {name}")
 
 
 def _parameter_row(parameter: Any) -> str:

@@ -1,9 +1,9 @@
 """The `medomni` command: a tree put together from what the installed projects register."""
 
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -18,7 +18,6 @@ from medomni.core.errors import MedOmniError, UsageError
 _ABOUT = "Leak-free prediction tasks from hospital data, for agents and models. Start with `medomni demo`."
 _SUMMARY = 120  # Characters: enough for a whole first sentence, which is then wrapped.
 _SUBJECTS = {"--agent", "--arm", "--by", "--dataset", "--encoder", "--model", "--set", "--task"}
-_COMPLETING = "_MEDOMNI_COMPLETE"  # Set by the shell when it asks for completions.
 
 
 def _print_version(asked: bool) -> None:
@@ -46,18 +45,40 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def _group(help_text: str | None, sections: Mapping[str, Sequence[str]]) -> typer.Typer:
-    """A group whose help lists its commands under these headings, and any others last."""
+def _command(path: str, owners: Mapping[str, Commands]) -> Any:
+    alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+    alone.command(_name(path), cls=_Command)(_function(path, owners))
+    return typer.main.get_command(alone)
+
+
+def _group(
+    help_text: str | None, sections: Mapping[str, Sequence[str]], makers: Mapping[str, Callable[[], Any]]
+) -> typer.Typer:
+    """A group whose help lists its commands under these headings, and any others last.
+
+    A command is made only when it is asked for, since some take seconds to import.
+    """
 
     class Group(TyperGroup):
+        def list_commands(self, ctx: Any) -> list[str]:
+            return sorted({*self.commands, *makers})
+
+        def get_command(self, ctx: Any, cmd_name: str) -> Any:
+            # For an unknown name all are made, so that a near one is suggested.
+            for name in [cmd_name] if cmd_name in self.list_commands(ctx) else makers:
+                if name not in self.commands:
+                    self.commands[name] = makers[name]()
+            return self.commands.get(cmd_name)
+
         def format_commands(self, ctx: Any, formatter: Any) -> None:
-            rest = sorted(set(self.commands).difference(*sections.values()))
+            known = self.list_commands(ctx)
+            rest = sorted(set(known).difference(*sections.values()))
             for heading, names in {**sections, "More" if sections else "Commands": rest}.items():
-                shown = [name for name in names if name in self.commands]
+                shown = [name for name in names if name in known]
                 if shown:
                     with formatter.section(heading):
                         formatter.write_dl(
-                            [(n, self.commands[n].get_short_help_str(_SUMMARY)) for n in shown]
+                            [(n, self.get_command(ctx, n).get_short_help_str(_SUMMARY)) for n in shown]
                         )
 
     # Rich tracebacks print local variables, which here are patient data.
@@ -84,8 +105,8 @@ def _function(path: str, owners: Mapping[str, Commands]) -> Callable[..., None]:
     return project.functions.get(path) or project.factories[path]()
 
 
-def build_app(arguments: list[str] | None = None) -> typer.Typer:
-    """The tree of commands. Given `arguments`, it holds only those that they can run or list."""
+def build_app() -> typer.Typer:
+    """The tree of commands."""
     projects: dict[str, Commands] = plugins.load_all("commands")
     helps = {"": _ABOUT} | {path: text for one in projects.values() for path, text in one.groups.items()}
     sections: dict[str, dict[str, list[str]]] = {}
@@ -100,7 +121,8 @@ def build_app(arguments: list[str] | None = None) -> typer.Typer:
 
     def group(path: str) -> typer.Typer:
         if path not in groups:
-            groups[path] = _group(helps.get(path), sections.get(path, {}))
+            own = {_name(one): partial(_command, one, owners[one]) for one in owners if _parent(one) == path}
+            groups[path] = _group(helps.get(path), sections.get(path, {}), own)
             if path:
                 group(_parent(path)).add_typer(groups[path], name=_name(path))
         return groups[path]
@@ -108,16 +130,10 @@ def build_app(arguments: list[str] | None = None) -> typer.Typer:
     group("").callback()(_root)
     for path in owners:
         group(_parent(path))
-    wanted = list(owners)
-    if arguments is not None:
-        named = max((p for p in (*groups, *owners) if arguments[: len(p.split())] == p.split()), key=len)
-        wanted = [path for path in owners if named in (path, _parent(path))]
-    for path in wanted:
-        group(_parent(path)).command(_name(path), cls=_Command)(_function(path, owners[path]))
     return groups[""]
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     with as_command():
-        build_app(None if _COMPLETING in os.environ else arguments)(arguments, prog_name="medomni")
+        build_app()(arguments, prog_name="medomni")
