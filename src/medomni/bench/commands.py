@@ -14,6 +14,7 @@ from medomni.core.cli.registry import (
     Commands,
     ConcurrencyOption,
     DryRun,
+    LimitOption,
     SchedulerOption,
     SetsOption,
     TasksOption,
@@ -47,6 +48,7 @@ def agent_new(
 
 @commands.add("bench run")
 def bench_run(
+    context: typer.Context,
     agent: Annotated[
         list[str] | None, typer.Option(help="An agent config: its file or its name. Repeat for several.")
     ] = None,
@@ -69,10 +71,11 @@ def bench_run(
         list[str] | None,
         typer.Option(help="Show scores and calibration by this attribute. Repeat for several."),
     ] = None,
-    arm: Annotated[
+    arms: Annotated[
         list[str] | None,
         typer.Option(
-            help="Repeat for several. By default, the set's for an agent, and tables only for a model."
+            "--arm",
+            help="Repeat for several. By default, the set's for an agent, and tables only for a model.",
         ),
     ] = None,
     reps: Annotated[int, typer.Option(help="How often to run each atom.")] = 1,
@@ -80,9 +83,7 @@ def bench_run(
     max_cost: Annotated[
         float | None, typer.Option(help="US dollars for each agent on these tasks, earlier runs included.")
     ] = None,
-    limit: Annotated[
-        int | None, typer.Option(help="A pilot: run an agent on a seeded sample of N atoms of each task.")
-    ] = None,
+    limit: LimitOption = None,
     accept_conditions: AcceptConditions = False,
     allow_failed_checks: AllowFailedChecks = False,
     no_sandbox: Annotated[
@@ -106,29 +107,13 @@ def bench_run(
 ) -> None:
     """Run agents and models on built tasks. The same command again resumes."""
     from medomni.bench.run import forecast, run_all
-    from medomni.bench.runs.plan import RunOptions, make_plans
+    from medomni.bench.runs.plan import make_plans, options_among
     from medomni.core.selection import select
     from medomni.core.workspace import Workspace
 
     workspace = Workspace.open()
     selection = select(workspace, set_name, task)
-    options = RunOptions(
-        arms=arm or (),
-        reps=reps,
-        concurrency=concurrency,
-        max_cost=max_cost,
-        limit=limit,
-        accept_conditions=accept_conditions,
-        allow_failed_checks=allow_failed_checks,
-        no_sandbox=no_sandbox,
-        scheduler=scheduler,
-        trained_on=trained_on,
-        leave_out=leave_out,
-        by=by or (),
-        allow_later_values=allow_later_values,
-        allow_same_persons=allow_same_persons,
-        allow_missing_codes=allow_missing_codes,
-    )
+    options = options_among(context.params)
     if dry_run:
         plans = make_plans(workspace, selection, agent or (), model or (), predictor or (), options)
         print_forecasts([forecast(plan) for plan in plans], as_json=as_json)

@@ -1,10 +1,10 @@
 """What a run would do."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict, cast
 
 from medomni.bench.agents.config import AGENT_FILES, AgentSource
 from medomni.bench.arms import find_arm
@@ -52,6 +52,12 @@ class RunKeywords(TypedDict, total=False):
 class RunOptions(RunKeywords, total=False):
     arms: Sequence[str]
     by: Sequence[str]
+
+
+def options_among(given: Mapping[str, Any]) -> RunOptions:
+    """Those of a command's parameters that are options of a run, and were set."""
+    names = given.keys() & RunOptions.__optional_keys__
+    return cast(RunOptions, {name: given[name] for name in names if given[name] is not None})
 
 
 def check_options(options: RunOptions) -> None:

@@ -21,6 +21,9 @@ AllowFailedChecks = Annotated[
     bool, typer.Option("--allow-failed-checks", help="Use a task that failed its leak checks. Scores say so.")
 ]
 ConcurrencyOption = Annotated[int | None, typer.Option(help="How many to work on at once; 8 by default.")]
+LimitOption = Annotated[
+    int | None, typer.Option(help="A pilot: run an agent on a seeded sample of N atoms of each task.")
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show the work, its conditions and its cost; run nothing.")
 ]

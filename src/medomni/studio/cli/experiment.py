@@ -11,6 +11,7 @@ from medomni.core.cli.registry import (
     AsJson,
     Commands,
     DryRun,
+    LimitOption,
     SchedulerOption,
 )
 
@@ -19,9 +20,10 @@ commands = Commands()
 
 @commands.add("bench experiment")
 def bench_experiment(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The experiment's YAML file.")],
     dry_run: DryRun = False,
-    limit: Annotated[int | None, typer.Option(help="A pilot: a seeded sample of N atoms a task.")] = None,
+    limit: LimitOption = None,
     max_cost: Annotated[float | None, typer.Option(help="US dollars, in place of the file's.")] = None,
     accept_conditions: AcceptConditions = False,
     out: Annotated[Path | None, typer.Option(help="The report's folder.")] = None,
@@ -29,13 +31,11 @@ def bench_experiment(
     as_json: AsJson = False,
 ) -> None:
     """Price, run, compare and report all that one file names. The same command again resumes."""
-    from medomni.bench.runs.plan import RunOptions
+    from medomni.bench.runs.plan import options_among
     from medomni.core.workspace import Workspace
     from medomni.studio.experiment import run_experiment
 
-    options = RunOptions(
-        limit=limit, max_cost=max_cost, accept_conditions=accept_conditions, scheduler=scheduler
-    )
+    options = options_among(context.params)
     result = run_experiment(Workspace.open(), file, options, dry_run=dry_run, out=out)
     if as_json:
         print_json(result)
