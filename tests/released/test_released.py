@@ -64,7 +64,8 @@ def test_a_stored_workspace_opens_whole(release, flags, home):
     reopen()
     if (home / "bundle").exists():
         medomni("bench results aggregate", home / "bundle", "--out", home / "board")
-        assert "logistic" in (home / "board/results.csv").read_text()
+        board = (home / "board/results.csv").read_text()
+        assert "logistic" in board and ("unchecked for leaks" in board) == ("unchecked for leaks" in flags)
     medomni(f"bench run --task {task} --agent reference")
     medomni(f"studio task build {task} --arm no-perception")
     medomni(f"bench run --task {task} --model gbm")

@@ -66,6 +66,19 @@ def test_places_come_only_from_what_all_have_run(site):
     assert board.record(names[1], names[2]) == (1, 2) and board.record(names[0], names[2]) == (1, 1)
 
 
+def test_a_bundle_from_before_the_leak_checks_is_marked_unchecked(site):
+    site("new", {"new": (0.8, 0.6)})
+    shared = site("old", {"old": (0.7, None)})
+    for name, release in (("new", {}), ("old", {"release": "0.3.0"})):
+        path = shared / name / "published.json"
+        bundle = json.loads(path.read_text())
+        scores = [score | {"flags": []} for score in bundle["scores"]]
+        path.write_text(json.dumps(bundle | release | {"scores": scores}))
+    entries = Leaderboard(aggregate_results([shared])).published
+    marked = [(one.site, one.task) for one in entries if "unchecked for leaks" in one.flags]
+    assert marked == [("old", TASKS[0])]
+
+
 def test_a_score_has_the_same_name_whether_or_not_its_site_ran_a_namesake(site):
     site("north", {"a": (0.8, 0.6)})
     shared = site("north", {"a": (0.7, 0.6)}, config="another")

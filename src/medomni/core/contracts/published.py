@@ -8,7 +8,9 @@ from medomni import __version__
 from medomni.core.contracts.base import Contract, Format, Name
 from medomni.core.contracts.benchmark import IntelligenceKind, TaskId
 from medomni.core.contracts.built_task import ConfigHash, TaskVersion
+from medomni.core.contracts.leak_checks import LeakStanding
 from medomni.core.contracts.records import fingerprint_suffix
+from medomni.core.contracts.releases import is_before
 
 Band = Annotated[tuple[int, int], Field(description="A count lies from the first number to the second.")]
 
@@ -127,6 +129,11 @@ class PublishedResults(Contract):
     effects: tuple[EncoderEffect, ...] = ()
     findings: tuple[str, ...] = Field((), description="The sentences that open the page.")
     withheld: tuple[Withheld, ...] = ()
+
+    def flags_of(self, score: PublishedScore) -> tuple[str, ...]:
+        """With the flag that a bundle cannot have if it was made before builds were checked for leaks."""
+        is_unchecked = score.value is not None and is_before(self.release, "0.4")
+        return (*score.flags, *LeakStanding().flags) if is_unchecked else score.flags
 
     @model_validator(mode="after")
     def _scores_have_tasks(self) -> Self:

@@ -18,6 +18,10 @@ def _minor(release: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"[0-9]{1,6}", release)[:2]))
 
 
+def is_before(release: str, other: str) -> bool:
+    return _minor(release) < _minor(other)
+
+
 def upgraded(fields: dict[str, Any], upgrades: Mapping[str, Upgrade], source: str) -> dict[str, Any]:
     """A file's fields as this release has them. `upgrades` is keyed by the release that made each change.
 
@@ -33,7 +37,7 @@ def upgraded(fields: dict[str, Any], upgrades: Mapping[str, Upgrade], source: st
     if written < _minor(__version__):
         _warn_once(release)
     for changed_in in sorted(upgrades, key=_minor):
-        if written < _minor(changed_in):
+        if is_before(release, changed_in):
             fields = upgrades[changed_in](fields)
     return fields
 

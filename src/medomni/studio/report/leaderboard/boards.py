@@ -238,7 +238,7 @@ def _published_entries(aggregate: Aggregate, sites: Mapping[str, str]) -> list[S
     def entries(file: str, bundle: PublishedResults) -> Iterator[SiteResult]:
         tasks, site = {task.task: task for task in bundle.tasks}, sites[file]
         for score in bundle.scores:
-            task, name, flags = tasks[score.task], score.name, list(score.flags)
+            task, name, flags = tasks[score.task], score.name, list(bundle.flags_of(score))
             if len(fingerprints[name]) > 1:
                 name += fingerprint_suffix(score.fingerprint)
             if score.value is not None:
