@@ -8,9 +8,11 @@ from statsmodels.stats.multitest import multipletests
 
 from medomni.bench.models.runner import ModelRunner
 from medomni.bench.run import run
-from medomni.bench.runners.base import TaskRefused
+from medomni.bench.runners.base import Predictions, TaskRefused
 from medomni.bench.scoring.compare import compare
+from medomni.bench.scoring.score import score
 from medomni.core.contracts.twins import MEMORISED
+from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.studio.report.analysis import WorkspaceRecords, analyse
 from medomni.studio.report.findings import Conclusions
@@ -100,6 +102,24 @@ def test_a_refused_training_is_not_called_not_run(workspace, task, monkeypatch):
         "logistic",
         ["training refused: Too few deaths."],
     )
+
+
+def test_the_terminal_says_why_a_training_was_refused(workspace, task, monkeypatch):
+    monkeypatch.setattr(ModelRunner, "predict", Mock(side_effect=TaskRefused("Too few deaths.")))
+    why, alone = "training refused: Too few deaths.", select(workspace, task=task.name)
+    run(workspace, alone, model="logistic")
+    with pytest.raises(MedOmniError, match=why):
+        score(workspace, alone)
+    write_run(workspace, task, "trees", guesses(task, 1, 0), arm=None)
+    assert score(workspace, alone).notes == (f"logistic on {task.name}: {why}",)
+
+    other = write_task(workspace, {"death": [0, 1] * 10}, "toy_other@n20")
+    monkeypatch.setattr(ModelRunner, "predict", lambda *_: Predictions({"death": np.linspace(0, 1, 20)}))
+    run(workspace, select(workspace, task=other.name), model="logistic")
+    report = score(workspace, select(workspace, task=[task.name, other.name]))
+    reasons = {(row.intelligence, row.task): row.reason for row in report.rows}
+    assert (reasons["logistic", task.name], reasons["trees", other.name]) == (why, "not run")
+    assert why in report.text()
 
 
 def test_rescaled_probabilities_are_said_to_be(workspace):

@@ -1,14 +1,22 @@
 """Scores every intelligence that ran a selection."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import polars as pl
 
 from medomni.bench.scoring.over_time import shown_over_time
 from medomni.bench.scoring.records import failure_causes, save_records, score_record
-from medomni.bench.scoring.sides import Side, builds_of, open_stored, read_sides, sides_named
+from medomni.bench.scoring.sides import (
+    Side,
+    builds_of,
+    open_stored,
+    read_sides,
+    refused_training,
+    side_label,
+    sides_named,
+)
 from medomni.bench.scoring.subgroups import require_attributes
 from medomni.bench.scoring.tables import dollars, percent, typed_frame, without_empty
 from medomni.bench.scoring.targets import Question, mean_skill, questions_of
@@ -21,6 +29,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.selection import Selection, each_once
 from medomni.core.workspace import Workspace
 
+NOT_RUN, UNTRAINED = "not run", "training refused"
 OPTIONAL_CELLS = (
     "subgroup",
     "reps",
@@ -189,22 +198,35 @@ def score(
         `score(workspace, select(workspace, "medomni-bench/demo"), by="sex").to_polars()`
     """
     tasks = open_stored(workspace, selection)
-    if not (sides := read_sides(workspace, tasks, selection)):
-        raise MedOmniError(
-            f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}` with --agent or --model."
-        )
+    sides = read_sides(workspace, tasks, selection)
+    untrained = refused_training(workspace, tasks, sides)
+    labels = {side.label for side in sides}
+    rowless = [
+        f"{label} on {task}: {UNTRAINED}: {why}"
+        for (task, label), why in untrained.items()
+        if label not in labels
+    ]
+    if not sides:
+        step = f"Run `medomni bench run {selection.as_arguments}` with --agent or --model."
+        raise MedOmniError("\n".join([*rowless, f"Nothing has run yet. {step}"]))
     if named := {side.label for name in each_once(intelligence) for side in sides_named(sides, name)}:
-        sides = [side for side in sides if side.label in named]
-    report = score_sides(selection, tasks, sides, by)
+        sides, rowless = [side for side in sides if side.label in named], []
+    report = score_sides(selection, tasks, sides, by, untrained=untrained)
+    report = replace(report, notes=(*report.notes, *rowless))
     if save:
         save_records(workspace, report.records)
     return report
 
 
 def score_sides(
-    selection: Selection, tasks: Sequence[BuiltTask], sides: list[Side], by: str | Sequence[str] | None = None
+    selection: Selection,
+    tasks: Sequence[BuiltTask],
+    sides: list[Side],
+    by: str | Sequence[str] | None = None,
+    *,
+    untrained: Mapping[tuple[str, str], str] | None = None,
 ) -> ScoreReport:
-    """As `score`, on builds and runs that are already read."""
+    """As `score`, on builds and runs that are already read. `untrained` is from `refused_training`."""
     sides, notes = _current(sides, selection)
     groupings = each_once(by)
     require_attributes(tasks, groupings)
@@ -213,13 +235,19 @@ def score_sides(
         _score_part(part, [one for one in questions if one.task.name in part.tasks], sides, groupings)
         for part in selection.parts
     ]
+    rows = dict.fromkeys(row for report in reports for row in report.rows)
     return ScoreReport(
-        rows=tuple(dict.fromkeys(row for report in reports for row in report.rows)),
+        rows=tuple(_with_refusal(row, untrained or {}) for row in rows),
         summaries=tuple(summary for report in reports for summary in report.summaries),
         records=tuple(record for report in reports for record in report.records),
         refusals=tuple(refusal for side in sides for refusal in side.refusals(selection)),
         notes=tuple(dict.fromkeys([*notes, *(note for report in reports for note in report.notes)])),
     )
+
+
+def _with_refusal(row: ScoreRow, untrained: Mapping[tuple[str, str], str]) -> ScoreRow:
+    why = untrained.get((row.task, side_label(row.intelligence, row.arm, row.arm_variant)))
+    return replace(row, reason=f"{UNTRAINED}: {why}") if why and row.reason == NOT_RUN else row
 
 
 def _score_part(
@@ -294,7 +322,7 @@ def _row(side: Side, question: Question, records: Sequence[ScoreRecord]) -> Scor
     if question.task.name in side.outdated:
         return replace(row, flags=("refused",), reason="it ran on an earlier build")
     if not records:
-        return replace(row, reason="not run")
+        return replace(row, reason=NOT_RUN)
     finished = [record for record in records if "refused" not in record.flags]
     flags = [flag for record in finished or records for flag in record.flags]
     if finished:

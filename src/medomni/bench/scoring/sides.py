@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from medomni.bench.arms import NO_PERCEPTION
+from medomni.bench.refusals import read_refusals
 from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.memorised import flagged_agents
 from medomni.bench.scoring.repetitions import Repetition, StoredPass, read_passes, repetitions_of
@@ -185,6 +186,21 @@ def sides_of(
             ):
                 _log.warning(f"{side.label} on {task}: {damage}.")
     return sorted(sides, key=lambda side: side.label)
+
+
+def refused_training(
+    workspace: Workspace, tasks: Sequence[BuiltTask], sides: Sequence[Side]
+) -> dict[tuple[str, str], str]:
+    """By task and side's label, why a model was not trained. One that was refused every task is no side."""
+    names, found = {side.intelligence: side.name for side in sides}, {}
+    ran = {(task, side.label) for side in sides for task in side.repetitions}
+    for note in read_refusals(workspace):
+        name = names.get(note.intelligence, note.intelligence.name)
+        for batch in (Batch(task, None, measured=measured) for task in tasks for measured in (False, True)):
+            key = batch.task.name, side_label(name, *batch.arm_and_variant)
+            if batch.label in note.reasons and key not in ran:
+                found[key] = note.reasons[batch.label]
+    return found
 
 
 class _Builds:

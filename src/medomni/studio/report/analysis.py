@@ -12,12 +12,18 @@ from pathlib import Path
 import polars as pl
 
 from medomni.bench.arms import ENCODERS, ENCODERS_REQUIRED, NO_PERCEPTION
-from medomni.bench.refusals import read_refusals
-from medomni.bench.runners.base import Batch
 from medomni.bench.scoring.compare import Comparison, are_one_model, compare_sides
 from medomni.bench.scoring.frames import by_atom
 from medomni.bench.scoring.score import ScoreReport, ScoreRow, score_sides
-from medomni.bench.scoring.sides import OLDER_VERSION, Side, generations, open_stored, side_label, sides_of
+from medomni.bench.scoring.sides import (
+    OLDER_VERSION,
+    Side,
+    generations,
+    open_stored,
+    refused_training,
+    side_label,
+    sides_of,
+)
 from medomni.bench.scoring.targets import Question, questions_of
 from medomni.bench.stored import WHO, StoredRuns, pass_of, run_folders
 from medomni.core.built import BuiltTask, unbuilt
@@ -93,11 +99,11 @@ class Analysis:
             raise MedOmniError(f"Nothing has run yet. Run `medomni bench run {selection.as_arguments}`.")
         analyses = []
         for number, (tasks, sides) in enumerate(generations(built, everyone)):
-            scores = score_sides(selection, tasks, sides)
+            untrained = {} if number else refused_training(records.workspace, tasks, sides)
+            scores = score_sides(selection, tasks, sides, untrained=untrained)
             shown = {side_label(row.intelligence, row.arm, row.arm_variant) for row in scores.rows}
             by_label = {side.label: side for side in sides if side.label in shown}
             hues = {side.name: records.hues[side.intelligence] for side in sides}
-            untrained = {} if number else _untrained(records.workspace, tasks, sides)
             analyses.append(cls(selection, tasks, by_label, scores, hues, untrained, number))
         return analyses
 
@@ -179,21 +185,6 @@ class Analysis:
                     for one in [*comparison.targets, *[comparison.overall] * (len(comparison.targets) > 1)]
                 ]
         return effects
-
-
-def _untrained(
-    workspace: Workspace, tasks: Sequence[BuiltTask], sides: Sequence[Side]
-) -> dict[tuple[str, str], str]:
-    """Also of a model that was refused every task, and so is no side."""
-    names, found = {side.intelligence: side.name for side in sides}, {}
-    ran = {(task, side.label) for side in sides for task in side.repetitions}
-    for note in read_refusals(workspace):
-        name = names.get(note.intelligence, note.intelligence.name)
-        for batch in (Batch(task, None, measured=measured) for task in tasks for measured in (False, True)):
-            key = batch.task.name, side_label(name, *batch.arm_and_variant)
-            if batch.label in note.reasons and key not in ran:
-                found[key] = note.reasons[batch.label]
-    return found
 
 
 def analyse_all(records: WorkspaceRecords) -> tuple[list[Analysis], list[str]]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from medomni.bench.scoring.metrics import find_metric
-from medomni.bench.scoring.score import ScoreRow, SetSummary
+from medomni.bench.scoring.score import NOT_RUN, UNTRAINED, ScoreRow, SetSummary
 from medomni.bench.scoring.sides import side_label
 from medomni.bench.scoring.tables import dollars, percent, without_empty
 from medomni.bench.stats.intervals import format_interval
@@ -21,7 +21,7 @@ from medomni.studio.report.pages import metric_name
 from medomni.studio.report.plots.charts import round_span
 from medomni.studio.report.plots.figure import file_stem
 
-DUMMY, UNTRAINED = "dummy", "training refused"
+DUMMY = "dummy"
 # How the flags begin with which the answers may have been in sight.
 _DOUBTS = (
     "failed leak checks",
@@ -184,13 +184,13 @@ def score_table(
                 PARTIAL in row.flags,
             )
             for row in own
-            if row.reason != "not run"
+            if row.reason != NOT_RUN and label_of(row) not in cohort.untrained
         ]
         lines += [
             Line(label, "-", None, (), {}, [f"{UNTRAINED}: {why}"]) for label, why in cohort.untrained.items()
         ]
         not_run = [
-            label_of(row) for row in own if row.reason == "not run" and label_of(row) not in cohort.untrained
+            label_of(row) for row in own if row.reason == NOT_RUN and label_of(row) not in cohort.untrained
         ]
         about = f"{metric_label(own[0].metric)} · {cohort.size}"
         ends, mark = (f"{span[0]:g}", f"{span[1]:g}"), None if chance is None else _place(chance, span)

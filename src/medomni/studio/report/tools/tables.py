@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 import typer
 
-from medomni.bench.scoring.score import ScoreRow, score
+from medomni.bench.scoring.score import NOT_RUN, ScoreRow, score
 from medomni.bench.scoring.tables import without_empty
 from medomni.core.built import content_folder
 from medomni.core.contracts.records import ScoreRecord
@@ -67,7 +67,7 @@ class ResultTables:
         selection = set_or_task(workspace, subject) if subject else _scored_tasks(workspace)
         report = score(workspace, selection, save=False)
         builds = {r.task: {"edition": r.edition, "content_hash": r.content_hash} for r in report.records}
-        scores = [row for row in report.rows if subject or row.reason != "not run"]
+        scores = [row for row in report.rows if subject or row.reason != NOT_RUN]
         rows = [
             asdict(row)
             | {"flags": "; ".join(row.flags), "failure_causes": "; ".join(row.failure_causes)}
