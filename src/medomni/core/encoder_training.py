@@ -1,16 +1,22 @@
-"""Whom each trained encoder has seen, so that its outputs on them are neither scored nor learned from."""
+"""What each trained encoder has seen.
+
+Its outputs on those persons are neither scored nor learned from, and that data's licence binds its users.
+"""
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from pathlib import Path
 
 import polars as pl
 
 from medomni.core.built import BuiltTask
 from medomni.core.content import list_content
-from medomni.core.contracts.model_card import CardFile, TrainingData
+from medomni.core.contracts.model_card import CardFile, TrainingData, encoder_name
+from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.reading import read_yaml
+from medomni.core.contracts.records import TrainingTask
 from medomni.core.errors import MedOmniError
 from medomni.core.files import write_atomically
 from medomni.core.loading.editions import DUMMY, bears_marker
@@ -31,24 +37,58 @@ def note_training(folder: Path, task: BuiltTask, persons: Iterable[int], descrip
     dataset = task.content.dataset
     marks = sorted({_mark(dataset, person) for person in persons})
     write_atomically(folder / PERSONS_FILE, "".join(f"{mark}\n" for mark in marks))
-    is_dummy = task.manifest.edition == DUMMY
-    return TrainingData(dataset=dataset, description=description, persons=PERSONS_FILE, dummy=is_dummy)
+    data = TrainingData(dataset=dataset, description=description, persons=PERSONS_FILE)
+    if task.manifest.edition == DUMMY:
+        return data.model_copy(update={"dummy": True})
+    return data.model_copy(update={"task": task.name, "policy": task.content.policy})
+
+
+def _training_data(workspace: Workspace) -> Iterator[tuple[Path, TrainingData]]:
+    """What every card says that its encoder was trained on, with the encoder's folder."""
+    for paths in list_content(workspace, "encoders/*/card.yaml", lambda path: path.parent.name).values():
+        for path in paths:
+            yield from ((path.parent, data) for data in read_yaml(path, CardFile).trained_on)
+
+
+def encoders_training(workspace: Workspace) -> list[TrainingTask]:
+    """The real data that any encoder learned from. A run records it, since the encoder may later change."""
+    return [
+        TrainingTask(
+            task=data.task,
+            dataset=data.dataset,
+            policy=data.policy or policy_of_any_edition(workspace, data.dataset),
+            encoder=folder.name,
+        )
+        for folder, data in _training_data(workspace)
+        if not data.dummy
+    ]
+
+
+def training_of(encoder_ids: Iterable[str], training: Iterable[TrainingTask]) -> tuple[TrainingTask, ...]:
+    """The part of `encoders_training` that is about these encoders."""
+    names = set(map(encoder_name, encoder_ids))
+    return tuple(one for one in training if one.encoder in names)
+
+
+def policy_of_any_edition(workspace: Workspace, dataset: str) -> DatasetPolicy:
+    """What all of a dataset's editions allow. With none, its licence is unknown."""
+    package = find_package(workspace, dataset) if dataset in package_names(workspace) else None
+    policies = [package.policy(edition.policy) for edition in package.config.editions] if package else []
+    return reduce(DatasetPolicy.stricter, policies or [DatasetPolicy()])
 
 
 def persons_seen(workspace: Workspace, task: BuiltTask, persons: pl.Series) -> dict[str, set[int]]:
     """By an encoder's name, those of these persons of the task's dataset who may be in its training data."""
     seen: dict[str, set[int]] = {}
     dataset, is_dummy = task.content.dataset, task.manifest.edition == DUMMY
-    for name, paths in list_content(workspace, "encoders/*/card.yaml", lambda path: path.parent.name).items():
-        for path in paths:
-            for data in read_yaml(path, CardFile).trained_on:
-                if data.dummy != is_dummy:
-                    continue
-                if data.dataset == dataset:
-                    seen.setdefault(name, set()).update(_among(data, path.parent, persons))
-                elif are_same_data(workspace, dataset, data.dataset):
-                    # Another package may number the persons in another way.
-                    seen.setdefault(name, set()).update(persons.unique())
+    for folder, data in _training_data(workspace):
+        if data.dummy != is_dummy:
+            continue
+        if data.dataset == dataset:
+            seen.setdefault(folder.name, set()).update(_among(data, folder, persons))
+        elif are_same_data(workspace, dataset, data.dataset):
+            # Another package may number the persons in another way.
+            seen.setdefault(folder.name, set()).update(persons.unique())
     return {name: found for name, found in seen.items() if found}
 
 

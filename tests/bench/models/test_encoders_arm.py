@@ -15,10 +15,11 @@ from medomni.bench.models import runner
 from medomni.bench.models.measurements import Measurements
 from medomni.bench.run import run
 from medomni.bench.scoring.compare import compare
-from medomni.bench.scoring.frames import predictions_frame
+from medomni.bench.scoring.frames import predictions_frame, runs_frame
 from medomni.bench.scoring.score import score
 from medomni.core import cluster
-from medomni.core.encoder_training import note_training, withheld_encoders
+from medomni.core.contracts.published import PublishedResults
+from medomni.core.encoder_training import encoders_training, note_training, withheld_encoders
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from medomni.core.standing import staged_files
@@ -26,8 +27,10 @@ from medomni.core.workspace import Workspace
 from medomni.perception import measuring
 from medomni.perception.gateway.core import Gateway
 from medomni.studio.data import connect
+from medomni.studio.report.publish import publish
 from medomni.studio.report.write import write_report
 from tests.clinic import TASK, Clinic
+from tests.studio.report.paper.test_folder import written
 
 FAMILY = "pressure-nonarterial-125hz-mmhg"
 CARD = f"""
@@ -163,6 +166,47 @@ def test_no_encoder_speaks_of_its_own_training_patients(clinic, in_process):
     for data, expected in [("clinic", {"oracle"}), ("other", set()), ("clinic, dummy: true", set())]:
         add_encoder(workspace, "oracle", f"{{dataset: {data}}}")
         assert withheld_encoders(workspace, task) == expected
+
+
+def test_a_score_leaves_only_if_the_data_of_its_encoders_allows_it_too(clinic, in_process):
+    workspace = clinic.workspace
+    clinic.build(training=True)
+    selection = select(workspace, task=TASK)
+
+    def published():
+        page = publish(workspace, selection, min_count=5, accept_conditions=True)
+        return PublishedResults.model_validate_json(page.with_name("published.json").read_text())
+
+    def values():
+        return {one.arm: one.value for one in published().scores}
+
+    policy = "{access: open, publish: {aggregate_scores: VERDICT}, attribution: By there.}"
+    data = f"{{dataset: there, task: there_death@all, policy: {policy}}}"
+    add_encoder(workspace, "oracle", data.replace("VERDICT", "allow"))
+    run(workspace, selection, model="logistic", arms=["no-perception", "encoders"])
+    assert values()["encoders"] and published().tasks[0].attribution.endswith("By there.")
+    methods = written(workspace, TASK, min_count=5, accept_conditions=True)[1] / "methods.txt"
+    assert "used the encoder oracle, which had been fitted to there_death@all" in methods.read_text()
+
+    folder = add_encoder(workspace, "level", data.replace("VERDICT", "deny"))
+    run(workspace, selection, model="logistic", arms=["encoders"])
+    shutil.rmtree(folder)  # What held at the run still counts.
+    assert values()["encoders"] is None and values()[None]
+    assert "The policy of there lets no score leave." in [one.why for one in published().withheld]
+    assert runs_frame(workspace).height
+
+
+def test_a_card_gives_the_licence_of_what_it_was_trained_on(clinic):
+    workspace, task = clinic.workspace, clinic.build()
+    train_oracle_on(workspace, task, [1])
+    add_encoder(
+        workspace, "level", "[{dataset: unheard-of}, {dataset: mimic-iv}, {dataset: eicu, dummy: true}]"
+    )
+    found = {(one.encoder, one.dataset): one for one in encoders_training(workspace)}
+    assert (found["oracle", "clinic"].task, found["oracle", "clinic"].policy) == (TASK, task.content.policy)
+    assert found["level", "unheard-of"].policy.access == "unknown" and ("level", "eicu") not in found
+    assert found["level", "mimic-iv"].policy.access == "credentialed"
+    assert found["diagnosis", "ptb-xl"].policy.publish.aggregate_scores == "allow"
 
 
 def test_with_nobody_to_learn_from_an_encoders_probability_is_the_prediction(clinic, in_process):

@@ -20,7 +20,11 @@ from medomni.bench.models.runner import ModelRunner
 from medomni.bench.run import dry_run
 from medomni.bench.runners.base import Predictions
 from medomni.bench.sandbox import packages
+from medomni.bench.scoring.sides import read_sides
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
+from medomni.core.contracts.model_card import encoder_name
+from medomni.core.contracts.policy import DatasetPolicy
+from medomni.core.contracts.records import TrainingTask
 from medomni.core.errors import MedOmniError
 from medomni.core.selection import select
 from tests.bench.meds_dev.folders import write_wheel
@@ -325,6 +329,20 @@ def test_mcp_in_the_sandbox_has_the_doors_limits_log_and_withholding(rig, monkey
     (record,) = rig.results("withheld")
     failed, texts = zip(*map(json.loads, rig.output(record).splitlines()[2:]), strict=True)
     assert failed == (False, False, True, True) and LAB_TRENDS not in "".join(texts)
+
+
+def test_an_agents_score_carries_the_licence_of_the_encoders_that_answered_it(rig, monkeypatch):
+    policy = DatasetPolicy(route_conditions={"cloud": ("Ask first.",)}, publish={"aggregate_scores": "deny"})
+    called, unused = (
+        TrainingTask(task=None, dataset="there", policy=policy, encoder=name)
+        for name in (encoder_name(LAB_TRENDS), "note-search")
+    )
+    monkeypatch.setattr(runner, "encoders_training", lambda _: [called, unused])
+    task = with_xrays(rig, arms=["encoders"])
+    calls = [("encode", {"encoder_id": LAB_TRENDS, "path": "events.csv"})]
+    rig.run(rig.command(json.dumps(calls), program=["python", "-c", PLAIN_CLIENT]))
+    (side,) = read_sides(rig.workspace, [task])
+    assert side.repetitions[task.name][0].trained_on == (called,)
 
 
 def test_a_program_gets_the_baseline_by_http_and_by_mcp_in_an_arm_with_no_encoders(rig, monkeypatch):

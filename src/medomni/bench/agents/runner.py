@@ -41,7 +41,7 @@ from medomni.bench.sandbox.packages import resolve
 from medomni.core.built import read_references
 from medomni.core.contracts.built_task import ATOM_DATA
 from medomni.core.contracts.records import AgentBlock, Intelligence, Key
-from medomni.core.encoder_training import withheld_encoders
+from medomni.core.encoder_training import encoders_training, training_of, withheld_encoders
 from medomni.core.errors import MedOmniError, did_you_mean
 from medomni.core.families.registry import list_families
 from medomni.core.files import file_identity, folder_sha256, json_sha256
@@ -178,6 +178,7 @@ class AgentRunner(Runner):
                 self.gateway = await stack.enter_async_context(GatewayClient.start(self.workspace))
             tasks = {batch.task.name: batch.task for batch in batches if _has_encoders(batch)}
             self._withheld = {name: withheld_encoders(self.workspace, task) for name, task in tasks.items()}
+            self._training = encoders_training(self.workspace) if tasks else []
             observable = self.backend is not None and settings.environment != "docker"
             self.watcher = stack.enter_context(closing(Watcher(scratch, observable)))
             if settings.uses_harbor:
@@ -242,6 +243,7 @@ class AgentRunner(Runner):
             encoders_served=encoders.served if encoders else (),
             encoder_calls=tuple(encoders.calls) if encoders else (),
             encoder_use=encoders.use if encoders else None,
+            encoders_trained_on=training_of(encoders.answered, self._training) if encoders else (),
             files_opened=opened.result,
         )
         if episode.fatal:

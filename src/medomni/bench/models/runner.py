@@ -17,6 +17,7 @@ from medomni.core.built import BuiltTask
 from medomni.core.content import SHIPPED
 from medomni.core.contracts.built_task import Target
 from medomni.core.contracts.records import ENCODER_WITHHELD, TABLES_ONLY, Intelligence
+from medomni.core.encoder_training import encoders_training, training_of
 from medomni.core.errors import MedOmniError
 from medomni.core.files import json_sha256
 from medomni.core.recipes.folders import find_model, recipe_sha256
@@ -88,7 +89,10 @@ class ModelRunner(TableRunner):
                 self._from_tables[key] = self._fit_and_predict(batch, None)
             predicted = self._from_tables[key]
         withheld = [ENCODER_WITHHELD] if measurements and measurements.withheld else []
-        return Predictions(predicted.values, (*withheld, *predicted.flags))
+        training = (
+            training_of(measurements.versions, encoders_training(self.workspace)) if measurements else ()
+        )
+        return Predictions(predicted.values, (*withheld, *predicted.flags), encoders_trained_on=training)
 
     def _fit_and_predict(self, batch: Batch, measurements: Measurements | None) -> Predictions:
         task, sandbox, flags = batch.task, self._sandbox, list[str]()

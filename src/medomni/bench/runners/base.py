@@ -117,6 +117,7 @@ class Predictions:
     values: Mapping[str, NDArray[np.float64]]  # By target, in the order of the anchors; NaN for no answer.
     flags: tuple[str, ...] = ()
     trained_on: TrainingTask | None = None
+    encoders_trained_on: tuple[TrainingTask, ...] = ()
 
 
 class BaseRunner(ABC):

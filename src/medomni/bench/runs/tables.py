@@ -68,6 +68,7 @@ class TableRun:
             arm=batch.arm_and_variant[0],
             encoders=encoders,
             trained_on=predicted.trained_on,
+            encoders_trained_on=predicted.encoders_trained_on,
             n_anchors=len(anchors),
             n_failed=failed,
             checksum=checksum(rows),

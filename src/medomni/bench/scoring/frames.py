@@ -70,7 +70,8 @@ def by_atom(stored: StoredRuns) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _described(rows: pl.DataFrame, batch: BatchRecord, schema: pl.Schema) -> pl.DataFrame:
     """The rows with those fields of their batch that `schema` has, and a `run_id` for each anchor."""
-    about = flatten(pl.DataFrame([batch.model_dump(mode="python", exclude={"run_id"})]))
+    fields = batch.model_dump(mode="python", exclude={"run_id", "trained_on", "encoders_trained_on"})
+    about = flatten(pl.DataFrame([fields]))
     known = {name: kind for name, kind in schema.items() if name in about.columns}
     own_id = pl.concat_str(pl.coalesce("atom", pl.col("anchor").cast(pl.String)), "run_id", separator=".")
     return rows.with_columns(run_id=own_id).join(

@@ -50,7 +50,7 @@ class Repetition:
     damage: str | None = None  # What its stored files have lost.
     mixed: str | None = None  # A family of which its atoms were served different encoders.
     is_pilot: bool = False  # It was asked about only some of the atoms.
-    trained_on: TrainingTask | None = None
+    trained_on: tuple[TrainingTask, ...] = ()  # What it or its encoders learned from, beside the task.
 
     @property
     def n_failed(self) -> int:
@@ -147,6 +147,7 @@ def _summed_attempts(stored: StoredRuns, tasks: Sequence[BuiltTask]) -> pl.DataF
         *(pl.col("encoder_use").struct.field(use).filter(is_result).mean() for use in _USES),
         pl.col(_SPLIT).filter(is_result).mean(),
         pl.col("flags", "leak_flags").filter(is_result).explode().drop_nulls().unique(),
+        pl.col("encoders_trained_on").filter(is_result).explode().drop_nulls().unique(maintain_order=True),
         results=pl.col("atom").filter(is_result),
         encoders=pl.struct("atom", "encoders_served").filter(is_result & tells_its_encoders),
         damaged=pl.col("atom").filter("damaged"),
@@ -211,7 +212,7 @@ def _of_batch(stored: StoredRuns, task: BuiltTask, one: StoredPass) -> Repetitio
         asked=np.ones(len(task.anchors), np.bool_),
         failures={"no answer": one.batch.n_failed} if one.batch.n_failed else {},
         flags=(*one.batch.flags, *one.batch.leak_flags),
-        trained_on=one.batch.trained_on,
+        trained_on=tuple(filter(None, (one.batch.trained_on, *one.batch.encoders_trained_on))),
     )
 
 
@@ -259,6 +260,15 @@ def _of_attempts(task: BuiltTask, one: StoredPass) -> Repetition:
         served=frozenset(row["served"]),
         encoder_use=None if row["called"] is None else EncoderUse(**{u: row[u] for u in _USES + _SPLIT}),
         damage=" and ".join(damage) or None,
+        trained_on=tuple(map(_training_task, row["encoders_trained_on"])),
+    )
+
+
+def _training_task(fields: Mapping[str, Any]) -> TrainingTask:
+    """A frame holds a null for each route that has no conditions."""
+    conditions = {route: own for route, own in fields["policy"]["route_conditions"].items() if own}
+    return TrainingTask.model_validate(
+        {**fields, "policy": fields["policy"] | {"route_conditions": conditions}}
     )
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from medomni.core.contracts.base import Contract, Format, OneOrMore
+from medomni.core.contracts.benchmark import TaskId
+from medomni.core.contracts.policy import DatasetPolicy
 
 SLUG_PATTERN = r"^[a-z0-9]+(-[a-z0-9]+)*$"
 Slug = Annotated[str, Field(pattern=SLUG_PATTERN, max_length=60)]
@@ -116,6 +118,10 @@ class TrainingData(Contract):
         description="A file beside the card, with a hash of each person. Null means anyone in the dataset.",
     )
     dummy: bool = Field(False, description="It was the dataset's dummy data, and no real patient.")
+    task: TaskId | None = Field(None, description="The built task that it learned from.")
+    policy: DatasetPolicy | None = Field(
+        None, description="What that data's licence allowed. Null means what every edition of it allows."
+    )
 
 
 class _CardText(Contract):

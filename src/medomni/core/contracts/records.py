@@ -73,12 +73,22 @@ class EncoderUse(Contract):
     not_relevant: float | None = Field(None, description="Of a score: one of another family was called.")
 
 
+class TrainingTask(Contract):
+    """What a model or an encoder learned from. Its dataset's licence holds for the scores too."""
+
+    task: TaskId | None = Field(description="Null where an encoder's card names only the dataset.")
+    dataset: str
+    policy: DatasetPolicy
+    encoder: str | None = Field(None, description="The encoder that learned from it; null for the model.")
+
+
 class AgentBlock(Contract):
     arm: Name
     arm_variant: Name | None = None
     encoders_served: tuple[str, ...] = ()
     encoder_calls: tuple[EncoderCall, ...] = ()
     encoder_use: EncoderUse | None = None
+    encoders_trained_on: tuple[TrainingTask, ...] = Field((), description="Of those that gave it a result.")
     files_opened: tuple[str, ...] | None = Field(None, description="Null where it cannot be observed.")
 
 
@@ -140,20 +150,13 @@ class RunRecord(_Work):
     turns: int = 0
 
 
-class TrainingTask(Contract):
-    """Another task that a model learned from. Its dataset's licence holds for the model's scores too."""
-
-    task: TaskId
-    dataset: Name
-    policy: DatasetPolicy
-
-
 class BatchRecord(_Work):
     """A model's predictions of all the anchors of one task, in one repetition. The newest one counts."""
 
     arm: Name | None = Field(None, description="`encoders`, or null where the model read tables only.")
     encoders: str | None = Field(None, description="A hash of the encoders, or other inputs from outside.")
     trained_on: TrainingTask | None = Field(None, description="Null if it learned from this task, or none.")
+    encoders_trained_on: tuple[TrainingTask, ...] = Field((), description="Of those that measured for it.")
     n_anchors: int
     n_failed: int = Field(description="Anchors with no valid prediction of some target.")
     checksum: str = Field(description="The SHA-256 of its targets and values in predictions.parquet.")

@@ -90,6 +90,8 @@ def _dtype(annotation: Any) -> pl.DataType:
         return pl.Enum(arguments)
     if origin is tuple:
         return pl.List(_dtype(arguments[0]))
+    if origin is dict:  # Its keys must be a Literal.
+        return pl.Struct(dict.fromkeys(get_args(arguments[0]), _dtype(arguments[1])))
     if annotation in _PLAIN:
         return _PLAIN[annotation]
     return pl.Struct({name: _dtype(field.annotation) for name, field in annotation.model_fields.items()})

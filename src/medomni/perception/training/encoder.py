@@ -149,7 +149,7 @@ class _Training:
             },
             "reliability": _reliability(results),
             "trained_on": note_training(folder, tasks[0], persons, described).model_dump(
-                exclude_defaults=True
+                mode="json", exclude_defaults=True
             ),
             "non_training": f"The scored persons of {' and '.join(one.task.name for one in self._tests)}.",
             "license": f"Made from {self._dataset}, under {licence}. {policy.attribution or ''}".strip(),

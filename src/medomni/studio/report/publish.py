@@ -12,6 +12,7 @@ from typing import Any
 
 from medomni.bench.scoring.metrics import find_metric
 from medomni.bench.scoring.records import save_records
+from medomni.bench.scoring.score import NOT_RUN, UNTRAINED
 from medomni.bench.scoring.sides import side_label
 from medomni.bench.scoring.targets import Question, questions_of
 from medomni.core.built import BuiltTask, content_folder
@@ -26,7 +27,9 @@ from medomni.core.contracts.published import (
     Withheld,
 )
 from medomni.core.contracts.records import TrainingTask
+from medomni.core.encoder_training import policy_of_any_edition
 from medomni.core.errors import MedOmniError, UsageError
+from medomni.core.loading.package import package_names
 from medomni.core.selection import Selection
 from medomni.core.standing import change_since_build, with_present_policy
 from medomni.core.workspace import Workspace
@@ -49,7 +52,6 @@ from medomni.studio.report.findings import Conclusions
 from medomni.studio.report.plots.figure import file_stem
 from medomni.studio.report.published_page import published_chapter
 from medomni.studio.report.score_table import (
-    UNTRAINED,
     by_target,
     cohorts_of,
     label_of,
@@ -69,7 +71,8 @@ class Cleared:
     tasks: Sequence[BuiltTask]  # Those that their policy allows.
     shown: Mapping[tuple[str, str, str], Question]  # The part of `Analysis.asked` that may be scored.
     telling: set[str]  # The content hashes of the builds whose sample's size must not be known.
-    trained_on: Mapping[tuple[str, str], TrainingTask]  # By task and side's label, with today's policy.
+    # By task and side's label, what it or its encoders learned from, with today's policy.
+    trained_on: Sequence[tuple[tuple[str, str], TrainingTask]]
 
     @property
     def is_whole(self) -> bool:
@@ -79,9 +82,10 @@ class Cleared:
 
     @property
     def barred(self) -> dict[tuple[str, str], str]:
-        """By task and side's label, the dataset that a model learned from and that lets no score leave."""
-        sources = self.trained_on.items()
-        return {key: one.dataset for key, one in sources if one.policy.publish.aggregate_scores == "deny"}
+        """By task and side's label, a dataset that was learned from and that lets no score leave."""
+        return {
+            key: one.dataset for key, one in self.trained_on if one.policy.publish.aggregate_scores == "deny"
+        }
 
     @property
     def denied(self) -> list[BuiltTask]:
@@ -160,10 +164,10 @@ def clear(
     safe = _shown(bundles, telling, min_count)
     cleared = []
     for analysis, tasks in bundles:
-        trained_on = _training_tasks(workspace, analysis, tasks)
+        trained_on = list(_training_tasks(workspace, analysis, tasks))
         barred = {
             side
-            for side, source in trained_on.items()
+            for side, source in trained_on
             if not _lets_scores_leave(source.dataset, source.policy, accept_conditions)
         }
         # A sample of everyone asks what a model is asked, so only the side's kind tells the two apart.
@@ -184,18 +188,23 @@ def clear(
 
 def _training_tasks(
     workspace: Workspace, analysis: Analysis, tasks: Sequence[BuiltTask]
-) -> dict[tuple[str, str], TrainingTask]:
-    """By task and side's label, the other task that a model learned from, under its stricter policy."""
-    found = {}
+) -> Iterator[tuple[tuple[str, str], TrainingTask]]:
+    """By task and side's label, all that it or its encoders learned from, each under its stricter policy."""
     for task, (label, side) in product(tasks, analysis.sides.items()):
-        if sources := [one.trained_on for one in side.repetitions.get(task.name, ()) if one.trained_on]:
-            policies = [source.policy for source in sources]
-            if content_folder(workspace.tasks, sources[0].task).exists():
-                built = BuiltTask.open(workspace, sources[0].task)
-                policies.insert(0, with_present_policy(workspace, built).content.policy)
-            policy = reduce(DatasetPolicy.stricter, policies)
-            found[task.name, label] = sources[0].model_copy(update={"policy": policy})
-    return found
+        recorded = defaultdict[tuple[str | None, str, str | None], list[DatasetPolicy]](list)
+        for one in (one for own in side.repetitions.get(task.name, ()) for one in own.trained_on):
+            recorded[one.task, one.dataset, one.encoder].append(one.policy)
+        for (name, dataset, encoder), policies in recorded.items():
+            policy = reduce(DatasetPolicy.stricter, [*_present_policy(workspace, name, dataset), *policies])
+            yield (task.name, label), TrainingTask(task=name, dataset=dataset, policy=policy, encoder=encoder)
+
+
+def _present_policy(workspace: Workspace, task: str | None, dataset: str) -> Iterator[DatasetPolicy]:
+    """Of training data, if this workspace can tell."""
+    if task and content_folder(workspace.tasks, task).exists():
+        yield with_present_policy(workspace, BuiltTask.open(workspace, task)).content.policy
+    elif not task and dataset in package_names(workspace):
+        yield policy_of_any_edition(workspace, dataset)
 
 
 def _may_be_halved(workspace: Workspace, task: BuiltTask) -> bool:
@@ -331,7 +340,7 @@ def _withheld(cleared: Cleared, scores: Sequence[PublishedScore], min_count: int
 def _task(cleared: Cleared, task: BuiltTask, min_count: int) -> PublishedTask:
     manifest, persons = task.manifest, task.anchors["person"]
     hides_sample = manifest.content_hash in cleared.telling
-    sources = (source.policy for (name, _), source in cleared.trained_on.items() if name == task.name)
+    sources = (source.policy for (name, _), source in cleared.trained_on if name == task.name)
     credits = dict.fromkeys(one.attribution for one in (task.content.policy, *sources) if one.attribution)
     patients, split = band(persons.n_unique(), min_count), safe_split(task.content.split)
     # Even a band would tell too much, since a sample's size is a multiple of its smallest group's.
@@ -379,7 +388,7 @@ def _scores(cleared: Cleared, min_count: int) -> Iterator[PublishedScore]:
         passes = side.repetitions.get(row.task, ())
         fields["config_hash"] = passes[0].config_hash if passes else None
         if not passes:
-            fields["reason"] = UNTRAINED if (row.task, side.label) in analysis.untrained else "not run"
+            fields["reason"] = UNTRAINED if (row.task, side.label) in analysis.untrained else NOT_RUN
         elif not (question := shown.get((row.task, row.target, side.label))):
             fields["reason"] = "withheld"
         elif row.value is None:

@@ -92,6 +92,11 @@ class EncoderDoor:
     def served(self) -> tuple[str, ...]:
         return tuple(found["id"] for found in self.encoders)
 
+    @property
+    def answered(self) -> set[str]:
+        """The encoders that gave the agent a result."""
+        return {call.encoder_id for call in self.calls if call.status == 200}
+
     async def handle(self, request: web.BaseRequest) -> web.Response:
         route = (request.method, *request.path.strip("/").split("/", 1))
         match route:

@@ -59,12 +59,11 @@ def _credit(policy: DatasetPolicy) -> str:
 
 
 def _learned_elsewhere(cleared: Cleared) -> Iterator[str]:
-    for (task, label), source in cleared.trained_on.items():
+    for (task, label), source in cleared.trained_on:
         if (task, label) not in cleared.barred:
-            yield (
-                f"On {task}, {label} was scored as it had been fitted to {source.task}, "
-                f"of {source.dataset}{_credit(source.policy)}."
-            )
+            how = f"used the encoder {source.encoder}, which" if source.encoder else "was scored as it"
+            data = f"{source.task}, of {source.dataset}" if source.task else source.dataset
+            yield f"On {task}, {label} {how} had been fitted to {data}{_credit(source.policy)}."
 
 
 def _source(study: TaskStudy) -> str:
@@ -360,9 +359,7 @@ def draft_methods(
     )
     least = studies[0].least
     policies = [(study.task.content.dataset, study.task.content.policy) for study in studies]
-    policies += [
-        (one.dataset, one.policy) for key, one in cleared.trained_on.items() if key not in cleared.barred
-    ]
+    policies += [(one.dataset, one.policy) for key, one in cleared.trained_on if key not in cleared.barred]
     passages: dict[Passage, list[str]] = {
         "Title": [
             f"Predicting {listed(targets, most=3)} in {listed(datasets, most=3)}: "
