@@ -164,7 +164,7 @@ class Tally(Contract):
     )
 
 
-class Source(Spelling):
+class RowSource(Spelling):
     file: OneOrMore[str] = Field(
         (), description="Paths or globs without .csv, .csv.gz, .parquet or .xlsx; the first found."
     )
@@ -206,7 +206,7 @@ def _is_tree(text: str) -> str:
     return text
 
 
-class Table(Source):
+class Table(RowSource):
     tree: OneOrMore[Annotated[str, AfterValidator(_is_tree)]] = Field(
         (),
         description="In place of `file`: a row for each file at a path such as ecg/*/p{subject_id}/*.hea, "
@@ -262,7 +262,7 @@ class Table(Source):
         return [rule for written in self.events for rule in written.expanded()]
 
 
-class Dictionary(Source):
+class Dictionary(RowSource):
     """A table about codes, not patients."""
 
     key: dict[Column, Column] = Field(description="Its columns, each with the code's column that it equals.")
@@ -315,7 +315,7 @@ class DatasetPackage(Spelling):
     tables: dict[Name, Table]
 
     @property
-    def sources(self) -> dict[str, Source]:
+    def sources(self) -> dict[str, RowSource]:
         """The dictionaries and the tables, by name."""
         return {**self.dictionaries, **self.tables}
 

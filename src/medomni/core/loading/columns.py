@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.contracts.dataset import EventRule, Source, Table, placeholders
+from medomni.core.contracts.dataset import EventRule, RowSource, Table, placeholders
 from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import values
@@ -42,7 +42,7 @@ _SYNONYMS = dict.fromkeys(["1.0", "y", "yes", "true"], "1") | dict.fromkeys(["0.
 
 @dataclass
 class ColumnTyper:
-    source: Source
+    source: RowSource
     required: set[str]
     ids: set[str]
     subject: str

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from medomni.core.contracts.dataset import DatasetPackage, Source, Table
+from medomni.core.contracts.dataset import DatasetPackage, RowSource, Table
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.layout import SUFFIXES, Layout
 from medomni.core.loading.trees import find_any_case, holds_facts, path_regex, wildcards
@@ -28,7 +28,7 @@ def _where_it_ends(pattern: str, folder: Path) -> str:
     return ""
 
 
-def _why_absent(source: Source, config: DatasetPackage, layout: Layout) -> str:
+def _why_absent(source: RowSource, config: DatasetPackage, layout: Layout) -> str:
     if source.module not in layout.modules:
         return f"not in this copy: no module {source.module} in {', '.join(config.modules[source.module])}"
     pattern = (source.tree if isinstance(source, Table) and source.tree else source.file)[0]

@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, Source, Table, placeholders
+from medomni.core.contracts.dataset import STATIC, DatasetPackage, EventRule, RowSource, Table, placeholders
 from medomni.core.errors import ContractError
 from medomni.core.loading.trees import PATH, supplies_column
 
@@ -45,7 +45,7 @@ def fill(pattern: str, *, empty: str | None = UNKNOWN) -> pl.Expr:
     return pl.concat_str(parts)
 
 
-def derived_columns(source: Source) -> dict[str, pl.Expr]:
+def derived_columns(source: RowSource) -> dict[str, pl.Expr]:
     return {name: sql(text) for name, text in source.derived.items()}
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from medomni.core.contracts.dataset import Source, Table
+from medomni.core.contracts.dataset import RowSource, Table
 from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.package import Package
@@ -51,7 +51,7 @@ def _files_at(stem: str, module_root: Path, preferred: str | None) -> list[Path]
     return sorted(twins[0] for twins in parts.values())
 
 
-def _files_of(source: Source, module_root: Path, spelling: Spelling) -> list[Path]:
+def _files_of(source: RowSource, module_root: Path, spelling: Spelling) -> list[Path]:
     if isinstance(source, Table) and source.tree:
         return find_tree(source, module_root)
     for stem in source.file:
@@ -60,7 +60,7 @@ def _files_of(source: Source, module_root: Path, spelling: Spelling) -> list[Pat
     return []
 
 
-def _refuse_other_formats(source: Source, module_root: Path) -> None:
+def _refuse_other_formats(source: RowSource, module_root: Path) -> None:
     for stem, suffix in itertools.product(source.file, _NOT_READ):
         for path in find_any_case(module_root, stem + suffix):
             raise MedOmniError(
@@ -69,7 +69,7 @@ def _refuse_other_formats(source: Source, module_root: Path) -> None:
             )
 
 
-def _refuse_unread_parts(source: Source, module_root: Path, read: set[Path], *, is_absent: bool) -> None:
+def _refuse_unread_parts(source: RowSource, module_root: Path, read: set[Path], *, is_absent: bool) -> None:
     """Exports are cut into files by year or by size, and downloads gain ` (1)` or a second ending."""
     for stem in (stem for stem in source.file if "*" not in stem):
         name = re.escape(Path(stem).name)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from medomni.core.contracts.dataset import Source, Table
+from medomni.core.contracts.dataset import RowSource, Table
 from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.layout import Layout
@@ -37,7 +37,7 @@ class RawBatch:
 
 @dataclass
 class RawTable:
-    source: Source
+    source: RowSource
     files: list[Path]
     required: set[str]
     layout: Layout

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from medomni.core.contracts.dataset import DatasetPackage, Source
+from medomni.core.contracts.dataset import DatasetPackage, RowSource
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.storage.database import Database, Relation
 
 
-def _folders(source: Source) -> set[str]:
+def _folders(source: RowSource) -> set[str]:
     """What a schema that holds it would be named after: `hosp` and `core`, for the file hosp/patients."""
     return {source.module, *(PurePosixPath(stem).parent.name.lower() for stem in source.file[:1])} - {""}
 
 
-def _named_like(source: Source, relations: Iterable[Relation]) -> list[Relation]:
+def _named_like(source: RowSource, relations: Iterable[Relation]) -> list[Relation]:
     for stem in source.file:
         if found := [one for one in relations if one.name.lower() == PurePosixPath(stem).name.lower()]:
             return found
@@ -37,7 +37,7 @@ def _own_schemas(config: DatasetPackage, relations: list[Relation]) -> set[str]:
         return set()
     home = _only(found, [one for one in found if one.is_on_search_path]).schema
     prefixes = {home.lower().removesuffix(end) for end in _folders(subjects) if home.lower().endswith(end)}
-    sources: list[Source] = [*config.tables.values(), *config.dictionaries.values()]
+    sources: list[RowSource] = [*config.tables.values(), *config.dictionaries.values()]
     alike = {prefix + end for prefix in prefixes for source in sources for end in _folders(source)}
     return {home} | {one.schema for one in relations if one.schema.lower() in alike}
 

@@ -30,10 +30,10 @@ from medomni.studio.preview.dummy_files import Patient, write_family
 from medomni.studio.tools import Findings, Out, ToolKind
 
 _SEARCH_SECONDS = 4 * 3600
-Source = tuple[int, Path]  # A person, and one of their files.
+PersonFile = tuple[int, Path]  # A person, and one of their files.
 
 
-def _files_of(workspace: Workspace, copy: Copy, family: Family) -> list[Source]:
+def _files_of(workspace: Workspace, copy: Copy, family: Family) -> list[PersonFile]:
     table = EventTable.load(workspace, copy)
     rows = table.scan().filter(pl.col("code") == FILE_PREFIX + family.id).select("subject_id", "text_value")
     found = sorted(rows.unique().collect().rows(), key=lambda row: stable_rank(*row))
@@ -96,7 +96,7 @@ class FamilySamples:
             )
         return copy
 
-    def _generated(self, family: Family, seconds: float, scratch: Path) -> Iterator[Source]:
+    def _generated(self, family: Family, seconds: float, scratch: Path) -> Iterator[PersonFile]:
         for seed in range(1, self.count + 1):
             yield seed, write_family(family, scratch / str(seed), Patient(seed), seconds)
 

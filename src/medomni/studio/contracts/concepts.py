@@ -75,7 +75,7 @@ class Companion(Contract):
     text: CodePatterns = Field(min_length=1)
 
 
-class Source(Contract):
+class ConceptSource(Contract):
     """Events of a dataset that give a concept. Of a concept's sources, an event takes the first that fits."""
 
     codes: CodePatterns = Field(min_length=1)
@@ -114,7 +114,7 @@ class Source(Contract):
 class ConceptMapping(Contract):
     """A dataset's concepts.yaml."""
 
-    concepts: dict[ConceptName, OneOrMore[Source]] = Field(
+    concepts: dict[ConceptName, OneOrMore[ConceptSource]] = Field(
         default_factory=dict, description="An empty list says that the dataset does not record the concept."
     )
     related: dict[ConceptName, CodePatterns] = Field(

@@ -18,7 +18,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build.concepts import units
 from medomni.studio.build.concepts.events import readings
 from medomni.studio.build.concepts.mapping import ConceptMap, mentions, read_concept_map
-from medomni.studio.contracts.concepts import Source
+from medomni.studio.contracts.concepts import ConceptSource
 from medomni.studio.data import load_dataset
 from medomni.studio.tools import Dataset, Findings, ToolKind
 
@@ -126,7 +126,7 @@ def _suggestion(
     concepts: ConceptMap, name: str, expected: units.Expectation, code: CheckRow
 ) -> CheckRow | None:
     """None if the code's values are not of this concept in any of its units."""
-    conversion, likely = concepts.conversion(name, Source(codes=("*",)), code["unit"]), None
+    conversion, likely = concepts.conversion(name, ConceptSource(codes=("*",)), code["unit"]), None
     if code["median"] is not None and expected.concept.possible:
         fits = conversion and expected.holds(code["median"] * conversion.times + conversion.plus)
         likely = None if fits else expected.likely_unit(code["median"])

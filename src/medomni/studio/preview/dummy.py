@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar
 import polars as pl
 import typer
 
-from medomni.core.contracts.dataset import Source
+from medomni.core.contracts.dataset import RowSource
 from medomni.core.contracts.reading import read_shared
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, holds_files, write_atomically
@@ -50,7 +50,7 @@ def _write(package: Package, spec: DummySpec, out: Path, subjects: int, seed: in
     config = package.config
     sources = config.sources
     for name, rows in invent_tables(spec, subjects, seed).items():
-        table, source = spec.tables[name], sources.get(name, Source())
+        table, source = spec.tables[name], sources.get(name, RowSource())
         folder = out / config.modules.get(source.module, ".")[0]
         columns = [c for c in (*(table.rows[0] if table.rows else ()), *table.columns) if c[0] != "_"]
         for file in table.files:

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from medomni.core.contracts.dataset import Source
+from medomni.core.contracts.dataset import RowSource
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.files import stable_rank
 from medomni.core.loading.expressions import sql
@@ -74,7 +74,7 @@ def as_time(hours: pl.Expr, start: datetime) -> pl.Expr:
 
 
 def as_raw(
-    rows: pl.DataFrame, source: Source, columns: list[str], start: datetime, formats: Mapping[str, str]
+    rows: pl.DataFrame, source: RowSource, columns: list[str], start: datetime, formats: Mapping[str, str]
 ) -> pl.DataFrame:
     """The columns as the dataset writes them; one that was not invented is empty."""
 

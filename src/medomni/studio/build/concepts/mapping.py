@@ -19,8 +19,8 @@ from medomni.studio.contracts.concepts import (
     CONCEPT_PREFIX,
     Concept,
     ConceptMapping,
+    ConceptSource,
     Conversion,
-    Source,
     Vocabulary,
 )
 
@@ -45,13 +45,13 @@ def mentions(words: Iterable[str]) -> pl.Expr:
 class ConceptMap:
     dataset: str
     vocabulary: dict[str, Concept]
-    sources: dict[str, tuple[Source, ...]] = field(default_factory=dict)  # By concept.
+    sources: dict[str, tuple[ConceptSource, ...]] = field(default_factory=dict)  # By concept.
     related: dict[str, tuple[str, ...]] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)  # Plain units, each with the one it stands for.
     expected: frozenset[str] = frozenset()
 
     @cached_property
-    def numbered(self) -> list[tuple[str, Source]]:
+    def numbered(self) -> list[tuple[str, ConceptSource]]:
         """Each source with its concept. `links` refers to them by position."""
         return [(name, source) for name, sources in sorted(self.sources.items()) for source in sources]
 
@@ -69,7 +69,7 @@ class ConceptMap:
         behind += [AGE, BIRTH] if any(source.value == "age" for source in sources) else []
         return (*(pattern for pattern in patterns if not is_concept(pattern)), *behind)
 
-    def conversion(self, name: str, source: Source, unit: str | None) -> Conversion | None:
+    def conversion(self, name: str, source: ConceptSource, unit: str | None) -> Conversion | None:
         """How to convert a value from this unit to the concept's; None if it is not one of its units."""
         concept, stated = self.vocabulary[name], source.unit or unit
         if source.is_by_hand:
@@ -180,7 +180,7 @@ def read_concept_map(roots: Sequence[Path], dataset: str) -> ConceptMap:
     return ConceptMap(dataset, vocabulary, found.sources, found.related, spellings, frozenset(expected))
 
 
-def _fault(concepts: ConceptMap, name: str, source: Source) -> str | None:
+def _fault(concepts: ConceptMap, name: str, source: ConceptSource) -> str | None:
     concept = concepts.vocabulary[name]
     if any(map(is_concept, source.codes)):
         return "list the dataset's own codes here, and no concept."

@@ -6,7 +6,7 @@ import polars as pl
 
 from medomni.core.cases import Measure, MeasureRanges
 from medomni.studio.build.concepts.mapping import ConceptMap
-from medomni.studio.contracts.concepts import CONCEPT_PREFIX, Concept, Conversion, Source
+from medomni.studio.contracts.concepts import CONCEPT_PREFIX, Concept, ConceptSource, Conversion
 
 
 def measure_ranges(
@@ -28,7 +28,7 @@ def measure_ranges(
     return found
 
 
-def _through(concepts: ConceptMap, links: list[tuple[str, Source]], unit: str) -> MeasureRanges | None:
+def _through(concepts: ConceptMap, links: list[tuple[str, ConceptSource]], unit: str) -> MeasureRanges | None:
     """A code's ranges, by way of the one concept that it gives.
 
     A source that takes only some events gives none: a venous gas must not get an arterial range.
