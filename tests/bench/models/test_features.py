@@ -88,7 +88,7 @@ def assert_equals_loop(dataset, events, pairs, features):
 
 @pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])
 def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block):
-    monkeypatch.setattr(histories, "BLOCK_SAMPLES", block)
+    monkeypatch.setattr(histories, "BLOCK_WORK", 30 * block)
     monkeypatch.setattr(histories, "SORTED_TOGETHER", 40 * block)
     monkeypatch.setattr(walking, "ROWS_TOGETHER", 200)
     random = np.random.default_rng(seed)

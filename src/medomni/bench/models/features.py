@@ -6,25 +6,29 @@ An entry is absent when its window holds nothing to summarise. A stored zero is 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from medomni.bench.models.histories import Block, names_in_use
+from medomni.bench.models.blocks import Block, Stretches
+from medomni.bench.models.histories import names_in_use
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.walking import Walker, over_shards
 from medomni.core.age import age_in_years
+from medomni.core.cluster import on_threads
 from medomni.core.contracts.event_table import BIRTH
 from medomni.core.contracts.saved_model import Feature, FeatureSummary
 from medomni.core.timeline.arrays import to_arrow
-from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, Windows, ranges
+from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, ranges
 from medomni.core.timeline.shard import Shard
 
 Matrix: TypeAlias = sparse.csr_array
 Result = TypeVar("Result")
 Shape = tuple[FeatureSummary, int | None]  # A feature without its code.
-Entries = tuple[Ints, Ints, Floats]  # Rows, columns and values. NaN is no entry.
+# For each stretch of rows: its first row, its length, its column and its value. NaN is no entry.
+Entries = tuple[Ints, Ints, Ints, Floats]
 
 LOOK_BACKS = (None, 6, 24, 7 * 24, 30 * 24, 365 * 24)
 # Of features that turn out equal, the first is kept.
@@ -52,7 +56,7 @@ def fit_vocabulary(walker: Walker, train: Samples, size: int, seed: int) -> list
     def count(blocks: Iterator[Block]) -> Counter[str]:
         persons: Counter[str] = Counter()
         for block in blocks:
-            counts = np.bincount(block.codes)
+            counts = np.bincount(block.codes_known())
             codes = np.flatnonzero(counts)
             names = block.names.take(to_arrow(codes)).to_pylist()
             persons.update(dict(zip(names, counts[codes].tolist(), strict=True)))
@@ -113,46 +117,48 @@ class Columns:
     def entries(self, block: Block) -> Iterator[Entries]:
         if self.age is not None:
             column, summary = self.age
-            rows, years = self._ages(block, summary)
-            yield rows, np.full(len(rows), column), years
-        for (hours, places), wanted in zip(self.look_backs.items(), self._wanted, strict=True):
-            block = block.only(wanted[block.codes])
-            # What is empty now is empty in each shorter look-back.
-            block = block.look_back(hours * HOUR) if hours else block
-            valued = block.valued()
+            rows = np.arange(len(block.samples))
+            yield rows, np.ones_like(rows), np.full_like(rows, column), self._ages(block, summary)
+        spans = (hours and hours * HOUR for hours in self.look_backs)
+        seen = block.stretches(zip(spans, self._wanted, strict=True))
+        for stretches, places in zip(seen, self.look_backs.values(), strict=True):
+            valued = stretches.valued()
             for summary, columns in places.items():
-                own = block if summary in ("count", "hours_since") else valued
-                own = own.only((columns >= 0)[own.codes])
+                own = (stretches if summary in ("count", "hours_since") else valued).only(columns >= 0)
+                own = own.one_by_one() if summary == "hours_since" else own
                 if len(own.rows):
-                    yield own.rows, columns[own.codes], _summarise(own.windows, summary, own.times)
+                    yield own.rows, own.lengths, columns.take(own.codes), _summarise(own, summary, block)
 
-    def _ages(self, block: Block, summary: FeatureSummary) -> tuple[Ints, Floats]:
+    def _ages(self, block: Block, summary: FeatureSummary) -> Floats:
         """A stated age, or else the years since birth."""
-        stated, born = (block.only(block.codes == len(self.codes) - back) for back in (2, 1))
+        from_end = np.arange(len(self.codes), 0, -1)
+        (both,) = block.stretches([(None, from_end <= 2)])
+        stated, born = both.only(from_end == 2).valued().one_by_one(), both.only(from_end == 1).one_by_one()
         years = np.full(len(block.samples), np.nan if block.ages is None else block.ages)
-        years[born.rows] = _summarise(born.windows, summary, born.times)
-        given = stated.windows.summarise("last")
-        years[stated.rows[~np.isnan(given)]] = given[~np.isnan(given)]
-        return np.arange(len(years)), years
+        years[born.rows] = _summarise(born, summary, block)
+        years[stated.rows] = stated.windows.summarise("last")
+        return years
 
     def matrix(self, block: Block) -> Matrix:
         """Laid out in full at first, which puts the entries in order with no sort."""
         count = len(block.samples)
-        cells = np.full(count * self.width, np.nan, np.float32)
-        for rows, columns, values in self.entries(block):
-            cells[rows * self.width + columns] = values.astype(np.float32)
-        filled = np.flatnonzero(~np.isnan(cells))
-        firsts = np.arange(count + 1) * self.width
-        starts = filled.searchsorted(firsts)
-        columns = filled - np.repeat(firsts[:-1], np.diff(starts))
-        return Matrix((cells[filled], columns.astype(np.int32), starts.astype(np.int32)), (count, self.width))
+        cells = np.full((count, self.width), np.nan, np.float32)
+        for rows, lengths, columns, values in self.entries(block):
+            places = ranges(rows * self.width + columns, lengths, self.width)
+            cells.put(places, np.repeat(values.astype(np.float32), lengths))
+        is_filled = cells == cells
+        starts = np.append(0, np.cumsum(np.count_nonzero(is_filled, axis=1))).astype(np.int32)
+        columns = np.broadcast_to(np.arange(self.width, dtype=np.int32), cells.shape)
+        return Matrix((cells[is_filled], columns[is_filled], starts), cells.shape)
 
 
-def _summarise(windows: Windows, summary: FeatureSummary, now: Ints) -> Floats:
+def _summarise(stretches: Stretches, summary: FeatureSummary, block: Block) -> Floats:
+    """A summary of the time gone by needs a stretch for each sample."""
+    windows = stretches.windows
     if summary == "count":
         return windows.count().astype(np.float64)
     if summary in ("hours_since", "years", "age"):
-        last = windows.last_time()
+        last, now = windows.last_time(), block.times.take(stretches.rows)
         if summary == "years":
             return age_in_years(np.where(last > EARLIEST, last, NO_TIME), now)
         hours = np.where(last > EARLIEST, (now - last) / HOUR, np.nan)
@@ -174,7 +180,7 @@ def map_features(
     def apply(blocks: Iterator[Block]) -> list[tuple[Ints, Result]]:
         return [(block.samples, function(columns.matrix(block))) for block in blocks]
 
-    parts = [part for shard in walker.walk(samples, columns.codes, apply) for part in shard]
+    parts = [part for shard in walker.walk(samples, columns.codes, apply, columns.width) for part in shard]
     without_events = np.ones(len(samples), bool)
     for positions, _ in parts:
         without_events[positions] = False
@@ -185,15 +191,22 @@ def map_features(
 
 
 def feature_matrix(walker: Walker, samples: Samples, features: Sequence[Feature]) -> Matrix:
-    parts, order = map_features(walker, samples, features, lambda matrix: matrix)
-    # Each part is copied to its place and dropped, so that the matrix is never held three times.
-    starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.indptr) for part in parts])[order]))
+    def packed(part: Matrix) -> tuple[NDArray[Any], ...]:
+        return part.data, part.indices.astype(np.min_scalar_type(len(features))), np.diff(part.indptr)
+
+    parts, order = map_features(walker, samples, features, packed)
+    counts = [part[2] for part in parts]
+    starts = np.append(0, np.cumsum(np.concatenate(counts)[order]))
     starts = starts.astype(sparse.get_index_dtype(maxval=starts[-1]))
     values, columns = np.empty(starts[-1], np.float32), np.empty(starts[-1], starts.dtype)
-    for rows in np.split(np.argsort(order), np.cumsum([part.shape[0] for part in parts[:-1]], dtype=int)):
-        part = parts.pop(0)
-        places = ranges(starts[rows], np.diff(part.indptr))
-        values[places], columns[places] = part.data, part.indices
+
+    def move(rows: Ints, part: tuple[NDArray[Any], ...]) -> None:
+        first, end = starts[rows[0]], starts[rows[-1] + 1]
+        places = slice(first, end) if end - first == len(part[0]) else ranges(starts[rows], part[2])
+        values[places], columns[places] = part[:2]
+
+    homes = np.split(np.argsort(order), np.cumsum([len(own) for own in counts[:-1]], dtype=int))
+    on_threads(lambda both: move(*both), [both for both in zip(homes, parts, strict=True) if len(both[0])])
     return Matrix((values, columns, starts), (len(samples), len(features)))
 
 

@@ -1,7 +1,6 @@
-"""Pairs each sample, a block at a time, with the codes that it had by its time."""
+"""Reads a shard's events as histories, and gives them out with a block of samples at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,56 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medomni.bench.models.blocks import Block
 from medomni.bench.models.samples import Samples
 from medomni.core.timeline.arrays import strings, take, to_arrow, to_numpy
 from medomni.core.timeline.excerpt import batch_rows
 from medomni.core.timeline.series import (
     EARLIEST,
-    Floats,
     Ints,
-    Mask,
     Series,
-    Windows,
     distinct_ids,
     ranges,
     run_starts,
+    starts_run,
 )
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
-BLOCK_SAMPLES = 2048
+# In events. Much less, and threads wait on one another; much more, and it leaves the processor's cache.
+BLOCK_WORK = 1 << 18
+CELLS_AN_EVENT = 8
 SORTED_TOGETHER = 1 << 16  # Events: few enough to stay in the processor's cache.
 MAX_CATEGORY_LENGTH = 80  # Longer text is prose, which these models do not read.
-
-
-@dataclass(frozen=True)
-class Block:
-    """Pair i is the code `codes[i]` in the record of the sample `samples[rows[i]]`."""
-
-    names: pa.Array  # What `codes` index.
-    samples: Ints  # Positions among all the samples of the walk.
-    ages: Floats | None  # By sample.
-    rows: Ints
-    codes: Ints
-    times: Ints
-    windows: Windows  # Each pair's events up to its time; never empty. A static fact's time is EARLIEST.
-
-    def only(self, wanted: Mask) -> "Block":
-        """With some of the pairs."""
-        if len(pairs := np.flatnonzero(wanted)) == len(wanted):
-            return self
-        rows, codes, times = self.rows[pairs], self.codes[pairs], self.times[pairs]
-        return Block(self.names, self.samples, self.ages, rows, codes, times, self.windows.take(pairs))
-
-    def look_back(self, microseconds: int) -> "Block":
-        """With the events in (T - microseconds, T]."""
-        return self._with(self.windows.since(self.times - microseconds, inclusive=False))
-
-    def valued(self) -> "Block":
-        """With the events that have a value."""
-        return self._with(self.windows.valued)
-
-    def _with(self, windows: Windows) -> "Block":
-        return replace(self, windows=windows).only(windows.high > windows.low)
 
 
 def _texts(shard: Shard) -> pa.ChunkedArray:
@@ -172,27 +141,34 @@ class Histories:
         """The number of events."""
         return len(self._times)
 
-    def blocks(self, samples: Samples, positions: Ints, vocabulary: pa.Array | None) -> Iterator[Block]:
+    def blocks(
+        self, samples: Samples, positions: Ints, vocabulary: pa.Array | None, width: int
+    ) -> Iterator[Block]:
+        """Of about equal work, by their subjects' events and by `width` cells for each sample."""
         names = self._names if vocabulary is None else vocabulary
         code_of = to_numpy(pc.index_in(self._names, names), np.int32, -1).astype(np.int64)
-        for start in range(0, len(positions), BLOCK_SAMPLES):
-            chosen = positions[start : start + BLOCK_SAMPLES]
+        subjects = samples.subjects[positions]
+        first, end = self._histories_of(subjects)
+        events = (self._starts[end] - self._starts[first]) * starts_run(subjects)
+        work = np.cumsum(events + width / CELLS_AN_EVENT)
+        for chosen in np.split(positions, run_starts(work // BLOCK_WORK)[1:]):
             yield self._block(samples.take(chosen), chosen, names, code_of)
+
+    def _histories_of(self, subjects: Ints) -> tuple[Ints, Ints]:
+        """The first of each subject, and the one after the last."""
+        first, end = (self._subjects.searchsorted(subjects, side) for side in ("left", "right"))
+        return self._first_of_subject[first], self._first_of_subject[end]
 
     def _block(self, samples: Samples, positions: Ints, names: pa.Array, code_of: Ints) -> Block:
         subjects = distinct_ids(samples.subjects)
-        first = self._first_of_subject[self._subjects.searchsorted(subjects)]
-        counts = self._first_of_subject[self._subjects.searchsorted(subjects, "right")] - first
+        first, end = self._histories_of(subjects)
+        counts = end - first
         histories = ranges(first, counts)
-        codes = code_of.take(self._codes[histories])
+        codes = code_of.take(self._codes.take(histories))
         wanted = np.flatnonzero(codes >= 0)
-        histories, codes = histories[wanted], codes[wanted]
-        lengths = self._starts[histories + 1] - self._starts[histories]
-        rows, ends = ranges(self._starts[histories], lengths), np.cumsum(lengths)
-        events = Series(np.repeat(histories, lengths), self._times[rows], self._values[rows], rows)
-        whole = Windows(events, ends - lengths, ends)
-        own = samples.moments.window(subjects).take(np.repeat(np.arange(len(subjects)), counts)[wanted])
-        history, row = own.since(whole.first_time(), inclusive=True).members()
-        times = samples.times[row]
-        known = whole.take(history).until(times, inclusive=True)
-        return Block(names, positions, samples.ages, row, codes[history], times, known)
+        histories, owners = histories[wanted], np.repeat(np.arange(len(subjects)), counts)[wanted]
+        moments = samples.moments.window(subjects).take(owners)
+        spans = self._starts[histories], self._starts[histories + 1]
+        return Block(
+            names, positions, samples.ages, codes[wanted], moments, *spans, self._times, self._values
+        )

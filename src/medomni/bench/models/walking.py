@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from medomni.bench.models.histories import Block, Histories, read_known
+from medomni.bench.models.blocks import Block
+from medomni.bench.models.histories import Histories, read_known
 from medomni.bench.models.samples import Samples
 from medomni.core import cluster
 from medomni.core.errors import MedOmniError
@@ -90,6 +91,7 @@ class Walker:
         samples: Samples,
         vocabulary: Sequence[str] | None,
         function: Callable[[Iterator[Block]], Result],
+        width: int = 1,
     ) -> list[Result]:
         """Apply the function to the blocks of each portion with samples. No vocabulary means every code."""
         moments, names = samples.moments, None if vocabulary is None else strings(vocabulary)
@@ -99,7 +101,7 @@ class Walker:
             positions = np.sort(moments.window(np.concatenate(subjects)).members()[1])
             if histories is None or not len(positions):
                 return positions, []
-            return positions, [function(histories.blocks(samples, positions, names))]
+            return positions, [function(histories.blocks(samples, positions, names, width))]
 
         visited = _over_portions(self._work, visit)
         if np.bincount(np.concatenate([positions for positions, _ in visited])).max(initial=0) > 1:

@@ -1,6 +1,6 @@
 """Streams a shard and keeps only the rows that some predicates can see, so that memory follows those."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -13,7 +13,7 @@ from medomni.core.timeline.arrays import take, to_arrow
 from medomni.core.timeline.codes import fewest_searches, match_codes, rows_with
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
-from medomni.core.timeline.series import NO_TIME, Ints, Mask, distinct_ids
+from medomni.core.timeline.series import NO_TIME, Ints, Mask, distinct_ids, run_starts, starts_run
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
 BATCH_ROWS = 1 << 17  # Few enough to stay in the processor's cache.
@@ -97,10 +97,10 @@ class ExcerptReader:
             shard.times("time"),
             *([shard.times("occurred_at")] if "occurred_at" in self._optional else []),
         ]
-        rows = np.flatnonzero(np.append(True, _changes(owners + clocks)))
+        rows = run_starts(*owners, *clocks)
         if self._every_timestamp:
             return rows
-        new_owner = _changes([owner[rows] for owner in owners])
+        new_owner = starts_run(*(owner[rows] for owner in owners))[1:]
         is_inner = ~(new_owner[:-1] | new_owner[1:])
         for clock in clocks:
             times = clock[rows]
@@ -115,11 +115,6 @@ def batch_rows(file: pq.ParquetFile) -> int:
     codes = file.metadata.row_group(0).column(file.reader.column_name_idx("code"))
     stored_bytes = codes.data_page_offset - (codes.dictionary_page_offset or 0)
     return BATCH_ROWS * (8 if stored_bytes > _LONG_DICTIONARY_BYTES else 1)
-
-
-def _changes(columns: Sequence[Ints]) -> Mask:
-    changes: Mask = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
-    return changes
 
 
 def _only_used(codes: pa.Array, indices: NDArray[np.int32]) -> pa.DictionaryArray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -26,13 +25,17 @@ def distinct_ids(ids: Ints) -> Ints:
     return ids[run_starts(ids)]
 
 
-def run_starts(first: NDArray[Any], *others: NDArray[Any]) -> Ints:
-    """The rows at which any of these columns differs from the row before, and the first row."""
+def starts_run(first: NDArray[Any], *others: NDArray[Any]) -> Mask:
+    """Whether each row is the first, or differs from the row before in any of these columns."""
     is_new = np.ones(len(first), bool)
     np.not_equal(first[1:], first[:-1], out=is_new[1:])
     for column in others:
         is_new[1:] |= column[1:] != column[:-1]
-    return np.flatnonzero(is_new)
+    return is_new
+
+
+def run_starts(first: NDArray[Any], *others: NDArray[Any]) -> Ints:
+    return np.flatnonzero(starts_run(first, *others))
 
 
 @dataclass(frozen=True)
@@ -167,17 +170,17 @@ class Windows:
 
     def summarise(self, summary: Summary) -> Floats:
         """A summary of each window's values; NaN where it holds none."""
-        windows = self.valued
-        low, counts, values = windows.low, windows.count(), windows.series.values
-        if not counts.all():
-            result, filled = np.full(len(low), np.nan), np.flatnonzero(counts)
-            result[filled] = windows.take(filled).summarise(summary)
+        if (filled := self._filled) is not None:
+            result = np.full(len(self.low), np.nan)
+            result[filled[0]] = filled[1].summarise(summary)
             return result
+        windows = self.valued
+        values = windows.series.values
         if summary in ("first", "last"):
-            return values[low if summary == "first" else windows.high - 1].astype(np.float64)
-        operation = {"min": np.minimum, "max": np.maximum}.get(summary, partial(np.add, dtype=np.float64))
-        reduced = _reduce_ranges(operation, values, low, counts)
-        return reduced / counts if summary == "mean" else reduced
+            return values[windows.low if summary == "first" else windows.high - 1].astype(np.float64)
+        if summary in ("min", "max"):
+            return self._doubling.reduce(np.minimum if summary == "min" else np.maximum, values)
+        return self._sums / windows.count() if summary == "mean" else self._sums
 
     def count_values(self) -> Ints:
         return self.valued.count()
@@ -188,15 +191,31 @@ class Windows:
 
         Both are NaN for under two values. The slope also is if they share one time, or if one has no time.
         """
-        windows, (spread, trend) = self.valued, np.full((2, len(self.low)), np.nan)
-        counts = windows.count()
-        if len(filled := np.flatnonzero(counts > 1)):
-            n, _, _, of_times, of_values, of_both = _reduce_ranges(
-                _pool_moments, windows.series._moments, windows.low[filled], counts[filled]
-            )
-            spread[filled] = np.sqrt(of_values / n)
-            trend[filled] = of_both / np.where(of_times > 0, of_times, np.nan)
-        return spread, trend
+        if (filled := self._filled) is not None:
+            spread, trend = np.full((2, len(self.low)), np.nan)
+            spread[filled[0]], trend[filled[0]] = filled[1].spread_and_trend
+            return spread, trend
+        moments = self._doubling.reduce(_pool_moments, self.valued.series._moments)
+        n, _, _, of_times, of_values, of_both = moments
+        return np.where(n > 1, np.sqrt(of_values / n), np.nan), of_both / np.where(
+            of_times > 0, of_times, np.nan
+        )
+
+    @lazy
+    def _filled(self) -> "tuple[Ints, Windows] | None":
+        """Which windows hold a value, and those windows. None if all do."""
+        windows = self.valued
+        filled = np.flatnonzero(windows.high > windows.low)
+        return None if len(filled) == len(self.low) else (filled, windows.take(filled))
+
+    @lazy
+    def _doubling(self) -> "_Doubling":
+        windows = self.valued
+        return _Doubling(windows.low, windows.count(), len(windows.series))
+
+    @lazy
+    def _sums(self) -> Floats:
+        return self._doubling.reduce(np.add, self.valued.series.values.astype(np.float64))
 
 
 def ranges(starts: Ints, counts: Ints, step: int = 1) -> Ints:
@@ -217,28 +236,44 @@ def _pool_moments(a: Floats, b: Floats) -> Floats:
     return pooled
 
 
-def _reduce_ranges(operation: Callable[..., Floats], values: NDArray[Any], low: Ints, counts: Ints) -> Floats:
-    """Reduce non-empty ranges by doubling, in time that grows with the log of their length.
+class _Doubling:
+    """A plan to reduce non-empty ranges of `size` values, in time that grows with the log of their length.
 
     Differences of prefix sums would let one huge value, or another patient's, round a window's result.
     """
-    is_new = np.ones(len(low), bool)  # Anchors that follow one another often see the same events.
-    is_new[1:] = (low[1:] != low[:-1]) | (counts[1:] != counts[:-1])
-    distinct = np.flatnonzero(is_new)
-    result = values.take(low[distinct], axis=-1).astype(np.float64)
-    # The range of `result[unfinished[i]]` still lacks `left[i]` of the values, from `position[i]` by `step`.
-    unfinished, position, left, step = np.arange(len(distinct)), low[distinct] + 1, counts[distinct] - 1, 1
-    while len(going := np.flatnonzero(left > 0)):
-        unfinished, position, left = unfinished[going], position[going], left[going]
-        is_odd = left & 1
-        odd = np.flatnonzero(is_odd > 0)
-        own = unfinished[odd]
-        result[..., own] = operation(result.take(own, axis=-1), values.take(position[odd], axis=-1))
-        position, left = position + step * is_odd, left >> 1
-        if left.sum() < values.shape[-1] / 2:  # The ranges overlap little, so only their own pairs are made.
-            firsts = ranges(position, left, 2 * step)
-            values = operation(values.take(firsts, axis=-1), values.take(firsts + step, axis=-1))
-            position, step = np.cumsum(left) - left, 1
-        else:
-            values, step = operation(values[..., :-step], values[..., step:]), 2 * step
-    return result if len(distinct) == len(low) else result.take(np.cumsum(is_new) - 1, axis=-1)
+
+    def __init__(self, low: Ints, counts: Ints, size: int) -> None:
+        is_new = starts_run(low, counts)  # Anchors that follow one another often see the same events.
+        self._copies = None if is_new.all() else np.cumsum(is_new) - 1
+        if self._copies is not None:
+            low, counts = low[is_new], counts[is_new]
+        self._firsts = low
+        # In each round some results take in one more value, and then the values are paired off.
+        self._rounds: list[tuple[Ints, Ints, Ints | None, int]] = []
+        # Result `unfinished[i]` still lacks `left[i]` of the values, from `position[i]` by `step`.
+        unfinished, position, left, step = np.arange(len(low)), low + 1, counts - 1, 1
+        while len(going := np.flatnonzero(left > 0)):
+            if len(going) < len(left) * 0.7:
+                unfinished, position, left = unfinished.take(going), position.take(going), left.take(going)
+            is_odd = left & 1
+            odd = np.flatnonzero(is_odd > 0)
+            taking = unfinished.take(odd), position.take(odd)
+            position, left = position + step * is_odd, left >> 1
+            if left.sum() < size / 2:  # The ranges overlap little, so only their own pairs are made.
+                pairs = ranges(position, left, 2 * step)
+                self._rounds.append((*taking, pairs, step))
+                position, size, step = np.cumsum(left) - left, len(pairs), 1
+            else:
+                self._rounds.append((*taking, None, step))
+                size, step = size - step, 2 * step
+
+    def reduce(self, operation: Callable[..., NDArray[Any]], values: NDArray[Any]) -> Floats:
+        result = values.take(self._firsts, axis=-1)
+        for own, taken, pairs, step in self._rounds:
+            result[..., own] = operation(result.take(own, axis=-1), values.take(taken, axis=-1))
+            if pairs is None:
+                values = operation(values[..., :-step], values[..., step:])
+            else:
+                values = operation(values.take(pairs, axis=-1), values.take(pairs + step, axis=-1))
+        result = result.astype(np.float64, copy=False)
+        return result if self._copies is None else result.take(self._copies, axis=-1)
