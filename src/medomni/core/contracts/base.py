@@ -61,6 +61,11 @@ def _keywords(model: type[BaseModel]) -> dict[str, dict[str, str]]:
     return found
 
 
+@functools.cache
+def _field_names(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(model.model_fields)
+
+
 class Contract(BaseModel):
     # Validators are built on first use, so that a command pays only for the contracts it reads.
     model_config = ConfigDict(
@@ -78,9 +83,9 @@ class Contract(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _suggest_near_field(cls, data: Any) -> Any:
-        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
-            strangers = data.keys() - cls.model_fields.keys()
-            known = [field.alias or name for name, field in cls.model_fields.items()] if strangers else []
+        strangers = data.keys() - _field_names(cls) if isinstance(data, dict) else None
+        if strangers and cls.model_config["extra"] == "forbid":
+            known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in sorted(strangers.difference(known), key=str):
                 hint = did_you_mean(str(key), known) or f" The fields here are: {', '.join(known)}."
                 raise PydanticCustomError(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from medomni.core.contracts.family import Family
 from medomni.core.errors import UsageError
@@ -44,6 +45,7 @@ def unit_factor(source: str, target: str) -> float | None:
     return have[1] / want[1] if have and want and have[0] == want[0] else None
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     return re.sub(r"[\s_:,-]+", "-", name.casefold()).strip("-")
 

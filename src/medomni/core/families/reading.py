@@ -166,9 +166,9 @@ def _as_family(
     candidates = []
     for trace in found:
         rank, name = names.match(trace.name) or (0, trace.name)
-        standard, notes = _standard(family, replace(trace, name=name), factors.get(plain(trace.name)))
+        standard, notes = _standard(family, trace, name, factors.get(plain(trace.name)))
         # Sources are ranked by name and not by place: a file's order can depend on what was recorded later.
-        count = np.count_nonzero(~np.isnan(standard.values))
+        count = np.count_nonzero(standard.values == standard.values)
         is_brief = isinstance(standard, Channel) and count < standard.rate_hz  # EDF holds whole seconds.
         key = (order.get(name, len(order)), name, not count, is_brief, rank, trace.name, trace.unit)
         candidates.append((key, standard, notes, trace.name))
@@ -197,13 +197,13 @@ def _in_two_units(first: Trace, second: Trace) -> dict[str, Trace]:
     return {first.name: replace(first, seconds=seconds[order], values=values[order])}
 
 
-def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace, list[str]]:
+def _standard(family: Family, trace: Trace, name: str, factor: float | None) -> tuple[Trace, list[str]]:
     protocol, unit, notes = family.protocol, trace.unit.strip(), []
     assumed = bool(protocol.units) and factor is None and not unit
     if protocol.units and factor is None:
         factor = unit_factor(unit or protocol.units, protocol.units)
         if factor is None:
-            notes.append(f"{trace.name} is in {unit}, which does not convert to {protocol.units}.")
+            notes.append(f"{name} is in {unit}, which does not convert to {protocol.units}.")
     values = trace.values if factor in (None, 1) else trace.values * (factor or 0)
     lowest, highest = _ANY_RANGE
     if factor is not None and protocol.units:
@@ -213,12 +213,11 @@ def _standard(family: Family, trace: Trace, factor: float | None) -> tuple[Trace
     implausible = (values < lowest - slack) | (values > highest + slack)
     # A sensor that is off reads 0 or less, which says nothing of its unit.
     if assumed and implausible.any() and 2 * np.sum(implausible & (values > 0)) > np.sum(values > 0):
-        notes.append(f"{trace.name} has no unit, and most of it is implausible as {unit}. State its unit.")
+        notes.append(f"{name} has no unit, and most of it is implausible as {unit}. State its unit.")
         values = np.full_like(values, np.nan)
-    elif count := int(implausible.sum()):
+    elif count := np.count_nonzero(implausible):
         notes.append(
-            f"{trace.name}: {count:,} implausible values, such as {values[implausible][0]:.3g}, "
-            "were read as gaps."
+            f"{name}: {count:,} implausible values, such as {values[implausible][0]:.3g}, were read as gaps."
         )
         values = np.where(implausible, np.nan, values)
-    return replace(trace, values=values, unit=unit), notes
+    return replace(trace, name=name, values=values, unit=unit), notes

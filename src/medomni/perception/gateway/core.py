@@ -6,25 +6,23 @@ from pathlib import Path
 from typing import Self
 
 from medomni.core.cluster import cores
-from medomni.core.contracts.container_api import ContainerRequest
+from medomni.core.contracts.container_api import ContainerReply, ContainerRequest
 from medomni.core.contracts.gateway_api import (
     EncoderList,
     EncoderQuery,
     EncoderSummary,
     Evidence,
     FamilyList,
-    Provenance,
 )
 from medomni.core.contracts.model_card import ModelCard
 from medomni.core.errors import MedOmniError
-from medomni.core.files import json_sha256
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue, Encoder, checked_options
 from medomni.perception.gateway.backends import Backend, Image, InProcess, WorkerPool
 from medomni.perception.gateway.listing import family_statuses, matches, summarise
-from medomni.perception.gateway.results import Results
 from medomni.perception.refusals import BadPath, Busy, NotRunnable
 from medomni.perception.runtime.inputs import inside, open_input
+from medomni.perception.runtime.results import Call, Results
 
 MAX_WORKERS = 8  # Unless more are asked for.
 MAX_CALLS = 128  # Running and waiting.
@@ -115,28 +113,23 @@ class Gateway:
         card, runtime = backend.describe(encoder, card.family)
         options = checked_options(card, given)
         file = open_input(self._root_of(path, scope), path)
-        provenance = Provenance(**dict(runtime), input_sha256=file.sha256, options=options)
-        fingerprint = json_sha256([card.id, provenance.model_dump(mode="json")])
-        key = json_sha256([fingerprint, file.path.suffixes[-2:]])  # The suffix picks the reader.
-        reply = self._results.get(runtime, key)
-        if reply is None:
+        call = Call(card, runtime, file, options)
+
+        def run() -> ContainerReply:
             relative = str(file.path.relative_to(self.root))
             request = ContainerRequest(
                 family=card.family, path=relative, options=options, input_sha256=file.sha256
             )
-            reply = backend.run(encoder, request)
-            if reply.runtime != runtime:
-                raise NotRunnable(f"{encoder.name} has changed. Start the gateway again.")
-            if file.changed():
-                raise BadPath(f"{path[:200]!r} changed while it was being read. Call again.")
-            self._results.put(key, reply)
+            return backend.run(encoder, request)
+
+        reply = self._results.reply(call, run)
         return Evidence(
             encoder_id=card.id,
             family=card.family,
             healthy=reply.healthy,
             notes=reply.notes,
             outputs=reply.outputs,
-            fingerprint=fingerprint,
-            provenance=provenance,
+            fingerprint=call.fingerprint,
+            provenance=call.provenance,
             card=card,
         )

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from medomni.core.contracts.container_api import ContainerReply, Embedding, Labels, Outputs
@@ -11,6 +12,7 @@ from medomni.core.errors import MedOmniError
 from medomni.perception.catalogue import Encoder, checked_options
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.runtime.inputs import Input
+from medomni.perception.runtime.results import Call, Results
 from medomni.perception.weights import weights_folder
 
 _ABSOLUTE_PATH = re.compile(r"""(?<![\w/:.%)])/(?:[^\s/'"]+/)+[^\s'",;:]*""")
@@ -20,21 +22,33 @@ class CardViolation(Exception):
     """The encoder returned what its card does not declare."""
 
 
-def execute(encoder: Encoder, family: str, file: Input, options: Mapping[str, OptionValue]) -> ContainerReply:
-    """Any exception but a MedOmniError is the encoder's own fault, and passes through."""
+def execute(
+    encoder: Encoder,
+    family: str,
+    file: Input,
+    options: Mapping[str, OptionValue],
+    kept: Results | None = None,
+) -> ContainerReply:
+    """Any exception but a MedOmniError is the encoder's own fault, and passes through.
+
+    With `kept`, the encoders that it builds on run once for a file, whoever asks for them.
+    """
     card, runtime, path = encoder.cards[family], encoder.runtime(), file.path
     digest = runtime.weights_sha256
     weights = weights_folder(encoder.workspace, encoder.name, digest) if digest else None
+
+    def of_base(base: Encoder) -> ContainerReply:
+        window = {name: options[name] for name in WINDOW_OPTIONS if encoder.file.window and name in options}
+        own = checked_options(base.cards[family], window)
+        run = partial(execute, base, family, file, own)
+        return kept.reply(Call(base.cards[family], base.runtime(), file, own), run) if kept else run()
+
     try:
         if not path.stat().st_size:
             raise Unusable("The file is empty.")
         if file.damaged:
             raise Unusable("The header, or that of a segment which it names, is damaged or missing.")
-        window = {name: options[name] for name in WINDOW_OPTIONS if encoder.file.window and name in options}
-        inputs = {
-            base.name: execute(base, family, file, checked_options(base.cards[family], window))
-            for base in encoder.bases
-        }
+        inputs = {base.name: of_base(base) for base in encoder.bases}
         findings = encoder.function(Job(path, family, options, weights, encoder.data, inputs))
     except MedOmniError as error:
         findings = Findings(notes=[str(error)])

@@ -69,7 +69,7 @@ def open_input(root: Path, given: str) -> Input:
             raise BadPath(f"There is no file {shown} under the data root. Give its path from there.")
         identities, sources = {}, _sources(path)
         for file in sources or [path]:
-            if not (inside(root, file) and file.is_file()):
+            if file != path and not (inside(root, file) and file.is_file()):
                 raise BadPath(f"{shown} refers to a file that is missing or outside the data root.")
             identities[file] = file_identity(file)
         digests = [_sha256(file, identity) for file, identity in identities.items()]

@@ -27,6 +27,7 @@ from medomni.perception.runtime.callers import KEY_VARIABLE, image_key, is_own_u
 from medomni.perception.runtime.execute import execute
 from medomni.perception.runtime.inputs import open_input
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
+from medomni.perception.runtime.results import Results
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -36,6 +37,7 @@ class _Handler(BaseHTTPRequestHandler):
     catalogue: Catalogue
     root: Path
     only: str | None = None
+    kept: Results | None = None  # An image keeps nothing.
 
     def do_GET(self) -> None:
         try:
@@ -89,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         if request.input_sha256 not in (None, file.sha256):
             raise BadPath("The encoder sees another file at that path than the gateway does.")
         with self.one_at_a_time:
-            return execute(encoder, request.family, file, options).model_dump_json()
+            return execute(encoder, request.family, file, options, self.kept).model_dump_json()
 
     def _refuse(self, status: int, detail: str) -> None:
         self._reply(status, json.dumps({"detail": detail}))
@@ -120,7 +122,9 @@ def _end_with_gateway(descriptor: int) -> None:
 
 def _work(home: str, root: str, descriptor: str) -> None:
     threading.Thread(target=_end_with_gateway, args=(int(descriptor),), daemon=True).start()
-    handler: Any = handler_for(Catalogue(Workspace.open(Path(home))), Path(root))
+    workspace = Workspace.open(Path(home))
+    handler: Any = handler_for(Catalogue(workspace), Path(root))
+    handler.kept = Results(workspace)
     handler(socket.socket(fileno=int(descriptor)), ("", 0), None)
 
 

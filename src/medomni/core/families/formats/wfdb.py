@@ -94,10 +94,10 @@ def _physical(path: Path, record: Record, picked: list[int], begin: int, end: in
     file, offset = path.with_name(signals[0].file), signals[0].offset + 2 * begin * edges[-1]
     if file.stat().st_size < offset + 2 * (end - begin) * edges[-1]:
         raise EOFError(f"{file.name} is shorter than its header says")
-    frames = np.memmap(file, "<i2", "r", offset, (end - begin, edges[-1]))
+    frames = np.asarray(np.memmap(str(file), "<i2", "r", offset, (end - begin, edges[-1])))
     found = []
     for index in picked:
-        samples = np.asarray(frames[:, edges[index] : edges[index + 1]]).ravel()
+        samples = frames[:, edges[index] : edges[index + 1]].ravel()
         values = np.subtract(samples, signals[index].baseline, dtype=np.float64)
         values /= signals[index].gain
         values[samples == GAP] = np.nan

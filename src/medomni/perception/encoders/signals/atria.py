@@ -14,6 +14,7 @@ from medomni.perception.encoders.signals.traces import (
     blocks,
     blur,
     covered,
+    median,
     snippets,
 )
 
@@ -34,10 +35,10 @@ def p_wave_steadiness(waves: Waves) -> PWave:
     start, stop = (waves.qrs_onset - round(seconds * waves.rate) for seconds in (0.22, 0.015))
     before = levelled(blur(waves.beats[:, :, max(start, 0) : stop], 0.008 * waves.rate))
     before -= before.mean(axis=2, keepdims=True)
-    typical = np.median(before, axis=0)
-    shared, own = typical.std(axis=1), np.median((before - typical).std(axis=2), axis=0)
+    typical = median(before, axis=0)
+    shared, own = typical.std(axis=1), median((before - typical).std(axis=2), axis=0)
     ratio = np.sort(shared / (own + 0.001))
-    return PWave(*map(float, (np.median(shared), np.median(own), np.median(ratio), ratio[-3:].mean())))
+    return PWave(*map(float, (median(shared), median(own), median(ratio), ratio[-3:].mean())))
 
 
 def _near(marks: Indices, reach: int, length: int) -> Mask:
@@ -53,7 +54,7 @@ def atrial_band(lead: Floats, beats: Cycles) -> tuple[float, float, float]:
     # Each sample belongs to one beat: the next takes over where its P wave may begin.
     handover = marks[1:] - np.minimum(before, np.diff(marks) // 3)
     own = (places >= np.append(0, handover)[:, None]) & (places < np.append(handover, len(lead))[:, None])
-    typical = np.median(snippets(values, marks, before, after), axis=0)
+    typical = median(snippets(values, marks, before, after), axis=0)
     values[places[own]] -= np.broadcast_to(typical, places.shape)[own]
     reach = round(0.06 * rate)
     values[_near(marks, reach, len(lead)) | ~beats.readable] = 0
@@ -86,12 +87,10 @@ def flutter_likeness(lead: Trace, beats: Cycles) -> Floats:
     weights = blocks(between.astype(float), size)
     slope -= weights * slope.sum(axis=1, keepdims=True) / np.maximum(weights.sum(axis=1, keepdims=True), 1)
 
-    def lagged(first: Floats, second: Floats) -> Floats:
-        spectra = np.fft.rfft(first, 2 * size).conj() * np.fft.rfft(second, 2 * size)
-        return np.fft.irfft(spectra)[:, : thin.samples(0.62)]
-
-    energy = lagged(slope**2, weights) + lagged(weights, slope**2)
-    alike = 2 * lagged(slope, slope) / (energy + 1e-12)
+    of_slope, of_square, of_weights = np.fft.rfft([slope, slope**2, weights], 2 * size)
+    spectra = [(of_slope.conj() * of_slope).real, (of_square.conj() * of_weights).real]
+    shared, energy = 2 * np.fft.irfft(spectra)[:, :, : thin.samples(0.62)]  # By lag.
+    alike = shared / (energy + 1e-12)
     lags = np.arange(thin.samples(60 / 360), thin.samples(60 / 200) + 1)
     # Hum repeats at half the period too, and a fast heartbeat's own waves repeat only with it.
     repeats = np.where(alike[:, lags // 2] < 0.1, np.minimum(alike[:, lags], alike[:, 2 * lags]), 0)

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from medomni.core.timeline.series import Floats, Mask
 from medomni.perception.encoder import Unusable
-from medomni.perception.encoders.signals.traces import Indices, unbroken, window_edges
+from medomni.perception.encoders.signals.traces import Indices, median, unbroken, window_edges
 
 # In a long stretch of noise a few windows pass any test by chance.
 LEAST_READABLE_SHARE = 0.1
@@ -41,14 +41,14 @@ class Cycles:
         """For each cycle but the last, whether the signal is readable until the next."""
         return unbroken(self.readable, self.positions[:-1], self.positions[1:])
 
-    @property
+    @cached_property
     def intervals(self) -> Floats:
         """Seconds to the next cycle; NaN across a gap."""
         return np.where(self.whole, np.diff(self.times), np.nan)
 
-    @property
+    @cached_property
     def per_minute(self) -> float:
-        return float(np.median(self.running_rate))
+        return float(median(self.running_rate))
 
     @cached_property
     def running_rate(self) -> Floats:

@@ -8,7 +8,7 @@ from medomni.core.timeline.series import Floats
 from medomni.perception.encoder import Unusable
 from medomni.perception.encoders.signals.cycles import Cycles, likeness
 from medomni.perception.encoders.signals.heartbeats import usual_shape
-from medomni.perception.encoders.signals.traces import average, blur, runs, snippets, unbroken
+from medomni.perception.encoders.signals.traces import average, blur, median, runs, snippets, unbroken
 
 BEFORE, AFTER = 0.5, 0.7  # Seconds of a beat around its QRS mark.
 MOST_BEATS = 200
@@ -43,7 +43,7 @@ def _dominant_beats(leads: Floats, beats: Cycles) -> Floats:
         raise Unusable("There are too few whole beats to form a typical one.")
     # A mean over exactly one cycle holds the wander and none of the beat.
     steady = leads - average(average(leads, round(60 / beats.per_minute * rate)), round(0.3 * rate))
-    cut = np.stack(list(snippets(steady, marks, before, after)), axis=1)
+    cut = snippets(steady, marks, before, after).swapaxes(0, 1)
     dominant: Floats = cut[usual_shape(cut[:, :, before - reach : before + reach])]
     return dominant
 
@@ -53,7 +53,7 @@ def _qrs(beat: Floats, rate: float) -> tuple[int, int]:
     speed = np.linalg.norm(blur(beat, 0.004 * rate, order=1), axis=0)
     mark, reach = round(BEFORE * rate), round(0.08 * rate)
     fastest = mark - reach + int(speed[mark - reach : mark + reach].argmax())
-    floor = np.percentile(speed, 25)
+    floor = np.interp((len(speed) - 1) / 4, np.arange(len(speed)), np.sort(speed))  # The lower quartile.
     starts, ends = runs(speed > floor + QRS_SPEED_SHARE * (speed[fastest] - floor))
     # The vector may halt for a moment at a notch; a slow wave that follows it is no part of the QRS.
     brisk = np.maximum.reduceat(speed, starts) > floor + 2 * QRS_SPEED_SHARE * (speed[fastest] - floor)
@@ -67,7 +67,8 @@ def _qrs(beat: Floats, rate: float) -> tuple[int, int]:
 
 
 def levelled(waves: Floats) -> Floats:
-    level: Floats = waves - np.linspace(waves[..., 0], waves[..., -1], waves.shape[-1], axis=-1)
+    first, count = waves[..., :1], waves.shape[-1]
+    level: Floats = waves - (first + np.arange(count) * ((waves[..., -1:] - first) / max(count - 1, 1)))
     return level
 
 
@@ -79,14 +80,17 @@ def _wave_end(waves: Floats, reach: int) -> float:
     """
     waves = levelled(waves)
     sizes = np.abs(waves).max(axis=1)
-    ends = []
-    for wave in waves[sizes >= max(np.median(sizes), SMALLEST_WAVE_MV)]:
-        peak = int(np.abs(wave).argmax())
-        fall = wave[peak:] * np.sign(wave[peak])
-        steepest = int(np.diff(fall[:reach]).argmin())
-        tail = fall[steepest : steepest + reach]
-        ends.append(peak + steepest + ((tail[0] - tail) * (2 * len(tail) - np.arange(len(tail)))).argmax())
-    return float(np.median(ends)) if ends else np.nan
+    waves = waves[sizes >= max(median(sizes), SMALLEST_WAVE_MV)]
+    if not len(waves):
+        return np.nan
+    leads, steps, length = np.arange(len(waves))[:, None], np.arange(reach), waves.shape[1]
+    peak = np.abs(waves).argmax(axis=1, keepdims=True)
+    # Upright, and so high past their end that no fall or corner is found there.
+    falls = np.hstack([waves * np.sign(waves[leads, peak]), np.tile(1e9 * (1 + steps), (len(waves), 1))])
+    steepest = peak + np.diff(falls[leads, peak + steps]).argmin(axis=1, keepdims=True)
+    tails = falls[leads, steepest + steps]
+    areas = (tails[:, :1] - tails) * (2 * np.minimum(reach, length - steepest) - steps).clip(1)
+    return float(median(steepest[:, 0] + areas.argmax(axis=1)))
 
 
 def _t_end(beat: Floats, rate: float, start: int, stop: int) -> float:
@@ -100,15 +104,15 @@ def _p_onset(beats: Floats, rate: float, start: int, stop: int) -> float:
     if stop - start < 0.08 * rate:
         return np.nan
     backwards = blur(beats[:, :, start:stop], 0.006 * rate)[:, :, ::-1]
-    if np.median(likeness(levelled(backwards).reshape(len(beats), -1))) < 0.5:
+    if median(likeness(levelled(backwards).reshape(len(beats), -1))) < 0.5:
         return np.nan
-    return stop - 1 - _wave_end(np.median(backwards, axis=0), round(0.08 * rate))
+    return stop - 1 - _wave_end(median(backwards, axis=0), round(0.08 * rate))
 
 
 def delineate(leads: Floats, beats: Cycles) -> Waves:
     rate, cycle = beats.rate, 60 / beats.per_minute
     dominant = _dominant_beats(leads, beats)
-    beat = np.median(dominant, axis=0)
+    beat = median(dominant, axis=0)
     onset, end = _qrs(beat, rate)
     level = beat[:, onset - round(0.02 * rate) : onset - round(0.005 * rate)].mean(axis=1, keepdims=True)
     # Up to a corrected QT of 650 ms, but not into the next P wave.

@@ -1,5 +1,7 @@
 """The encoders `rhythm` and `intervals`."""
 
+from functools import cache
+
 import numpy as np
 
 from medomni.core.timeline.series import Floats, Mask
@@ -8,7 +10,7 @@ from medomni.perception.encoders.signals import atria, heartbeats, rhythms
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.delineation import Waves, delineate
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import Trace, stretches
+from medomni.perception.encoders.signals.traces import Trace, median, stretches
 
 # Each limb lead's direction in degrees, and its gain against lead I.
 LIMB_LEADS = {
@@ -62,14 +64,20 @@ def rhythm(job: Job) -> Findings:
     return report
 
 
-def _axis(complexes: dict[str, Floats]) -> float:
-    """The direction that best explains the net QRS area of the limb leads."""
-    limb = [name for name in LIMB_LEADS if name in complexes]
-    if len(limb) < 3:
-        return np.nan
+@cache
+def _from_limb_leads(limb: tuple[str, ...]) -> Floats:
+    """What turns their areas into the vector that fits them by least squares."""
     degrees, gain = np.array([LIMB_LEADS[name] for name in limb]).T
     directions = gain[:, None] * np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
-    leftward, downward = np.linalg.lstsq(directions, [complexes[name].sum() for name in limb])[0]
+    return np.linalg.pinv(directions)
+
+
+def _axis(complexes: dict[str, Floats]) -> float:
+    """The direction that best explains the net QRS area of the limb leads."""
+    limb = tuple(name for name in LIMB_LEADS if name in complexes)
+    if len(limb) < 3:
+        return np.nan
+    leftward, downward = _from_limb_leads(limb) @ np.sum([complexes[name] for name in limb], axis=1)
     return float(np.degrees(np.arctan2(downward, leftward)))
 
 
@@ -86,7 +94,7 @@ def _report_shape(report: Report, names: list[str], waves: Waves) -> None:
 
 def _nearly_as_full(lead: Trace, fullest: Trace) -> Trace:
     """A gap in one lead is a gap in all that are measured together, so a long one costs the lead instead."""
-    if lead.present.sum() < 0.8 * fullest.present.sum():
+    if lead.count < 0.8 * fullest.count:
         raise Unusable("much of the lead is missing")
     return lead
 
@@ -102,7 +110,7 @@ def _stacked(leads: dict[str, Trace]) -> Floats:
 
 
 def _why_no_pr(leads: dict[str, Trace], beats: Cycles, waves: Waves) -> str | None:
-    if "II" in leads and np.median(atria.flutter_likeness(leads["II"], beats)) >= atria.FLUTTER_LIKENESS:
+    if "II" in leads and median(atria.flutter_likeness(leads["II"], beats)) >= atria.FLUTTER_LIKENESS:
         return "Lead II shows waves like those of atrial flutter, so there is no pr."
     if np.isnan(waves.p_onset) or atria.p_wave_steadiness(waves).ratio < atria.LEAST_P_WAVE_RATIO:
         return "No consistent P wave was found, so there is no pr. A small one can be missed."
@@ -118,7 +126,7 @@ def intervals(job: Job) -> Findings:
     )
     if len({lead.rate for lead in leads.values()}) > 1:
         raise Unusable("The leads differ in rate.")
-    fullest = max(leads.values(), key=lambda lead: lead.present.sum())
+    fullest = max(leads.values(), key=lambda lead: lead.count)
     leads = dict(report.each(leads, lambda _, lead: _nearly_as_full(lead, fullest)))
     present = np.all([lead.present for lead in leads.values()], axis=0)
     bands = heartbeats.qrs_band(_stacked(leads), fullest.rate)
@@ -128,7 +136,8 @@ def intervals(job: Job) -> Findings:
     waves = delineate(_stacked(leads), beats)
     qt = waves.ms(waves.qrs_onset, waves.t_end)
     report.measure("heart_rate", beats.per_minute, "/min")
-    report.measure("rr_variation", 100 * np.nanstd(beats.intervals) / np.nanmean(beats.intervals), "%")
+    cycles = beats.intervals[beats.whole]
+    report.measure("rr_variation", 100 * cycles.std() / cycles.mean(), "%")
     if reason := _why_no_pr(leads, beats, waves):
         report.notes.append(reason)
     else:

@@ -12,6 +12,7 @@ from medomni.perception.encoders.signals.traces import (
     Trace,
     average,
     blur,
+    median,
     per_sample,
     snippets,
     window_edges,
@@ -48,7 +49,8 @@ def _without_t_waves(peaks: Indices, band: Floats, rate: float) -> Indices:
     under 3 for a ventricular beat, and from 2.5 up for a T wave. The later a peak, the likelier it is a beat.
     """
     delay = np.diff(peaks) / rate
-    close = np.flatnonzero(delay < 0.5)
+    if not len(close := np.flatnonzero(delay < 0.5)):
+        return peaks
     side, reach = round(0.14 * rate), round(0.06 * rate)
 
     def breadth(centres: Indices) -> Floats:
@@ -107,7 +109,7 @@ def shared_beats(bands: Floats, present: Mask, rate: float) -> Cycles:
 def showing(beats: Cycles, bands: Floats) -> Mask:
     """Whether each lead's band repeats itself at beats that were found in all leads together."""
     reach = round(0.12 * beats.rate)
-    shows: Mask = np.median(likeness(snippets(bands, beats.positions, reach, reach)), axis=1) >= 0.5
+    shows: Mask = median(likeness(snippets(bands, beats.positions, reach, reach)), axis=1) >= 0.5
     return shows
 
 

@@ -5,11 +5,14 @@ the time of `scipy.signal`, which every worker would pay at start-up.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.series import Floats, Mask
 from medomni.perception.encoder import Unusable
 
@@ -25,9 +28,14 @@ class Trace:
     def seconds(self) -> float:
         return len(self.values) / self.rate
 
-    @property
+    @lazy
     def present(self) -> Mask:
         return np.isfinite(self.values)
+
+    @lazy
+    def count(self) -> int:
+        """Of the samples that are present."""
+        return int(np.count_nonzero(self.present))
 
     def samples(self, seconds: float) -> int:
         return max(1, round(seconds * self.rate))
@@ -62,16 +70,19 @@ class Trace:
 
     def live(self, flat_seconds: float, needed_seconds: float) -> "Trace":
         """The trace with stretches of one repeated value, which a detached sensor gives, made gaps."""
-        if not (keep := self.present).any():
+        if not self.count:
             raise Unusable("the signal is empty")
-        starts, ends = runs(self.values[1:] == self.values[:-1])
-        if (stuck := ends - starts + 1 >= flat_seconds * self.rate).any():
-            keep &= ~covered(starts[stuck], ends[stuck] + 1, len(self.values))
-        if not len(kept := self.values[keep]) or (kept == kept[0]).all():
+        live, repeats = self, self.values[1:] == self.values[:-1]
+        if np.count_nonzero(repeats) + 1 >= flat_seconds * self.rate:
+            starts, ends = runs(repeats)
+            if (stuck := ends - starts + 1 >= flat_seconds * self.rate).any():
+                live = self.only(self.present & ~covered(starts[stuck], ends[stuck] + 1, len(self.values)))
+        kept = live.values[live.present]
+        if not len(kept) or not np.count_nonzero(kept != kept[0]):
             raise Unusable("the signal is flat")
         if len(kept) < 0.99 * needed_seconds * self.rate:
             raise Unusable(f"there is less than {needed_seconds:g} s of signal")
-        return self.only(keep)
+        return live if live.count == len(self.values) else live.only(live.present)
 
     def running_percentile(self, percent: float, seconds: float) -> Floats:
         """Of the surrounding signal, gaps aside, from about one value a second."""
@@ -82,18 +93,32 @@ class Trace:
 
     def bridged(self) -> Floats:
         """Straight lines across the gaps, for filters to run over. Nothing is measured on them."""
-        present = self.present
-        if present.all():
+        if self.count == len(self.values):
             return self.values
-        values = self.values.copy()
+        present, values = self.present, self.values.copy()
         values[~present] = np.interp(np.flatnonzero(~present), np.flatnonzero(present), values[present])
         return values
 
 
 def blur(values: Floats, sigma_samples: float, order: int = 0) -> Floats:
     """Gaussian smoothing along the last axis, or its slope per sample with order 1."""
-    smooth: Floats = ndimage.gaussian_filter1d(values, sigma_samples, order=order, mode="nearest")
+    smooth: Floats = ndimage.correlate1d(values, _gaussian(sigma_samples, order), mode="nearest")
     return smooth
+
+
+@lru_cache(maxsize=64)
+def _gaussian(sigma: float, order: int) -> Floats:
+    """Kept, since on ten seconds of signal making the filter takes as long as running it."""
+    reach = int(4 * sigma + 0.5)
+    impulse = np.eye(1, 2 * reach + 1, reach)[0]
+    response: Floats = ndimage.gaussian_filter1d(impulse, sigma, order=order, mode="constant")
+    return response[::-1]
+
+
+def median(values: Floats, axis: int = 0) -> Any:
+    """Of some values with no NaN. On a few dozen, `np.median` takes five times as long."""
+    ordered, count = np.sort(values, axis), values.shape[axis]
+    return (ordered.take((count - 1) // 2, axis) + ordered.take(count // 2, axis)) / 2
 
 
 def average(values: Floats, width: int) -> Floats:

@@ -12,7 +12,7 @@ from medomni.perception.encoders.signals import atria, heartbeats
 from medomni.perception.encoders.signals.cycles import Cycles
 from medomni.perception.encoders.signals.delineation import Waves, delineate
 from medomni.perception.encoders.signals.reporting import Report
-from medomni.perception.encoders.signals.traces import blur, snippets
+from medomni.perception.encoders.signals.traces import blur, median, snippets
 
 LEADS = ("I", "II", "III", "aVR", "aVF", "aVL", "V1", "V2", "V3", "V4", "V5", "V6")
 RATE = 250
@@ -110,16 +110,16 @@ def _spacing(intervals: Floats) -> list[float]:
     steps = steps[:, np.isfinite(steps).all(axis=0)]
     change = np.diff(shares)
     return [
-        *(known.std(), known[0], known[-1], np.median(np.abs(known - 1)), np.median(np.diff(known))),
+        *(known.std(), known[0], known[-1], median(np.abs(known - 1)), median(np.diff(known))),
         *np.percentile(np.abs(change[np.isfinite(change)]), [25, 50]),
-        np.median(steps.min(axis=0)),
+        median(steps.min(axis=0)),
         np.sqrt(np.nanmean(change**2)) / (known.std() + 0.01),
     ]
 
 
 def _rhythm(leads: Floats, beats: Cycles, waves: Waves) -> list[float]:
     reach = round(0.08 * RATE)
-    usual = heartbeats.usual_shape(np.stack(list(snippets(leads, beats.positions, reach, reach)), axis=1))
+    usual = heartbeats.usual_shape(snippets(leads, beats.positions, reach, reach).swapaxes(0, 1))
     between_usual = np.where(usual[:-1] & usual[1:], beats.intervals, np.nan)
     return [
         beats.per_minute,
