@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,6 +12,7 @@ from medomni.studio.build import recordings, training
 from medomni.studio.build.cohorts import compiled
 from medomni.studio.build.cohorts.evidence import cut
 from medomni.studio.build.leaks.run import check_tasks
+from medomni.studio.data import load_dataset
 from medomni.studio.preview.dummy_files import Patient, write_family
 from tests.clinic import TASK
 
@@ -167,7 +169,8 @@ def test_an_anchor_picked_with_hindsight(clinic):
 def test_a_training_set_that_sees_more_than_the_agents(clinic, monkeypatch):
     clinic.build(training=True)
     assert failures(clinic, build=False) == {}
-    monkeypatch.setattr(training, "_records", lambda table, _: table.scan())
+    everything = Mock(read=load_dataset(clinic.workspace, "clinic").scan().collect)
+    monkeypatch.setattr(training, "park_known", lambda _, parts, path: [everything] * len(parts))
     monkeypatch.setattr(training, "cut", lambda events, subjects, t: cut(events, subjects, t + 10**12))
     clinic.edit("n10.yaml", "n: 10", "n: 12")
     clinic.build(training=True)

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 import polars as pl
-import pyarrow.parquet as pq
 
 from medomni.core.contracts.event_table import LoadReport
 from medomni.core.contracts.policy import DatasetPolicy
@@ -22,7 +21,6 @@ from medomni.core.meds.dataset import CODES_FILE, LOAD_FILE, read_metadata, shar
 from medomni.core.meds.splits import read_persons
 from medomni.core.storage.cache import Cache
 from medomni.core.storage.readers import explained
-from medomni.core.timeline.shard import reading
 from medomni.core.workspace import Workspace
 
 
@@ -117,49 +115,47 @@ class EventTable:
         """The standard columns of every event, or of some subjects' events. No other column is ever read."""
         if subjects is None:
             return self._scan(self.shards)
-        first, last = min(subjects), max(subjects)
-        theirs = [path for path, (low, high) in self._subject_ranges.items() if low <= last and first <= high]
+        homes = self._homes.filter(pl.col("subject").is_in(subjects))["shard"].unique().sort()
         subject = pl.col("subject_id")
-        return self._scan(theirs or self.shards[:1]).filter(
-            subject.is_between(first, last), subject.is_in(subjects)
+        return self._scan([self.shards[number] for number in homes] or self.shards[:1]).filter(
+            subject.is_between(min(subjects), max(subjects)), subject.is_in(subjects)
         )
 
     def record_lengths(self, subjects: pl.Series) -> pl.Series:
         """How many events each of these subjects has."""
         return subjects.replace_strict(*self._lengths, default=0, return_dtype=pl.Int64)
 
+    def in_stored_order(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Rows with a `subject`, sorted so that to scan a few at a time reads each shard about once."""
+        homes = self._homes.unique("subject", keep="first")
+        shard = pl.col("subject").replace_strict(homes["subject"], homes["shard"], default=0)
+        return rows.sort(shard, "subject", maintain_order=True)
+
     @cached_property
     def _lengths(self) -> pl.DataFrame:
-        runs = self.scan().select(run=pl.col("subject_id").rle()).unnest("run")
-        return runs.group_by("value").agg(pl.sum("len")).collect(engine="streaming")
+        return self._homes.group_by("subject").agg(pl.sum("events"))
+
+    @cached_property
+    def _homes(self) -> pl.DataFrame:
+        """How many events each subject has in each shard. Another ETL can deal out its subjects at random."""
+        runs = (
+            self._scan([path]).select(run=pl.col("subject_id").rle()).unnest("run").with_columns(shard=number)
+            for number, path in enumerate(self.shards)
+        )
+        homes = pl.concat(runs).group_by("shard", subject="value").agg(events=pl.sum("len"))
+        with explained(self.root / "data"):
+            return homes.collect(engine="streaming")
 
     def _scan(self, shards: list[Path]) -> pl.LazyFrame:
         if self.copy:
             return pl.scan_parquet(shards, glob=False, hive_partitioning=False)
         return pl.concat(map(_standard_columns, shards))
 
-    @cached_property
-    def _subject_ranges(self) -> dict[Path, tuple[float, float]]:
-        """The range of ids in each shard, so that a scan of a few subjects opens only theirs."""
-        return {path: _subject_range(path) for path in self.shards}
-
 
 def part_numbers(events: pl.Series, most_events: int, most_items: int) -> pl.Series:
     """Divides items of so many events each into parts, in order. Only its last item takes a part over."""
     sizes = events.clip(math.ceil(most_events / most_items))
     return ((sizes.cum_sum() - sizes) // most_events).rle_id()
-
-
-def _subject_range(path: Path) -> tuple[float, float]:
-    """The lowest and highest subject in a shard, as its statistics give them; unbounded if it has none."""
-    with reading(path):
-        about = pq.read_metadata(path)
-    groups = map(about.row_group, range(about.num_row_groups))
-    columns = (group.column(place) for group in groups for place in range(group.num_columns))
-    stated = [column.statistics for column in columns if column.path_in_schema == "subject_id"]
-    if stated and all(one and one.has_min_max and isinstance(one.min, int) for one in stated):
-        return min(one.min for one in stated), max(one.max for one in stated)
-    return -math.inf, math.inf
 
 
 def _standard_columns(path: Path) -> pl.LazyFrame:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -22,9 +23,10 @@ from medomni.core.training_set import AGE_AT_T, HISTORIES, PLACES
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import EvidenceRules, cut
 from medomni.studio.build.cohorts.pool import answer_columns
+from medomni.studio.build.known_records import KnownRecords, park_known
 
 _RUN_RECORDS = 400  # In one shard of each split.
-# Runs are read together, since to read any of a Parquet row group is to decode all of it.
+# Runs are parked and read together, so that the pieces on disk are few.
 _EVENTS_READ_TOGETHER, _RUNS_READ_TOGETHER = 4_000_000, 10
 _T = pl.lit(TRAINING_PREDICTION_TIME, TIME)
 
@@ -55,10 +57,10 @@ class _ShardWriter:
     targets: tuple[Target, ...]
     is_shared: bool
 
-    def __call__(self, part: tuple[pl.DataFrame, pl.LazyFrame]) -> pl.DataFrame:
+    def __call__(self, part: tuple[pl.DataFrame, KnownRecords]) -> pl.DataFrame:
         """Writes a shard of each split for each run of these anchors. Returns the codes that they show."""
         members, records = part
-        events = records.collect(engine="streaming").rechunk()
+        events = records.read()
         runs = members.partition_by("run", include_key=False, as_dict=True)
         return pl.concat(self._write_run(number, some, events) for (number,), some in runs.items()).unique()
 
@@ -72,9 +74,11 @@ class _ShardWriter:
 
     def _write(self, rows: pl.DataFrame, folder: str, number: int, anchors: pl.DataFrame) -> None:
         """Each row goes to the split of the anchor that its `subject_id` names."""
-        for (split,), theirs in anchors.group_by("split"):
-            own = rows.filter(pl.col("subject_id").is_in(theirs["subject_id"].implode()))
-            write_parquet(own, self.folder / folder / split / f"{number}.parquet")
+        splits = rows["subject_id"].replace_strict(
+            anchors["subject_id"], anchors["split"], return_dtype=pl.String
+        )
+        for split in anchors["split"].unique():
+            write_parquet(rows.filter(splits == split), self.folder / folder / split / f"{number}.parquet")
 
     def _shown(self, events: pl.DataFrame, anchors: pl.DataFrame) -> pl.DataFrame:
         known = cut(events, anchors["subject"].to_numpy(), anchors["time"].to_numpy())
@@ -133,10 +137,7 @@ def _shares_histories(task: CompiledTask, everyone: pl.DataFrame) -> bool:
 
 
 def _parts(members: pl.DataFrame, table: EventTable, is_shared: bool) -> list[pl.DataFrame]:
-    """The anchors in the parts that are read together, each anchor with the number of its `run`.
-
-    A run has subjects whose ids lie together, of every split, so that the event table is read about once.
-    """
+    """The anchors in the parts that are read together, each anchor with the number of its `run`."""
     record = pl.col("subject").rle_id() if is_shared else pl.int_range(pl.len())
     numbered = members.sort("subject", "time", "subject_id").with_columns(run=record // _RUN_RECORDS)
     records = numbered.select("run", "subject").unique()
@@ -146,13 +147,6 @@ def _parts(members: pl.DataFrame, table: EventTable, is_shared: bool) -> list[pl
     return numbered.with_columns(part=pl.col("run").replace_strict(runs, parts)).partition_by(
         "part", include_key=False
     )
-
-
-def _records(table: EventTable, anchors: pl.DataFrame) -> pl.LazyFrame:
-    """The events of these anchors' subjects, without those that follow a subject's last anchor."""
-    subjects, ends = anchors.group_by("subject").agg(pl.col("time").max().cast(TIME))
-    is_later = pl.col("time") > pl.col("subject_id").replace_strict(subjects, ends, default=None)
-    return table.scan(subjects.to_list()).remove(is_later)
 
 
 def write_training_set(
@@ -170,10 +164,15 @@ def write_training_set(
     everyone = pseudo_subjects(task, learners, cohort)
     codes = table.codes.filter(~pl.col("code").str.starts_with(FILE_PREFIX))
     is_shared = _shares_histories(task, everyone)
-    parts = [(members, _records(table, members)) for members in _parts(everyone, table, is_shared)]
+    parts = _parts(everyone, table, is_shared)
     write, shown = _ShardWriter(folder, codes, task.evidence, task.targets, is_shared), []
-    with executor(scratch) as workers, Progress(f"Writing the training set of {task.name}") as progress:
-        for some in workers.map(write, parts):
+    with (
+        TemporaryDirectory(dir=scratch) as parked,
+        executor(scratch) as workers,
+        Progress(f"Writing the training set of {task.name}") as progress,
+    ):
+        records = park_known(table, parts, Path(parked, "known.rows").resolve())
+        for some in workers.map(write, zip(parts, records, strict=True)):
             shown.append(some)
             progress.show(f"{len(shown):,} of {len(parts):,} parts")
     shown_codes = as_code_metadata(pl.concat(shown).unique().sort("code"))

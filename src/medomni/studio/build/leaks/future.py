@@ -86,7 +86,7 @@ def future_invariance(checked: Checked) -> Iterator[str]:
         return both.filter(both.is_unique())["code"].unique().sort()
 
     # The loaded events are at hand, but can also differ by what only a load of all the rows sets aside.
-    parts = takewhile(lambda part: part[0]["subject"][0] in subjects, checked.sample_events(later=False))
+    parts = takewhile(lambda part: part[0]["subject"][0] in subjects, checked.records.known())
     loaded = pl.concat(events.filter(pl.col("patient") < size) for _, events in parts)
     for code in changed_codes(extracted(real)) if len(changed_codes(loaded)) else ():
         yield f"{code} changes with raw data that was not known at T. Correct its `known`."

@@ -1,7 +1,7 @@
 """What every check looks at: a built task, and a bounded sample of the patients that it can show."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -26,7 +26,7 @@ from medomni.studio.build.cohorts.pool import answer, find_pool
 from medomni.studio.build.leaks.facts import Fact, FactFinder
 from medomni.studio.build.leaks.features import KIND_OF_CODE, LONGEST_TEXT
 from medomni.studio.build.leaks.raw_rows import RawRows
-from medomni.studio.build.leaks.records import TEXTS, WAIT, SampleRecords
+from medomni.studio.build.leaks.records import WAIT, SampleRecords
 from medomni.studio.build.leaks.row_times import as_floats
 from medomni.studio.build.leaks.signs import Future
 from medomni.studio.build.leaks.tables import SampledCopy, SampledTable
@@ -102,19 +102,13 @@ class Checked:
         return answers > min(np.median(answers), np.unique(answers)[-2:][0])
 
     @cached_property
-    def _records(self) -> SampleRecords:
+    def records(self) -> SampleRecords:
         return SampleRecords(self.table, self.sample, Path(tempfile.mkdtemp(dir=self.scratch)))
-
-    def sample_events(
-        self, *, known: bool = True, later: bool = True, without: Iterable[str] = ()
-    ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
-        """In parts that bound memory: some anchors, and their events that were known by T, or later."""
-        return self._records.parts(known=known, later=later, without=without)
 
     def sample_known(self) -> Iterator[pl.DataFrame]:
         """What was known by each sampled anchor's T, guarded or not."""
         subjects, times = (self.sample[name].to_numpy() for name in ("subject", "time"))
-        return (cut(events, subjects, times) for _, events in self.sample_events(later=False))
+        return (cut(events, subjects, times) for _, events in self.records.known())
 
     @cached_property
     def _digest(self) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
@@ -137,11 +131,11 @@ class Checked:
             # Prose is kept only for the ids that it could hold.
             words = text.str.extract_all(r"\S*\s?\S*\d\S*").list.join(" ")
             prose.append(shown.filter(~is_short).select("code", patient="anchor", text=words).unique())
-        for _, events in self.sample_events(known=False, without=TEXTS):
+        for _, events in self.records.whole():
             # By code first, so that each code's kind is found once.
-            after = events.lazy().select("patient", "code", wait=WAIT)
+            after = events.select("patient", "code", wait=WAIT).filter(wait > 0)
             waits = after.group_by("patient", "code").agg(first=wait.min(), last=wait.max(), count=pl.len())
-            kinds = waits.group_by("patient", kind=KIND_OF_CODE)
+            kinds = waits.cast({"code": pl.String}).group_by("patient", kind=KIND_OF_CODE)
             later.append(kinds.agg(pl.min("first"), pl.max("last"), pl.sum("count")).collect())
         summary = pl.concat(summaries).sort("patient", "offset", "code", "unit", "text")
         return summary, pl.concat(prose), pl.concat(later)

@@ -9,7 +9,7 @@ import polars as pl
 
 from medomni.core.timeline.series import Floats, Ints
 from medomni.studio.build.leaks.features import last_values
-from medomni.studio.build.leaks.records import IS_KNOWN, TEXTS
+from medomni.studio.build.leaks.records import IS_KNOWN
 from medomni.studio.build.leaks.signs import Sign, of_agreement
 from medomni.studio.build.leaks.subject import Checked
 
@@ -26,12 +26,12 @@ _SUMMARIES: dict[str, tuple[Callable[[pl.Expr], pl.Expr], int]] = {
 _FEWEST_AGREEING = 10
 
 
-def _changed_after_t(events: pl.DataFrame) -> pl.LazyFrame:
+def _changed_after_t(events: pl.LazyFrame) -> pl.LazyFrame:
     """patient, of, summary, decimals and value, where what followed T changed the summary.
 
     One that equals the code's first value is left out, since a weight at admission is often copied forward.
     """
-    rows = events.lazy().drop_nulls(["numeric_value", "time"])
+    rows = events.drop_nulls(["numeric_value", "time"])
     rows = rows.with_columns(value=_VALUE, by_t=pl.when(IS_KNOWN).then(_VALUE))
     values, by_t = pl.col("value"), pl.col("by_t")
     groups = (
@@ -41,6 +41,7 @@ def _changed_after_t(events: pl.DataFrame) -> pl.LazyFrame:
             *(summarise(values).alias(name) for name, (summarise, _) in _SUMMARIES.items()),
             *(summarise(by_t).alias(f"{name} by T") for name, (summarise, _) in _SUMMARIES.items()),
         )
+        .cast({"of": pl.String})
         .collect()
     )
 
@@ -63,9 +64,7 @@ def signs_by_code(checked: Checked, shown: pl.DataFrame) -> dict[str, list[Sign]
     shown = last_values(shown)
     if shown.is_empty():
         return found
-    later = pl.concat(
-        _changed_after_t(events).collect() for _, events in checked.sample_events(without=TEXTS)
-    )
+    later = pl.concat(_changed_after_t(events).collect() for _, events in checked.records.whole())
     rounded = pl.concat(
         shown.select("patient", "code", decimals=pl.lit(n), value=pl.col("value").cast(pl.Float64).round(n))
         for n in {decimals for _, decimals in _SUMMARIES.values()}

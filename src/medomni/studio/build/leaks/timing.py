@@ -24,8 +24,8 @@ _LATER = "known after T"
 def _sampled(checked: Checked) -> Iterator[tuple[pl.DataFrame, Anchors]]:
     """In parts: one sampled anchor for each subject, and their events, with each subject's T beside them."""
     plan = checked.task.plan
-    for chosen, events in checked.sample_events(without=TEXTS - columns_read(plan)):
-        events = events.with_columns((~IS_KNOWN).alias(_LATER))
+    for chosen, records in checked.records.whole(without=TEXTS - columns_read(plan)):
+        events = records.with_columns((~IS_KNOWN).alias(_LATER)).collect()
         anchors = first_anchors(plan, as_shard(events))
         found = pl.DataFrame(
             {"subject": anchors.triggers.owners, "time": anchors.moment(plan.prediction_time)}
@@ -103,7 +103,7 @@ def eligible_at_t(checked: Checked) -> Iterator[str]:
     """Runs the plan again on records that end at T, without the steps that declare a later window."""
     task, is_aces = checked.task, bool(checked.task.definition.cohort.aces)
     by_t, dead, lost = replace(task.plan, steps=task.steps_by_t, outputs=()), 0, 0
-    for anchors, known in checked.sample_events(later=False, without=TEXTS - columns_read(by_t)):
+    for anchors, known in checked.records.known(without=TEXTS - columns_read(by_t)):
         dead += len(known.filter(code=DEATH))
         if not is_aces:
             pool = run_on_shard(by_t, as_shard(known))
