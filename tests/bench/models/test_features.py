@@ -86,9 +86,13 @@ def assert_equals_loop(dataset, events, pairs, features):
     np.testing.assert_allclose(found, np.array(expected, float), rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize(("seed", "shards", "block"), [(0, 1, 1024), (1, 7, 1024), (2, 2, 3), (3, 1, 1)])
-def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block):
-    monkeypatch.setattr(histories, "BLOCK_WORK", 30 * block)
+@pytest.mark.parametrize(
+    ("seed", "shards", "block", "samples"),
+    [(0, 1, 1024, 45), (1, 7, 1024, 45), (2, 2, 3, 45), (3, 1, 1, 45), (4, 1, 1024, 15), (5, 2, 40, 150)],
+)
+def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards, block, samples):
+    """Samples are sought among the events where they are few, and events among the samples where not."""
+    monkeypatch.setattr(histories, "BLOCK_WORK", 10 * block)
     monkeypatch.setattr(histories, "SORTED_TOGETHER", 40 * block)
     monkeypatch.setattr(walking, "ROWS_TOGETHER", 200)
     random = np.random.default_rng(seed)
@@ -110,7 +114,7 @@ def test_features_equal_a_loop_over_patients(tmp_path, monkeypatch, seed, shards
     events = events_table(rows)
     dataset = write_dataset(tmp_path, events, {0: "train"}, shards)
     # Repeated, unordered, and some of a subject who has no events.
-    pairs = [(int(random.integers(-2, 11)), pick(times)) for _ in range(45)]
+    pairs = [(int(random.integers(-2, 11)), pick(times)) for _ in range(samples)]
     codes = ["A", "B", "C", "A = high", "B = low", "A = " + "prose " * 20, "absent"]
     assert_equals_loop(dataset, events, pairs, every_feature(codes))
     some = [feature for feature in every_feature(codes) if random.random() < 0.2]

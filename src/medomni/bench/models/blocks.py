@@ -1,52 +1,62 @@
 """What each sample of a block sees of each code, in each look-back.
 
-Samples that follow one another mostly see the same events of a code. Such a stretch of samples is
-summarised once, so the work follows the number of events and not that of samples times codes.
+Samples that lie close together mostly see the same events of a code. Such a stretch of samples is summarised
+once, so the work follows the number of events and not that of samples times codes.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.series import Floats, Ints, Mask, Series, Windows, ranges, run_starts
+
+LookBack = tuple[int | None, Mask]  # Its microseconds, or None for the whole record; and the codes wanted.
 
 
 @dataclass(frozen=True)
 class Stretches:
-    """In stretch i, `lengths[i]` samples from row `rows[i]` on see the events `windows[i]` of `codes[i]`."""
+    """In stretch i, `lengths[i]` samples from row `firsts[i]` on see `windows[i]` of the code `codes[i]`."""
 
-    rows: Ints
-    lengths: Ints
+    firsts: Ints
+    lengths: Ints | None  # None if each is one sample.
     codes: Ints
-    windows: Windows  # Never empty. A static fact's time is EARLIEST.
+    windows: Windows  # A static fact's time is EARLIEST.
 
     def only(self, wanted: Mask) -> "Stretches":
         """Those of some codes."""
-        if len(kept := np.flatnonzero(wanted.take(self.codes))) == len(self.codes):
-            return self
-        return self._take(kept)
+        return self._where(wanted.take(self.codes))
 
-    def valued(self) -> "Stretches":
-        """With the events that have a value."""
-        if (windows := self.windows.valued) is self.windows:
-            return self
-        return replace(self, windows=windows)._take(np.flatnonzero(windows.high > windows.low))
+    def seeing(self, windows: Windows) -> "Stretches":
+        """With narrower windows, and without the stretches that then see nothing."""
+        return (
+            self
+            if windows is self.windows
+            else replace(self, windows=windows)._where(windows.high > windows.low)
+        )
+
+    @lazy
+    def rows(self) -> Ints:
+        """Those of each stretch in turn."""
+        return self.firsts if self.lengths is None else ranges(self.firsts, self.lengths)
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each stretch, one for each of `rows`."""
+        return values if self.lengths is None else np.repeat(values, self.lengths)
 
     def one_by_one(self) -> "Stretches":
-        """A stretch for each sample."""
-        rows = ranges(self.rows, self.lengths)
         windows = Windows(self.windows.series, self.each(self.windows.low), self.each(self.windows.high))
-        return Stretches(rows, np.ones(len(rows), np.int64), self.each(self.codes), windows)
+        return Stretches(self.rows, None, self.each(self.codes), windows)
 
-    def each(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
-        """From a value for each stretch, one for each of its samples."""
-        return np.repeat(values, self.lengths)
-
-    def _take(self, which: Ints) -> "Stretches":
-        return Stretches(self.rows[which], self.lengths[which], self.codes[which], self.windows.take(which))
+    def _where(self, kept: Mask) -> "Stretches":
+        if len(which := np.flatnonzero(kept)) == len(kept):
+            return self
+        lengths = None if self.lengths is None else self.lengths.take(which)
+        return Stretches(self.firsts.take(which), lengths, self.codes.take(which), self.windows.take(which))
 
 
 @dataclass(frozen=True)
@@ -72,35 +82,51 @@ class Block:
         """The code of each history that had begun by its subject's last sample."""
         return self.codes[self.event_times[self.starts] <= self.moments.last_time()]
 
-    def stretches(self, look_backs: Iterable[tuple[int | None, Mask]]) -> Iterator[Stretches]:
-        """For each look-back, the events in (T - microseconds, T] of the codes that are marked.
+    def stretches(self, look_backs: list[LookBack]) -> Iterator[Stretches]:
+        """For each look-back, the samples that have an event in (T - microseconds, T], and those events.
 
-        None is the whole record. Each must be no longer than the one before, and mark no other codes.
+        Each must be no longer than the one before, and want no further code.
         """
-        events, entering, stride = None, np.arange(0), len(self.samples) + 1
-        for microseconds, wanted in look_backs:
-            if events is None:
-                events = self._events(np.flatnonzero(wanted.take(self.codes)))
-                entering = self.moments.take(events.owners).since(events.times, inclusive=True).low
-            leaving = np.where(wanted.take(self.codes), self.moments.high, 0).take(events.owners)
-            if microseconds:
-                seeing = Windows(self.moments.series, entering, np.maximum(leaving, entering))
-                leaving = seeing.until(events.times + microseconds, inclusive=False).high
-            # What no sample sees now, none sees in a shorter look-back.
-            if len(seen := np.flatnonzero(entering < leaving)) < len(events):
-                events, entering, leaving = events.take(seen), entering[seen], leaving[seen]
-            offsets = events.owners * stride
-            starts, lengths, low, high = _between_changes(offsets + entering, offsets + leaving)
-            histories = events.owners.take(low)
-            rows = starts - histories * stride
-            yield Stretches(rows, lengths, self.codes.take(histories), Windows(events, low, high))
-
-    def _events(self, histories: Ints) -> Series:
+        histories = np.flatnonzero(look_backs[0][1].take(self.codes))
         lengths = self.ends[histories] - self.starts[histories]
-        rows = ranges(self.starts[histories], lengths)
-        return Series(
+        rows, ends = ranges(self.starts[histories], lengths), np.cumsum(lengths)
+        events = Series(
             np.repeat(histories, lengths), self.event_times.take(rows), self.event_values.take(rows), rows
         )
+        if self.moments.count()[histories].sum() > len(events):
+            return self._by_event(events, look_backs)
+        return self._by_sample(histories, Windows(events, ends - lengths, ends), look_backs)
+
+    def _by_sample(
+        self, histories: Ints, whole: Windows, look_backs: Iterable[LookBack]
+    ) -> Iterator[Stretches]:
+        """Finds each sample's time among the events, where samples are the fewer."""
+        own, rows = self.moments.take(histories).since(whole.first_time(), inclusive=True).members()
+        known = whole.take(own).until(self.times.take(rows), inclusive=True)
+        found = Stretches(rows, None, self.codes.take(histories.take(own)), known)
+        for microseconds, wanted in look_backs:
+            found = found.only(wanted)
+            if microseconds:
+                start = self.times.take(found.firsts) - microseconds
+                found = found.seeing(found.windows.since(start, inclusive=False))
+            yield found
+
+    def _by_event(self, events: Series, look_backs: Iterable[LookBack]) -> Iterator[Stretches]:
+        """Finds each event's time among the samples: the rows at which it enters their sight, and leaves."""
+        entering = self.moments.take(events.owners).since(events.times, inclusive=True).low
+        stride = len(self.samples) + 1
+        for microseconds, wanted in look_backs:
+            leaving = np.where(wanted.take(self.codes), self.moments.high, 0).take(events.owners)
+            if microseconds:
+                later = Windows(self.moments.series, entering, np.maximum(leaving, entering))
+                leaving = later.until(events.times + microseconds, inclusive=False).high
+            if len(seen := np.flatnonzero(entering < leaving)) < len(events):
+                events, entering, leaving = events.take(seen), entering[seen], leaving[seen]
+            offsets = events.owners * stride  # Puts each history's rows after those of the one before.
+            starts, lengths, low, high = _between_changes(offsets + entering, offsets + leaving)
+            histories = events.owners.take(low)
+            firsts = starts - histories * stride
+            yield Stretches(firsts, lengths, self.codes.take(histories), Windows(events, low, high))
 
 
 def _between_changes(entering: Ints, leaving: Ints) -> tuple[Ints, Ints, Ints, Ints]:

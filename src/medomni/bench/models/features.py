@@ -27,8 +27,7 @@ from medomni.core.timeline.shard import Shard
 Matrix: TypeAlias = sparse.csr_array
 Result = TypeVar("Result")
 Shape = tuple[FeatureSummary, int | None]  # A feature without its code.
-# For each stretch of rows: its first row, its length, its column and its value. NaN is no entry.
-Entries = tuple[Ints, Ints, Ints, Floats]
+Entries = tuple[Ints, Ints, Floats]  # Rows, columns and values. NaN is no entry.
 
 LOOK_BACKS = (None, 6, 24, 7 * 24, 30 * 24, 365 * 24)
 # Of features that turn out equal, the first is kept.
@@ -118,22 +117,27 @@ class Columns:
         if self.age is not None:
             column, summary = self.age
             rows = np.arange(len(block.samples))
-            yield rows, np.ones_like(rows), np.full_like(rows, column), self._ages(block, summary)
+            yield rows, np.full_like(rows, column), self._ages(block, summary)
         spans = (hours and hours * HOUR for hours in self.look_backs)
-        seen = block.stretches(zip(spans, self._wanted, strict=True))
+        seen = block.stretches(list(zip(spans, self._wanted, strict=True))) if self.look_backs else ()
         for stretches, places in zip(seen, self.look_backs.values(), strict=True):
-            valued = stretches.valued()
+            valued = stretches.seeing(stretches.windows.valued)
             for summary, columns in places.items():
                 own = (stretches if summary in ("count", "hours_since") else valued).only(columns >= 0)
                 own = own.one_by_one() if summary == "hours_since" else own
-                if len(own.rows):
-                    yield own.rows, own.lengths, columns.take(own.codes), _summarise(own, summary, block)
+                if len(own.codes):
+                    yield (
+                        own.rows,
+                        own.each(columns.take(own.codes)),
+                        own.each(_summarise(own, summary, block)),
+                    )
 
     def _ages(self, block: Block, summary: FeatureSummary) -> Floats:
         """A stated age, or else the years since birth."""
         from_end = np.arange(len(self.codes), 0, -1)
         (both,) = block.stretches([(None, from_end <= 2)])
-        stated, born = both.only(from_end == 2).valued().one_by_one(), both.only(from_end == 1).one_by_one()
+        stated, born = (both.only(from_end == place).one_by_one() for place in (2, 1))
+        stated = stated.seeing(stated.windows.valued)
         years = np.full(len(block.samples), np.nan if block.ages is None else block.ages)
         years[born.rows] = _summarise(born, summary, block)
         years[stated.rows] = stated.windows.summarise("last")
@@ -143,9 +147,8 @@ class Columns:
         """Laid out in full at first, which puts the entries in order with no sort."""
         count = len(block.samples)
         cells = np.full((count, self.width), np.nan, np.float32)
-        for rows, lengths, columns, values in self.entries(block):
-            places = ranges(rows * self.width + columns, lengths, self.width)
-            cells.put(places, np.repeat(values.astype(np.float32), lengths))
+        for rows, columns, values in self.entries(block):
+            cells.ravel()[rows * self.width + columns] = values.astype(np.float32)
         is_filled = cells == cells
         starts = np.append(0, np.cumsum(np.count_nonzero(is_filled, axis=1))).astype(np.int32)
         columns = np.broadcast_to(np.arange(self.width, dtype=np.int32), cells.shape)

@@ -23,9 +23,9 @@ from medomni.core.timeline.series import (
 )
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
-# In events. Much less, and threads wait on one another; much more, and it leaves the processor's cache.
-BLOCK_WORK = 1 << 18
-CELLS_AN_EVENT = 8
+# In pairs of a sample and a code. With less, threads wait on each other; with more, it leaves the cache.
+BLOCK_WORK = 1 << 19
+CHEAPER = 6  # So many events, or cells of a matrix, cost as much as a pair.
 SORTED_TOGETHER = 1 << 16  # Events: few enough to stay in the processor's cache.
 MAX_CATEGORY_LENGTH = 80  # Longer text is prose, which these models do not read.
 
@@ -144,13 +144,13 @@ class Histories:
     def blocks(
         self, samples: Samples, positions: Ints, vocabulary: pa.Array | None, width: int
     ) -> Iterator[Block]:
-        """Of about equal work, by their subjects' events and by `width` cells for each sample."""
+        """Of about equal work, where each sample fills `width` cells."""
         names = self._names if vocabulary is None else vocabulary
         code_of = to_numpy(pc.index_in(self._names, names), np.int32, -1).astype(np.int64)
         subjects = samples.subjects[positions]
         first, end = self._histories_of(subjects)
         events = (self._starts[end] - self._starts[first]) * starts_run(subjects)
-        work = np.cumsum(events + width / CELLS_AN_EVENT)
+        work = np.cumsum(end - first + (events + width) / CHEAPER)
         for chosen in np.split(positions, run_starts(work // BLOCK_WORK)[1:]):
             yield self._block(samples.take(chosen), chosen, names, code_of)
 

@@ -9,7 +9,7 @@ from medomni.bench.models.features import AGE, MIN_PERSONS, SHAPES, Columns, fit
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.walking import Walker
 from medomni.core.contracts.saved_model import Feature
-from medomni.core.timeline.series import Floats, Ints, Mask, ranges
+from medomni.core.timeline.series import Floats, Ints, Mask
 
 MAX_CODES = 10_000
 MAX_SAMPLES = 30_000
@@ -54,8 +54,7 @@ def _sums(walker: Walker, samples: Samples, columns: Columns) -> Floats:
         sums = np.zeros((8, columns.width))
         for block in blocks:
             labels = centred[block.samples]
-            for rows, lengths, places, values in columns.entries(block):
-                rows, places, values = ranges(rows, lengths), places.repeat(lengths), values.repeat(lengths)
+            for rows, places, values in columns.entries(block):
                 if len(kept := np.flatnonzero(~np.isnan(values))) < len(values):
                     rows, places, values = rows[kept], places[kept], values[kept]
                 x, y = np.arcsinh(values), labels[rows]
