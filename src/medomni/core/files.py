@@ -100,7 +100,14 @@ def file_identity(path: Path) -> str:
 
 def file_identities(paths: Iterable[Path]) -> dict[str, str]:
     """The `file_identity` of each input of some work, by its path. An absent file has one too."""
-    return {str(path): file_identity(path) if path.exists() else "missing" for path in paths}
+
+    def of(path: Path) -> str:
+        try:
+            return file_identity(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return "missing"
+
+    return {str(path): of(path) for path in paths}
 
 
 def stable_digests(texts: Iterable[bytes]) -> bytes:

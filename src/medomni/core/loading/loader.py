@@ -44,6 +44,7 @@ Part = TypeVar("Part")
 VERSION = 2  # Raise it when the same copy and package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
+_USUAL_RULES = 10  # A table with more is wide, and its bytes give so many more events.
 _SPLIT_ENDS = (0.8, 0.9, 1)
 _UNFINISHED = ".unfinished"
 
@@ -197,7 +198,9 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
     if not (out / "data").exists():
         copy.check()
         sizes = table_sizes(copy)
-        subjects = _assign_shards(copy, math.ceil(sum(sizes.values()) / shard_bytes))
+        rules = {name: len(table.rules) for name, table in copy.package.config.tables.items()}
+        work = sum(size * max(1, rules[name] / _USUAL_RULES) for name, size in sizes.items())
+        subjects = _assign_shards(copy, math.ceil(work / shard_bytes))
         folder.mkdir(exist_ok=True)
         with Progress(f"Loading {copy.package.name}") as progress:
             _describe(copy, out, subjects, *_make_parts(_Parts(copy, folder, subjects, progress), [*sizes]))

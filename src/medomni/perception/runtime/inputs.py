@@ -8,7 +8,7 @@ from pathlib import Path
 from medomni.core.families.data import UnreadableFile
 from medomni.core.families.formats import format_of
 from medomni.core.families.reading import source_files
-from medomni.core.files import file_identity, file_sha256, json_sha256
+from medomni.core.files import file_identities, file_identity, file_sha256, json_sha256
 from medomni.perception.refusals import BadPath
 
 _REMEMBER_FROM_BYTES = 2**20  # A smaller file is hashed in about a millisecond.
@@ -22,7 +22,7 @@ class Input:
     damaged: bool  # Which files it refers to cannot be told, so it is not read.
 
     def changed(self) -> bool:
-        return any(not path.exists() or file_identity(path) != was for path, was in self.identities.items())
+        return [*file_identities(self.identities).values()] != [*self.identities.values()]
 
 
 def inside(root: Path, path: Path) -> bool:
