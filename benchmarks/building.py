@@ -51,6 +51,7 @@ def main() -> None:
     parser = parser_of(__doc__)
     parser.add_argument("--patients", type=int, default=20_000, help="In the cohort.")
     parser.add_argument("--subjects", type=int, default=100_000, help="With 1,000 events each; 0 for none.")
+    parser.add_argument("--scattered", action="store_true", help="Deal those out to shards at random.")
     parser.add_argument("--before", type=Path)
     parser.add_argument("--smoke", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
@@ -62,7 +63,10 @@ def main() -> None:
         time_cohort(scratch / "small", scratch / "clinic", clinic.FILES, options)
         if subjects := options.subjects:
             shards, seed = max(1, subjects // 2_500), options.seed
-            source = kept(f"meds-{subjects}-{seed}", lambda out: generate(out, subjects, seed, shards))
+            source = kept(
+                f"meds-{subjects}-{seed}{'-scattered' * options.scattered}",
+                lambda out: generate(out, subjects, seed, shards, scattered=options.scattered),
+            )
             files = {name: text for name, text in clinic.FILES.items() if name != "package.yaml"}
             files["labels.yaml"] = files["labels.yaml"].replace("DISCHARGE", "HOSPITAL_DISCHARGE//*")
             heading(f"The same in MEDS data of {subjects:,} subjects, with 1,000 events each", peer)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -39,28 +40,45 @@ def quality(measured: Path, statements: pl.Series) -> str:
     return "; ".join(parts)
 
 
+def repeated(records: pl.DataFrame, copies: int, out: Path) -> pl.DataFrame:
+    """Each copy has a comment of its own in its header, so that no reply is taken from the cache."""
+    headers = []
+    for copy in range(copies):
+        (out / str(copy)).mkdir(parents=True)
+        for source in map(Path, records["header"]):
+            headers.append(out / str(copy) / source.name)
+            headers[-1].write_text(f"{source.read_text().rstrip()}\n# copy {copy}\n")
+            shutil.copyfile(source.with_suffix(".dat"), headers[-1].with_suffix(".dat"))
+    return pl.concat([records] * copies).with_columns(header=pl.Series(map(str, headers)))
+
+
 def main() -> None:
     parser = parser_of(__doc__)
     parser.add_argument("--ecgs", type=int, default=2_000, help="at most")
-    parser.add_argument("--arm", action="store_true", help=f"also gbm's arm `encoders` on all of {TASK}")
+    parser.add_argument("--copies", type=int, default=1, help="of those; with more, only Python is timed")
     options = parser.parse_args()
     root = Path(os.environ["MEDOMNI_TEST_DATA"], "ptb-xl").resolve()
     records = pl.read_csv(root / "ptbxl_database.csv", infer_schema=False)
     records = records.select("scp_codes", header=f"{root}/" + pl.col("filename_lr") + ".hea")
     records = records.filter(pl.Series(map(os.path.exists, records["header"]))).head(options.ecgs)
-    python = environment_with("neurokit2", "neurokit2==0.3.0", "wfdb") / "python"
     with tempfile.TemporaryDirectory() as scratch:
         home, headers, out = Home(Path(scratch, "home")), Path(scratch, "headers"), Path(scratch, "out")
+        if options.copies > 1:
+            root = Path(scratch, "copies").resolve()
+            records = repeated(records, options.copies, root)
         headers.write_text("\n".join(records["header"]))
-        heading(
-            f"{len(records):,} ECGs. The AUROCs are for {', '.join(TELLS.values())}".replace("|", " or "),
-            "NeuroKit2",
-        )
-        peer = measure(python, PEERS / "neurokit_intervals.py", headers, out, env={"OPENBLAS_NUM_THREADS": 1})
-        row(f"NeuroKit2: {quality(out, records['scp_codes'])}", peer)
+        title = f"{len(records):,} ECGs. The AUROCs are for {', '.join(TELLS.values())}"
+        heading(title.replace("|", " or "), "the first")
+        peer = None
+        if options.copies == 1:
+            python = environment_with("neurokit2", "neurokit2==0.3.0", "wfdb") / "python"
+            peer = measure(
+                python, PEERS / "neurokit_intervals.py", headers, out, env={"OPENBLAS_NUM_THREADS": 1}
+            )
+            row(f"NeuroKit2: {quality(out, records['scp_codes'])}", peer)
         ours = measure(sys.executable, "-c", IN_PYTHON, root, headers, out, env={"MEDOMNI_HOME": home.folder})
         row(f"`intervals`, by Python: {quality(out, records['scp_codes'])}", ours, peer)
-        if options.arm:
+        if peer:
             home.studio("data", "connect", "ptb-xl", "--path", root)
             home.studio("task", "build", TASK)
             arm = home.bench("run", "--task", TASK, "--model", "gbm", "--arm", "encoders")

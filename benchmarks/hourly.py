@@ -10,14 +10,20 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from benchmarks.inputs import PEERS, environment_with, kept, parser_of
-from benchmarks.measure import measure
+from benchmarks.measure import Measured, measure
 from benchmarks.workspaces import WAYS, Home, heading, row
+from medomni.bench.models import store
+from medomni.bench.models.features import Matrix
+from medomni.bench.models.scaling import fit_scaling
+from medomni.core.contracts.saved_model import Calibration, Feature, SavedModel
 
 DATASET, TASK = "physionet-2019", "physionet-2019_sepsis@holdout"
 VARIABLES, STAYS_A_SHARD = 34, 2_500
+SUMMARIES = ("min", "max", "mean", "count")
 FEATURES = """
 import json, sys, time
 from pathlib import Path
@@ -68,6 +74,32 @@ def write_hours(raw: Path, copies: int, out: Path) -> None:
         events.drop_nulls().sort("subject_id", "time").write_parquet(out / f"data/{shard}.parquet")
 
 
+def predict_by_command(folder: Path, scratch: Path) -> Measured:
+    """No command makes features alone. The nearest applies a linear model to them, here one of zeros."""
+    hours, model, labels = pl.scan_parquet(folder / "hours.parquet"), scratch / "model", scratch / "labels"
+    codes = hours.collect_schema().names()[2:]
+    features = [Feature(code=code, summary=name) for code in codes for name in SUMMARIES]
+    width = len(features)
+    weights = {**fit_scaling(Matrix((1, width)), features), "coefficients": np.zeros(2 * width + 1)}
+    saved = SavedModel(
+        learner="logistic",
+        target="binary",
+        seed=0,
+        n_train=0,
+        n_tuning=0,
+        settings={},
+        calibration=Calibration(slope=1, intercept=0, low=0, high=1),
+        features=features,
+        importance=[1 / width] * width,
+        weights_sha256=store.save_weights(model, weights),
+    )
+    store.save(model, saved)
+    rows = hours.select("subject_id", prediction_time="time", boolean_value=False)
+    rows.sink_parquet(labels / "0.parquet", mkdir=True)
+    places = "--dataset-dir", folder, "--labels-dir", labels, "--out", scratch / "predictions.parquet"
+    return Home(scratch / "home").bench("model", "predict", model, *places, "--split", "all")
+
+
 def time_features(raw: Path, copies: int, scratch: Path) -> None:
     folder, out = (
         kept(f"{raw.name}-hours-{copies}", lambda out: write_hours(raw, copies, out)),
@@ -84,6 +116,7 @@ def time_features(raw: Path, copies: int, scratch: Path) -> None:
     mine = measure(sys.executable, "-c", FEATURES, folder, out, env={"MEDOMNI_HOME": scratch / "home"})
     ours = json.loads(out.read_text())
     row(f"Python, from MEDS events ({ours['seconds']:.2f} s after start-up)", mine, peer)
+    row("The command, which also standardises them and predicts", predict_by_command(folder, scratch), peer)
     for name, total in ours["totals"].items():
         if not math.isclose(total, theirs["totals"][name], rel_tol=1e-5):
             raise SystemExit(f"The totals of {name} differ: {total} against {theirs['totals'][name]}.")

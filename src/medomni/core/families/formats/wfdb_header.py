@@ -7,6 +7,7 @@ million. It also drops the µ of µV.
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 
 _RECORD = re.compile(
@@ -84,7 +85,12 @@ def _start(time: str | None, date: str | None) -> datetime | None:
 
 
 def parse_header(path: Path) -> Record:
-    stripped = [line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines()]
+    return _parsed(path.read_text(encoding="utf-8-sig", errors="replace"))
+
+
+@lru_cache(maxsize=16)  # A header is read to find its files, and again with them.
+def _parsed(text: str) -> Record:
+    stripped = [line.strip() for line in text.splitlines()]
     first, *lines = [line for line in stripped if line and not line.startswith("#")] or [""]
     field = _match(_RECORD, first)
     segments = [_match(_SEGMENT, line) for line in lines] if field["segments"] else []
