@@ -76,7 +76,11 @@ def main() -> None:
                 python, PEERS / "neurokit_intervals.py", headers, out, env={"OPENBLAS_NUM_THREADS": 1}
             )
             row(f"NeuroKit2: {quality(out, records['scp_codes'])}", peer)
-        ours = measure(sys.executable, "-c", IN_PYTHON, root, headers, out, env={"MEDOMNI_HOME": home.folder})
+        program = sys.executable, "-c", IN_PYTHON, root, headers, out
+        runs = [
+            measure(*program, env={"MEDOMNI_HOME": Path(scratch, str(n))}) for n in range(3 if peer else 1)
+        ]
+        ours = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
         row(f"`intervals`, by Python: {quality(out, records['scp_codes'])}", ours, peer)
         if peer:
             home.studio("data", "connect", "ptb-xl", "--path", root)

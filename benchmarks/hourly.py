@@ -88,6 +88,8 @@ def predict_by_command(folder: Path, scratch: Path) -> Measured:
         n_train=0,
         n_tuning=0,
         settings={},
+        held_out_from=None,
+        balanced_calibration=None,
         calibration=Calibration(slope=1, intercept=0, low=0, high=1),
         features=features,
         importance=[1 / width] * width,
