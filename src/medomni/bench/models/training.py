@@ -15,7 +15,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from medomni.bench.models import capacity, store
-from medomni.bench.models.features import feature_matrix
+from medomni.bench.models.features import Matrix, feature_matrix
 from medomni.bench.models.fingerprint import row_hashes, take_fingerprint
 from medomni.bench.models.learner import Fit, Learner, Part, Problem, Weights
 from medomni.bench.models.objectives import (
@@ -31,6 +31,7 @@ from medomni.bench.models.objectives import (
 from medomni.bench.models.samples import Samples, labelled, target_kind, with_sides
 from medomni.bench.models.screening import screen
 from medomni.bench.models.walking import Walker
+from medomni.core.cluster import on_threads
 from medomni.core.contracts.built_task import KindName
 from medomni.core.contracts.saved_model import Calibration, Feature, SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError, unknown
@@ -41,6 +42,7 @@ _log = logging.getLogger(__name__)
 
 MAX_TUNING = 20_000  # Or where persons have many samples each, as many more.
 REFIT_UP_TO = 20_000  # Training samples. Beyond, the tuning split adds too little to pay for a second fit.
+_SCORED_TOGETHER = 20_000
 ESTIMATOR = "estimator"
 # By the name that a saved model gives. Each is imported only when it is used.
 LEARNERS = {
@@ -198,7 +200,7 @@ def train_on(
     )
     # Many samples of a few tuning persons would set the level by who they happen to be.
     if shares and kind == "binary" and (not checking or chosen.repeats >= 2):
-        own, weight = learner.scores(fit.weights, chosen.train.matrix), class_weights(samples.labels, shares)
+        own, weight = _scores(learner, fit, chosen.train.matrix), class_weights(samples.labels, shares)
         calibration = calibration.model_copy(
             update={"intercept": level(calibration.slope * own, samples.labels, weight)}
         )
@@ -207,7 +209,7 @@ def train_on(
         samples, chosen = samples.followed_by(tuning), _with_tuning(chosen, checking, fit)
         tuned, fit = fit, _solve(learner, chosen)[2]
         # The calibration set the level of the first fit's scores, so the second's are moved to that.
-        before, after = (learner.scores(one.weights, chosen.train.matrix).mean() for one in (tuned, fit))
+        before, after = (_scores(learner, one, chosen.train.matrix).mean() for one in (tuned, fit))
         calibration, even = _moved(calibration, before - after), even and _moved(even, before - after)
         notes.append("After tuning and calibration, it was fitted again with the tuning samples too.")
     saved = SavedModel(
@@ -228,6 +230,13 @@ def train_on(
     )
     store.save(out, saved)
     return Trained(saved, fit.weights, chosen.train, left_out)
+
+
+def _scores(learner: Learner, fit: Fit, matrix: Matrix) -> Floats:
+    def of_rows(start: int) -> Floats:
+        return learner.scores(fit.weights, matrix[start : start + _SCORED_TOGETHER])
+
+    return np.concatenate(on_threads(of_rows, range(0, matrix.shape[0], _SCORED_TOGETHER)))
 
 
 def _moved(calibration: Calibration, shift: float) -> Calibration:
