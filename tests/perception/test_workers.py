@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from medomni.core.storage.cache import with_cache_at
 from medomni.perception.gateway.core import Gateway
 from medomni.perception.refusals import BadPath, Busy, Crashed, NotRunnable
 from tests.perception.probe import CARD, CODE, PROBE, install, runs, total
@@ -124,3 +125,31 @@ def test_a_busy_worker_does_not_outlive_a_killed_gateway(root):
         assert alive(worker)
         gateway.kill()
     until(lambda: not alive(worker))
+
+
+@pytest.fixture
+def doubler(workspace):
+    code = """from medomni.perception.encoder import Findings
+
+def encode(job):
+    findings = Findings()
+    findings.label("total", 2 * job.inputs["probe"].outputs.labels.items[0].value)
+    return findings
+"""
+    install(workspace, "doubler", CARD + "builds_on: probe\n", code)
+    return PROBE.replace("probe", "doubler")
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_an_encoder_that_another_builds_on_runs_once_for_a_file(workspace, root, doubler, workers):
+    with Gateway(workspace, root, workers=workers) as gateway:
+        assert (call(gateway, "a", "add 1"), call(gateway, "a", "add 1", doubler)) == (1, 2)
+        assert (call(gateway, "b", "add 2", doubler), call(gateway, "b", "add 2")) == (4, 2)
+    assert len(runs(root / "a")) == len(runs(root / "b")) == 1
+
+
+def test_a_worker_keeps_replies_only_where_its_gateway_does(workspace, root, doubler, tmp_path):
+    with Gateway(with_cache_at(workspace, tmp_path / "own"), root, workers=1) as gateway:
+        call(gateway, "a", "add 1", doubler)
+    assert len(list(tmp_path.glob("own/evidence/*/data/*.json"))) == 2
+    assert not list(workspace.home.rglob("evidence"))

@@ -13,12 +13,12 @@ import numpy as np
 from medomni.core import plugins
 from medomni.core.contracts.family import Family
 from medomni.core.contracts.gateway_api import Evidence
-from medomni.core.contracts.workspace import CacheConfig
 from medomni.core.errors import UsageError
 from medomni.core.families.data import Observations, Pixels, Signals
 from medomni.core.families.formats import module
 from medomni.core.families.reading import read, source_files
 from medomni.core.families.registry import get_family
+from medomni.core.storage.cache import with_cache_at
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue
 from medomni.perception.gateway.core import Gateway
@@ -126,8 +126,7 @@ def open_gateways(workspace: Workspace) -> Iterator[Gateways]:
         root = Path(temporary).resolve()
 
         def uncached(name: str) -> Gateway:
-            config = workspace.config.model_copy(update={"cache": CacheConfig(path=root / name)})
-            return Gateway(replace(workspace, config=config), root, workers=1)
+            return Gateway(with_cache_at(workspace, root / name), root, workers=1)
 
         with uncached("first") as first, uncached("second") as second:
             yield Gateways(root, first, second)

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 from medomni import __version__
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.reading import read_json
+from medomni.core.contracts.workspace import CacheConfig
 from medomni.core.errors import MedOmniError
-from medomni.core.files import file_identities, file_identity, folder_sha256, json_sha256, write_atomically
+from medomni.core.files import file_identities, folder_sha256, json_sha256, write_atomically
 from medomni.core.workers import ClusterError
 from medomni.core.workspace import Workspace, private_folder
 
@@ -40,13 +41,6 @@ class Entry:
     bytes: int
     idle_days: float
     state: str  # ok, stale (an input changed), damaged or unfinished
-
-
-def _identity(path: Path) -> str:
-    try:
-        return file_identity(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return "missing"
 
 
 def _sizes(folder: Path) -> dict[str, int]:
@@ -84,6 +78,11 @@ def _throwaway_root(scratch: Path) -> Path:
     root = tempfile.mkdtemp(dir=scratch, prefix="uncached-")
     atexit.register(shutil.rmtree, root, ignore_errors=True)
     return Path(root)
+
+
+def with_cache_at(workspace: Workspace, folder: Path) -> Workspace:
+    """The same workspace, but for where it keeps derived data."""
+    return replace(workspace, config=workspace.config.model_copy(update={"cache": CacheConfig(path=folder)}))
 
 
 class Cache:

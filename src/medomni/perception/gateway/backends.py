@@ -26,12 +26,14 @@ from medomni.core.contracts.container_api import (
 from medomni.core.contracts.gateway_api import Problem
 from medomni.core.contracts.model_card import ModelCard
 from medomni.core.errors import UsageError
+from medomni.core.storage.cache import Cache
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Encoder
 from medomni.perception.refusals import BadPath, Crashed, NotRunnable
 from medomni.perception.runtime.callers import image_key
 from medomni.perception.runtime.execute import execute
 from medomni.perception.runtime.inputs import open_input
+from medomni.perception.runtime.results import Results
 
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
 LOG = "perception.log"
@@ -49,14 +51,15 @@ class Backend(Protocol):
 class InProcess:
     """Runs an encoder in this process, for one call: no time limit, and a crash shows its traceback."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, workspace: Workspace, root: Path) -> None:
+        self.root, self._kept = root, Results(workspace)
 
     def describe(self, encoder: Encoder, family: str) -> tuple[ModelCard, RuntimeInfo]:
         return encoder.cards[family], encoder.runtime()
 
     def run(self, encoder: Encoder, request: ContainerRequest) -> ContainerReply:
-        return execute(encoder, request.family, open_input(self.root, request.path), request.options)
+        file = open_input(self.root, request.path)
+        return execute(encoder, request.family, file, request.options, self._kept)
 
     def close(self) -> None:
         """It holds nothing."""
@@ -99,9 +102,10 @@ class _Worker:
         self.connection.auto_open = 0  # Never anything but this socket.
         module = "medomni.perception.runtime.server"
         environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **OFFLINE, "TMPDIR": str(workspace.scratch)}
+        cache = Cache(workspace).root  # A worker is killed, so it could not clear away one of its own.
         with theirs, (workspace.home / LOG).open("ab") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, workspace.home, root, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", module, workspace.home, root, cache, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -125,7 +129,7 @@ class WorkerPool(InProcess):
     """Up to `size` processes, each started when all the others are busy and replaced when it is lost."""
 
     def __init__(self, workspace: Workspace, root: Path, size: int) -> None:
-        super().__init__(root)
+        super().__init__(workspace, root)
         self._workspace = workspace
         self._slots = threading.Semaphore(size)
         self._lock = threading.Lock()

@@ -52,7 +52,7 @@ class Gateway:
         self._results = Results(workspace)
         self._images = {self.catalogue.encoder(name).name: Image(url) for name, url in (routes or {}).items()}
         size = min(cores(), MAX_WORKERS) if workers is None else workers
-        self.local = WorkerPool(workspace, self.root, size) if size else InProcess(self.root)
+        self.local = WorkerPool(workspace, self.root, size) if size else InProcess(workspace, self.root)
 
     def __enter__(self) -> Self:
         return self

@@ -20,6 +20,7 @@ from typing import Any
 from medomni.core.contracts.container_api import MAX_REQUEST_BYTES, ContainerRequest, Health
 from medomni.core.contracts.reading import parse_json
 from medomni.core.errors import ContractError
+from medomni.core.storage.cache import with_cache_at
 from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Catalogue, Encoder, checked_options
 from medomni.perception.refusals import BadOptions, BadPath, NotRunnable, Stranger, UnknownEncoder
@@ -120,9 +121,9 @@ def _end_with_gateway(descriptor: int) -> None:
     os.killpg(os.getpid(), signal.SIGKILL)  # A worker leads its own process group.
 
 
-def _work(home: str, root: str, descriptor: str) -> None:
+def _work(home: str, root: str, cache: str, descriptor: str) -> None:
     threading.Thread(target=_end_with_gateway, args=(int(descriptor),), daemon=True).start()
-    workspace = Workspace.open(Path(home))
+    workspace = with_cache_at(Workspace.open(Path(home)), Path(cache))
     handler: Any = handler_for(Catalogue(workspace), Path(root))
     handler.kept = Results(workspace)
     handler(socket.socket(fileno=int(descriptor)), ("", 0), None)
