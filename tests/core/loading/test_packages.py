@@ -2,14 +2,17 @@ import gzip
 import json
 import shutil
 from datetime import datetime
+from unittest.mock import Mock
 
 import meds
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+from medomni.core.contracts.dataset import DatasetPackage
 from medomni.core.contracts.workspace import DatasetCopy
 from medomni.core.errors import MedOmniError
+from medomni.core.loading import loader
 from medomni.core.loading.copy import Copy
 from medomni.core.loading.loader import load
 from medomni.core.loading.package import find_package
@@ -125,6 +128,16 @@ def test_the_shard_count_changes_no_event(workspace, dummy, tmp_path):
         tables.append((len(shards), pl.read_parquet(shards).sort("subject_id", maintain_order=True)))
     assert tables[0][0] < tables[1][0]
     assert tables[0][1].equals(tables[1][1])
+
+
+def test_a_wide_table_gets_more_shards_but_not_for_ever_more():
+    def shards(columns):
+        rules = [{"code": f"C{i}", "known": "static", "value": f"c{i}"} for i in range(columns)]
+        tables = {"rows": {"file": "rows", "events": rules}}
+        config = DatasetPackage(description="", subjects="rows", subject="id", tables=tables)
+        return loader._shard_count(Mock(package=Mock(config=config)), {"rows": 1000}, 100)
+
+    assert [*map(shards, (1, 10, 40, 100, 300))] == [10, 10, 40, 100, 100]
 
 
 def test_when_mimic_facts_become_known(workspace, tmp_path):

@@ -44,7 +44,9 @@ Part = TypeVar("Part")
 VERSION = 2  # Raise it when the same copy and package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
-_USUAL_RULES = 10  # A table with more is wide, and its bytes give so many more events.
+# A table with more rules than usual is wide, and its bytes give so many more events. That levels off, since
+# a further column also takes further bytes; and each shard pays for each rule.
+_USUAL_RULES, _MOST_RULES = 10, 100
 _SPLIT_ENDS = (0.8, 0.9, 1)
 _UNFINISHED = ".unfinished"
 
@@ -66,6 +68,12 @@ def table_sizes(copy: Copy) -> dict[str, int]:
             if name in copy.layout.files
         }
     return dict(sorted(sizes.items(), key=lambda pair: -pair[1]))
+
+
+def _shard_count(copy: Copy, sizes: dict[str, int], shard_bytes: int) -> int:
+    rules = [len(copy.package.config.tables[name].rules) for name in sizes]
+    widths = np.clip(rules, _USUAL_RULES, _MOST_RULES) / _USUAL_RULES
+    return math.ceil(widths @ list(sizes.values()) / shard_bytes)
 
 
 def _assign_shards(copy: Copy, shards: int) -> pl.DataFrame:
@@ -198,9 +206,7 @@ def load(copy: Copy, out: Path, *, shard_bytes: int = SHARD_BYTES) -> LoadReport
     if not (out / "data").exists():
         copy.check()
         sizes = table_sizes(copy)
-        rules = {name: len(table.rules) for name, table in copy.package.config.tables.items()}
-        work = sum(size * max(1, rules[name] / _USUAL_RULES) for name, size in sizes.items())
-        subjects = _assign_shards(copy, math.ceil(work / shard_bytes))
+        subjects = _assign_shards(copy, _shard_count(copy, sizes, shard_bytes))
         folder.mkdir(exist_ok=True)
         with Progress(f"Loading {copy.package.name}") as progress:
             _describe(copy, out, subjects, *_make_parts(_Parts(copy, folder, subjects, progress), [*sizes]))
