@@ -23,6 +23,8 @@ from medomni.core.storage.cache import Cache
 from medomni.core.storage.readers import explained
 from medomni.core.workspace import Workspace
 
+_SHARDS_AT_ONCE = 64  # Each scan of a query takes a thread, and polars has only 512.
+
 
 @dataclass(frozen=True)
 class EventTable:
@@ -138,13 +140,18 @@ class EventTable:
     @cached_property
     def _homes(self) -> pl.DataFrame:
         """How many events each subject has in each shard. Another ETL can deal out its subjects at random."""
-        runs = (
+        runs = [
             self._scan([path]).select(run=pl.col("subject_id").rle()).unnest("run").with_columns(shard=number)
             for number, path in enumerate(self.shards)
+        ]
+        homes = (
+            pl.concat(runs[first : first + _SHARDS_AT_ONCE])
+            .group_by("shard", subject="value")
+            .agg(events=pl.sum("len"))
+            for first in range(0, len(runs), _SHARDS_AT_ONCE)
         )
-        homes = pl.concat(runs).group_by("shard", subject="value").agg(events=pl.sum("len"))
         with explained(self.root / "data"):
-            return homes.collect(engine="streaming")
+            return pl.concat(some.collect(engine="streaming") for some in homes)
 
     def _scan(self, shards: list[Path]) -> pl.LazyFrame:
         if self.copy:
