@@ -86,6 +86,16 @@ def assert_equals_loop(dataset, events, pairs, features):
     np.testing.assert_allclose(found, np.array(expected, float), rtol=1e-6, atol=1e-7)
 
 
+def test_codes_that_no_feature_reads_do_not_cut_a_patients_samples_into_more_blocks(tmp_path, monkeypatch):
+    """Each block goes through the patient's events again."""
+    monkeypatch.setattr(histories, "BLOCK_WORK", 1000)
+    events = events_table([(0, START, f"C{code}", 1.0, None) for code in range(500)])
+    walker = Walker(write_dataset(tmp_path, events, {0: "train"}))
+    samples = samples_of([(0, START + timedelta(hours=hours)) for hours in range(100)])
+    ((few,), (every,)) = (walker.walk(samples, codes, list) for codes in (["C1"], None))
+    assert len(few) == 1 and len(every) >= 50
+
+
 @pytest.mark.parametrize(
     ("seed", "shards", "block", "samples"),
     [(0, 1, 1024, 45), (1, 7, 1024, 45), (2, 2, 3, 45), (3, 1, 1, 45), (4, 1, 1024, 15), (5, 2, 40, 150)],

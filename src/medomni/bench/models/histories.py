@@ -149,8 +149,11 @@ class Histories:
         code_of = to_numpy(pc.index_in(self._names, names), np.int32, -1).astype(np.int64)
         subjects = samples.subjects[positions]
         first, end = self._histories_of(subjects)
-        events = (self._starts[end] - self._starts[first]) * starts_run(subjects)
-        work = np.cumsum(end - first + (events + width) / CHEAPER)
+        # A subject's first sample pays for going through its record, and any other only for the codes wanted.
+        record = end - first + (self._starts[end] - self._starts[first]) / CHEAPER
+        wanted = np.flatnonzero((code_of >= 0).take(self._codes))
+        pairs = wanted.searchsorted(end) - wanted.searchsorted(first)
+        work = np.cumsum(np.where(starts_run(subjects), record, pairs) + width / CHEAPER)
         for chosen in np.split(positions, run_starts(work // BLOCK_WORK)[1:]):
             yield self._block(samples.take(chosen), chosen, names, code_of)
 
