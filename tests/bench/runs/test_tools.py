@@ -337,12 +337,13 @@ def test_an_agents_score_carries_the_licence_of_the_encoders_that_answered_it(ri
         TrainingTask(task=None, dataset="there", policy=policy, encoder=name)
         for name in (encoder_name(LAB_TRENDS), "note-search")
     )
-    monkeypatch.setattr(runner, "encoders_training", lambda _: [called, unused])
+    plain = called.model_copy(update={"dataset": "elsewhere", "policy": DatasetPolicy()})
+    monkeypatch.setattr(runner, "encoders_training", lambda _: [called, unused, plain])
     task = with_xrays(rig, arms=["encoders"])
     calls = [("encode", {"encoder_id": LAB_TRENDS, "path": "events.csv"})]
     rig.run(rig.command(json.dumps(calls), program=["python", "-c", PLAIN_CLIENT]))
     (side,) = read_sides(rig.workspace, [task])
-    assert side.repetitions[task.name][0].trained_on == (called,)
+    assert side.repetitions[task.name][0].trained_on == (called, plain)
 
 
 def test_a_program_gets_the_baseline_by_http_and_by_mcp_in_an_arm_with_no_encoders(rig, monkeypatch):

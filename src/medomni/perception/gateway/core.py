@@ -22,7 +22,7 @@ from medomni.perception.gateway.backends import Backend, Image, InProcess, Worke
 from medomni.perception.gateway.listing import family_statuses, matches, summarise
 from medomni.perception.refusals import BadPath, Busy, NotRunnable
 from medomni.perception.runtime.inputs import inside, open_input
-from medomni.perception.runtime.results import Call, Results
+from medomni.perception.runtime.results import FileCall, Results
 
 MAX_WORKERS = 8  # Unless more are asked for.
 MAX_CALLS = 128  # Running and waiting.
@@ -113,7 +113,7 @@ class Gateway:
         card, runtime = backend.describe(encoder, card.family)
         options = checked_options(card, given)
         file = open_input(self._root_of(path, scope), path)
-        call = Call(card, runtime, file, options)
+        call = FileCall(card, runtime, file, options)
 
         def run() -> ContainerReply:
             relative = str(file.path.relative_to(self.root))

@@ -12,7 +12,7 @@ from medomni.core.errors import MedOmniError
 from medomni.perception.catalogue import Encoder, checked_options
 from medomni.perception.encoder import Findings, Job, Unusable
 from medomni.perception.runtime.inputs import Input
-from medomni.perception.runtime.results import Call, Results
+from medomni.perception.runtime.results import FileCall, Results
 from medomni.perception.weights import weights_folder
 
 _ABSOLUTE_PATH = re.compile(r"""(?<![\w/:.%)])/(?:[^\s/'"]+/)+[^\s'",;:]*""")
@@ -41,7 +41,7 @@ def execute(
         window = {name: options[name] for name in WINDOW_OPTIONS if encoder.file.window and name in options}
         own = checked_options(base.cards[family], window)
         run = partial(execute, base, family, file, own)
-        return kept.reply(Call(base.cards[family], base.runtime(), file, own), run) if kept else run()
+        return kept.reply(FileCall(base.cards[family], base.runtime(), file, own), run) if kept else run()
 
     try:
         if not path.stat().st_size:

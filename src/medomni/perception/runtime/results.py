@@ -16,7 +16,7 @@ from medomni.perception.refusals import BadPath, NotRunnable
 from medomni.perception.runtime.inputs import Input
 
 
-class Call:
+class FileCall:
     """One encoder on one file."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Results:
             self._folders[runtime] = self._cache.folder("evidence", settings, lambda _: None, sealed=False)
         return self._folders[runtime] / f"{key}.json"
 
-    def reply(self, call: Call, run: Callable[[], ContainerReply]) -> ContainerReply:
+    def reply(self, call: FileCall, run: Callable[[], ContainerReply]) -> ContainerReply:
         """The kept one, or else a new one from `run`."""
         card, runtime, file = call.card, call.runtime, call.file
         key = json_sha256([call.fingerprint, file.path.suffixes[-2:]])  # The suffix picks the reader.
