@@ -73,7 +73,7 @@ def table_sizes(copy: Copy) -> dict[str, int]:
 def _shard_count(copy: Copy, sizes: dict[str, int], shard_bytes: int) -> int:
     rules = [len(copy.package.config.tables[name].rules) for name in sizes]
     widths = np.clip(rules, _USUAL_RULES, _MOST_RULES) / _USUAL_RULES
-    return math.ceil(widths @ list(sizes.values()) / shard_bytes)
+    return math.ceil(float(widths @ list(sizes.values())) / shard_bytes)
 
 
 def _assign_shards(copy: Copy, shards: int) -> pl.DataFrame:
