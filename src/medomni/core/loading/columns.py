@@ -16,7 +16,7 @@ from medomni.core.loading.doubts import (
     MARK,
     doubt_of,
 )
-from medomni.core.loading.expressions import compared_words, fill, roots, sql
+from medomni.core.loading.expressions import compared_words, fill, roots, sql, value_column
 from medomni.core.loading.habits import written_day_of
 from medomni.core.loading.readings import as_bound, bound_of
 from medomni.core.loading.trees import (
@@ -59,12 +59,12 @@ class ColumnTyper:
     @cached_property
     def _readings(self) -> set[str]:
         """Columns that are an event's value, so may hold numbers among their text."""
-        return {rule.value.lower() for rule in self._rules if rule.value}
+        return set(filter(None, map(value_column, self._rules)))
 
     @cached_property
     def _only_readings(self) -> set[str]:
         """Of those, the ones that no test or calculation reads, so that a bound in them loses nothing."""
-        sums = (rule.value for rule in self._rules if rule.value and rule.value.lower() not in self.required)
+        sums = (rule.value for rule in self._rules if value_column(rule) not in self.required)
         texts = (text for rule in self._rules for text in (rule.where, rule.text, rule.occurred, *rule.known))
         return self._readings - roots(*self.source.derived.values(), *sums, *texts)
 
@@ -73,7 +73,7 @@ class ColumnTyper:
         """Of those, the ones to which every rule gives the same `unit`, with its pattern."""
         units: dict[str, set[str | None]] = {}
         for rule in self._rules:
-            units.setdefault((rule.value or "").lower(), set()).add(rule.unit)
+            units.setdefault(value_column(rule) or "", set()).add(rule.unit)
         return {
             name: unit
             for name in self._only_readings

@@ -83,7 +83,8 @@ class Copy:
         for relation in self.layout.relations.values():
             relation.require_readable()
         if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
-            raise MedOmniError("\n".join([*problems, f"Is this {self.package.name} as it was published?"]))
+            advice = f"Check the copy against its package, {self.package.folder / 'package.yaml'}."
+            raise MedOmniError("\n".join([*problems, advice]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()
         Extractor(self.package, self.delays).extract({name: self.source(name).empty() for name in tables})
 

@@ -10,8 +10,9 @@ from medomni.core.errors import ContractError
 from medomni.core.loading.trees import PATH, supplies_column
 
 UNKNOWN = "UNK"  # MEDS's spelling of an empty part of a code.
+COLUMN_NAME = r'(\b\w+|"[^"]+")'  # As SQL writes it.
 _COMPARISON = re.compile(
-    r"\b(\w+)\s*(?:=|<>|!=|\s(?:NOT\s+)?IN\b)\s*('[^']*'|\([^()]*\)|TRUE\b|FALSE\b)", re.IGNORECASE
+    COLUMN_NAME + r"\s*(?:=|<>|!=|\s(?:NOT\s+)?IN\b)\s*('[^']*'|\([^()]*\)|TRUE\b|FALSE\b)", re.IGNORECASE
 )
 
 
@@ -19,10 +20,23 @@ _COMPARISON = re.compile(
 def sql(text: str) -> pl.Expr:
     # Column names are lower case once read; quoted text keeps its case.
     folded = re.sub(r"'[^']*'|[^']+", lambda part: part[0] if part[0][0] == "'" else part[0].lower(), text)
+    if folded.isidentifier() and folded != "null":
+        return pl.col(folded)
     try:
-        return pl.col(folded) if folded.isidentifier() and folded != "null" else pl.sql_expr(folded)
+        # Outside brackets, `result value` is the column `result` with an alias, and `24h_urine` is 24.
+        return pl.sql_expr(f"({folded}\n)")
     except pl.exceptions.PolarsError as error:
-        raise ContractError(f"{text!r} is not a valid SQL expression: {str(error).splitlines()[0]}") from None
+        if re.fullmatch(r"[\w ]+", folded):
+            return pl.col(folded)
+        raise ContractError(
+            f"{text!r} is not a valid SQL expression: {str(error).splitlines()[0]}\n"
+            """If a column's name has spaces or signs, put it in double quotes: `value: '"Temp (C)"'`."""
+        ) from None
+
+
+def value_column(rule: EventRule) -> str | None:
+    """The column that is the rule's value as it stands; None if the value is calculated, or there is none."""
+    return roots(rule.value).pop() if rule.value and sql(rule.value).meta.is_column() else None
 
 
 def roots(*texts: str | None) -> set[str]:
@@ -84,7 +98,7 @@ def compared_words(table: Table) -> dict[str, set[str]]:
     for text in filter(None, {*table.derived.values(), *(rule.where for rule in table.rules)}):
         for column, listed in _COMPARISON.findall(text):
             texts = [listed.lower()] if listed.isalpha() else re.findall("'([^']*)'", listed)
-            words.setdefault(column.lower(), set()).update(texts)
+            words.setdefault(column.strip('"').lower(), set()).update(texts)
     return words
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from medomni.core.contracts.dataset import STATIC, EventRule, Table, placeholders
 from medomni.core.loading.doubts import FEW_ROWS, MOST_IN_DOUBT
-from medomni.core.loading.expressions import roots, sql
+from medomni.core.loading.expressions import COLUMN_NAME, roots, sql
 
 _UNKNOWN_WORDS = (
     "?",
@@ -24,7 +24,7 @@ _UNKNOWN_WORDS = (
     "nan",
 )
 _UNKNOWN_NUMBERS = (-999, -99, -9, -1, 9, 77, 88, 99, 999)
-_ASKS_YES_OR_NO = re.compile(r"\s*\w+\s*=\s*'?[01](\.0)?'?\s*")
+_ASKS_YES_OR_NO = re.compile(rf"\s*{COLUMN_NAME}\s*=\s*'?[01](\.0)?'?\s*")
 _ANSWERS_FOR_A_STRAY = 5  # With fewer, a small column does not show that it has only two codes.
 
 

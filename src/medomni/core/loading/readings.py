@@ -10,7 +10,7 @@ import polars as pl
 from medomni.core.contracts.dataset import EventRule, Range
 from medomni.core.contracts.event_table import BOUND
 from medomni.core.loading.doubts import MARK
-from medomni.core.loading.expressions import sql, type_of
+from medomni.core.loading.expressions import sql, type_of, value_column
 from medomni.core.loading.trees import PATH
 from medomni.core.storage.cells import number_text, truth_as_number
 
@@ -55,8 +55,8 @@ def reading_of(rule: EventRule, rows: pl.DataFrame) -> Reading:
         bound = as_bound(words)
         number = pl.coalesce(number, words.str.extract(_FLAGGED).cast(pl.Float32, strict=False))
         text = text if rule.text else pl.coalesce(bound, words)
-    elif bound_of(rule.value.lower()) in rows.columns:
-        is_text, bound = True, pl.col(bound_of(rule.value.lower()))
+    elif (column := value_column(rule)) and bound_of(column) in rows.columns:
+        is_text, bound = True, pl.col(bound_of(column))
         text = text if rule.text else bound
     if rule.no_answer:
         is_no_answer = number.is_in(pl.Series(rule.no_answer, dtype=pl.Float32).implode())

@@ -10,7 +10,7 @@ import polars as pl
 from medomni.core.age import AGE
 from medomni.core.contracts.dataset import FILE_PREFIX, STATIC, EventRule
 from medomni.core.contracts.event_table import BIRTH
-from medomni.core.loading.expressions import shown_by, timed_by
+from medomni.core.loading.expressions import shown_by, timed_by, value_column
 from medomni.core.timeline.series import Floats, Mask
 from medomni.studio.build.cohorts.evidence import NOTE_PREFIX, EvidenceRules
 from medomni.studio.build.leaks import names
@@ -121,7 +121,9 @@ class _Reading:
         lender = origin.table
         if origin.rows is None or column in lender.config.derived:
             return False
-        rules = [r for r in lender.rules if r.value == column and self.finder.evidence.could_show(r.code)]
+        rules = [
+            r for r in lender.rules if value_column(r) == column and self.finder.evidence.could_show(r.code)
+        ]
         for theirs in (_Reading(self.finder, lender, rule) for rule in rules):
             from_when = origin.take(np.where(theirs.applies, theirs.known, np.nan))
             is_filled = origin.take(lender.columns[column].is_not_null().to_numpy().astype(float)) == 1
