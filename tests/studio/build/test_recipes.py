@@ -146,6 +146,12 @@ def test_follow_up_needs_the_code_for_death(clinic):
     )
 
 
+def test_a_birth_is_not_offered_for_a_missing_death(clinic):
+    clinic.edit("package.yaml", "MEDS_DEATH", "MEDS_BIRTH")
+    refusal = clinic.refusal()
+    assert "matches 'MEDS_DEATH'" in refusal and "add a rule" in refusal and "MEDS_BIRTH" not in refusal
+
+
 def test_a_failing_test_patient_stops_the_build(clinic):
     patient = (
         "{name: lived, events: [{at: 0h, code: ADMISSION}, {at: 3d, code: DISCHARGE}], labels: {death: 1}}"

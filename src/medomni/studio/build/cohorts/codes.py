@@ -10,7 +10,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.errors import MedOmniError, NotInCopy, did_you_mean
+from medomni.core.loading.after_death import DEATH
 from medomni.core.loading.doubts import FEW_ROWS, MOST_IN_DOUBT
 from medomni.core.loading.event_table import EventTable
 from medomni.core.timeline.codes import match_codes
@@ -75,7 +77,8 @@ def _problems(use: Use, codes: pl.Series, dataset: str) -> Iterator[str]:
     if use.needs_a_match and not codes.str.contains(as_regex(use.codes.patterns)).any():
         required = required or list(use.codes.patterns[:1])
     for pattern in required:
-        hint = _hint(WILDCARD.sub("", pattern), codes)
+        # A birth is spelt much like a death, and is never what was meant.
+        hint = _hint(WILDCARD.sub("", pattern), codes.filter(codes != BIRTH) if pattern == DEATH else codes)
         yield f"{use.place}: no code of {dataset} matches {pattern!r}.{hint}"
     for pattern, code in _near_misses([p for p in use.codes.if_present if not is_concept(p)], codes):
         yield (
@@ -94,7 +97,8 @@ def require_matches(uses: Sequence[Use], table: EventTable) -> None:
             break
     if problems:
         advice = (
-            "Correct the code; or, if it is right but rare, list it under `if_present` beside a common one."
+            "Correct the code, or add a rule for it to the dataset's package. "
+            "If it is right but rare, list it under `if_present` beside a common one."
         )
         if table.copy and (absent_tables := sorted(table.copy.layout.absent)):
             advice += f" Or add the table that holds it: this copy lacks {', '.join(absent_tables)}."
