@@ -84,3 +84,15 @@ def test_labels_are_extracted_and_evaluated_from_paths_given_as_text(tmp_path, m
     labels.with_columns(predicted_boolean_probability=truth * 0.8).write_parquet("said.parquet")
     scores = mo.evaluate("evaluation", predictions_path="said.parquet").to_polars()
     assert scores.filter(score="roc_auc_score")["value"].to_list() == [1, 1]
+
+
+def test_a_build_counts_a_patient_once_however_often_asked_about(clinic):
+    assert "anchors" not in str(mo.build(TASK, training=False))
+    clinic.write(
+        "tasks/clinic_death/cohorts/twice.yaml",
+        'version: "1.0"\nanchor: {event: ADMISSION, plus: 1h, every: 1h, up_to: 2h}\n'
+        "select: {n: all, sample: 10, one_per_person: false}\n",
+    )
+    result = mo.build("clinic_death@twice", training=False)
+    assert result.to_polars().select("patients", "anchors").row(0) == (80, 160)
+    assert "anchors" in str(result)

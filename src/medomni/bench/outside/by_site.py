@@ -75,7 +75,7 @@ class SiteTable(Tabular):
                 "task": row.task if several else None,
                 "target": row.target if several else None,
                 "side": row.side,
-                "patients": row.subgroup or "all",
+                "subgroup": row.subgroup or "all",
                 "persons": row.n_persons,
                 "rate": percent(row.prevalence),
                 "failed": percent(row.failure_rate or None),

@@ -59,7 +59,8 @@ class BuildResult(Tabular):
                 "task": built.name,
                 "version": built.content.version,
                 "edition": built.manifest.edition,
-                "patients": len(built.anchors),
+                "patients": built.anchors["person"].n_unique(),
+                "anchors": len(built.anchors),
                 "for_agents": len(built.content.atoms),
                 "arms": ", ".join(dict.fromkeys(arm.arm for arm in built.manifest.arms)),
                 "leak_checks": leak_standing(built).state,
@@ -69,7 +70,11 @@ class BuildResult(Tabular):
         ]
 
     def shown_rows(self) -> Sequence[Row]:
-        return [{**row, "content_hash": str(row["content_hash"])[:12]} for row in self.data_rows()]
+        rows = [{**row, "content_hash": str(row["content_hash"])[:12]} for row in self.data_rows()]
+        if all(row["anchors"] == row["patients"] for row in rows):
+            for row in rows:
+                del row["anchors"]
+        return rows
 
     def remarks(self) -> Sequence[str]:
         """What the load dropped, what is taken on trust, and what will not be shown or scored."""
