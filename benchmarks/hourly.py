@@ -42,8 +42,9 @@ seconds = time.perf_counter() - start
 blocks = (matrix[start : start + 4096] for start in range(0, len(samples), 4096))
 totals = sum(np.ones(rows.shape[0]) @ rows for rows in blocks)
 totals = dict(zip(summaries, totals.reshape(-1, 4).sum(axis=0).tolist()))
-Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "totals": totals}))
+Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "totals": totals, "entries": matrix.nnz}))
 """
+FILL_ONLY = "import sys, numpy, polars, scipy.sparse; numpy.ones((2, int(sys.argv[1])), numpy.float32)"
 
 
 def raw_files(stays: int | None) -> Path:
@@ -118,6 +119,8 @@ def time_features(raw: Path, copies: int, scratch: Path) -> None:
     mine = measure(sys.executable, "-c", FEATURES, folder, out, env={"MEDOMNI_HOME": scratch / "home"})
     ours = json.loads(out.read_text())
     row(f"Python, from MEDS events ({ours['seconds']:.2f} s after start-up)", mine, peer)
+    floor = measure(sys.executable, "-c", FILL_ONLY, ours["entries"])
+    row("Floor: only start, and fill as much memory as the result takes", floor, peer)
     row("The command, which also standardises them and predicts", predict_by_command(folder, scratch), peer)
     for name, total in ours["totals"].items():
         if not math.isclose(total, theirs["totals"][name], rel_tol=1e-5):

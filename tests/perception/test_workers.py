@@ -153,3 +153,17 @@ def test_a_worker_keeps_replies_only_where_its_gateway_does(workspace, root, dou
         call(gateway, "a", "add 1", doubler)
     assert len(list(tmp_path.glob("own/evidence/*/data/*.json"))) == 2
     assert not list(workspace.home.rglob("evidence"))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_many_files_share_the_cache_and_the_confines_of_one_call(workspace, root, workers):
+    (root / "b").write_text("add 2")
+    (root.parent / "outside").write_text("add 3")
+    with Gateway(workspace, root, workers=workers) as gateway:
+        assert call(gateway, "a", "add 1") == gateway.outputs(PROBE, "a").labels.items[0].value == 1
+        assert gateway.outputs(PROBE, "b") == gateway.encode(PROBE, "b").outputs
+        with pytest.raises(BadPath, match=r"no file .*outside"):
+            gateway.outputs(PROBE, "../outside")
+        (root / "b").write_text("add 4")
+        assert gateway.outputs(PROBE, "b").labels.items[0].value == 4
+    assert (len(runs(root / "a")), len(runs(root / "b"))) == (1, 2)

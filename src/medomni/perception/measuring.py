@@ -71,15 +71,11 @@ def outputs_of(workspace: Workspace, root: Path, calls: Calls) -> Iterator[Outpu
 
 def _here(workspace: Workspace, root: Path, calls: Calls, workers: int | None = None) -> _Replies:
     workers = workers or cluster.cores()
-    threads = 2 * workers  # While a worker measures one file, the next is hashed.
-    with (
-        ThreadPoolExecutor(threads) as pool,
-        Gateway(workspace, root, workers=workers, max_calls=threads) as gateway,
-    ):
+    with ThreadPoolExecutor(workers + 1) as pool, Gateway(workspace, root, workers=workers) as gateway:
 
         def reply(call: tuple[str, str]) -> Outputs | str:
             try:
-                return gateway.encode(*call).outputs
+                return gateway.outputs(*call)
             except Crashed as error:
                 return str(error)
 

@@ -31,7 +31,7 @@ from medomni.core.workspace import Workspace
 from medomni.perception.catalogue import Encoder
 from medomni.perception.refusals import BadPath, Crashed, NotRunnable
 from medomni.perception.runtime.callers import image_key
-from medomni.perception.runtime.execute import execute
+from medomni.perception.runtime.execute import respond
 from medomni.perception.runtime.inputs import open_input
 from medomni.perception.runtime.results import Results
 
@@ -58,8 +58,7 @@ class InProcess:
         return encoder.cards[family], encoder.runtime()
 
     def run(self, encoder: Encoder, request: ContainerRequest) -> ContainerReply:
-        file = open_input(self.root, request.path)
-        return execute(encoder, request.family, file, request.options, self._kept)
+        return respond(encoder, request, open_input(self.root, request.path), self._kept)
 
     def close(self) -> None:
         """It holds nothing."""
@@ -78,6 +77,8 @@ def _encode(
         detail = Problem.model_validate_json(body).detail
     except ValidationError:
         raise Crashed(f"{encoder.name} gave a reply that does not follow the Container API.") from None
+    if reply.status == 400 and request.input_sha256 is None:
+        raise BadPath(detail)
     if reply.status == 400:
         raise BadPath(
             f"{encoder.name} does not see the gateway's file. Call again if it was being written; "

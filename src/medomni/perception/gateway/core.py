@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from medomni.core.cluster import cores
-from medomni.core.contracts.container_api import ContainerReply, ContainerRequest
+from medomni.core.contracts.container_api import ContainerReply, ContainerRequest, Outputs
 from medomni.core.contracts.gateway_api import (
     EncoderList,
     EncoderQuery,
@@ -22,7 +22,7 @@ from medomni.perception.gateway.backends import Backend, Image, InProcess, Worke
 from medomni.perception.gateway.listing import family_statuses, matches, summarise
 from medomni.perception.refusals import BadPath, Busy, NotRunnable
 from medomni.perception.runtime.inputs import inside, open_input
-from medomni.perception.runtime.results import FileCall, Results
+from medomni.perception.runtime.results import FileCall, Results, require_runtime
 
 MAX_WORKERS = 8  # Unless more are asked for.
 MAX_CALLS = 128  # Running and waiting.
@@ -97,6 +97,15 @@ class Gateway:
             return self._encode(self.card(encoder_id), str(path), options or {}, scope)
         finally:
             self._calls.release()
+
+    def outputs(self, encoder_id: str, path: str) -> Outputs:
+        """For many files. Workers hash them and keep the replies, so they need not wait on this process."""
+        card = self.card(encoder_id)
+        encoder = self.catalogue.encoder(card.name)
+        runtime = encoder.runtime()
+        reply = self.local.run(encoder, ContainerRequest(family=card.family, path=path))
+        require_runtime(reply, card, runtime)
+        return reply.outputs
 
     def _root_of(self, path: str, scope: str | None) -> Path:
         if scope is None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from medomni.core.contracts.container_api import ContainerReply, Embedding, Labels, Outputs
+from medomni.core.contracts.container_api import ContainerReply, ContainerRequest, Embedding, Labels, Outputs
 from medomni.core.contracts.model_card import WINDOW_OPTIONS, ModelCard, OptionValue
 from medomni.core.errors import MedOmniError
 from medomni.perception.catalogue import Encoder, checked_options
@@ -39,9 +39,7 @@ def execute(
 
     def of_base(base: Encoder) -> ContainerReply:
         window = {name: options[name] for name in WINDOW_OPTIONS if encoder.file.window and name in options}
-        own = checked_options(base.cards[family], window)
-        run = partial(execute, base, family, file, own)
-        return kept.reply(FileCall(base.cards[family], base.runtime(), file, own), run) if kept else run()
+        return _execute_once(base, family, file, checked_options(base.cards[family], window), kept)
 
     try:
         if not path.stat().st_size:
@@ -62,6 +60,24 @@ def execute(
         notes=tuple(_ABSOLUTE_PATH.sub("a path", _without(path, note)) for note in notes),
         outputs=outputs,
         runtime=runtime,
+    )
+
+
+def respond(encoder: Encoder, request: ContainerRequest, file: Input, kept: Results | None) -> ContainerReply:
+    """A caller that gives the file's hash keeps the reply itself."""
+    run = execute if request.input_sha256 else _execute_once
+    return run(
+        encoder, request.family, file, checked_options(encoder.cards[request.family], request.options), kept
+    )
+
+
+def _execute_once(
+    encoder: Encoder, family: str, file: Input, options: dict[str, OptionValue], kept: Results | None
+) -> ContainerReply:
+    """The reply that is kept for this file, or else a new one."""
+    run = partial(execute, encoder, family, file, options, kept)
+    return (
+        kept.reply(FileCall(encoder.cards[family], encoder.runtime(), file, options), run) if kept else run()
     )
 
 

@@ -27,6 +27,11 @@ class FileCall:
         self.fingerprint = json_sha256([card.id, self.provenance.model_dump(mode="json")])
 
 
+def require_runtime(reply: ContainerReply, card: ModelCard, runtime: RuntimeInfo) -> None:
+    if reply.runtime != runtime:
+        raise NotRunnable(f"{card.name} has changed. Start the gateway again.")
+
+
 class Results:
     """One cache entry for each version of an encoder: one a reply would cost more than many encoders take."""
 
@@ -48,8 +53,7 @@ class Results:
         with suppress(FileNotFoundError, ValidationError):
             return ContainerReply.model_validate_json(path.read_bytes())
         reply = run()
-        if reply.runtime != runtime:
-            raise NotRunnable(f"{card.name} has changed. Start the gateway again.")
+        require_runtime(reply, card, runtime)
         if file.changed():
             raise BadPath("The file changed while it was being read. Call again.")
         if reply.healthy:  # The cause of an unhealthy one, such as a missing codec, may be mended.

@@ -22,10 +22,10 @@ from medomni.core.contracts.reading import parse_json
 from medomni.core.errors import ContractError
 from medomni.core.storage.cache import with_cache_at
 from medomni.core.workspace import Workspace
-from medomni.perception.catalogue import Catalogue, Encoder, checked_options
+from medomni.perception.catalogue import Catalogue, Encoder
 from medomni.perception.refusals import BadOptions, BadPath, NotRunnable, Stranger, UnknownEncoder
 from medomni.perception.runtime.callers import KEY_VARIABLE, image_key, is_own_user
-from medomni.perception.runtime.execute import execute
+from medomni.perception.runtime.execute import respond
 from medomni.perception.runtime.inputs import open_input
 from medomni.perception.runtime.origins import FOREIGN, is_foreign
 from medomni.perception.runtime.results import Results
@@ -87,12 +87,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _encode(self, encoder: Encoder, request: ContainerRequest) -> str:
         if request.family not in encoder.cards:
             raise ContractError(f"{encoder.name} reads only {', '.join(encoder.cards)}.")
-        options = checked_options(encoder.cards[request.family], request.options)
         file = open_input(self.root, request.path)
         if request.input_sha256 not in (None, file.sha256):
             raise BadPath("The encoder sees another file at that path than the gateway does.")
         with self.one_at_a_time:
-            return execute(encoder, request.family, file, options, self.kept).model_dump_json()
+            return respond(encoder, request, file, self.kept).model_dump_json()
 
     def _refuse(self, status: int, detail: str) -> None:
         self._reply(status, json.dumps({"detail": detail}))
