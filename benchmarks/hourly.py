@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.inputs import PEERS, environment_with, kept, parser_of
-from benchmarks.measure import Measured, measure
+from benchmarks.measure import Measured, measure, median_of
 from benchmarks.workspaces import WAYS, Home, heading, row
 from medomni.bench.models import store
 from medomni.bench.models.features import Matrix
@@ -42,9 +42,8 @@ seconds = time.perf_counter() - start
 blocks = (matrix[start : start + 4096] for start in range(0, len(samples), 4096))
 totals = sum(np.ones(rows.shape[0]) @ rows for rows in blocks)
 totals = dict(zip(summaries, totals.reshape(-1, 4).sum(axis=0).tolist()))
-Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "totals": totals, "entries": matrix.nnz}))
+Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "totals": totals}))
 """
-FILL_ONLY = "import sys, numpy, polars, scipy.sparse; numpy.ones((2, int(sys.argv[1])), numpy.float32)"
 
 
 def raw_files(stays: int | None) -> Path:
@@ -109,18 +108,19 @@ def time_features(raw: Path, copies: int, scratch: Path) -> None:
         scratch / "out",
     )
     anchors = pl.scan_parquet(folder / "hours.parquet").select(pl.len()).collect().item()
+    repeats = 3 if copies == 1 else 1
     python = environment_with("recipies", "recipies==1.3.1") / "python"
     heading(
         f"Least, greatest, mean and count so far of {VARIABLES} variables, at {anchors:,} hours", "recipies"
     )
-    peer = measure(python, PEERS / "recipies_features.py", folder / "hours.parquet", out)
+    peer = median_of(repeats, python, PEERS / "recipies_features.py", folder / "hours.parquet", out)
     theirs = json.loads(out.read_text())
     row(f"recipies, from a row for each hour ({theirs['seconds']:.2f} s after start-up)", peer)
-    mine = measure(sys.executable, "-c", FEATURES, folder, out, env={"MEDOMNI_HOME": scratch / "home"})
+    mine = median_of(
+        repeats, sys.executable, "-c", FEATURES, folder, out, env={"MEDOMNI_HOME": scratch / "home"}
+    )
     ours = json.loads(out.read_text())
     row(f"Python, from MEDS events ({ours['seconds']:.2f} s after start-up)", mine, peer)
-    floor = measure(sys.executable, "-c", FILL_ONLY, ours["entries"])
-    row("Floor: only start, and fill as much memory as the result takes", floor, peer)
     row("The command, which also standardises them and predicts", predict_by_command(folder, scratch), peer)
     for name, total in ours["totals"].items():
         if not math.isclose(total, theirs["totals"][name], rel_tol=1e-5):
