@@ -180,7 +180,7 @@ class Windows:
             return values[windows.low if summary == "first" else windows.high - 1].astype(np.float64)
         if summary in ("min", "max"):
             return self._doubling.reduce(np.minimum if summary == "min" else np.maximum, values)
-        return self._sums / windows.count() if summary == "mean" else self._sums
+        return self._sums / (windows.count() if summary == "mean" else 1)
 
     def count_values(self) -> Ints:
         return self.valued.count()
