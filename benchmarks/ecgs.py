@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.inputs import PEERS, environment_with, parser_of
-from benchmarks.measure import measure
+from benchmarks.measure import measure, middle
 from benchmarks.workspaces import Home, heading, row
 from medomni.core.ranking import auc
 
@@ -77,10 +77,8 @@ def main() -> None:
             )
             row(f"NeuroKit2: {quality(out, records['scp_codes'])}", peer)
         program = sys.executable, "-c", IN_PYTHON, root, headers, out
-        runs = [
-            measure(*program, env={"MEDOMNI_HOME": Path(scratch, str(n))}) for n in range(3 if peer else 1)
-        ]
-        ours = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+        homes = (Path(scratch, str(n)) for n in range(3 if peer else 1))  # Each with an empty cache.
+        ours = middle(measure(*program, env={"MEDOMNI_HOME": own}) for own in homes)
         row(f"`intervals`, by Python: {quality(out, records['scp_codes'])}", ours, peer)
         if peer:
             home.studio("data", "connect", "ptb-xl", "--path", root)

@@ -32,7 +32,7 @@ from medomni.bench.models.features import feature_matrix
 from medomni.bench.models.samples import Samples
 from medomni.bench.models.walking import Walker
 from medomni.core.contracts.saved_model import Feature
-start, folder, summaries = time.perf_counter(), Path(sys.argv[1]), ("min", "max", "mean", "count")
+start, folder, summaries = time.perf_counter(), Path(sys.argv[1]), sys.argv[3:]
 hours = pl.scan_parquet(folder / "hours.parquet")
 samples = Samples.of(hours.select("subject_id", prediction_time="time", person_id="subject_id").collect())
 codes = hours.collect_schema().names()[2:]
@@ -41,7 +41,7 @@ matrix = feature_matrix(Walker(folder), samples, features)
 seconds = time.perf_counter() - start
 blocks = (matrix[start : start + 4096] for start in range(0, len(samples), 4096))
 totals = sum(np.ones(rows.shape[0]) @ rows for rows in blocks)
-totals = dict(zip(summaries, totals.reshape(-1, 4).sum(axis=0).tolist()))
+totals = dict(zip(summaries, totals.reshape(-1, len(summaries)).sum(axis=0).tolist()))
 Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "totals": totals}))
 """
 
@@ -117,7 +117,14 @@ def time_features(raw: Path, copies: int, scratch: Path) -> None:
     theirs = json.loads(out.read_text())
     row(f"recipies, from a row for each hour ({theirs['seconds']:.2f} s after start-up)", peer)
     mine = median_of(
-        repeats, sys.executable, "-c", FEATURES, folder, out, env={"MEDOMNI_HOME": scratch / "home"}
+        repeats,
+        sys.executable,
+        "-c",
+        FEATURES,
+        folder,
+        out,
+        *SUMMARIES,
+        env={"MEDOMNI_HOME": scratch / "home"},
     )
     ours = json.loads(out.read_text())
     row(f"Python, from MEDS events ({ours['seconds']:.2f} s after start-up)", mine, peer)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,10 @@ def measure(*command: object, env: dict[str, object] | None = None, code: int = 
     return Measured(*figures)
 
 
+def middle(runs: Iterable[Measured]) -> Measured:
+    ordered = sorted(runs, key=lambda run: run.seconds)
+    return ordered[len(ordered) // 2]
+
+
 def median_of(repeats: int, *command: object, env: dict[str, object] | None = None) -> Measured:
-    runs = sorted((measure(*command, env=env) for _ in range(repeats)), key=lambda run: run.seconds)
-    return runs[repeats // 2]
+    return middle(measure(*command, env=env) for _ in range(repeats))

@@ -149,7 +149,7 @@ class Columns:
         cells = np.full((count, self.width), np.nan, np.float32)
         for rows, columns, values in self.entries(block):
             cells.ravel()[rows * self.width + columns] = values.astype(np.float32)
-        is_filled = cells == cells
+        is_filled = ~np.isnan(cells)
         starts = np.append(0, np.cumsum(np.count_nonzero(is_filled, axis=1))).astype(np.int32)
         columns = np.broadcast_to(np.arange(self.width, dtype=np.int32), cells.shape)
         return Matrix((cells[is_filled], columns[is_filled], starts), cells.shape)

@@ -17,9 +17,9 @@ from medomni.core.timeline.series import (
     Ints,
     Series,
     distinct_ids,
+    is_run_start,
     ranges,
     run_starts,
-    starts_run,
 )
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
@@ -153,7 +153,7 @@ class Histories:
         record = end - first + (self._starts[end] - self._starts[first]) / CHEAPER
         wanted = np.flatnonzero((code_of >= 0).take(self._codes))
         pairs = wanted.searchsorted(end) - wanted.searchsorted(first)
-        work = np.cumsum(np.where(starts_run(subjects), record, pairs) + width / CHEAPER)
+        work = np.cumsum(np.where(is_run_start(subjects), record, pairs) + width / CHEAPER)
         for chosen in np.split(positions, run_starts(work // BLOCK_WORK)[1:]):
             yield self._block(samples.take(chosen), chosen, names, code_of)
 

@@ -168,7 +168,7 @@ def _as_family(
         rank, name = names.match(trace.name) or (0, trace.name)
         standard, notes = _standard(family, trace, name, factors.get(plain(trace.name)))
         # Sources are ranked by name and not by place: a file's order can depend on what was recorded later.
-        count = np.count_nonzero(standard.values == standard.values)
+        count = np.count_nonzero(~np.isnan(standard.values))
         is_brief = isinstance(standard, Channel) and count < standard.rate_hz  # EDF holds whole seconds.
         key = (order.get(name, len(order)), name, not count, is_brief, rank, trace.name, trace.unit)
         candidates.append((key, standard, notes, trace.name))

@@ -13,7 +13,7 @@ from medomni.core.timeline.arrays import take, to_arrow
 from medomni.core.timeline.codes import fewest_searches, match_codes, rows_with
 from medomni.core.timeline.portions import Span
 from medomni.core.timeline.predicates import AnyEvent, Match, Predicate, RecordEdge, leaves
-from medomni.core.timeline.series import NO_TIME, Ints, Mask, distinct_ids, run_starts, starts_run
+from medomni.core.timeline.series import NO_TIME, Ints, Mask, distinct_ids, is_run_start, run_starts
 from medomni.core.timeline.shard import Shard, open_parquet, reading
 
 BATCH_ROWS = 1 << 17  # Few enough to stay in the processor's cache.
@@ -100,7 +100,7 @@ class ExcerptReader:
         rows = run_starts(*owners, *clocks)
         if self._every_timestamp:
             return rows
-        new_owner = starts_run(*(owner[rows] for owner in owners))[1:]
+        new_owner = is_run_start(*(owner[rows] for owner in owners))[1:]
         is_inner = ~(new_owner[:-1] | new_owner[1:])
         for clock in clocks:
             times = clock[rows]

@@ -25,7 +25,7 @@ def distinct_ids(ids: Ints) -> Ints:
     return ids[run_starts(ids)]
 
 
-def starts_run(first: NDArray[Any], *others: NDArray[Any]) -> Mask:
+def is_run_start(first: NDArray[Any], *others: NDArray[Any]) -> Mask:
     """Whether each row is the first, or differs from the row before in any of these columns."""
     is_new = np.ones(len(first), bool)
     np.not_equal(first[1:], first[:-1], out=is_new[1:])
@@ -35,7 +35,7 @@ def starts_run(first: NDArray[Any], *others: NDArray[Any]) -> Mask:
 
 
 def run_starts(first: NDArray[Any], *others: NDArray[Any]) -> Ints:
-    return np.flatnonzero(starts_run(first, *others))
+    return np.flatnonzero(is_run_start(first, *others))
 
 
 @dataclass(frozen=True)
@@ -197,9 +197,8 @@ class Windows:
             return spread, trend
         moments = self._doubling.reduce(_pool_moments, self.valued.series._moments)
         n, _, _, of_times, of_values, of_both = moments
-        return np.where(n > 1, np.sqrt(of_values / n), np.nan), of_both / np.where(
-            of_times > 0, of_times, np.nan
-        )
+        spread = np.where(n > 1, np.sqrt(of_values / n), np.nan)
+        return spread, of_both / np.where(of_times > 0, of_times, np.nan)
 
     @lazy
     def _filled(self) -> "tuple[Ints, Windows] | None":
@@ -243,7 +242,7 @@ class _Doubling:
     """
 
     def __init__(self, low: Ints, counts: Ints, size: int) -> None:
-        is_new = starts_run(low, counts)  # Anchors that follow one another often see the same events.
+        is_new = is_run_start(low, counts)  # Anchors that follow one another often see the same events.
         self._copies = None if is_new.all() else np.cumsum(is_new) - 1
         if self._copies is not None:
             low, counts = low[is_new], counts[is_new]
@@ -253,7 +252,7 @@ class _Doubling:
         # Result `unfinished[i]` still lacks `left[i]` of the values, from `position[i]` by `step`.
         unfinished, position, left, step = np.arange(len(low)), low + 1, counts - 1, 1
         while len(going := np.flatnonzero(left > 0)):
-            if len(going) < len(left) * 0.7:
+            if len(going) < len(left) * 0.7:  # To drop a few finished ones costs more than to carry them.
                 unfinished, position, left = unfinished.take(going), position.take(going), left.take(going)
             is_odd = left & 1
             odd = np.flatnonzero(is_odd > 0)

@@ -37,13 +37,10 @@ def park_known(table: EventTable, parts: list[pl.DataFrame], path: Path) -> list
     )
     ends = anchors.group_by(SHARD, subject_id="subject").agg(end=pl.col("time").max().cast(TIME))
     events = table.scan(ends["subject_id"].unique().to_list())
-    known = events.join(ends.lazy(), on="subject_id", maintain_order="left").remove(
-        pl.col("time") > pl.col("end")
-    )
+    paired = events.join(ends.lazy(), on="subject_id", maintain_order="left")
+    known = paired.remove(pl.col("time") > pl.col("end")).drop("end").cast({"code": pl.Categorical})
     with path.open("wb") as file:
         spill = Spill(file)
-        for batch in (
-            known.drop("end").cast({"code": pl.Categorical}).collect_batches(chunk_size=_ROWS_AT_ONCE)
-        ):
+        for batch in known.collect_batches(chunk_size=_ROWS_AT_ONCE):
             spill.add(batch)
     return [KnownRecords(path, spill.spans.get(number, [])) for number in range(len(parts))]

@@ -84,7 +84,7 @@ def find_breathing(wave: Trace) -> Breathing:
     lengths = np.diff(marks)
     edges = window_edges(len(values), wave.samples(120))
     change = np.abs(np.diff(lengths)) / np.maximum(lengths[1:], lengths[:-1])
-    allowed = LARGEST_CHANGE * min(1, np.sqrt(wave.present.sum() / wave.samples(120)))  # Few agree by chance.
+    allowed = LARGEST_CHANGE * min(1, np.sqrt(wave.count / wave.samples(120)))  # Few agree by chance.
     steady = window_quantiles(marks[2:], change, edges, 2) <= allowed
     rest = values - blur(values, 3 * wave.rate)
     in_band = np.add.reduceat(band**2, edges[:-1]) > 0.25 * np.add.reduceat(rest**2, edges[:-1])

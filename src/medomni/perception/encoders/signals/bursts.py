@@ -58,7 +58,7 @@ def _series(spans: Floats, nearest: float, farthest: float, fewest: int) -> tupl
 
 
 def _seconds(level: Trace) -> float:
-    return float(level.present.sum() / level.rate)
+    return level.count / level.rate
 
 
 def muscle_tone(job: Job) -> Findings:

@@ -53,7 +53,7 @@ def _qrs(beat: Floats, rate: float) -> tuple[int, int]:
     speed = np.linalg.norm(blur(beat, 0.004 * rate, order=1), axis=0)
     mark, reach = round(BEFORE * rate), round(0.08 * rate)
     fastest = mark - reach + int(speed[mark - reach : mark + reach].argmax())
-    floor = np.interp((len(speed) - 1) / 4, np.arange(len(speed)), np.sort(speed))  # The lower quartile.
+    floor = np.percentile(speed, 25)
     starts, ends = runs(speed > floor + QRS_SPEED_SHARE * (speed[fastest] - floor))
     # The vector may halt for a moment at a notch; a slow wave that follows it is no part of the QRS.
     brisk = np.maximum.reduceat(speed, starts) > floor + 2 * QRS_SPEED_SHARE * (speed[fastest] - floor)

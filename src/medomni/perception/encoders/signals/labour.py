@@ -205,5 +205,5 @@ def cardiotocogram(job: Job) -> Findings:
         report.episodes(name, np.column_stack([episodes.starts, episodes.ends]) / heart.rate)
     if labour:
         report.episodes("contraction", np.column_stack([labour[1].starts, labour[1].ends]) / labour[0].rate)
-    report.analysed(heart.present.sum() / heart.rate, heart.seconds)
+    report.analysed(heart.count / heart.rate, heart.seconds)
     return report

@@ -108,7 +108,7 @@ def blur(values: Floats, sigma_samples: float, order: int = 0) -> Floats:
 
 @lru_cache(maxsize=64)
 def _gaussian(sigma: float, order: int) -> Floats:
-    """Kept, since on ten seconds of signal making the filter takes as long as running it."""
+    """Kept, since on one beat making the filter takes half as long as running it."""
     reach = int(4 * sigma + 0.5)
     impulse = np.eye(1, 2 * reach + 1, reach)[0]
     response: Floats = ndimage.gaussian_filter1d(impulse, sigma, order=order, mode="constant")

@@ -112,7 +112,7 @@ class Checked:
 
     @cached_property
     def _digest(self) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-        """One pass over the sample's records gives `summary`, `prose` and what followed T."""
+        """From the sample's records: `summary`, `prose` and what followed T."""
         value, text, wait = map(pl.col, ("value", "text", "wait"))
         summaries, prose, later = [], [], []
         for known in self.sample_known():
