@@ -16,6 +16,7 @@ from medomni.core.storage.cells import number_text
 TRAIN, TUNING, HELD_OUT = "train", "tuning", "held_out"
 _LATEST_TUNED = 0.15  # Of the rows before the date, in a split by date.
 _HASHED_AT_ONCE = 100_000
+IN_TURN = "in turn"  # Ends the words for a split whose folds are not random, which a built task stores.
 _MOST_FOLDS = 1000
 
 _Value = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
@@ -79,7 +80,7 @@ class Split(Contract):
 
     def __str__(self) -> str:
         if self.by:
-            return f"{self.by} {', '.join(self.test)} held out" if self.test else f"each {self.by} in turn"
+            return f"{self.by} {', '.join(self.test)} held out" if self.test else f"each {self.by} {IN_TURN}"
         if self.held_out:
             return f"{100 * self.held_out:g}% of persons held out"
         return f"{self.folds} folds" if self.folds else f"held out from {self.since}"

@@ -14,6 +14,7 @@ from medomni.core.built import ANCHORS_FILE, BuiltTask
 from medomni.core.contracts.built_task import TRAINING_PREDICTION_TIME
 from medomni.core.errors import MedOmniError
 from medomni.core.files import file_sha256
+from medomni.core.splits import Split
 from tests.bench.built import write_task
 from tests.bench.models.data import Ward, add_recipe, write_dataset, write_labels
 
@@ -26,7 +27,7 @@ def ward():
     return Ward(N, moment=TRAINING_PREDICTION_TIME)
 
 
-def folded(workspace, events, truth, *, persons=range(N), cases=None, cross_validated=True):
+def folded(workspace, events, truth, *, persons=range(N), cases=None, cross_validated=True, split=None):
     """Everyone is scored, in three folds."""
 
     def training(folder):
@@ -40,7 +41,7 @@ def folded(workspace, events, truth, *, persons=range(N), cases=None, cross_vali
     content, manifest = task.content.model_dump(mode="json"), task.manifest.model_dump(mode="json")
     cases = cases or int(truth.sum())
     content["targets"][0]["pool_counts"], content["cross_validated"] = [N - cases, cases], cross_validated
-    (task.folder / "content.json").write_text(json.dumps(content))
+    (task.folder / "content.json").write_text(json.dumps(content | {"split": split and str(split)}))
     manifest["files"] |= {name: file_sha256(task.folder / name) for name in (ANCHORS_FILE, "content.json")}
     (task.folder / "manifest.json").write_text(json.dumps(manifest))
     return Batch(BuiltTask.open(workspace, task.name), None)
@@ -65,6 +66,15 @@ def test_folds_that_differ_in_prevalence_get_the_same_level_of_risk(workspace, w
     events = ward.events.filter(code="UNIT").with_columns(text_value=pl.lit("the same"))
     risks = ModelRunner(workspace, model).predict(folded(workspace, events, truth)).values["death"]
     assert np.unique(risks) == pytest.approx([truth.mean()])
+
+
+def test_a_site_that_is_scored_in_turn_does_not_even_lend_its_prevalence(workspace, ward):
+    truth, runner = ward.truth["binary"], ModelRunner(workspace, "logistic")
+    first, sicker = (
+        runner.predict(folded(workspace, ward.events, answers, split=Split(by="site"))).values["death"]
+        for answers in (truth, truth | (FOLD == 0))
+    )
+    assert ((first == sicker) == (FOLD == 0)).all()
 
 
 def test_a_model_that_one_feature_beats_is_flagged(workspace, ward, monkeypatch):

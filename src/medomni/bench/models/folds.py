@@ -15,7 +15,7 @@ from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import MedOmniError
 from medomni.core.meds.labels import filled_columns, read_labels
-from medomni.core.splits import HELD_OUT, TRAIN, TUNING, train_or_tuning
+from medomni.core.splits import HELD_OUT, IN_TURN, TRAIN, TUNING, train_or_tuning
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats, Ints
 from medomni.core.training_set import TrainingSet
@@ -97,20 +97,25 @@ class Folds:
             require_enough(self.target.kind, self.learning(fold)[0])
 
     @property
+    def are_random(self) -> bool:
+        return self.take_turns and not (self.task.content.split or "").endswith(IN_TURN)
+
+    @property
     def pool_shares(self) -> dict[int, float] | None:
         """The classes' shares among all eligible patients, where a model's rows misstate them.
 
-        A balanced cohort takes more than its share of the rare class. And a fold with many cases learns
-        from few, so unless all folds are set to one level, its risks are lower and the pooled AUC falls.
+        A balanced cohort takes more than its share of the rare class. And a random fold with many cases
+        learns from few, so unless all are set to one level, its risks are lower and the pooled AUC falls.
+        Sites are left as they are: the pool includes the site, which a model from elsewhere could not know.
         """
         content, classes, counts = self.task.content, self.target.classes, self.target.pool_counts
-        if not (classes and counts and (self.take_turns or (content.balanced_on and not content.split))):
+        if not (classes and counts and (self.are_random or (content.balanced_on and not content.split))):
             return None
         return {label: count / sum(counts) for label, count in zip(classes, counts, strict=True)}
 
     def pooled(self, values: Floats) -> Floats:
         """All folds' predictions. Risks are rounded, so that an error of rounding cannot rank equal ones."""
-        is_levelled = self.take_turns and self.target.kind == "binary"
+        is_levelled = self.are_random and self.target.kind == "binary"
         return np.round(values, 9) if is_levelled else values
 
     @property

@@ -30,9 +30,8 @@ class _FoldsBySite(Folds):
         return super().sides(fold).with_columns(split=pl.when(is_kept).then("split"))
 
     @property
-    def pool_shares(self) -> None:
-        """The pool's prevalence includes that of the site, which a model from elsewhere could not know."""
-        return None
+    def are_random(self) -> bool:
+        return False
 
 
 class LeaveOutRunner(ModelRunner):
