@@ -7,6 +7,7 @@ import pytest
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError
+from medomni.core.loading import loader
 from medomni.core.selection import select
 from medomni.core.standing import can_build_again, change_since_build, open_current, with_present_policy
 from medomni.studio.build import builder
@@ -61,6 +62,14 @@ def test_only_a_change_of_the_data_outdates_a_build(clinic, whose):
     with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
         current(clinic)
     assert clinic.build(training=True).manifest == current(clinic).manifest
+
+
+def test_a_revised_loader_loads_again_and_outdates_no_build_that_it_gives_alike(clinic, monkeypatch):
+    built, loads, load = clinic.build(), [], loader.load
+    monkeypatch.setattr(loader, "load", lambda *arguments: loads.append(load(*arguments)))
+    assert current(clinic).manifest == built.manifest and not loads
+    monkeypatch.setattr(loader, "REVISION", loader.REVISION + 1)
+    assert current(clinic).manifest == built.manifest and len(loads) == 1
 
 
 def test_replaced_signals_outdate_a_build(clinic):

@@ -35,7 +35,7 @@ class EventTable:
     @classmethod
     def load(cls, workspace: Workspace, copy: Copy) -> "EventTable":
         checksums = copy.layout.checksums()
-        settings = [loader.VERSION, copy.package.name, copy.rules, copy.edition_and_policy[0], checksums]
+        settings = [loader.REVISION, copy.package.name, copy.rules, copy.edition_and_policy[0], checksums]
 
         def load(out: Path) -> None:
             loader.load(copy, out)

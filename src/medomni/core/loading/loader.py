@@ -41,7 +41,8 @@ from medomni.core.storage.readers import PACKED
 
 Part = TypeVar("Part")
 
-VERSION = 2  # Raise it when the same copy and package would give other events.
+REVISION = 3  # Raise it when any copy and package would give other events, so that they are loaded again.
+VERSION = 2  # In every task's config hash. Raise it too when a shipped package would give other events.
 SHARD_BYTES = 100_000_000  # Of uncompressed input.
 _COMPRESSION = 8
 # A table with more rules than usual is wide, and its bytes give so many more events. That levels off, since

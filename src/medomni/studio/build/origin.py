@@ -71,14 +71,14 @@ class SourceDataset:
 
     @cached_property
     def stamp(self) -> str:
-        """A hash that any write to the copy's files changes, even one that leaves their bytes the same."""
+        """Changes with the loader, and with any write to the copy's files, even of the same bytes."""
         copy, files = self.copy, []
         if self.is_dummy and self.package:
             files = [spec_path(self.package)]
         elif copy is not None:
             files = _files_of(copy) if isinstance(copy, Copy) else copy.files
         tables = copy.layout.checksums() if isinstance(copy, Copy) and copy.settings.url else {}
-        return json_sha256(file_identities(files) | tables)
+        return json_sha256([loader.REVISION, file_identities(files) | tables])
 
     def origin(self, task: CompiledTask) -> Origin:
         package = self.package and canonical(self.package.config)

@@ -116,7 +116,7 @@ def _load(
 ) -> BuiltDataset:
     copy = open_copy(workspace, folder.name, raw_dir)
     assert isinstance(copy, Copy)  # The folder has a package.
-    rules = json_sha256([loader.VERSION, copy.rules, copy.edition_and_policy[0]])
+    rules = json_sha256([loader.REVISION, copy.rules, copy.edition_and_policy[0]])
     output = OutputFolder(output_dir, "dataset", settings, copy.layout.paths)
     reused = not output.needs_work(redo) and output.details.get("rules") == rules
     if not reused:
