@@ -16,6 +16,7 @@ class TargetKind(ABC):
     label_column: ClassVar[str]  # Of MEDS labels.
     prediction_columns: ClassVar[tuple[str, ...]]  # Of MEDS predictions, the most telling first.
     default_metric: ClassVar[str]
+    predicts_risk: ClassVar[bool] = False  # Whether a prediction is a probability.
 
     def answer_columns(self, target: Target) -> tuple[str, ...]:
         """The target's columns in a built task's table of answers."""
@@ -55,6 +56,7 @@ class Binary(TargetKind):
     label_column = "boolean_value"
     prediction_columns = ("predicted_boolean_probability", "predicted_boolean_value")
     default_metric = "auc"
+    predicts_risk = True
 
     def wording(self, target: Target, *, balanced: bool) -> str:
         form = "Give the probability of yes, from 0 to 1."
@@ -101,6 +103,7 @@ class TimeToEvent(Number):
     name = "time_to_event"
     prediction_columns = ("predicted_boolean_probability", "predicted_float_value")
     default_metric = "concordance"
+    predicts_risk = True
 
     def answer_columns(self, target: Target) -> tuple[str, ...]:
         return target.name, event_column(target.name)

@@ -14,6 +14,7 @@ from medomni.core.contracts.built_task import Target
 from tests.bench.runs.rig import ANSWER, SUBMISSION
 
 DEATH = Target(name="death", metric="auc", classes=(0, 1))
+DEATH_IN_TIME = Target(name="death", metric="concordance", kind="time_to_event", horizon=48)
 STAY = Target(name="icu_days", metric="mae", question="How long will the stay be, in days?")
 GRADE = Target(name="grade", metric="kappa", classes=(0, 1, 2))
 HBA1C = Target(name="hba1c", metric="mae", question="What was HbA1c, in %?")
@@ -58,7 +59,8 @@ HBA1C = Target(name="hba1c", metric="mae", question="What was HbA1c, in %?")
     ],
 )
 def test_a_reply_with_one_meaning_is_read(reply):
-    assert read_reply(final_text(reply), [DEATH]) == {"death": 0.3}
+    for target in (DEATH, DEATH_IN_TIME):
+        assert read_reply(final_text(reply), [target]) == {"death": 0.3}
 
 
 @pytest.mark.parametrize(

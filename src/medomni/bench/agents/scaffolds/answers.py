@@ -99,7 +99,7 @@ def _number(written: str, target: Target) -> float | None:
         return None
     number, unit = Decimal(value["number"].replace(",", ".")), value["unit"].strip()
     is_percent = unit.lower() in ("%", "percent", "per cent")
-    if target.kind == "binary":
+    if kind_of(target).predicts_risk:
         if is_percent:
             number /= 100
         elif unit.lower() not in ("", "probability"):
@@ -323,7 +323,7 @@ def _may_be_an_answer(value: str, target: Target, is_closing: bool) -> bool:
         return is_closing
     if not re.search(r"[^\W\d]{2}", re.sub(rf"\b({_QUALIFIERS}|and)\b|\(.*", "", value)):
         return True
-    if target.kind == "binary":
+    if kind_of(target).predicts_risk:
         return bool(re.search(r"^\D*(0?\.[0-9]|[0-9.]+ ?(%|per ?cent))", value))
     return is_closing
 

@@ -22,6 +22,7 @@ from medomni.core.built import STANDARD_ATTRIBUTES, BuiltTask
 from medomni.core.contracts.records import ScoreRecord, ranks_only
 from medomni.core.errors import MedOmniError
 from medomni.core.standing import change_since_build
+from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats, Ints, Mask
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.definition import TaskDefinition, find_task
@@ -53,8 +54,7 @@ class Scored:
 
     @property
     def has_risks(self) -> bool:
-        is_risk = self.question.target.kind in ("binary", "time_to_event")
-        return is_risk and ranks_only(self.question.target.name) not in self.row.flags
+        return is_yes_or_no(self.question) and ranks_only(self.question.target.name) not in self.row.flags
 
     def first(self, question: Question | None = None) -> Sample:
         """Its first finished repetition, on these of its patients."""
@@ -263,7 +263,7 @@ class TaskStudy:
 
 
 def is_yes_or_no(question: Question) -> bool:
-    return question.target.kind in ("binary", "time_to_event")
+    return kind_of(question.target).predicts_risk
 
 
 def _compatible(
