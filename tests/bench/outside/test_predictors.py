@@ -141,6 +141,13 @@ def test_a_number_is_taken_as_it_is_and_needs_no_source(workspace, tmp_path):
     assert mo.score(task.name, workspace=workspace).rows[0].value == 1
 
 
+def test_one_named_column_is_refused_for_several_targets(workspace, tmp_path):
+    task = write_task(workspace, {"death": [0, 0, 1, 1], "sepsis": [0, 1, 0, 1]})
+    (tmp_path / "theirs.csv").write_text("subject_id,death,sepsis,risk\n1000,0,0,0.2\n1003,1,1,0.1\n")
+    with pytest.raises(MedOmniError, match="#risk names one column"):
+        mo.run(task.name, predictor=f"{tmp_path}/theirs.csv#risk", workspace=workspace)
+
+
 def test_two_sides_are_compared_within_each_site(hospitals, north, stays):
     found = mo.compare(north.name, "oasis", "sofa", by="site", **hospitals.at)
     rows = stays.hstack(north.anchors["oasis", "sofa"]).filter(site="b")

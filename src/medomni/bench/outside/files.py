@@ -85,6 +85,8 @@ class PredictionFile:
         others = [name for name in self._table.columns if name not in (*self._id_names, AT_T, KNOWN)]
         if len(self.task.content.targets) > 1:
             names, advice = [target.name], "The task has several targets: name a column after each."
+            if self.column:
+                raise MedOmniError(f"#{self.column} names one column. {advice} Then leave out the #.")
         elif self.column:
             names, advice = [self.column], "Check the name after the #."
         else:
