@@ -36,6 +36,7 @@ from medomni.studio.build.sets import build
 from medomni.studio.data import connect
 from medomni.studio.report.disclosure import band, failed_band, safe_flags, safe_questions, safe_split
 from medomni.studio.report.publish import publish
+from medomni.studio.report.score_table import doubts_of
 from medomni.studio.report.write import write_report
 from tests.bench.built import write_set, write_task
 from tests.bench.scoring.recorded import FAILED, write_run
@@ -169,6 +170,15 @@ def test_the_runners_own_flags_are_published_as_they_are_worded():
     flags += (built_in.UNTUNED, built_in.CROSS_FITTED, OLDER_VERSION, *standing.flags, *LeakStanding().flags)
     assert safe_flags(flags) == flags
     assert safe_flags(["failed leak checks: 3 patients", "token cap: 3"]) == ("has other flags",)
+
+
+def test_a_failed_check_of_the_training_task_is_published_and_bars_a_rank():
+    flags = tuple(
+        f"north_death@all: {flag}" for flag in LeakStanding(state="failed", failed=("whole",)).flags
+    )
+    assert safe_flags(flags) == flags
+    assert doubts_of(flags) == ["failed leak checks"]
+    assert safe_flags(["north_death@all: token cap: 3"]) == ("has other flags",)
 
 
 @pytest.mark.parametrize("step", [doubts.STEP, "on one side of the split"])

@@ -64,6 +64,7 @@ _NAMING_FLAGS = re.compile(
     r"|no probability of [\w.-]+: scored by its ranks only|lacks codes with \d+% of the model's importance",
     re.DOTALL,
 )
+_OF_TRAINING_TASK = re.compile(r"^[\w.-]+@[\w.-]+: ")
 _SMALL_CLASS, _OTHER_FLAGS = "too few in a class", "has other flags"
 # A build has these steps only if they leave someone out.
 _OCCASIONAL_STEPS = ("not in doubt", "on one side of the split")
@@ -100,13 +101,13 @@ def failed_band(repetitions: Sequence[Sample], min_count: int) -> tuple[int, int
 
 def safe_flags(flags: Iterable[str], *, is_binary: bool = False) -> tuple[str, ...]:
     """Both classes of a binary target that is shown are large, so there a small class is one of weights."""
-    plain = (*PLAIN_FLAGS, _SMALL_CLASS)
-    kept = (
-        flag if flag in plain or _NAMING_FLAGS.fullmatch(flag) else _OTHER_FLAGS
-        for flag in flags
-        if is_binary or flag != _SMALL_CLASS
-    )
-    return tuple(dict.fromkeys(kept))
+    shown = (flag for flag in flags if is_binary or flag != _SMALL_CLASS)
+    return tuple(dict.fromkeys(flag if _is_known(flag) else _OTHER_FLAGS for flag in shown))
+
+
+def _is_known(flag: str) -> bool:
+    words = _OF_TRAINING_TASK.sub("", flag)
+    return words in (*PLAIN_FLAGS, _SMALL_CLASS) or bool(_NAMING_FLAGS.fullmatch(words))
 
 
 def safe_split(words: str | None) -> str | None:

@@ -22,7 +22,7 @@ from medomni.studio.report.plots.charts import round_span
 from medomni.studio.report.plots.figure import file_stem
 
 DUMMY = "dummy"
-# How the flags begin with which the answers may have been in sight.
+# Words of the flags with which the answers may have been in sight.
 _DOUBTS = (
     "failed leak checks",
     "ran with no sandbox",
@@ -111,7 +111,7 @@ def label_of(row: Score | Summary) -> str:
 
 def doubts_of(flags: Iterable[str]) -> list[str]:
     """Why a score with these flags is shown but never ranked."""
-    return [doubt for flag in flags for doubt in _DOUBTS if flag.startswith(doubt)]
+    return [doubt for flag in flags for doubt in _DOUBTS if doubt in flag]
 
 
 def costs_once(rows: Sequence[Score]) -> list[float | None]:
