@@ -56,15 +56,17 @@ def test_a_person_has_one_fold_whoever_else_is_there(split, shares):
 def test_a_scored_person_is_not_learned_from_at_another_site():
     rows = visits((1, 2001, "A"), (1, 2002, "B"), (2, 2001, "A"), (3, 2001, "C"), (4, 2001, None))
     assert Split(by="site", test="B").assign(rows)["split"].to_list() == [
+        "train",
         None,
-        "held_out",
         "train",
         "train",
         None,
     ]
     named = Split(by="site", test="B", train="A").assign(rows)
-    assert named["split"].to_list() == [None, "held_out", "train", None, None]
-    assert named["fold"].to_list() == [None, 0, None, None, None]
+    assert named["split"].to_list() == ["train", None, "train", None, None]
+    named = Split(by="site", test="A", train="B").assign(rows)
+    assert named["split"].to_list() == ["held_out", None, "held_out", None, None]
+    assert named["fold"].to_list() == [0, None, 0, None, None]
     assert Split(by="site").assign(rows)["fold"].to_list() == [0, None, 0, 1, None]
     with pytest.raises(MedOmniError, match="site among the eligible patients"):
         Split(by="site", test="b").assign(rows)
@@ -76,16 +78,25 @@ def test_a_publishers_numbered_folds():
     assert split.assign(rows)["split"].to_list() == ["train", "tuning", "held_out"]
 
 
-def test_a_person_seen_after_the_date_is_not_learned_from():
+def test_a_person_who_is_learned_from_is_not_scored_after_the_date():
     rows = visits((1, 2001, ""), (1, 2010, ""), (2, 2002, ""), (3, 2011, ""))
     assert Split(since=date(2010, 1, 1)).assign(rows)["split"].to_list() == [
+        "train",
         None,
-        "held_out",
         "train",
         "held_out",
     ]
     with pytest.raises(MedOmniError, match="leaves one side empty"):
         Split(since=date(2015, 1, 1)).assign(rows)
+
+
+@pytest.mark.parametrize("split", [Split(since=date(2010, 1, 1)), Split(by="site", test="B")])
+def test_that_a_patient_returns_does_not_decide_the_side_of_an_earlier_visit(split):
+    """Only survivors return, so it would leave the dead on one side."""
+    firsts = [(person, 1990 + person, "AB"[person >= 20]) for person in range(30)]
+    returns = [(person, year + later, "B") for person, year, _ in firsts[::2] for later in (1, 6)]
+    alone, followed = (split.assign(visits(*rows))["split"] for rows in (firsts, firsts + returns))
+    assert alone.replace("tuning", "train").equals(followed[:30].replace("tuning", "train"))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medomni.core.contracts.built_task import BuiltArm, Manifest, TaskContent
+from medomni.core.contracts.built_task import BuiltArm, Manifest, Target, TaskContent
 from medomni.core.contracts.reading import read_json
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_folder, file_sha256, folder_sha256, json_sha256, write_atomically
@@ -179,6 +179,12 @@ class BuiltTask:
         if folder_sha256(self.folder / "training") != self.manifest.training_hash:
             raise _changed(self.folder / "training", self.name)
         return self.folder / "training"
+
+    def is_balanced(self, target: Target, count: int) -> bool:
+        """Whether the cohort, or its sample, of so many anchors was drawn to make the classes equal."""
+        counts = target.pool_counts
+        is_everyone = count == sum(counts) if counts else count > len(self.content.atoms)
+        return target.name == self.content.balanced_on and not is_everyone
 
     def answers(self, target: str) -> list[float]:
         """The atoms' truth, in the order of `content.atoms`, which is also the order of a target's rows."""

@@ -59,7 +59,7 @@ class Split(Contract):
     test: OneOrMore[_Value] = Field((), description="The values of `by` that are scored.")
     train: OneOrMore[_Value] = Field((), description="Those that are learned from; by default all others.")
     tuning: OneOrMore[_Value] = Field((), description="Those that are tuned on; by default some of `train`.")
-    since: date | None = Field(None, alias="from", description="Prediction times from this day are scored.")
+    since: date | None = Field(None, alias="from", description="Persons new from this day are scored.")
     seed: int = 7
 
     @model_validator(mode="after")
@@ -90,6 +90,8 @@ class Split(Contract):
 
         `split` is held_out for a scored row, train or tuning, or null for a row that cannot be used, since
         its person is on another side. A scored row has a `fold`, counted from 0; no other row does.
+
+        A person belongs where their first row does. By any later one, the survivors would go one way.
         """
         fold = pl.lit(0)
         if self.held_out:
@@ -100,7 +102,7 @@ class Split(Contract):
         elif self.since:
             split = _by_date(rows, self.since, person, time)
         elif self.test:
-            split = self._by_values(rows, person)
+            split = self._by_values(rows, person, time)
         else:
             split, fold = self._each_value(rows, person, time)
         rows = rows.with_columns(split=split, fold=fold.cast(pl.Int32))
@@ -112,7 +114,7 @@ class Split(Contract):
         is_float = rows.schema[str(self.by)].is_float()
         return rows.select(number_text(value) if is_float else value.cast(pl.String)).to_series()
 
-    def _by_values(self, rows: pl.DataFrame, person: str) -> pl.Expr:
+    def _by_values(self, rows: pl.DataFrame, person: str, time: str) -> pl.Expr:
         values = self._values(rows)
         present = set(values.drop_nulls().unique())
         # A part of a dataset can lack some of the values that are listed, but a side cannot be empty.
@@ -123,28 +125,31 @@ class Split(Contract):
         value = pl.lit(values)
         side = (
             pl.when(value.is_in(self.test))
-            .then(2)
+            .then(pl.lit(HELD_OUT))
             .when(value.is_in(self.tuning))
-            .then(1)
+            .then(pl.lit(TUNING))
             .when(value.is_in(self.train) if self.train else value.is_not_null())
-            .then(0)
+            .then(pl.lit(TRAIN))
         )
-        sides = rows.select(person, side=side)
-        last = sides.select(pl.when(pl.col("side") == pl.col("side").max().over(person)).then("side"))
-        return pl.lit(pl.Series([TRAIN, TUNING, HELD_OUT]).gather(last.to_series()))
+        return pl.lit(_as_at_first(rows.select(side).to_series(), rows[person], rows[time]))
 
     def _each_value(self, rows: pl.DataFrame, person: str, time: str) -> tuple[pl.Expr, pl.Expr]:
-        """A person belongs to the value of their first row."""
-        value = pl.col("value")
-        values = rows.select(person=person, time=time, value=self._values(rows))
-        if not 2 <= (count := values["value"].drop_nulls().n_unique()) <= _MOST_FOLDS:
+        values = self._values(rows)
+        if not 2 <= (count := values.drop_nulls().n_unique()) <= _MOST_FOLDS:
             raise MedOmniError(
                 f"The eligible patients have {count:,} values of {self.by}, and scoring each in turn takes "
                 f"2 to {_MOST_FOLDS:,}. Split by another attribute, or into `folds`."
             )
-        first = value.sort_by("time", "value").drop_nulls().first().over("person")
-        own = values.select(pl.when(value == first).then(value)).to_series()
+        own = _as_at_first(values, rows[person], rows[time])
         return pl.when(pl.lit(own).is_not_null()).then(pl.lit(HELD_OUT)), pl.lit(own.rank("dense")) - 1
+
+
+def _as_at_first(values: pl.Series, persons: pl.Series, times: pl.Series) -> pl.Series:
+    """Null where a value is not its person's first. Of several at one time, the least is the first."""
+    value = pl.col("value")
+    first = value.sort_by("time", "value").drop_nulls().first().over("person")
+    rows = pl.DataFrame({"value": values, "person": persons, "time": times})
+    return rows.select(pl.when(value == first).then(value)).to_series()
 
 
 def _by_date(rows: pl.DataFrame, since: date, person: str, time_column: str) -> pl.Expr:
@@ -155,20 +160,19 @@ def _by_date(rows: pl.DataFrame, since: date, person: str, time_column: str) -> 
             "Some prediction times lie in the future, so this dataset's dates are shifted and their order "
             "means nothing. Leave out the date, to split by person."
         )
-    latest = time.max().over(person)
-    earlier = rows.filter(latest < start)
-    if earlier.is_empty() or earlier.height == rows.height:
+    first = time.min().over(person)
+    earlier = rows.select(time, first=first).filter(time < start)
+    if earlier.is_empty() or not rows.select((first >= start).any()).item():
+        firsts = rows.select(first).to_series()
         raise MedOmniError(
-            f"A split at {since} leaves one side empty: prediction times run from "
-            f"{rows[time_column].min()!s:.10} to {rows[time_column].max()!s:.10}. "
+            f"A split at {since} leaves one side empty: the persons' first prediction times run from "
+            f"{firsts.min()!s:.10} to {firsts.max()!s:.10}. "
             "Choose a date between them, or leave it out if the dates are not real."
         )
-    last_trained = earlier.select(latest.sort().get(int((1 - _LATEST_TUNED) * earlier.height))).item()
+    last_trained = earlier["first"].sort()[int((1 - _LATEST_TUNED) * earlier.height)]
     return (
-        pl.when(time >= start)
+        pl.when(first >= start)
         .then(pl.lit(HELD_OUT))
-        .when(latest <= last_trained)
-        .then(pl.lit(TRAIN))
-        .when(latest < start)
-        .then(pl.lit(TUNING))
+        .when(time < start)
+        .then(pl.when(first <= last_trained).then(pl.lit(TRAIN)).otherwise(pl.lit(TUNING)))
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 
 from medomni.bench.meds_dev.run import run_model
@@ -55,8 +56,8 @@ def test_a_split_by_date_trains_on_the_past_and_keeps_persons_apart(tmp_path, wa
     start = (START + timedelta(days=350)).date()
     rows = with_sides(ward.labels(), dataset, start)
     train, tuning, held_out = (rows.filter(split=name) for name in ("train", "tuning", "held_out"))
-    assert held_out["subject_id"].to_list() == list(range(350, 450))
-    assert rows.filter(pl.col("split").is_null())["subject_id"].to_list() == [3]
+    assert held_out["subject_id"].to_list() == [*range(350, 400), *range(401, 450)]
+    assert rows.filter(pl.col("split").is_null())["subject_id"].to_list() == [400]
     assert train["prediction_time"].max() < tuning["prediction_time"].min()
     # The model remembers the date, and needs no other split.
     training.train("logistic", dataset, labels, tmp_path / "model", held_out_from=start)
@@ -100,6 +101,31 @@ def test_a_dataset_with_none_of_the_codes_or_subjects_is_refused(tmp_path, train
     for split in ("held_out", "all"):
         with pytest.raises(MedOmniError, match="extracted from this dataset"):
             predict(model, dataset, strangers, tmp_path / "out.parquet", split=split)
+
+
+def test_a_lost_shard_is_refused(tmp_path, trained, ward):
+    dataset, labels = ward.write(tmp_path, events=ward.events.filter(pl.col("subject_id") % 3 > 0))
+    with pytest.raises(MedOmniError, match="labelled subjects have no event"):
+        training.train("logistic", dataset, labels, tmp_path / "model")
+    with pytest.raises(MedOmniError, match="labelled subjects have no event"):
+        predict(trained[0], dataset, labels, tmp_path / "out.parquet")
+
+
+@pytest.mark.parametrize("zoned", [["time"], ["prediction_time"], ["time", "prediction_time"]])
+def test_a_zone_is_needed_on_both_sides_or_on_neither(tmp_path, trained, ward, zoned):
+    in_tokyo = cs.by_name(zoned, require_all=False).dt.replace_time_zone("Asia/Tokyo")
+    dataset, _ = ward.write(tmp_path, events=ward.events.with_columns(in_tokyo))
+    labels = write_labels(tmp_path / "zoned", ward.labels().with_columns(in_tokyo))
+    if len(zoned) == 1:
+        with pytest.raises(MedOmniError, match="carry the zone Asia/Tokyo"):
+            training.train("logistic", dataset, labels, tmp_path / "model")
+        with pytest.raises(MedOmniError, match="carry the zone Asia/Tokyo"):
+            predict(trained[0], dataset, labels, tmp_path / "out.parquet")
+        return
+    predict(trained[0], dataset, labels, tmp_path / "zoned.parquet")
+    predict(*trained, tmp_path / "plain.parquet")
+    there, here = (pl.read_parquet(tmp_path / f"{name}.parquet") for name in ("zoned", "plain"))
+    assert there.drop("prediction_time").equals(here.drop("prediction_time"))
 
 
 def test_changed_or_pickled_weights_are_refused(tmp_path, trained):

@@ -7,6 +7,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from medomni.bench.scoring.answers import answers_of
 from medomni.core.errors import MedOmniError
 from medomni.core.splits import stable_ranks
 from medomni.studio.build.cohorts.pool import person_places
@@ -95,6 +96,30 @@ attributes:
     learned = labels(task).drop_nulls("boolean_value")
     assert sorted(learned["boolean_value"]) == sorted(s["died"] for s in clinic.stays if s["item1"] == 3)
     assert set(learned["split"]) == {"train", "tuning"}
+
+
+def test_a_persons_one_anchor_does_not_depend_on_how_many_follow(clinic):
+    clinic.edit("n10.yaml", "event: ADMISSION, plus: 24h", "event: LAB//038, pick: all")
+    task = built_with(clinic, "select: {n: all, sample: 10}")
+    firsts = [(stay["id"], stay["admitted"] + timedelta(hours=4)) for stay in clinic.stays]
+    assert sorted(task.anchors.select("subject", "prediction_time").rows()) == firsts
+
+
+@pytest.mark.parametrize("end", ["T + 24h", "discharge - 1h"])
+def test_a_death_after_the_labels_own_window_cannot_count_as_a_yes(clinic, end):
+    clinic.edit("labels.yaml", "MEDS_DEATH, from: T}", f"MEDS_DEATH, from: T, to: {end}}}")
+    assert f"Set `follow_up.until` to {end}" in clinic.refusal()
+
+
+def test_the_size_of_the_agents_sample_does_not_change_how_the_cohort_is_weighted(clinic):
+    clinic.edit("labels.yaml", 'op: ">=", x: 5', "bins: [3, 7]")
+    clinic.edit("template.yaml", "[{name: death}]", "[{name: low_mood, metric: qwk}]\nhidden_fact: true")
+    whole = built_with(clinic, "select: {n: 18}")
+    weight = answers_of(whole, whole.content.targets[0], whole.anchors["weight"]).weight
+    clinic.edit("n10.yaml", "n: 18", "n: 18, sample: 15")
+    sampled = clinic.build()
+    assert sampled.anchors["weight"].n_unique() > 1 and len(set(weight)) == 1
+    assert (answers_of(sampled, sampled.content.targets[0], sampled.anchors["weight"]).weight == weight).all()
 
 
 def test_a_fixed_cohort_is_drawn_from_the_later_side_of_a_date(clinic):

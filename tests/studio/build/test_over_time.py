@@ -45,6 +45,7 @@ moments:
 def hourly(clinic, until="discharge"):
     clinic.edit("labels.yaml", "moments:\n", LIBRARY)
     clinic.edit("n10.yaml", "plus: 24h", f"pick: all, plus: 1h, every: 1h, up_to: 8h, until: [{until}]")
+    clinic.edit("n10.yaml", "{n: 10}", "{n: 10, one_per_person: false}")
 
 
 def compiled(clinic):
@@ -245,6 +246,7 @@ labels:
         ("n10.yaml", "[discharge]", "[discharge - 1h]", "not known at the time"),
         ("n10.yaml", "[discharge]", "[dischage]", "discharge"),
         ("n10.yaml", " up_to: 8h,", "", "both `every` and `up_to`"),
+        ("n10.yaml", ", one_per_person: false", "", "only each person's first would be scored"),
         ("n10.yaml", "every: 1h", "every: 0h", "above 0"),
         ("n10.yaml", "every: 1h, up_to: 8h", "every: 1s, up_to: 1y", "100,000 steps"),
         ("labels.yaml", "{score: flow}", "{score: points}", "refers to itself"),

@@ -9,6 +9,7 @@ from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
 from medomni.core.meds.dataset import shard_paths
 from medomni.core.meds.labels import label_column, read_labels
+from medomni.core.meds.pairing import require_one_clock
 from medomni.core.meds.predictions import match_labels
 from medomni.core.meds.splits import rows_of_split, with_splits
 from medomni.core.meds.tables import KEY, SUBJECT, read_rows, table_files
@@ -25,6 +26,7 @@ def labels_for_recipe(labels_dir: Path, dataset_dir: Path, staging: Path) -> Pat
     A withheld label gets a stand-in that depends only on its row number.
     """
     labels, data = read_labels(labels_dir), dataset_dir / "data"
+    require_one_clock(labels_dir, dataset_dir)
     column = label_column(labels)
     withheld = labels[column].null_count() if column else 0
     shards = [path.relative_to(data) for path in shard_paths(dataset_dir)]

@@ -120,10 +120,7 @@ class Folds:
 
     @property
     def is_balanced(self) -> bool:
-        """Whether the anchors were drawn to make this target's classes equally common."""
-        content, count = self.task.content, self.task.anchors.height
-        is_everyone = count > len(content.atoms) or count == sum(self.target.pool_counts or ())
-        return content.balanced_on == self.target.name and not is_everyone
+        return self.task.is_balanced(self.target, self.task.anchors.height)
 
     @property
     def prediction_columns(self) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from medomni.core.contracts.saved_model import SavedModel
 from medomni.core.errors import MedOmniError
 from medomni.core.files import atomic_file
 from medomni.core.meds.labels import read_labels
+from medomni.core.meds.pairing import require_one_clock, require_records
 from medomni.core.meds.predictions import CAVEAT
 from medomni.core.meds.splits import rows_of_split
 from medomni.core.meds.tables import KEY
@@ -81,6 +82,8 @@ def predict(
     rows = read_labels(labels)
     if split != EVERY_SPLIT:
         rows = rows_of_split(with_sides(rows, dataset, saved.held_out_from), split).drop("person_id", "split")
+    require_one_clock(labels, dataset)
+    require_records(rows, dataset)
     moments = rows.select(KEY).unique().sort(KEY)
     samples = Samples.of(moments.with_columns(person_id="subject_id"))
     values, coverage = apply_model(

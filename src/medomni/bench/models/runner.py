@@ -1,7 +1,7 @@
 """A model as an intelligence: a built-in one or any MEDS-DEV recipe, trained on a built task."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -49,6 +49,19 @@ class ModelRunner(TableRunner):
         """Make it a side of its own, whose name says how it was trained."""
         name, fingerprint = f"{self.model.name}-{how}", json_sha256([self.intelligence.fingerprint, how])
         self.intelligence = Intelligence(kind="model", name=name, fingerprint=fingerprint)
+
+    @staticmethod
+    def of_side(workspace: Workspace, side: Intelligence) -> "ModelRunner | None":
+        """The model that ran as this side, renamed or not; None if its recipe is gone or has changed."""
+        words = side.name.split("-")
+        for count in range(len(words), 0, -1):
+            with suppress(MedOmniError):
+                runner = ModelRunner(workspace, "-".join(words[:count]))
+                if how := "-".join(words[count:]):
+                    runner.rename(how)
+                if runner.intelligence == side:
+                    return runner
+        return None
 
     @property
     def _is_unconfined(self) -> bool:

@@ -36,6 +36,7 @@ from medomni.core.contracts.built_task import KindName
 from medomni.core.contracts.saved_model import Calibration, Feature, SavedEmbeddings, SavedModel
 from medomni.core.errors import MedOmniError, UsageError, unknown
 from medomni.core.meds.labels import read_labels
+from medomni.core.meds.pairing import require_one_clock, require_records
 from medomni.core.timeline.series import Floats
 
 _log = logging.getLogger(__name__)
@@ -101,6 +102,8 @@ def train(
     rows = with_sides(read_labels(labels), dataset, held_out_from)
     rows = rows.filter(rows["split"].is_in(["train", "tuning"]))
     kind = target_kind(rows)
+    require_one_clock(labels, dataset)
+    require_records(rows, dataset)
     samples, tuning = labelled(rows, "train", kind), labelled(rows, "tuning", kind)
     return train_on(
         model,

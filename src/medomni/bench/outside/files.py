@@ -91,10 +91,9 @@ class PredictionFile:
             names, advice = [self.column], "Check the name after the #."
         else:
             # A column with the target's name is as likely to hold the answers, so it is never preferred.
-            usual = [
-                name for name in (*kind_of(target).prediction_columns, *_VALUE_COLUMNS) if name in others
-            ]
-            names, advice = usual or others * (len(others) == 1), f"Name it, as in {self.path.name}#COLUMN."
+            usual = [name for name in _VALUE_COLUMNS if self._first_of([name])] or others
+            names = [*kind_of(target).prediction_columns, *usual * (len(usual) == 1)]
+            advice = f"Name it, as in {self.path.name}#COLUMN."
         if name := self._first_of(names):
             return name
         raise self._lacks(f"no column that plainly holds predictions of {target.name}", advice)

@@ -22,7 +22,7 @@ def answers_of(task: BuiltTask, target: Target, weight: pl.Series) -> Sample:
     for answer in np.unique(truth).tolist():
         if not kind_of(target).is_answer(target, answer):
             raise _broken(task, target, f"{answer:g} is not an answer that {target.metric} can score")
-    is_balanced = target.name == task.content.balanced_on and len(truth) == len(task.content.atoms)
+    is_balanced = task.is_balanced(target, len(truth))
     weights = weight.drop_nulls().to_numpy()
     return Sample.of(
         truth,

@@ -44,7 +44,7 @@ class Select(Contract):
     balance: bool = True
     also_by: Requirement | None = Field(None, description="True for half of each class, so it tells nothing.")
     seed: int = 7
-    one_per_person: bool = True
+    one_per_person: bool = Field(True, description="Only a person's first eligible anchor is scored.")
 
     @field_validator("n", "train_on", mode="wrap")
     @classmethod
@@ -110,6 +110,11 @@ class Cohort(Contract):
     def _has_one_origin(self) -> Self:
         if (self.anchor is None) == (self.aces is None):
             raise ValueError("give `anchor` or `aces`, and not both.")
+        if self.anchor and self.anchor.every and self.select.one_per_person:
+            raise ValueError(
+                "`every` repeats the prediction, but only each person's first would be scored. "
+                "Set `select.one_per_person: false`, or leave out `every`."
+            )
         return self
 
     @model_validator(mode="after")

@@ -122,5 +122,8 @@ def candidates(task: CompiledTask, pool: Patients) -> Patients:
     select = task.definition.cohort.select
     if not select.one_per_person:
         return pool
-    ordered = pool.rows.sort(person_places(pool.rows, select.seed), "rank")
+    # The chance of a random anchor would depend on how many follow it, and so on the outcome.
+    # A person's subjects may each have a clock of their own, so they cannot be put in order.
+    firsts = pool.rows.filter(pl.col("time") == pl.col("time").min().over("subject"))
+    ordered = firsts.sort(person_places(firsts, select.seed), "rank")
     return pool.then("one anchor per person", ordered.unique("person", keep="first", maintain_order=True))

@@ -162,6 +162,7 @@ class RuleCompiler(WindowCompiler):
         until = self.moment(follow_up.until, self.scope(place, in_label=True))
         if until is None:
             raise MedOmniError(f"{place}: `follow_up.until` must be a moment, such as T + 30d.")
+        self._require_death_in_window(label, follow_up, place)
         observed: n.Quantity = n.Occurs(until)
         if follow_up.observed_by:
             self.reads.append(Read(place, follow_up.observed_by))
@@ -178,6 +179,20 @@ class RuleCompiler(WindowCompiler):
         repeats_anchor = bool(counted and anchor and set(counted.patterns) <= set(anchor.event))
         followed = FollowedLabel(label, follow_up, value, until, observed, opens, repeats_anchor)
         return followed.quantity(self.prediction_time if forward else None)
+
+    @staticmethod
+    def _require_death_in_window(label: r.Label, follow_up: r.FollowUp, place: str) -> None:
+        """Refuse a label that a death after its own window would turn into a yes."""
+        window = label.counted or label.value or label.change
+        end = label.by or (window and window.end)
+        if follow_up.death != "positive" or not end or end == "end":
+            return
+        (origin, offset), (followed_from, followed_for) = map(r.split_moment, (end, follow_up.until))
+        if origin != followed_from or offset < followed_for:
+            raise MedOmniError(
+                f"{place} asks about the time up to {end}, but counts any death up to {follow_up.until} as "
+                f"a yes. Set `follow_up.until` to {end}; or, if a later death is meant, say so with `one_of`."
+            )
 
     @staticmethod
     def _require_an_event(until: str, place: str) -> None:

@@ -98,6 +98,8 @@ def size_table(studies: Sequence[TaskStudy], evidence: Sequence[Predictors | Non
         heads, folds = study.heads, study.task.anchors["fold"].n_unique()
         persons = heads.of(study.everyone)
         learners = (own.learners if own else 0) + persons * (folds - 1) // folds
+        if study.everyone_scored and all(one.is_trained_elsewhere for one in study.everyone_scored):
+            learners = 0
         for question in (one for one in study.described if one.target.kind == "binary"):
             cases, weight = study.cases(question), np.zeros(persons)
             weight[heads.person] = question.pool_weight

@@ -265,9 +265,8 @@ class Characteristics:
                 counts |= {name: 0 for name in further if name != ANY_OTHER}
         groups = {attribute: names for attribute, names in groups.items() if len(names) > 1}
         note = "Each scored patient also helped to train the models of the other folds."
-        has_folds = study.task.anchors["fold"].n_unique() > 1
         title = "Characteristics of the patients, by split"
-        yield self._table("characteristics", title, columns, groups, note * has_folds)
+        yield self._table("characteristics", title, columns, groups, note * study.is_cross_fitted)
 
     def by_outcome(self, question: Question) -> Iterator[Exhibit]:
         target, truth, heads = question.target, question.answers.truth, self.heads

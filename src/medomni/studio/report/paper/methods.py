@@ -13,6 +13,7 @@ from medomni.core.contracts.event_table import CAUSES
 from medomni.core.contracts.leak_checks import Outcome
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.leak_checks import read_checks
+from medomni.core.splits import IN_TURN
 from medomni.core.text import listed
 from medomni.studio.contracts.checklist import Passage
 from medomni.studio.contracts.recipe import Guard
@@ -188,11 +189,17 @@ def _split(study: TaskStudy) -> str:
         if content.split
         else "The task has no split of its own."
     )
-    if folds > 1:
+    split = study.definition and study.definition.cohort.split
+    if split and (split.by or split.since):
+        text += " A person's first prediction time decided their side, and any on another side was left out."
+    if study.is_cross_fitted:
         text += (
             f" Built-in models predicted each of {folds} folds from the others, and the folds "
             "were scored together."
         )
+        has_risks = any(target.kind == "binary" for target in content.targets)
+        if has_risks and not (content.split or "").endswith(IN_TURN):
+            text += " Each fold's fit was set to the prevalence among all eligible patients."
     return text + " Training was limited to a sample of the other patients." * bool(
         study.task.manifest.training_left_out
     )
@@ -248,8 +255,16 @@ def _model(one: Entrant) -> str:
     summaries = list(
         dict.fromkeys(feature.summary.replace("_", " ") for fit in fits for feature in fit.features)
     )
+    turns = dict.fromkeys(
+        flag
+        for study in one.studies
+        for own in study.everyone_scored
+        if own.side.label == one.side.label
+        for flag in own.left_out
+    )
     return (
         f"{one.side.label}: {about}"
+        + "".join(f" It was fitted with {words}, and predicted those left out." for words in turns)
         + f" Its features were summaries of each code up to T ({', '.join(summaries)})." * bool(summaries)
         + " It was tuned and calibrated on persons set aside from training."
         * bool(fits and all(f.n_tuning for f in fits))
@@ -392,7 +407,7 @@ def draft_methods(
         "Language-model agents": list(map(_agent, agents)),
         "Class imbalance": [
             *each(_imbalance),
-            "Predictions were scored as they were given, with no recalibration to the outcomes.",
+            "The scorer did not recalibrate any prediction to the outcomes.",
         ],
         "Model output": list(_output(studies)) if entrants else [],
         "Statistical analysis": list(_analysis(studies)) if entrants else [],

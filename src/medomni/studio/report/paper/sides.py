@@ -110,13 +110,9 @@ class Entrant:
     @cached_property
     def runner(self) -> ModelRunner | None:
         """Of a model whose recipe is still the one that ran."""
-        with suppress(MedOmniError):
-            runner = (
-                None if self.is_agent else ModelRunner(self.studies[0].workspace, self.side.intelligence.name)
-            )
-            if runner and runner.intelligence == self.side.intelligence:
-                return runner
-        return None
+        if self.is_agent:
+            return None
+        return ModelRunner.of_side(self.studies[0].workspace, self.side.intelligence)
 
     @cached_property
     def fits(self) -> dict[tuple[str, str], list[SavedModel]]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from medomni.bench.models.built_in import CROSS_FITTED
 from medomni.bench.scoring.compare import are_one_model
 from medomni.bench.scoring.over_time import at_horizon
 from medomni.bench.scoring.records import at_pool
@@ -21,6 +22,7 @@ from medomni.bench.stats.decisions import Flagged
 from medomni.core.built import STANDARD_ATTRIBUTES, BuiltTask
 from medomni.core.contracts.records import ScoreRecord, ranks_only
 from medomni.core.errors import MedOmniError
+from medomni.core.splits import IN_TURN
 from medomni.core.standing import change_since_build
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import Floats, Ints, Mask
@@ -55,6 +57,15 @@ class Scored:
     @property
     def has_risks(self) -> bool:
         return is_yes_or_no(self.question) and ranks_only(self.question.target.name) not in self.row.flags
+
+    @property
+    def left_out(self) -> list[str]:
+        """The flag that says what its model left out in turn, if it did."""
+        return [flag for flag in self.row.flags if flag.endswith(f"left out {IN_TURN}")]
+
+    @property
+    def is_trained_elsewhere(self) -> bool:
+        return any(source.encoder is None for source in self.side.finished(self.question.task)[0].trained_on)
 
     def first(self, question: Question | None = None) -> Sample:
         """Its first finished repetition, on these of its patients."""
@@ -176,6 +187,11 @@ class TaskStudy:
     def _samples(self) -> dict[str, Question]:
         parts = (one.question for one in self.everyone_scored if not one.question.included.all())
         return {question.target.name: question for question in parts}
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        """Whether a model that the paper scores predicted each of the task's folds from the others."""
+        return any(CROSS_FITTED in one.row.flags and not one.left_out for one in self.everyone_scored)
 
     def on_sample(self, target: str) -> Question | None:
         return self._samples.get(target)
