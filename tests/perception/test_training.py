@@ -146,3 +146,10 @@ def test_it_is_not_measured_on_its_own_data_under_another_name(clinic):
     clinic.build("twin_death@n10", training=True)
     with pytest.raises(MedOmniError, match="twin is clinic under another name"):
         train_encoder("venous", TASK, measure_on=["twin_death@n10"], workspace=clinic.workspace)
+
+
+def test_a_task_that_failed_its_leak_checks_trains_no_encoder(clinic):
+    clinic.edit("package.yaml", "known: storetime, occurred: drawn", "known: drawn")
+    clinic.try_build(training=True)
+    with pytest.raises(MedOmniError, match="failed its leak checks"):
+        train_encoder("venous", TASK)

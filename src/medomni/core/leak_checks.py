@@ -34,12 +34,12 @@ def leak_standing(built: BuiltTask) -> LeakStanding:
     return LeakStanding(state="failed" if failed else "passed", failed=failed, departures=checks.departures)
 
 
-def require_no_failed_checks(built: BuiltTask, override: str) -> None:
+def require_no_failed_checks(built: BuiltTask, override: str | None = None) -> None:
     """Refuse a task that failed a leak check. `override` is the option that runs the task all the same."""
     checks = read_checks(built)
     if checks and checks.failures:
         found = "".join(f"\n  {outcome.check}: {outcome.detail}" for outcome in checks.failures)
+        otherwise = f", or pass {override}, which flags every score" if override else ""
         raise MedOmniError(
-            f"{built.name} failed its leak checks:{found}\n"
-            f"Correct this and build it again, or pass {override}, which flags every score."
+            f"{built.name} failed its leak checks:{found}\nCorrect this and build it again{otherwise}."
         )

@@ -74,6 +74,11 @@ def score_of_anchors(workspace: Workspace, task: BuiltTask, name: str) -> pl.Ser
     return score
 
 
+def reads_the_answer(workspace: Workspace, task: BuiltTask, name: str) -> bool:
+    """Whether an attribute, score or code reads what a task hides because its answer exists by T."""
+    return bool(_ask_builder(workspace, task, "reads_the_answer", name))
+
+
 def examples_by_fold(
     workspace: Workspace, task: BuiltTask, arm: BuiltArm, count: int, seed: int
 ) -> dict[int, list[Example]]:

@@ -31,7 +31,7 @@ from medomni.studio.build import training as writing
 from medomni.studio.report.disclosure import safe_questions
 from medomni.studio.report.write import write_report
 from tests.bench.models.data import Ward
-from tests.bench.scoring.recorded import write_run
+from tests.bench.scoring.recorded import FAILED, write_run
 from tests.clinic import TASK, Clinic
 from tests.studio.report.reading import tables
 
@@ -146,9 +146,11 @@ def test_an_hourly_task_scores_alarms_for_models_and_for_an_agents_sample(worksp
 
     run(clinic.workspace, selection, model="gbm")
     write_run(clinic.workspace, built, "always", [1.0] * len(built.content.atoms))
+    write_run(clinic.workspace, built, "mute", [0.0] + [FAILED] * (len(built.content.atoms) - 1))
     report = score(clinic.workspace, selection)
     records = {record.intelligence.name: record for record in report.records}
-    model, agent = records["gbm"], records["always"]
+    model, agent, mute = records["gbm"], records["always"], records["mute"]
+    assert mute.prevalence > mute.alarm_threshold and (mute.alarms_per_day, mute.utility) == (0, 0)
     assert model.value > 0.7 and model.utility_ci[0] < model.utility < model.utility_ci[1]
     assert model.warned > 0.8 and 1 < model.lead_hours <= 12 and model.alarms_per_day < 24
     assert (agent.alarms_per_day, agent.lead_hours) == (24, None)
@@ -156,8 +158,9 @@ def test_an_hourly_task_scores_alarms_for_models_and_for_an_agents_sample(worksp
     assert "hours of lead" in report.text()
     (everyone,) = questions_of([built])
     alarming = everyone.answers.predicting(1.0)
-    assert raised_by(everyone, alarming).onsets is not None
-    assert raised_by(replace(everyone, is_pilot=True), alarming).onsets is None  # Its hours have gaps.
+    assert raised_by(everyone, alarming, alarming.failed).onsets is not None
+    pilot = replace(everyone, is_pilot=True)  # Its hours have gaps.
+    assert raised_by(pilot, alarming, alarming.failed).onsets is None
     headings = {"utility": "Utility", "alarms_per_day": "Alarms a day", "lead_hours": "Hours of lead"}
     for record in (model, agent):
         assert_reported(clinic, selection, record, **headings)

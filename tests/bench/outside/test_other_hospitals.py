@@ -16,10 +16,13 @@ from medomni.bench.outside.transfer import LACKS_FEATURES, SAME_PERSONS
 from medomni.bench.outside.values import AFTER_T
 from medomni.core.contracts.records import ranks_only
 from medomni.core.errors import MedOmniError
+from medomni.core.leak_checks import checks_path
 from medomni.core.selection import select
 from medomni.studio.report.disclosure import safe_flags
 from medomni.studio.report.publish import publish
+from medomni.studio.report.score_table import doubts_of
 from tests.bench.outside.conftest import PACKAGE, VITALS, Hospitals, patients
+from tests.clinic import TASK
 from tests.studio.report.paper.test_folder import written
 
 
@@ -145,6 +148,36 @@ def test_nobody_who_may_have_been_at_a_site_is_learned_from(hospitals, north):
     )
     learned = {anchor for samples in folds.learning(0) for anchor in samples.subjects}
     assert learned == set(task.anchors.filter(pl.col("site") != "a")["anchor"]) - {first["b"]["anchor"]}
+
+
+def test_sites_that_are_redefined_are_fitted_again(clinic):
+    cohort = "select: {n: all, sample: 10}\nattributes: {ward: {codes: SURVEY//item1, take: value}}"
+    clinic.edit("n10.yaml", "select: {n: 10}", cohort)
+    said = []
+    for item in ("item1", "item2"):
+        clinic.edit("n10.yaml", "item1", item)
+        clinic.build(training=True)
+        summary = mo.run(TASK, model="logistic", leave_out="ward", workspace=clinic.workspace)
+        said.append(pl.read_parquet(summary.folder / "predictions.parquet")["value"].tail(80).to_list())
+    assert said[0] != said[1]
+
+
+def test_a_balanced_cohort_leaves_out_no_site(clinic):
+    clinic.edit("n10.yaml", "select: {n: 10}", "select: {n: 40}\nsplit: {held_out: 1}")
+    clinic.build(training=True)
+    with pytest.raises(MedOmniError, match="scores only some of its patients"):
+        mo.run(TASK, model="logistic", leave_out="sex", workspace=clinic.workspace)
+
+
+def test_a_training_task_that_fails_its_checks_later_flags_the_score(tmp_path):
+    hospitals = Hospitals(tmp_path)
+    north, south = hospitals.add("north", *patients(1)), hospitals.add("south", *patients(2, 120))
+    mo.run(south.name, model="logistic", trained_on="north", **hospitals.at)
+    assert not doubts_of(mo.score(south.name, **hospitals.at).rows[0].flags)
+    checks = json.loads(checks_path(north).read_text())
+    checks["checks"][0]["result"] = "failed"
+    checks_path(north).write_text(json.dumps(checks))
+    assert doubts_of(mo.score(south.name, **hospitals.at).rows[0].flags) == ["failed leak checks"]
 
 
 def test_what_an_outside_side_must_say_is_published_with_its_score():

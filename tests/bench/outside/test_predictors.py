@@ -11,7 +11,10 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 import medomni as mo
 from medomni.bench.outside.values import AFTER_T
 from medomni.core.errors import MedOmniError
+from medomni.studio.report.disclosure import safe_flags
+from medomni.studio.report.score_table import doubts_of
 from tests.bench.built import write_task
+from tests.clinic import TASK
 from tests.in_process import medomni
 
 T = pl.col("admitted") + timedelta(hours=24)
@@ -147,6 +150,21 @@ def test_one_named_column_is_refused_for_several_targets(workspace, tmp_path):
     (tmp_path / "theirs.csv").write_text("subject_id,death,sepsis,risk\n1000,0,0,0.2\n1003,1,1,0.1\n")
     with pytest.raises(MedOmniError, match="#risk names one column"):
         mo.run(task.name, predictor=f"{tmp_path}/theirs.csv#risk", workspace=workspace)
+
+
+def test_a_predictor_that_reads_a_hidden_answer_is_in_doubt(clinic):
+    clinic.edit("template.yaml", "[{name: death}]", "[{name: low_mood}]\nhidden_fact: true")
+    clinic.edit("n10.yaml", "select:", "attributes: {item: {codes: SURVEY//item1, take: value}}\nselect:")
+    scores = "scores:\n  low: {description: A, value: {codes: SURVEY//mood}}\n"
+    clinic.edit(
+        "labels.yaml", "labels:", scores + "  lab: {description: B, value: {codes: LAB//038}}\nlabels:"
+    )
+    clinic.build()
+    for name in ("SURVEY//mood", "item", "low", "LAB//038", "lab"):
+        mo.run(TASK, predictor=name, workspace=clinic.workspace)
+    rows = mo.score(TASK, workspace=clinic.workspace).rows
+    doubted = {row.intelligence for row in rows if doubts_of(safe_flags(row.flags))}
+    assert len(rows) == 5 and doubted == {"SURVEY//mood", "item", "low"}
 
 
 def test_two_sides_are_compared_within_each_site(hospitals, north, stays):

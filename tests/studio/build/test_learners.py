@@ -94,6 +94,13 @@ def test_with_folds_no_example_is_of_the_scored_fold_and_nobody_is_exported(mark
         export_training(marked.workspace, TASK, tmp_path / "out", form="chat", route="local")
 
 
+def test_what_a_large_balanced_cohort_leaves_is_not_exported(marked, tmp_path):
+    marked.edit("n10.yaml", "n: 10", "n: 40")
+    marked.build()
+    with pytest.raises(MedOmniError, match="would teach the wrong rate"):
+        export_training(marked.workspace, TASK, tmp_path / "out", form="chat", route="local")
+
+
 def test_chat_examples_are_the_training_persons_as_prompt_would_show_them(marked, rig, tmp_path):
     marked.write(
         "concepts.yaml", "concepts:\n  temperature: {codes: LAB//038, unit: degF}\n  creatinine: SURVEY//mood"

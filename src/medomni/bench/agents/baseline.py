@@ -13,7 +13,7 @@ from medomni.bench.runners.base import Attempt, Batch, TableRunner
 from medomni.core import plugins
 from medomni.core.built import BuiltTask
 from medomni.core.errors import MedOmniError
-from medomni.core.files import json_sha256, write_atomically
+from medomni.core.files import write_atomically
 from medomni.core.workspace import Workspace, private_folder
 
 BASELINE = (
@@ -52,4 +52,4 @@ class BaselineTool:
 
 
 def _path(task: BuiltTask, run: Path) -> Path:
-    return run / "baseline" / f"{json_sha256([task.name, task.manifest.content_hash])[:16]}.json"
+    return run / "baseline" / f"{Batch(task, None).file_stem}.json"

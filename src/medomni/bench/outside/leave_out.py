@@ -12,6 +12,7 @@ from medomni.bench.scoring.subgroups import UNKNOWN, divide
 from medomni.core.built import BuiltTask
 from medomni.core.contracts.built_task import Target
 from medomni.core.errors import unknown
+from medomni.core.files import json_sha256
 from medomni.core.meds.splits import read_splits
 from medomni.core.splits import HELD_OUT
 from medomni.core.workspace import Workspace
@@ -46,12 +47,16 @@ class LeaveOutRunner(ModelRunner):
             return f"{unknown('attribute', by, task.attributes)} Add it to the cohort's `attributes`."
         if task.anchors[by].drop_nulls().n_unique() < 2:
             return f"The patients of {task.name} have under two values of {by}. Leave out another attribute."
-        if (read_splits(task.training())["split"] != HELD_OUT).any():
+        if (task.anchors["weight"] != 1).any() or (read_splits(task.training())["split"] != HELD_OUT).any():
             return (
                 f"{task.name} scores only some of its patients, and keeps the {by} of no others. "
                 "Use a cohort with `select: {n: all}` and no `split`."
             )
         return None
+
+    def encoders(self, batch: Batch) -> str:
+        """With each anchor's site, which no hash of a build covers, so that new sites are fitted again."""
+        return json_sha256([super().encoders(batch), divide(batch.task, self._attribute)[0].tolist()])
 
     def folds(self, task: BuiltTask, training: Path, target: Target) -> Folds:
         groups, names = divide(task, self._attribute)

@@ -17,6 +17,7 @@ from medomni.core.storage.cells import without_false_digits
 from medomni.core.storage.readers import SAVED_BY_USERS
 from medomni.core.workspace import Workspace
 
+READS_HIDDEN = "reads what the task hides"
 _TABLE_ENDINGS = (*SAVED_BY_USERS, ".parquet")
 
 
@@ -81,6 +82,8 @@ class PredictorRunner(TableRunner):
         values = self._of_the_data(task)
         if not values.column.dtype.is_numeric():
             raise MedOmniError(f"{self._reference} is no number. Give its attribute `take: value`.")
+        if standing.reads_the_answer(self._workspace, task, self._reference):
+            values = Values(values.column, (*values.flags, READS_HIDDEN))
         return [values] * len(targets)
 
     def _of_the_data(self, task: BuiltTask) -> Values:

@@ -151,6 +151,15 @@ def compare_sides(
     selection: Selection, asked: Sequence[Question], first: Side, second: Side, by: Sequence[str] = ()
 ) -> Comparison:
     questions, notes = _shared(asked, first, second, selection)
+    if first.intelligence.kind != second.intelligence.kind:
+        notes += [
+            f"{one.target.name} of {one.task.name} is scored with even classes, as only the agent was told. "
+            "That lowers the model's kappa. For a fair comparison, use a cohort with a fixed `select.n`."
+            for one in questions
+            if one.target.kind == "ordinal"
+            and one.task.is_balanced(one.target, len(one.answers))
+            and not one.task.is_balanced(one.target, one.task.anchors.height)
+        ]
     of_a, of_b = _estimates(questions, first, second)
     targets = _corrected(questions, of_a, of_b)
     overall = targets[0]

@@ -16,7 +16,7 @@ from medomni.core.built import arm_label
 from medomni.core.contracts.records import ScoreRecord
 from medomni.core.display import Row, cell_text
 from medomni.core.targets import onset_column
-from medomni.core.timeline.series import Floats, Ints
+from medomni.core.timeline.series import Floats, Ints, Mask
 
 _HEADINGS = {
     "utility": "utility",
@@ -44,10 +44,10 @@ class Raised(NamedTuple):
     threshold: float  # With folds, their mean.
 
 
-def raised_by(question: Question, pool: Sample) -> Raised | None:
+def raised_by(question: Question, pool: Sample, failed: Mask) -> Raised | None:
     """The alarms that a side's risks raise; None for a target with no alarms.
 
-    `pool` has the pool's weights, and a risk in every row.
+    `pool` has the pool's weights, and a risk in every row. One that stands in for a failure raises none.
     """
     if (rule := question.target.alarms) is None:
         return None
@@ -57,12 +57,12 @@ def raised_by(question: Question, pool: Sample) -> Raised | None:
     if (pool.weight == 1).all() and not question.is_pilot:
         minute = pl.col("prediction_time").dt.epoch("s") / 60 + pl.Series(60 * np.nan_to_num(to_onset))
         onsets = anchors.select(pl.struct("subject", minute.round()).rank("dense")).to_series().to_numpy()
-    raised = pool.predicting(pool.prediction >= thresholds)
+    raised = pool.predicting((pool.prediction >= thresholds) & ~failed)
     return Raised(raised, to_onset, onsets, float(np.mean(np.unique(thresholds))))
 
 
-def alarm_scores(question: Question, pool: Sample) -> dict[str, Any]:
-    if not ((rule := question.target.alarms) and (found := raised_by(question, pool))):
+def alarm_scores(question: Question, pool: Sample, failed: Mask) -> dict[str, Any]:
+    if not ((rule := question.target.alarms) and (found := raised_by(question, pool, failed))):
         return {}
     raised, to_onset, onsets, threshold = found
     measures = {

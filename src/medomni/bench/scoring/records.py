@@ -60,7 +60,7 @@ def score_record(selection: Selection, side: Side, question: Question, repetitio
         if question.target.kind == "binary":
             pool = at_pool(side, question, sample)
             outcome |= _probability_scores(question, pool, has_risks)
-            outcome |= alarm_scores(question, pool) if has_risks else {}
+            outcome |= alarm_scores(question, pool, sample.failed) if has_risks else {}
         elif question.target.kind == "time_to_event":
             outcome |= horizon_scores(sample, has_risks=has_risks)
         flags += _cautions(side, question, sample)

@@ -175,7 +175,8 @@ def sides_of(
             if chosen := builds.choose(own):
                 build, same = chosen
                 scored_on[task] = build
-                repetitions[task] = repetitions_of(stored, build, same, builds.flags(build, same[0]))
+                made = repetitions_of(stored, build, same, builds.flags(build, same[0]))
+                repetitions[task] = list(map(builds.with_flags_of_training, made))
         namesakes = [config for config in configs if config.name == intelligence.name]
         name = fingerprinted(intelligence) if len(namesakes) > 1 else intelligence.name
         gone, newest = frozenset(by_task.keys() - scored_on.keys()), intelligence == namesakes[0]
@@ -237,6 +238,15 @@ class _Builds:
             self._flags[key] = (*failed, OLDER_VERSION) if self._is_older(build) else failed
         memorised = (MEMORISED,) if (one.intelligence.fingerprint, one.task) in self._flagged else ()
         return self._flags[key] + memorised + (() if _is_as_built(one, build) else (OLDER_VERSION,))
+
+    def with_flags_of_training(self, repetition: Repetition) -> Repetition:
+        """Another task that it or its encoders learned from may have failed its checks since."""
+        flags = list(repetition.flags)
+        for name in filter(None, (source.task for source in repetition.trained_on)):
+            with suppress(MedOmniError):  # It is not built on this machine.
+                standing = leak_standing(BuiltTask.open(self._workspace, name))
+                flags += [f"{name}: {flag}" for flag in standing.flags if standing.state == "failed"]
+        return replace(repetition, flags=tuple(dict.fromkeys(flags)))
 
     def _is_older(self, build: BuiltTask) -> bool:
         is_unpinned = self._selection and self._selection.pins_another(build.name, build.content.version)

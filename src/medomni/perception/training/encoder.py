@@ -16,6 +16,7 @@ from medomni.core.encoder_training import are_same_data, note_training
 from medomni.core.errors import MedOmniError
 from medomni.core.families.registry import get_family
 from medomni.core.files import atomic_folder, holds_files
+from medomni.core.leak_checks import require_no_failed_checks
 from medomni.core.selection import each_once, select
 from medomni.core.standing import open_current
 from medomni.core.workspace import Workspace
@@ -244,6 +245,8 @@ def train_encoder(
         raise MedOmniError(f"{folder} is not an empty folder. Remove it, or choose another.")
     learned = select(workspace, task=tasks).tasks
     built = open_current(workspace, select(workspace, task=[*learned, *measure_on]))
+    for task in built:
+        require_no_failed_checks(task)
     tests = [Examples.of(workspace, task) for task in built]
     sources = tests[: len(learned)]
     _check_tasks(workspace, sources, tests[len(learned) :])

@@ -107,6 +107,7 @@ def _trial(workspace: Workspace, folder: Path, request: dict[str, object], with_
         command += ["--bind", path, path]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
     places = {"HOME": home, "TMPDIR": temporary, "MEDOMNI_HOME": workspace.home}
+    places["MPLCONFIGDIR"] = workspace.scratch / "matplotlib"  # Its list of fonts is no output of a tool.
     # The user's own packages lie under the real home.
     python = {"PYTHONUSERBASE": site.getuserbase(), "PYTHONDONTWRITEBYTECODE": "1"}
     report = private_folder(folder / "report") / "verdict.json"

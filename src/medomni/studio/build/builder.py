@@ -3,6 +3,7 @@
 import logging
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,7 @@ from medomni.core.built import BuiltTask, content_folder, read_manifest
 from medomni.core.cases import Example, Measure, MeasureRanges
 from medomni.core.content import content_roots
 from medomni.core.contracts.built_task import BuiltArm, Manifest, Origin
+from medomni.core.contracts.event_table import BIRTH
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.files import folder_sha256, json_sha256
 from medomni.core.loading.event_table import EventTable
@@ -34,7 +36,7 @@ from medomni.studio.build.cohorts.compiled import (
     score_column,
 )
 from medomni.studio.build.cohorts.datasets import Datasets
-from medomni.studio.build.cohorts.definition import find_task, is_defined
+from medomni.studio.build.cohorts.definition import TaskDefinition, find_task, is_defined
 from medomni.studio.build.cohorts.pool import find_pool
 from medomni.studio.build.cohorts.test_patients import require_test_patients_pass
 from medomni.studio.build.concepts.mapping import read_concept_map
@@ -47,9 +49,14 @@ from medomni.studio.build.relevance import relevance_of
 from medomni.studio.build.sampling import draw
 from medomni.studio.build.staging import Stager, converts_check, stage_everyone
 from medomni.studio.build.training import left_out_of_training, pseudo_subjects, write_training_set
+from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 
 _log = logging.getLogger(__name__)
+
+
+def _with_scores(task: TaskDefinition, *names: str) -> TaskDefinition:
+    return replace(task, cohort=task.cohort.model_copy(update={"scores": names}))
 
 
 class _Differs(Exception):
@@ -193,6 +200,28 @@ class RecipeBuilder:
             return None
         return self.datasets.table_for(self._compiled(built.name))
 
+    def reads_the_answer(self, built: BuiltTask, name: str) -> bool:
+        if not is_defined(self._workspace, built.name):
+            return False
+        task = self._compiled(built.name)
+        definition = task.definition
+        if not definition.template.hidden_fact and any(read.past_t for read in task.reads if read.in_label):
+            return False
+        patterns: Sequence[str] = [name]
+        if name in definition.library.scores:
+            others = compile_task(_with_scores(definition)).reads
+            reads = compile_task(_with_scores(definition, name)).reads
+            own = Counter(read.codes.patterns for read in reads) - Counter(r.codes.patterns for r in others)
+            patterns = [pattern for some in own for pattern in some]
+        elif attribute := definition.cohort.all_attributes.get(name):
+            patterns = attribute.patterns
+        if not self.has_source(built):
+            return name in definition.cohort.scores or name in definition.cohort.attributes  # Not known.
+        codes = self.datasets.table_for(task).codes
+        unguarded = replace(task.evidence, inputs=(), concepts=None, free_text=True).visible(codes)["code"]
+        read = codes.filter(pl.col("code").str.contains(as_regex(patterns)), pl.col("code") != BIRTH)
+        return not read["code"].is_in(unguarded.implode()).all()
+
     def score_of_anchors(self, built: BuiltTask, name: str) -> pl.Series | None:
         """A clinical score at each anchor, as if the cohort listed it under `scores`; null where in doubt."""
         if (
@@ -200,7 +229,7 @@ class RecipeBuilder:
             or name not in (task := find_task(self._workspace, built.name)).library.scores
         ):
             return None
-        scored = compile_task(replace(task, cohort=task.cohort.model_copy(update={"scores": (name,)})))
+        scored = compile_task(_with_scores(task, name))
         pool = find_pool(self._workspace, scored, self.datasets.table_for(scored)).rows
         moments = built.anchors.select("subject", time=pl.col("prediction_time").cast(pl.Int64))
         return moments.join(pool, on=moments.columns, how="left", maintain_order="left")[score_column(name)]

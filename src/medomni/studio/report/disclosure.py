@@ -52,6 +52,7 @@ PLAIN_FLAGS = (
     "made outside: not checked for leaks",
     "undated: may use what was not known by T",
     "uses what was not known by T",
+    "reads what the task hides",
     "trained on some of the same persons",
     "the data lacks most of what the model learned from",
 )

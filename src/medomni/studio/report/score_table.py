@@ -28,6 +28,7 @@ _DOUBTS = (
     "ran with no sandbox",
     MEMORISED,
     "uses what was not known by T",
+    "reads what the task hides",
     "trained on some of the same persons",
 )
 _HEADINGS = {

@@ -102,6 +102,11 @@ def export_training(
             f"{built.name} has no training persons outside its cohort, and a model that learned from the "
             "cohort could not be scored on it. Build a cohort with `split: {held_out: 0.2}`, and export that."
         )
+    if built.anchors["fold"].n_unique() > 1:
+        raise MedOmniError(
+            f"The cohort of {built.name} takes so many of a class that the others would teach the wrong "
+            "rate. Build a cohort with `split: {held_out: 0.2}`, and export that."
+        )
     with output.writing() as folder:
         if form == "chat":
             _write_chat(folder / "train.jsonl", learners, rows[:limit], settings)

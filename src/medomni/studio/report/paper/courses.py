@@ -110,7 +110,7 @@ def lead_times(target: str, scored: Sequence[Scored]) -> Iterator[Exhibit]:
     rows, lines = list[dict[str, Cell]](), []
     warning = [one for one in scored if one.has_risks and one.question.target.alarms]
     for one in warning:
-        if not (one.risks and (raised := raised_by(one.question, one.risks))):
+        if not (one.risks and (raised := raised_by(one.question, one.risks, one.first().failed))):
             continue
         heads, is_raised = Headcount(raised.alarms.person, one.least), raised.alarms.prediction == 1
         if heads.is_small(heads.of(is_raised), heads.of(~is_raised)):

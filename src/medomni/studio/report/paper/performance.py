@@ -230,6 +230,8 @@ def curves(target: str, scored: Sequence[Scored]) -> Iterator[Exhibit]:
         f"For {listed(smoothed)} these are few, and are the points. The line is then smoothed: it takes each "
         "outcome as its chance on the calibration curve." * bool(smoothed),
         *basis([own.one for own in drawn]),
+        "Such a patient is drawn at the outcome's rate, but ties with everyone in the AUC, so the area under "
+        "the line can differ from it." * any(bool(own.one.row.failure_rate) for own in drawn),
     ]
     share = max(drawn, key=lambda own: len(own.one.question.answers)).observed.prevalence
     yield Plate("discrimination", _roc(target, drawn), notes)
