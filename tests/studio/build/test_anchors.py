@@ -128,6 +128,15 @@ def test_a_fixed_cohort_is_drawn_from_the_later_side_of_a_date(clinic):
     assert labels(task)["boolean_value"].count() == 40
 
 
+def test_an_agent_is_told_the_rate_that_models_learn_and_not_that_of_a_held_out_period(clinic):
+    for stay in clinic.stays[:20]:
+        stay["died"] = 0
+    clinic.save()
+    earlier, later = (sum(s["died"] for s in part) / 40 for part in (clinic.stays[:40], clinic.stays[40:]))
+    said = instruction(built_with(clinic, SIZE + "\nsplit: {from: 2020-02-23}"))
+    assert earlier != later and re.findall(r"about (\d+)%", said) == [f"{100 * earlier:.0f}"]
+
+
 @pytest.mark.parametrize(
     ("cohort", "said"),
     [

@@ -328,7 +328,7 @@ class _Draft:
     def _render(self, arm: Arm, variant: str | None) -> RenderedArm:
         evidence = self.stager.evidence(self.task.evidence_for(arm, variant)) if variant else self.evidence
         agent, atoms = self.task.definition.template.agent, {}
-        questions = instruction.describe_targets(self.tables.content)
+        questions = instruction.describe_targets(self.tables.content, self.tables.draw.known)
         for name, shown in sorted(
             zip(self.tables.atom_names, evidence, strict=True), key=lambda pair: pair[0]
         ):

@@ -9,6 +9,7 @@ from medomni.core.age import AGE
 from medomni.core.contracts.built_task import SUBMISSION_PATH, TaskContent
 from medomni.core.targets import kind_of
 from medomni.core.timeline.series import HOUR
+from medomni.studio.build.cohorts.pool import Patients
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX, Concept
 from medomni.studio.contracts.template import AgentBlock
 
@@ -78,12 +79,13 @@ def list_files(families: Sequence[str]) -> str:
     return f" Files: {counts}." if families else ""
 
 
-def describe_targets(content: TaskContent) -> dict[str, str]:
-    """The line that asks for each target."""
+def describe_targets(content: TaskContent, known: Patients) -> dict[str, str]:
+    """The line that asks for each target, with its rate among the `known` patients."""
+    told = (one.model_copy(update={"pool_counts": known.class_counts(one)}) for one in content.targets)
     return {
         target.name: f"- `{target.name}`: {' '.join(target.question.split())} "
         + kind_of(target).wording(target, balanced=target.name == content.balanced_on)
-        for target in content.targets
+        for target in told
     }
 
 

@@ -32,6 +32,7 @@ class Draw:
     sample: pl.DataFrame  # Those of them that agents see. `weight` is the sample's own.
     learners: pl.DataFrame  # The anchors of persons who are not scored, with `split`.
     steps: tuple[StepCount, ...]
+    known: Patients  # Those whose rates agents are told.
 
 
 def split_pool(task: CompiledTask, table: EventTable, pool: Patients) -> tuple[Patients, pl.DataFrame | None]:
@@ -83,12 +84,16 @@ def draw(task: CompiledTask, table: EventTable, pool: Patients, are_usable: Usab
     if select.n == "all" or select.atoms < select.n:
         size = _fillable(task, cohort.rows, select.atoms)
         sample = cohort.then("sampled for agents", _best(task, cohort, cohort.rows, size))
+    # A model cannot know the rate of a new site or period, so an agent is not told it either.
+    split = task.definition.cohort.split_in_force
+    is_elsewhere = split and (split.since or split.test) and len(learners)
     return Draw(
         eligible,
         _reranked(cohort.rows),
         _reranked(sample.rows),
         _with_tuning(learners, select.seed),
         sample.steps,
+        Patients(learners, ()) if is_elsewhere else eligible,
     )
 
 

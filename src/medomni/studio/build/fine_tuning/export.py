@@ -136,7 +136,7 @@ def _settings(workspace: Workspace, agent: str | Path | None, form: Form) -> Age
 
 def _patients(learners: Learners, rows: pl.DataFrame) -> Iterator[list[_TrainingPatient]]:
     content, agent, done = learners.built.content, learners.task.definition.template.agent, 0
-    questions = describe_targets(content)
+    questions = describe_targets(content, learners.drawn.known)
     with Progress(f"Exporting {content.task}") as progress:
         for some in learners.staged(rows, learners.task.evidence):
             yield [
