@@ -81,6 +81,13 @@ def test_every_pair_is_compared_and_corrected_for_their_number(rig, write):
     )
 
 
+def test_a_task_that_a_comparison_leaves_out_is_named(rig, write):
+    rig.task(10)
+    rig.task(1, task="toy_other@n1")
+    result = run(rig, write(grid={"parameters.temperature": [0, 1]}, tasks=[TASK, "toy_other@n1"]))
+    assert result.text().count("Left out death of toy_other@n1") == 1
+
+
 def test_one_budget_holds_over_cells_starts_and_edits(rig, write):
     rig.task(4)
     path = write(grid={"parameters.temperature": [0, 1]}, max_cost=0.6, concurrency=1)

@@ -23,6 +23,7 @@ class Contrast:
     task_set: str | None
     difference: Difference | None  # Its `p_adjusted` allows for all of the experiment's pairs.
     reason: str | None = None  # Why there is none.
+    notes: tuple[str, ...] = ()  # What was left out, and what else bears on the difference.
 
     def cells(self) -> dict[str, object]:
         own = self.difference.cells() if self.difference else {"A is": "not compared"}
@@ -50,11 +51,13 @@ def findings(design: Design) -> tuple[ScoreReport | None, Sequence[Contrast]]:
         asked = [question for question in questions if question.task.name in part.tasks]
         for a, b in design.pairs(part):
             difference = reason = None
+            notes: tuple[str, ...] = ()
             if absent := [label_of(one) for one in (a, b) if one not in by_entrant]:
                 reason = f"{absent[0]} has not run."
             else:
                 try:
-                    difference = compare_sides(part, asked, by_entrant[a], by_entrant[b]).overall
+                    compared = compare_sides(part, asked, by_entrant[a], by_entrant[b])
+                    difference, notes = compared.overall, compared.notes
                 except MedOmniError as error:
                     unfinished = [
                         one.label for one in map(by_entrant.__getitem__, (a, b)) if one.refusals(part)
@@ -62,10 +65,12 @@ def findings(design: Design) -> tuple[ScoreReport | None, Sequence[Contrast]]:
                     reason = (
                         f"{unfinished[0]} is unfinished." if unfinished else " ".join(str(error).split("\n"))
                     )
-            pairs.append((label_of(a), label_of(b), part.set_name, reason))
+            pairs.append((label_of(a), label_of(b), part.set_name, reason, notes))
             differences.append(difference)
     contrasts = [
-        Contrast(a, b, task_set, difference, reason)
-        for (a, b, task_set, reason), difference in zip(pairs, judged_together(differences), strict=True)
+        Contrast(a, b, task_set, difference, reason, notes)
+        for (a, b, task_set, reason, notes), difference in zip(
+            pairs, judged_together(differences), strict=True
+        )
     ]
     return score_sides(selection, tasks, sides) if sides else None, contrasts

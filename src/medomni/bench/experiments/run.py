@@ -110,7 +110,8 @@ class ExperimentResult(Tabular):
     def remarks(self) -> Sequence[str]:
         reasons = dict.fromkeys(f"Not compared: {one.reason}" for one in self.comparisons if one.reason)
         clean = ["The scanners found nothing."] * bool(self.scans and not self.scan_rows())
-        return [*[self.method] * bool(self.comparisons), *reasons, *clean, *self.notes, self.cost_sentence]
+        notes = dict.fromkeys([*(note for one in self.comparisons for note in one.notes), *self.notes])
+        return [*[self.method] * bool(self.comparisons), *reasons, *clean, *notes, self.cost_sentence]
 
     def text(self) -> str:
         parts = [text_table(self.run_rows())]
