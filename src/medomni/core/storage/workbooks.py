@@ -45,7 +45,8 @@ def sheet_rows(path: Path, name: str | None) -> list[list[str]]:
     """The rows of the named sheet, or of the only one that holds anything."""
     with open_workbook(path, MAX_UNPACKED_BYTES) as workbook:
         names = [one for one in workbook.sheet_names if name in (None, one)]
-        sheets = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.height]
+        opened = (workbook.get_sheet_by_name(one, load_merged_cells=False) for one in names)
+        sheets = [sheet for sheet in opened if sheet.height]
         if len(sheets) != 1:
             raise MedOmniError(
                 f"{path} has the sheets {', '.join(workbook.sheet_names)}. Keep the one with the table; "
