@@ -92,3 +92,19 @@ def test_the_example_works_and_nothing_is_overwritten(workspace, tmp_path):
         with pytest.raises(MedOmniError, match=cause):
             NewDataset(write(tmp_path / cause, **tables)).run(workspace, "other")
     assert not (workspace.content / "datasets/other").exists()
+
+
+@pytest.mark.parametrize("files", [1, 12], ids=["one file", "a file each"])
+def test_a_draft_reads_the_stated_encoding_and_the_advice_works(workspace, tmp_path, files):
+    folder = write(tmp_path / "export", plain="patient_id,sex\n1,F\n")
+    for n in range(1, files + 1):
+        text = f"patient_id;größe;admitted;discharged\n{n};170;2020-01-01 08:00;2020-01-05 12:00\n"
+        (folder / f"stays{n}.csv").write_bytes(text.encode("cp1252"))
+    with pytest.raises(MedOmniError, match=r"stays1\.csv is not UTF-8 text.*--encoding cp1252"):
+        NewDataset(folder).run(workspace, "ours")
+    with pytest.raises(MedOmniError, match="this is no encoding"):
+        NewDataset(folder, encoding="windows").run(workspace, "ours")
+    medomni("studio data new ours --encoding cp1252 --from", folder)
+    connect(workspace, "ours", folder)
+    heights = events_of("ours").filter(pl.col("code").str.ends_with("//größe"))
+    assert heights["numeric_value"].to_list() == [170] * files

@@ -227,6 +227,11 @@ class Table(RowSource):
         (),
         description="Written as H:MM or H:MM:SS, also past 24 hours. Read as numbers of `time_unit`.",
     )
+    clocks: dict[Column, Column] = Field(
+        default_factory=dict,
+        description="For a column of `times` or `dates`, the column that holds its time of day, such as "
+        "14:30. The first is read as the two joined, or as the end of its day where the second is empty.",
+    )
     required: bool = False
     visit: Column | None = Field(None, description="If this table names the visit column differently.")
     misleading_names: tuple[Column, ...] = Field(
@@ -255,6 +260,18 @@ class Table(RowSource):
             raise ValueError("`stacked` and `comments` need a `tree` that names the files.")
         if self.stacked and (self.comments or self.tally or any(rule.file for rule in self.events)):
             raise ValueError("`stacked` files are tables: remove `comments`, `tally` and `file`.")
+        return self
+
+    @model_validator(mode="after")
+    def _joins_dates_to_clocks(self) -> Self:
+        for date, clock in self.clocks.items():
+            if date not in (*self.times, *self.dates):
+                raise ValueError(f"`clocks` gives {date} a time of day, so list {date} under `times`.")
+            if clock in (*self.times, *self.dates, *self.numbers, *self.elapsed):
+                raise ValueError(
+                    f"`clocks` reads {clock} as the time of day of {date}. Take it out of `times`, `dates`, "
+                    f"`numbers` and `elapsed`, and name {date} alone in the rules."
+                )
         return self
 
     @property

@@ -25,6 +25,7 @@ from medomni.core.loading.trees import (
 )
 from medomni.core.loading.unread import (
     A_DURATION,
+    A_JOINED_TIME,
     A_NUMBER,
     A_TIME,
     AN_ID,
@@ -55,6 +56,10 @@ class ColumnTyper:
     @property
     def _rules(self) -> Sequence[EventRule]:
         return self.source.rules if isinstance(self.source, Table) else ()
+
+    @property
+    def _clocks(self) -> dict[str, str]:
+        return self.source.clocks if isinstance(self.source, Table) else {}
 
     @cached_property
     def _readings(self) -> set[str]:
@@ -96,6 +101,7 @@ class ColumnTyper:
     def typed(self, batch: pl.DataFrame, path: Path | Relation, decimal_comma: bool) -> pl.DataFrame:
         """The same rows, with the marks of what could not be read."""
         columns, unread = list[pl.Series](), dict[str, pl.Series]()
+        batch = self._with_clocks(batch, path)
         for raw in batch:
             place = f"{path}, column {raw.name!r},"
             if raw.dtype.is_nested():
@@ -103,8 +109,11 @@ class ColumnTyper:
             raw = _without_words(raw, self.source.empty.get(raw.name, ()))
             if raw.dtype == pl.String and raw.name in self._units:
                 raw = _without_unit(raw, self._units[raw.name], batch)
-            if raw.name in (*self.source.times, *self.source.dates, HEADER_START):
-                kind, (column, *marks) = A_TIME, self._times(raw, place)
+            if raw.name in self.source.dates and raw.name not in self._clocks:
+                kind, column = A_TIME, self._days(raw, place)
+            elif raw.name in (*self.source.times, *self._clocks, HEADER_START):
+                kind = A_JOINED_TIME if raw.name in self._clocks else A_TIME
+                column, *marks = self._times(raw, place)
                 columns += marks
             elif isinstance(self.source, Table) and raw.name in self.source.elapsed:
                 kind, column = A_DURATION, values.read_elapsed(raw) / self.seconds_in_unit
@@ -136,10 +145,24 @@ class ColumnTyper:
         """The column, and any mark of the days that are written as midnight with a zone."""
         times = self.times.read(raw, place)
         days = values.zoned_day_ends(raw) if self.times.timezone else None
-        if raw.name in self.source.dates:
-            ends = values.end_of_day(times)
-            return [ends if days is None else days.fill_null(ends).alias(raw.name)]
         return [times] if days is None else [times, days.alias(written_day_of(raw.name))]
+
+    def _days(self, raw: pl.Series, place: str) -> pl.Series:
+        """The end of each day that is written, whatever its time and zone."""
+        times, *written = self._times(raw, place)
+        ends = values.end_of_day(times)
+        return written[0].fill_null(ends).alias(raw.name) if written else ends
+
+    def _with_clocks(self, batch: pl.DataFrame, path: Path | Relation) -> pl.DataFrame:
+        """Writes each time of day after its date, so that the two are read and checked as any time is."""
+        for pair in self._clocks.items():
+            if all(name in batch.columns and not batch.schema[name].is_nested() for name in pair):
+                if isinstance(batch.schema[pair[1]], pl.Duration):  # As pandas saves a database's TIME.
+                    batch = batch.with_columns((pl.col(pair[1]) + values.FIRST_REAL_TIME).alias(pair[1]))
+                date, clock = (_without_words(batch[name], self.source.empty.get(name, ())) for name in pair)
+                joined = values.with_clock(self._days(date, f"{path}, column {date.name!r},"), clock)
+                batch = batch.with_columns(joined.fill_null(date.cast(pl.String)).alias(date.name))
+        return batch
 
     def _without_open_ends(self, rows: pl.DataFrame, unread: dict[str, pl.Series]) -> pl.DataFrame:
         ongoing = self.source.ongoing if isinstance(self.source, Table) else None

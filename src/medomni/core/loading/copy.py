@@ -1,9 +1,9 @@
 """A user's copy of a dataset, as its package sees it."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import polars as pl
 
@@ -11,15 +11,17 @@ from medomni.core.contracts.base import canonical
 from medomni.core.contracts.event_table import Cause
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.contracts.workspace import PLACE_FIELDS, DatasetCopy
-from medomni.core.errors import MedOmniError, unknown
+from medomni.core.errors import MedOmniError, did_you_mean, unknown
 from medomni.core.files import json_sha256
 from medomni.core.loading.differences import table_states
 from medomni.core.loading.editions import recognise
+from medomni.core.loading.expressions import roots
 from medomni.core.loading.habits import Habits
 from medomni.core.loading.layout import Layout, locate, locate_in_database
 from medomni.core.loading.package import Package
 from medomni.core.loading.rules import Extractor
 from medomni.core.loading.sources import TableSource, expected_causes
+from medomni.core.loading.trees import tree_columns
 from medomni.core.loading.values import FIRST_HASHED_ID, folded_ids, read_ids
 from medomni.core.storage.cells import trimmed
 from medomni.core.storage.database import Database
@@ -82,11 +84,43 @@ class Copy:
             raise unknown(f"table of {self.package.name}", name, self.package.config.tables)
         for relation in self.layout.relations.values():
             relation.require_readable()
-        if problems := [p for name in self.layout.files for p in self.source(name).header_problems()]:
+        problems = [p for name in self.layout.files for p in self.source(name).header_problems()]
+        if problems := problems or [*self._misnamed_columns()]:
             advice = f"Check the copy against its package, {self.package.folder / 'package.yaml'}."
             raise MedOmniError("\n".join([*problems, advice]))
         tables = self.package.config.tables.keys() & self.layout.files.keys()
         Extractor(self.package, self.delays).extract({name: self.source(name).empty() for name in tables})
+
+    def _columns_of(self, name: str) -> set[str]:
+        """All that a rule of this table could name."""
+        table = self.package.config.tables[name]
+        return {*self.source(name).columns_in_files(), *table.optional, *table.derived}.union(
+            tree_columns(table) if table.tree else (), *(lookup.columns for lookup in table.lookups)
+        )
+
+    def _misnamed_columns(self) -> Iterator[str]:
+        """Slips that no row would show: a `visit` that is nowhere, and a `unit` that lacks its braces."""
+        config, columns = self.package.config, cache(self._columns_of)
+        tables = {name: table for name, table in config.tables.items() if name in self.layout.files}
+        # A table that this copy lacks may be the one that has it.
+        is_whole = len(tables) == len(config.tables)
+        if config.visit and is_whole and not any(config.visit in columns(name) for name in tables):
+            near = did_you_mean(config.visit, {column for name in tables for column in columns(name)})
+            yield f"No table has the `visit` column {config.visit!r}.{near}"
+        for name, table in tables.items():
+            if table.visit and table.visit not in columns(name):
+                near = did_you_mean(table.visit, columns(name))
+                yield f"{name} has no `visit` column {table.visit!r}.{near}"
+            rules = table.rules
+            # A column of readings can be named after its unit: `value: days, unit: days`.
+            readings = roots(*(rule.value for rule in rules)).union(table.numbers, table.elapsed)
+            for unit in sorted({rule.unit for rule in rules if rule.unit}):
+                if unit.lower() not in readings and unit.lower() in columns(name):
+                    yield (
+                        f"In {name}, `unit: {unit}` would give each event the text {unit!r}, and not what "
+                        f'that column holds. Write `unit: "{{{unit}}}"`; or, if the column holds no units, '
+                        "list it under `numbers`."
+                    )
 
     @cached_property
     def subjects(self) -> pl.DataFrame:

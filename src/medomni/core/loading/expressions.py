@@ -106,7 +106,7 @@ def timing_columns(config: DatasetPackage, name: str) -> set[str]:
     """The columns that place a table's rows: in time, in a join, or in a derived column."""
     table = config.tables[name]
     used = roots(*table.derived.values(), table.ongoing.where if table.ongoing else None)
-    used.update(*map(timed_by, table.rules))
+    used.update(*map(timed_by, table.rules), *table.clocks.items())
     used.update(column for lookup in table.lookups for column in lookup.on)
     for lookup in (
         lookup for other in config.tables.values() for lookup in other.lookups if lookup.table == name

@@ -38,6 +38,7 @@ _FEW_DAYS, _MANY_DAYS = 10, 30
 _ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re.IGNORECASE)
 
 _SLOT, _MINUTES = DAY // 48, 1440  # Real midnights are like other half hours.
+_DAY_END = DAY - 1_000_000
 _BUSIER_AT_MIDNIGHT = 1.5
 _LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
 _FEW_SLOTS, _PARTS_HELD = 4, 50
@@ -74,6 +75,7 @@ class TimeHabit(Contract):
 class Habits(Contract):
     times: dict[str, TimeHabit] = Field(default_factory=dict)
     mostly_filled: tuple[str, ...] = ()
+    mostly_days: tuple[str, ...] = ()  # Columns of times, most of which have no time of day.
     yes_or_no: tuple[str, ...] = ()  # Columns of 0 and 1, but for codes that stand for neither.
     consistency: Consistency = Consistency()
 
@@ -186,6 +188,7 @@ class HabitCounter:
     _days: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
     _seasons: dict[str, set[tuple[int, int]]] = field(default_factory=dict)  # Each month and slot seen.
     _filled: Counter[str] = field(default_factory=Counter)
+    _day_ends: Counter[str] = field(default_factory=Counter)
     _zoned: set[str] = field(default_factory=set)
     _rows: int = 0
 
@@ -212,6 +215,7 @@ class HabitCounter:
         self._rows += len(rows)
         self._filled.update({one.name: one.count() for one in rows if not one.name.startswith(MARK)})
         for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
+            self._day_ends[column] += int((rows[column].cast(pl.Int64) % DAY == _DAY_END).sum())
             if column in self.table.exact_times:
                 continue
             if written_day_of(column) in rows.columns and rows[written_day_of(column)].count():
@@ -237,7 +241,7 @@ class HabitCounter:
         days: dict[str, dict[date, int]] = {c: dict(_summed(parts).rows()) for c, parts in self._days.items()}
         births = {column for column in days if BIRTH in self._codes_timed_by(column)}
         of_table = {day for column in days.keys() - births for day in days[column]} - _SUSPECTS
-        times, filled = {}, self._filled.copy()
+        times, filled, day_ends = {}, self._filled.copy(), self._day_ends.copy()
         for column, counts in sorted(days.items()):
             slots = _summed(self._slots[column])
             if len(counts) >= _MANY_DAYS and column not in {*births, *self.table.midnight_days}:
@@ -249,6 +253,8 @@ class HabitCounter:
                 column in self._zoned and not _is_round_the_clock(slots)
             ):
                 days_in, days_in_all = (), True
+            is_day = (pl.col("slot") == 0) & (pl.col("key").is_in(days_in) | days_in_all)
+            day_ends[column] += int(slots.filter(is_day)["len"].sum())
             if column in births:
                 placeholders = _placeholder_births(counts)
             else:
@@ -272,6 +278,7 @@ class HabitCounter:
         return Habits(
             times=times,
             mostly_filled=tuple(sorted(column for column, n in filled.items() if n >= 0.9 * self._rows)),
+            mostly_days=tuple(sorted(c for c, n in day_ends.items() if n and 2 * n >= filled[c])),
             yes_or_no=self.flags.yes_or_no(),
             consistency=self.consistency.consistency(),
         )

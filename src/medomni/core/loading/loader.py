@@ -253,4 +253,8 @@ def _report(copy: Copy, name: str, parked: _Parked | None, total: Extracted) -> 
     else:
         module = copy.layout.modules[table.module]
         files = table.tree or tuple(path.relative_to(module).as_posix() for path in copy.layout.files[name])
-    return (parked.account + total.accounts[name]).report(name, files, copy.expected[name])
+    account = parked.account + total.accounts[name]
+    for rule in (r for r in table.rules if r.where and (name, r.where) not in total.matched):
+        test = " ".join(str(rule.where).split())
+        account.problems[f"{rule.code}: `where: {test}` fits none of the rows"] = account.rows
+    return account.report(name, files, copy.expected[name])

@@ -1,6 +1,6 @@
 """Applies a package's rules to the rows of some subjects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -9,10 +9,11 @@ from functools import cached_property
 import polars as pl
 
 from medomni.core.contracts.dataset import STATIC, EventRule, placeholders
-from medomni.core.contracts.event_table import Cause
+from medomni.core.contracts.event_table import BIRTH, Cause
 from medomni.core.durations import microseconds
 from medomni.core.errors import ContractError
 from medomni.core.loading.accounts import ROW, Account
+from medomni.core.loading.date_sums import CLOCKS, day_columns, unclear_sum
 from medomni.core.loading.doubts import DOUBT_SCHEMA, DROPPED, MARK, doubt_of, first_doubt
 from medomni.core.loading.expressions import derived_columns, fill, roots, sql, type_of
 from medomni.core.loading.flags import is_unanswered
@@ -49,11 +50,13 @@ class Extracted:
     accounts: dict[str, Account] = field(default_factory=dict)
     doubts: list[pl.DataFrame] = field(default_factory=lambda: [DOUBT_SCHEMA.to_frame()])
     code_parts: dict[tuple[str, int], pl.DataFrame] = field(default_factory=dict)
+    matched: set[tuple[str, str]] = field(default_factory=set)  # Each table and `where` that some row fits.
 
     def absorb(self, other: "Extracted") -> None:
         for table, account in other.accounts.items():
             self.accounts[table] = self.accounts.get(table, Account()) + account
         self.doubts += filter(len, other.doubts)
+        self.matched |= other.matched
         for rule, parts in other.code_parts.items():
             self.code_parts[rule] = pl.concat([self.code_parts.get(rule, parts), parts]).unique()
 
@@ -75,12 +78,14 @@ class Extractor:
         tables = self.widened({name: rows.with_row_index(ROW) for name, rows in raw.items()})
         losses = Losses(config, tables, self.habits, self.expected)
         for name, rows in tables.items():
+            rules = config.tables[name].rules
             with self._explained(name):
-                yields += (
-                    self._apply(name, *rule, rows, losses) for rule in enumerate(config.tables[name].rules)
-                )
+                texts = (text for r in rules for text in (*r.known, r.occurred, r.where, r.value, r.text))
+                self._require_clear_sums(name, texts, rows)
+                yields += (self._apply(name, *rule, rows, losses) for rule in enumerate(rules))
         losses.set_aside_what_cannot_be(yields)
         found = Extracted(losses.accounts(yields), losses.doubts)
+        found.matched = _matched(yields, tables)
         static, timed, once = list[pl.DataFrame](), [_COMPACT_SCHEMA.to_frame()], list[pl.DataFrame]()
         for one in (one for one in yields if len(one.events)):
             found.code_parts[one.table, one.position] = one.code_parts[one.events[KIND].unique()]
@@ -119,8 +124,14 @@ class Extractor:
                 f"{self.package.folder / 'package.yaml'}: a rule of {name} failed: "
                 f"{str(error).splitlines()[0].rstrip('.')}. "
                 "Is each of its columns listed under `times`, `dates` or `numbers`? "
-                f"A number is added to a time with its unit: {OFFSET_FROM_DATE}."
+                f"A number is added to a time with its unit: {OFFSET_FROM_DATE}. {CLOCKS}."
             ) from None
+
+    def _require_clear_sums(self, name: str, texts: Iterable[str | None], rows: pl.DataFrame) -> None:
+        days = day_columns(self.package.config, name, self.habits)
+        for text in dict.fromkeys(filter(None, texts)):
+            if fault := unclear_sum(text, rows, days):
+                raise ContractError(f"{self.package.folder / 'package.yaml'}: in {name}, {fault}")
 
     def _widen(self, name: str, rows: pl.DataFrame, tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
         """Adds the lookups and derived columns. A cell's doubt goes along to each column made from it."""
@@ -139,6 +150,7 @@ class Extractor:
             other = other.unique(keys, keep="first").with_columns(pl.lit(True).alias(found_in(lookup)))
             rows = rows.drop(*lookup.columns, *marks, strict=False)
             rows = rows.join(other, on=keys, how="left", maintain_order="left")
+        self._require_clear_sums(name, table.derived.values(), rows)
         doubts = {doubt_of(column): first_doubt(rows, roots(text)) for column, text in table.derived.items()}
         return rows.with_columns(
             **derived_columns(table),
@@ -199,7 +211,7 @@ class Extractor:
     def _times(self, rule: EventRule, rows: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:
         if STATIC in rule.known:
             return pl.lit(None, TIME), pl.lit(None, TIME)
-        moments = [self._moment(text, rows) for text in (*rule.known, *filter(None, [rule.occurred]))]
+        moments = [self._moment(rule, text, rows) for text in (*rule.known, *filter(None, [rule.occurred]))]
         latest = pl.when(pl.all_horizontal(m.is_not_null() for m in moments)).then(pl.max_horizontal(moments))
         known = latest + timedelta(microseconds=microseconds(self.delays[rule.delay]) if rule.delay else 0)
         if rule.file:
@@ -207,20 +219,35 @@ class Extractor:
             known += _seconds(pl.col(supplies_column(rule.code))) if rule.file.if_supplied else timedelta()
         return known, moments[-1] if rule.occurred else latest
 
-    def _moment(self, text: str, rows: pl.DataFrame) -> pl.Expr:
+    def _moment(self, rule: EventRule, text: str, rows: pl.DataFrame) -> pl.Expr:
         kind, origin = type_of(sql(text), rows), self.package.config.origin
         if kind.is_numeric() and origin:
             return pl.lit(origin, TIME) + _seconds(
                 sql(text).cast(pl.Float64) * self.package.config.seconds_in_unit
             )
-        if not kind.is_temporal():
+        if kind not in (pl.Date, pl.Datetime):
             raise ContractError(
                 f"{self.package.folder / 'package.yaml'}: {text!r} is used as a time. "
                 "List its column under `times` or `dates`; or, if it counts from the subject's start, under "
                 "`numbers` or `elapsed`, and give the package an `origin` and a `time_unit`. "
-                f"If it counts from a date, add it to that: {OFFSET_FROM_DATE}."
+                f"If it counts from a date, add it to that: {OFFSET_FROM_DATE}. {CLOCKS}."
             )
+        # A birth that is put together from its year tells nothing by being early.
+        if kind == pl.Date and rule.code != BIRTH:
+            return sql(text).cast(TIME) + timedelta(days=1, seconds=-1)
         return sql(text).cast(TIME)
+
+
+def _matched(yields: list[Yield], tables: dict[str, pl.DataFrame]) -> set[tuple[str, str]]:
+    """A `where` is run again only if it gave no event, for which there can be other causes."""
+    tests = [(one.table, one.rule.where, len(one.events)) for one in yields if one.rule.where]
+    matched = {(name, where) for name, where, events in tests if events}
+    others = {(name, where) for name, where, _ in tests} - matched
+    return matched | {
+        (name, where)
+        for name, where in others
+        if tables[name].with_columns(sql(where).alias(MARK))[MARK].any()
+    }
 
 
 def _distinct(cells: pl.DataFrame, rows: int) -> tuple[pl.DataFrame, pl.Series]:

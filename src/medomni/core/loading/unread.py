@@ -20,16 +20,21 @@ from medomni.core.storage import cells
 # Past this share a column is in another format, and is not merely dirty.
 MOST_UNREAD = 0.05
 A_TIME, A_DURATION, A_NUMBER, AN_ID = "time", "time such as 26:05", "number", "whole number or name"
+A_JOINED_TIME = "date with a time of day"
 _REMEDIES = {
+    A_JOINED_TIME: "A column under `clocks` must be written as 14:30, 14:30:00 or 2:30 PM, and its date as "
+    "ISO or by a `date_format`. List what stands for no time under the table's `empty`.",
     A_DURATION: "If it is a plain number, list its column under `numbers` and not `elapsed`.",
     A_TIME: 'Set `date_format` (such as "%d/%m/%y", or `excel` for day numbers) in package.yaml or under the '
-    "dataset in workspace.yaml; or list what stands for no time under the table's `empty`.",
+    "dataset in workspace.yaml; or list what stands for no time under the table's `empty`. A column that "
+    "holds only a time of day goes under `clocks`.",
     A_NUMBER: "Correct it; or list it under the table's `empty` if it stands for no value; or take the "
     "column out of the package's `numbers`, which keeps such text.",
     AN_ID: "A spreadsheet rounds long ids: export it again, with this column as text.",
 }
 _CAUSES: dict[str, Cause] = {
     A_TIME: "unreadable_time",
+    A_JOINED_TIME: "unreadable_time",
     A_DURATION: "unreadable_time",
     A_NUMBER: "unreadable_value",
     AN_ID: "no_subject",
@@ -63,7 +68,7 @@ class UnreadCells:
         """The rows with the marks of one column's unread cells, which are counted."""
         count = self._counts[written.name]
         self._count_unread(count, written.filter(is_unread).cast(pl.String), place)
-        if count.kind not in (A_TIME, A_DURATION):
+        if _CAUSES[count.kind] != "unreadable_time":
             return with_mark(rows, doubt_of(written.name), is_unread, "unreadable_value")
         rows = with_mark(rows, doubt_of(written.name), is_unread, "unreadable_time")
         # An unreadable time must not pass for an empty one, for which a rule may take an earlier.
@@ -76,7 +81,7 @@ class UnreadCells:
                 raise unclear_mark(place, text)
         count.unread += len(unread)
         count.example = count.example or f"{place} holds {unread[0][:60]!r}"
-        fate = "row dropped" if count.kind in (A_TIME, A_DURATION) else "left empty"
+        fate = "row dropped" if _CAUSES[count.kind] == "unreadable_time" else "left empty"
         self.problems[f"{unread.name} is not a {count.kind}: {fate}"] += len(unread)
 
     def require_mostly_read(self, *, at_end: bool) -> None:

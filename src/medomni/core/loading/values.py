@@ -25,6 +25,7 @@ _ZONED_MIDNIGHT = r"^\s*(\d{4})\D?(\d\d)\D?(\d\d)[T ]00:?00(?::?00(?:[.,]0+)?)? 
 _ELAPSED = r"^(?<sign>[-+]?)(?<hours>[0-9]+):(?<minutes>[0-5][0-9])(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))?$"
 _DAY_ZERO = {"excel": datetime(1899, 12, 30), "excel-1904": datetime(1904, 1, 1)}
 _TWO_DIGIT_YEARS_FROM = 1970
+_MINUTE = 60_000_000  # In microseconds.
 _CLOCKS = (" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p")
 _PLAIN_DATES = ("%Y-%m-%d", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y")
 _ORDERS = {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"}
@@ -112,6 +113,47 @@ def zoned_day_ends(raw: pl.Series) -> pl.Series:
     parts = raw.cast(pl.String).str.extract_groups(_ZONED_MIDNIGHT).struct.unnest()
     days = parts.select(pl.concat_str(pl.all())).to_series()
     return end_of_day(days.str.strptime(TIME, "%Y%m%d", strict=False))
+
+
+def with_clock(days: pl.Series, clock: pl.Series) -> pl.Series:
+    """Each day as text, and after it the time of day where there is one."""
+    # Spreadsheets and some databases keep a time of day on a made-up date.
+    written = filled(clock).str.replace(r"^\d{4}-\d\d-\d\d[ T]", "")
+    day = days.dt.strftime("%Y-%m-%d")
+    return (day + " " + written).fill_null(day)
+
+
+def _wall_times(zoned: pl.Series, zone: str) -> pl.Series:
+    """The times on the zone's clocks, in their true order.
+
+    Where clocks are set back, the repeated time is pressed into the last minute before the change. So no time
+    passes an earlier one, and none ties with it, which would show it as known at that one.
+    """
+
+    def on_the_wall(utc: pl.Series) -> pl.Series:
+        return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+
+    def in_utc(times: pl.Series) -> pl.Series:
+        return times.dt.convert_time_zone("UTC").dt.replace_time_zone(None).cast(TIME)
+
+    utc = in_utc(zoned)
+    wall = on_the_wall(utc)
+    places = (wall.dt.replace_time_zone(zone, ambiguous="null").is_null() & wall.is_not_null()).arg_true()
+    if places.is_empty():
+        return wall
+    first, second = (
+        in_utc(wall[places].dt.replace_time_zone(zone, ambiguous=which)).cast(pl.Int64)
+        for which in ("earliest", "latest")
+    )
+    ahead, before, change = wall[places].cast(pl.Int64) - first, first, second
+    while (change - before > 1).any():  # Bisects for the moment of the change.
+        middle = (before + change) // 2
+        is_before = on_the_wall(middle.cast(TIME)).cast(pl.Int64) - middle == ahead
+        before, change = middle.zip_with(is_before, before), change.zip_with(is_before, middle)
+    start = change - _MINUTE
+    since = utc[places].cast(pl.Int64) - start
+    pressed = start + ahead + since * _MINUTE // (second - first + _MINUTE)
+    return wall.scatter(places.filter(since > 0), pressed.filter(since > 0).cast(TIME))
 
 
 @dataclass(frozen=True)
@@ -203,7 +245,7 @@ class TimeReader:
                 "timezone: <the zone of the times without one, or UTC>", place, "times with a zone"
             )
         try:
-            return times.dt.convert_time_zone(self.timezone).dt.replace_time_zone(None).cast(TIME)
+            return _wall_times(times, self.timezone)
         except pl.exceptions.ComputeError:
             raise self._needs("timezone: <a name such as Europe/Paris>", place, "times with a zone") from None
 

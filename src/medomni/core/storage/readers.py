@@ -38,6 +38,10 @@ _LINES_BEFORE_HEADER = 20
 _FETCH_AGAIN = "If it is cut short, copy or download it again"
 
 
+class OtherEncoding(MedOmniError):
+    """A file's bytes are not text in the stated encoding."""
+
+
 @dataclass(frozen=True)
 class Header:
     names: tuple[str, ...]  # As written.
@@ -93,7 +97,7 @@ def explained(path: Path, encoding: str = "utf-8") -> Iterator[None]:
     except (pl.exceptions.PolarsError, pa.ArrowInvalid, UnicodeError, OSError, EOFError, zlib.error) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
-            raise MedOmniError(
+            raise OtherEncoding(
                 f"{path} is not {encoding.upper()} text. Save it as CSV UTF-8; or, for a table of a dataset, "
                 "set `encoding` (such as cp1252) in package.yaml or under the dataset in workspace.yaml."
             ) from None

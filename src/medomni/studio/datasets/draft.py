@@ -9,6 +9,8 @@ from typing import Annotated, ClassVar
 
 import typer
 
+from medomni.core.contracts.reading import Document
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, UsageError
 from medomni.core.files import write_atomically
@@ -79,12 +81,16 @@ class NewDataset:
     offset_columns: Annotated[
         tuple[str, ...], typer.Option("--offset-column", help="An offset that is not named as one; a glob.")
     ] = ()
+    encoding: Annotated[
+        str | None, typer.Option(help="Of the folder's text files, such as cp1252; by default UTF-8.")
+    ] = None
 
     def _drafted(self, folder: Path, skipped: list[str]) -> tuple[str, list[dict[str, object]]]:
         seconds = self.offsets and _seconds_in(self.offsets)
         if self.offset_columns and not seconds:
             raise UsageError("Give the unit of the offsets too, such as --offsets minutes.")
-        tables, named = with_ids_from_paths(sample_tables(folder, skipped), self.subject_column)
+        spelling = Document("--encoding", {"encoding": self.encoding}).check(Spelling)
+        tables, named = with_ids_from_paths(sample_tables(folder, spelling, skipped), self.subject_column)
         subject = find_subject_column(tables, named)
         if seconds:
             tables = [with_offsets(table, subject, seconds, self.offset_columns) for table in tables]
@@ -92,7 +98,7 @@ class NewDataset:
                 raise MedOmniError(
                     "No column of numbers is named like an offset. Name one with --offset-column."
                 )
-        return package_text(tables, subject)
+        return package_text(tables, subject, spelling.encoding)
 
     def run(
         self,
@@ -106,7 +112,7 @@ class NewDataset:
         if path.exists() or subject.casefold() in map(str.casefold, package_names(workspace)):
             raise MedOmniError(f"There is already a dataset package named {subject}. Choose another name.")
         folder, skipped = self.folder and self.folder.expanduser().resolve(), list[str]()
-        if not folder and (self.subject_column or self.offsets or self.offset_columns):
+        if not folder and (self.subject_column or self.offsets or self.offset_columns or self.encoding):
             raise UsageError("These options describe a folder of tables. Name it with --from.")
         text, summary = self._drafted(folder, skipped) if folder else (_EXAMPLE, [])
         write_atomically(path, _HEAD + text)

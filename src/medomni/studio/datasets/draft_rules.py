@@ -134,7 +134,9 @@ def _rules(table: DraftTable, subject: str, *, lists_subjects: bool) -> Iterator
             yield f"{prefix}//{name}", None, f"{needs}, text: {_sql(name)}, free_text: true"
 
 
-def package_text(tables: list[DraftTable], subject: str) -> tuple[str, list[dict[str, object]]]:
+def package_text(
+    tables: list[DraftTable], subject: str, encoding: str | None
+) -> tuple[str, list[dict[str, object]]]:
     theirs = [table for table in tables if subject in table.kinds]
     # The table of subjects is likely to have one row for each, and otherwise to name the most.
     subjects = max(theirs, key=lambda t: (t.sample[subject].n_unique(), -len(t.sample)))
@@ -155,6 +157,7 @@ def package_text(tables: list[DraftTable], subject: str) -> tuple[str, list[dict
         f"# A rule behind `#` is not loaded: replace {FILL_IN}, and remove the `#`.",
         f"subjects: {_yaml(subjects.name)}  # Must list every subject.",
         f"subject: {_yaml(subject)}",
+        *([f"encoding: {_yaml(encoding)}"] if encoding else []),
         *(
             ["origin: 2100-01-01  # Stands for the moment that each subject's offsets count from."]
             * has_offsets

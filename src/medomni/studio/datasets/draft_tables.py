@@ -17,7 +17,7 @@ from medomni.core.loading.layout import SUFFIXES
 from medomni.core.loading.trees import path_regex
 from medomni.core.loading.values import TimeReader, read_elapsed, read_ids
 from medomni.core.storage import cells
-from medomni.core.storage.readers import read_batches, read_header
+from medomni.core.storage.readers import OtherEncoding, read_batches, read_header
 from medomni.core.storage.stacks import FILE, Stack
 from medomni.core.timeline.days import DAY
 from medomni.core.timeline.series import Floats
@@ -26,6 +26,7 @@ from medomni.studio.build.leaks.row_times import SECOND, RowClock, as_floats, wr
 from medomni.studio.datasets.stacks import MANY_FILES, AlikeFiles, find_stacks
 
 _MOST_FILES, _SAMPLE_FILES, _SAMPLE_ROWS, _MOST_CATEGORIES = 200, 40, 5_000, 50
+_STATE_ENCODING = "Name the tables' encoding, such as --encoding cp1252."
 
 
 def any_word(*choices: str) -> re.Pattern[str]:
@@ -88,8 +89,8 @@ def _kind(column: pl.Series) -> str:
     return "category" if text.n_unique() <= min(_MOST_CATEGORIES, len(text) / 2) else "text"
 
 
-def _sample(path: Path) -> pl.DataFrame:
-    header = read_header(path)
+def _sample(path: Path, spelling: Spelling) -> pl.DataFrame:
+    header = read_header(path, (), spelling)
     columns = list(dict.fromkeys(name for name in header.columns if re.fullmatch(r"[^{}'\"\n]+", name)))
     empty = pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
     return next(read_batches(path, header, columns), empty).select(columns).head(_SAMPLE_ROWS)
@@ -110,11 +111,11 @@ def _table(name: str, file: str, sample: pl.DataFrame, alike: AlikeFiles | None 
     return DraftTable(name, file, sample, kinds, elapsed=tuple(elapsed), alike=alike)
 
 
-def _stacked_table(folder: Path, alike: AlikeFiles) -> DraftTable:
+def _stacked_table(folder: Path, alike: AlikeFiles, spelling: Spelling) -> DraftTable:
     """Sample a table from files all along its list, since the first may be of one kind of patient."""
     places = range(0, len(alike.paths), max(1, len(alike.paths) // _SAMPLE_FILES))
-    columns = _sample(folder / alike.paths[0]).columns
-    stack = Stack([folder / alike.paths[place] for place in places], columns, Spelling(), skips_damaged=True)
+    columns = _sample(folder / alike.paths[0], spelling).columns
+    stack = Stack([folder / alike.paths[place] for place in places], columns, spelling, skips_damaged=True)
     sample = pl.concat(
         [rows for rows, _ in stack.batches(columns)] or [pl.DataFrame()], how="vertical_relaxed"
     )
@@ -125,12 +126,12 @@ def _stacked_table(folder: Path, alike: AlikeFiles) -> DraftTable:
     )
 
 
-def sample_tables(folder: Path, skipped: list[str]) -> list[DraftTable]:
+def sample_tables(folder: Path, spelling: Spelling, skipped: list[str]) -> list[DraftTable]:
     if not folder.is_dir():
         raise MedOmniError(f"{folder} is not a folder. Name the folder that holds your tables.")
     found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     files = sorted(path for path in found if not any(name[0] == "." for name in path.parts))
-    stacks = list(find_stacks(folder, files))
+    stacks = list(find_stacks(folder, files, spelling))
     stacked = {path for alike in stacks for path in alike.paths}
     trees = [path_regex(alike.tree(None)) for alike in stacks if len(alike.paths) >= MANY_FILES]
     paths = [
@@ -150,17 +151,26 @@ def sample_tables(folder: Path, skipped: list[str]) -> list[DraftTable]:
     for source in sources:
         try:
             if isinstance(source, AlikeFiles):
-                table = _stacked_table(folder, source)
+                table = _stacked_table(folder, source, spelling)
             else:
                 file = re.sub(r"\.(parquet|[ct]sv(\.gz)?|xlsx)$", "", source.as_posix(), flags=re.IGNORECASE)
-                table = _table(Path(file).name, re.sub(r"[*?\[]", r"[\g<0>]", file), _sample(folder / source))
+                sample = _sample(folder / source, spelling)
+                table = _table(Path(file).name, re.sub(r"[*?\[]", r"[\g<0>]", file), sample)
+        except OtherEncoding:
+            # It is not skipped, since the draft without it would then be in the way of a second try.
+            path = folder / (source.paths[0] if isinstance(source, AlikeFiles) else source)
+            raise MedOmniError(
+                f"{path} is not {(spelling.encoding or 'UTF-8').upper()} text. {_STATE_ENCODING} If the "
+                "files differ, save this one as the others are, or move it out of the folder."
+            ) from None
         except MedOmniError as error:
             skipped.append(str(error))
             continue
         name = f"{table.name}_{len(tables)}" if table.name in tables else table.name
         tables[name] = replace(table, name=name)
     if not tables:
-        raise MedOmniError(" ".join([f"{folder} holds no readable CSV, TSV or Parquet table.", *skipped]))
+        reasons = " ".join(skipped) or f"If its text is not UTF-8: {_STATE_ENCODING}"
+        raise MedOmniError(f"{folder} holds no readable CSV, TSV or Parquet table. {reasons}")
     return list(tables.values())
 
 

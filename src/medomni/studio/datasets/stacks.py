@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from medomni.core.contracts.spelling import Spelling
 from medomni.core.errors import MedOmniError
 from medomni.core.storage.readers import PACKED, read_header
 from medomni.core.text import shared_length
@@ -70,29 +71,29 @@ class AlikeFiles:
         return next((word for word in reversed(words) if len(word.strip("_- ")) > 2), "records")
 
 
-def _beginning(path: Path) -> object:
+def _beginning(path: Path, spelling: Spelling) -> object:
     """Equal for files with the same columns."""
     if path.name.lower().endswith(PACKED):
         with suppress(MedOmniError):
-            return read_header(path).names
+            return read_header(path, (), spelling).names
         return path
     with path.open("rb") as file:
         return file.readline(_LONGEST_HEADER).strip()
 
 
-def _is_a_table(path: Path) -> bool:
+def _is_a_table(path: Path, spelling: Spelling) -> bool:
     with suppress(MedOmniError):
-        header = read_header(path)
+        header = read_header(path, (), spelling)
         return header.lines <= 1 and sum(name[:1].isalpha() for name in header.columns) > 1
     return False
 
 
-def find_stacks(folder: Path, paths: Iterable[Path]) -> Iterator[AlikeFiles]:
+def find_stacks(folder: Path, paths: Iterable[Path], spelling: Spelling) -> Iterator[AlikeFiles]:
     """Many files that are alike, whatever their ending; and text tables whose ending `file` does not take."""
     groups = defaultdict[tuple[int, str, object], list[Path]](list)
     for path in paths:
-        groups[len(path.parts), path.suffix.lower(), _beginning(folder / path)].append(path)
+        groups[len(path.parts), path.suffix.lower(), _beginning(folder / path, spelling)].append(path)
     for (_, suffix, _), alike in groups.items():
         is_wanted = len(alike) >= MANY_FILES or suffix in _PLAIN_TEXT
-        if is_wanted and _is_a_table(folder / alike[0]):
+        if is_wanted and _is_a_table(folder / alike[0], spelling):
             yield AlikeFiles(alike)

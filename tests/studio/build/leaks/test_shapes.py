@@ -165,3 +165,29 @@ def test_a_dose_is_not_doubted_for_a_weight_that_is_shown_anyway(tmp_path, is_sh
     )
     export.tables["stays"]["numbers"].append(n["weight"])
     assert ("DOSE" in export.failures(tmp_path).get("asserted times", "")) != is_shown_itself
+
+
+def test_the_advice_for_a_mostly_empty_correction_keeps_the_other_rows(tmp_path):
+    export = Export(3)
+    n = export.name
+    chart(export, "FIXED", lambda _, at: {"later": at + 30 * HOUR if export.draw.random() < 0.1 else None})
+    advice = f"COALESCE({n['later']}, {n['at']})"
+    assert f"add `{advice}` to its `known`" in export.failures(tmp_path / "before")["times in rows"]
+    export.tables["FIXED"]["events"][0]["known"] = [n["at"], advice]
+    export.tables["FIXED"]["times"].append(n["later"])
+    assert export.failures(tmp_path / "after") == {}
+
+
+def test_a_date_and_clock_that_the_package_joins_pass_as_the_time_of_entry(tmp_path):
+    export = Export(4)
+    n = export.name
+
+    def in_two_columns(_, at):
+        entered = at + export.draw.uniform(0, 4) * HOUR
+        return {"day": f"{entered:%F}", "clock": f"{entered:%T}"}
+
+    chart(export, "SPLIT", in_two_columns)
+    export.tables["SPLIT"] |= {"times": [n["at"], n["day"]], "clocks": {n["day"]: n["clock"]}}
+    assert "SPLIT" in export.failures(tmp_path / "before")["times in rows"]
+    export.tables["SPLIT"]["events"][0]["known"] = [n["at"], n["day"]]
+    assert export.failures(tmp_path / "after") == {}

@@ -10,6 +10,7 @@ import polars as pl
 from medomni.core.age import AGE
 from medomni.core.contracts.dataset import FILE_PREFIX, STATIC, EventRule
 from medomni.core.contracts.event_table import BIRTH
+from medomni.core.loading.doubts import MOST_IN_DOUBT
 from medomni.core.loading.expressions import shown_by, timed_by, value_column
 from medomni.core.timeline.series import Floats, Mask
 from medomni.studio.build.cohorts.evidence import NOTE_PREFIX, EvidenceRules
@@ -273,13 +274,13 @@ class _Reading:
             if not early:
                 continue
             place = f"{source.name}.{name}, which is after T in {early:,} of the sampled rows"
-            role = row.role_of(name)
+            role, add = row.role_of(name), self._how_to_wait_for(name, times)
             is_spared = source in self.finder.stays.tables and (fact.is_a_trait or not fact.columns)
             if name in source.config.vouched:
                 reasons += [source.config.vouched[name]] if name in shows or role != "end" else []
             elif name in shows:
                 fact.faults.append(
-                    f"{fact.label} is worked out from {place}. Add that time to its `known`; or, if it is "
+                    f"{fact.label} is worked out from {place}. {add}; or, if it is "
                     "a plan that was never changed afterwards, give the reason under `vouched`."
                 )
             elif role == "entry" and not is_spared:
@@ -287,11 +288,18 @@ class _Reading:
                     "is looked up in a row with" if shows and origin.rows is not None else "is shown before"
                 )
                 fact.faults.append(
-                    f"{fact.label} {whose} {place}. Add that time to its `known`; or, if it does not say "
+                    f"{fact.label} {whose} {place}. {add}; or, if it does not say "
                     "when the row was entered or changed, give the reason under `vouched`."
                 )
             elif role == "unclear":
                 fact.doubt = f"its row holds {place}"
+
+    def _how_to_wait_for(self, name: str, times: Floats) -> str:
+        """A row that lacks one of its `known` is dropped, so a column with gaps needs a stand-in."""
+        if STATIC in self.rule.known or np.isnan(times[self.applies]).mean() <= MOST_IN_DOUBT:
+            return "Add that time to its `known`"
+        column = name if name.isidentifier() else f'"{name}"'
+        return f"That time is often empty, so add `COALESCE({column}, {self.rule.known[0]})` to its `known`"
 
     def _choose_rows(self, fact: Fact, *, is_tested: bool) -> None:
         table, is_shown = self.table, self.applies & (self.known <= self.table.t)
