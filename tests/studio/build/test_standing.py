@@ -10,7 +10,10 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading import loader
 from medomni.core.selection import select
 from medomni.core.standing import can_build_again, change_since_build, open_current, with_present_policy
-from medomni.studio.build import builder
+from medomni.studio.build import builder, origin
+from medomni.studio.build.cohorts import compiled, pool
+from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.plan import nodes as n
 from tests.clinic import TASK
 from tests.studio.build.test_leak_proofs import ECG, add_recordings
 
@@ -70,6 +73,20 @@ def test_a_revised_loader_loads_again_and_outdates_no_build_that_it_gives_alike(
     assert current(clinic).manifest == built.manifest and not loads
     monkeypatch.setattr(loader, "REVISION", loader.REVISION + 1)
     assert current(clinic).manifest == built.manifest and len(loads) == 1
+
+
+def test_a_revised_builder_outdates_only_a_build_that_it_gives_otherwise(clinic, monkeypatch):
+    def revise(number):
+        for module in (builder, origin, pool):
+            monkeypatch.setattr(module, "REVISION", number)
+
+    built = clinic.build(training=True)
+    revise(-1)
+    assert current(clinic).manifest == built.manifest
+    monkeypatch.setattr(compiled, "dead_by", lambda t, alive_at: n.Occurs(DIED))
+    revise(-2)
+    with pytest.raises(MedOmniError, match="what MedOmni makes of the copy"):
+        current(clinic)
 
 
 def test_replaced_signals_outdate_a_build(clinic):

@@ -4,6 +4,7 @@ import hashlib
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 import numpy as np
 
@@ -140,7 +141,15 @@ class Anchor:
                 found = self.events(node.predicate, node.window)
                 return None if found is None else len(found)
             case n.Value():
-                return kernel.summarise(self.events(node.predicate, node.window) or [], node.summary)
+                found = self.events(node.predicate, node.window) or []
+                if node.known_by:
+                    by = self.moment(node.known_by)
+                    found = [
+                        (at, row)
+                        for at, row in found
+                        if by is not None and (row.time is None or row.time <= by)
+                    ]
+                return kernel.summarise(found, node.summary)
             case n.Across():
                 values = [float32(value) for _, value in self.tried(node.trial) if value is not None]
                 return SUMMARIES[node.summary](values) if values else None
@@ -171,7 +180,14 @@ class Anchor:
                 if None in values:
                     return None
                 later, baseline = (float(str(np.float32(value))) for value in values)
-                return later - baseline if not node.relative else later / baseline if baseline > 0 else None
+                if node.relative and baseline <= 0:
+                    return None
+                change = later / baseline if node.relative else later - baseline
+                size = abs(change) if node.relative else max(abs(later), abs(baseline))
+                if not size or (later.is_integer() and baseline.is_integer()):
+                    return change
+                five_digits = round(change, 4 - Decimal(size).adjusted())
+                return five_digits if abs(five_digits - change) <= size / 2**21 else change
             case (
                 n.BaselinePart() | n.Bounded()
             ):  # These rows hold no bound; test_bounds.py has an oracle for those.

@@ -168,6 +168,16 @@ def test_every_node_agrees_with_the_oracle(rows, plan):
     assert as_oracle_gives(run_on_shard(plan, Shard(table(rows)))) == oracle.run(plan, rows)
 
 
+@settings(max_examples=200)
+@given(strategies.rows, st.integers(0, 10**6))
+def test_values_that_were_known_by_a_moment_agree_with_the_oracle(rows, seed):
+    make = Plans(seed)
+    window, by = replace(make.choice([n.Window(), make.window()]), clock="occurred_at"), make.moment()
+    outputs = tuple((one, n.Value(make.match(), window, one, by)) for one in strategies.SUMMARIES)
+    plan = n.CohortPlan("t", make.match(), n.Trigger(), outputs=outputs)
+    assert as_oracle_gives(run_on_shard(plan, Shard(table(rows)))) == oracle.run(plan, rows)
+
+
 def test_the_generator_reaches_every_node():
     reached = {type(node) for seed in range(30) for node in n.walk(Plans(seed).plan())}
     assert reached >= {*get_args(n.Quantity), *get_args(n.Moment), *get_args(Predicate)}

@@ -46,6 +46,7 @@ from medomni.studio.build.installing import RenderedArm, install
 from medomni.studio.build.learners import Learners
 from medomni.studio.build.origin import SourceDataset, out_of_date
 from medomni.studio.build.relevance import relevance_of
+from medomni.studio.build.revision import REVISION
 from medomni.studio.build.sampling import draw
 from medomni.studio.build.staging import Stager, converts_check, stage_everyone
 from medomni.studio.build.training import left_out_of_training, pseudo_subjects, write_training_set
@@ -293,6 +294,7 @@ class _Draft:
         self.workspace, self.task, self.table, self.scratch = workspace, task, table, scratch
         self.faults = faults
         pool = find_pool(workspace, task, table)
+        self.notes = pool.notes
         require_test_patients_pass(task)
         self.draw = draw(task, table, pool, converts_check(workspace, task, table, faults))
         self.stager = Stager(workspace, task, table, self.draw.sample, scratch / "converted", faults)
@@ -311,7 +313,7 @@ class _Draft:
             cohort, learners = self.tables.rows, self.draw.learners
             write_training_set(folder, self.task, self.table, learners, cohort, self.workspace.scratch)
 
-        settings = [self.task.name, self.task.config, self.tables.digest]
+        settings = [REVISION, self.task.name, self.task.config, self.tables.digest]
         return Cache(self.workspace).folder("training", settings, write, self.table.files)
 
     def is_of(self, built: BuiltTask) -> bool:
@@ -347,6 +349,8 @@ class _Draft:
         return RenderedArm(built, atoms)
 
     def write_content(self, folder: Path, arms: Sequence[BuiltArm], origin: Origin, training: bool) -> None:
+        for note in self.notes:
+            _log.warning(f"{self.task.name}: {note}")
         left_out = left_out_of_training(self.task, self.draw.learners) if training else 0
         if left_out:
             _log.warning(

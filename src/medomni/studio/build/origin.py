@@ -18,6 +18,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.package import Package, find_package, package_names
 from medomni.core.workspace import Workspace
 from medomni.studio.build.cohorts.compiled import CompiledTask
+from medomni.studio.build.revision import REVISION
 from medomni.studio.data import open_copy
 from medomni.studio.preview.dummy import spec_path
 
@@ -71,14 +72,14 @@ class SourceDataset:
 
     @cached_property
     def stamp(self) -> str:
-        """Changes with the loader, and with any write to the copy's files, even of the same bytes."""
+        """Changes with the loader, the builder, and any write to the copy's files, even of the same bytes."""
         copy, files = self.copy, []
         if self.is_dummy and self.package:
             files = [spec_path(self.package)]
         elif copy is not None:
             files = _files_of(copy) if isinstance(copy, Copy) else copy.files
         tables = copy.layout.checksums() if isinstance(copy, Copy) and copy.settings.url else {}
-        return json_sha256([loader.REVISION, file_identities(files) | tables])
+        return json_sha256([loader.REVISION, REVISION, file_identities(files) | tables])
 
     def origin(self, task: CompiledTask) -> Origin:
         package = self.package and canonical(self.package.config)

@@ -11,7 +11,7 @@ from medomni.core.loading.event_table import EventTable
 from medomni.core.progress import Progress
 from medomni.core.splits import HELD_OUT, TRAIN, TUNING, stable_ranks, train_or_tuning
 from medomni.studio.build.attributes import with_attributes
-from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask
+from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, observed_step
 from medomni.studio.build.cohorts.pool import SMALLEST_CLASS, Patients, answer, candidates, person_places
 
 Usable = Callable[[pl.DataFrame], Iterator[bool]]  # Of each row's subject and time, in turn.
@@ -193,14 +193,34 @@ def _best(
 def _cannot_fill(
     task: CompiledTask, source: Patients, size: int, wanted: str, found: int, usable: int, remedy: str
 ) -> MedOmniError:
-    short = next((step for step in source.steps if step.anchors < size), None)
-    cause = f"The step {short.step!r} left {short.anchors}. " if short else ""
+    cause, advice = "", f"Use a larger copy, {remedy} or fewer requirements."
+    for before, step in zip((None, *source.steps), source.steps, strict=False):
+        if step.anchors < size:
+            cause = f"The step {step.step!r} left {step.anchors:,}"
+            cause += f" of {before.anchors:,}. " if before else ". "
+            # A step that takes all of enough patients would take all of more.
+            if before and not step.anchors:
+                advice = _advice_for(task, step.step)
+            break
     if usable < found:
         cause += f"The step 'converts' left {usable} of them. "
     steps = "".join(f"\n  {step.anchors:>9,}  {step.step}" for step in source.steps)
     return NotInCopy(
-        f"{task.name} needs {wanted}, and this copy has {found}. {cause}"
-        f"Use a larger copy, {remedy} or fewer requirements. Left after each step:{steps}"
+        f"{task.name} needs {wanted}, and this copy has {found}. {cause}{advice} Left after each step:{steps}"
+    )
+
+
+def _advice_for(task: CompiledTask, step: str) -> str:
+    """What to do about a step that left nobody."""
+    labels = {observed_step(target.name): target.label_name for target in task.definition.template.targets}
+    if (label := task.definition.library.labels.get(labels.get(step, ""))) is None:
+        return "Correct that rule, or use a copy that holds what it asks for."
+    if label.time_to is None:
+        return f"The label {labels[step]!r} has no answer for any of them. Check its window and `follow_up`."
+    return (
+        f"The label {labels[step]!r} has no answer where one of its moments, or the record's end, has come "
+        "by T. A moment of the anchor's kind is the anchor event itself. For the next one, put "
+        "`next: {at: {codes: <its codes>}, from: anchor, of: {number: 1}}` under `onsets`, and name that."
     )
 
 

@@ -21,10 +21,10 @@ from medomni.core.timeline.series import HOUR
 from medomni.studio.build.cohorts.codes import Use, require_matches
 from medomni.studio.build.cohorts.definition import TaskDefinition
 from medomni.studio.build.cohorts.evidence import EvidenceRules, ShownScore
-from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.cohorts.follow_up import DIED, dead_by
 from medomni.studio.build.cohorts.on_concepts import ConceptUse
 from medomni.studio.build.cohorts.rules import RuleCompiler, classes_of
-from medomni.studio.build.cohorts.windows import Read
+from medomni.studio.build.cohorts.windows import Read, ends_a_stay
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.concepts.table import VERSION as CONCEPTS_VERSION
 from medomni.studio.build.plan import nodes as n
@@ -46,6 +46,15 @@ _ALSO_SCORED_AS = {"binary": ("ordinal", "number"), "ordinal": ("number",)}
 def score_column(name: str) -> str:
     """The plan's output for one of a cohort's `scores`."""
     return f"score {name}"
+
+
+def unfollowed_column(target: str) -> str:
+    """The plan's output for whether a time to an event is censored at a gap, with the event after it."""
+    return f"unfollowed {target}"
+
+
+def observed_step(target: str) -> str:
+    return f"{target} is observed"
 
 
 @dataclass(frozen=True)
@@ -195,7 +204,7 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         )
 
     guards, targets, outputs = [template.exclude, cohort.guard], [], []
-    has_past_label = False
+    has_past_label, dies_last = False, False
     for wanted in template.targets:
         classes: tuple[int, ...] | None
         timing: dict[str, Any] = {}
@@ -208,11 +217,17 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
             has_past_label |= bool(sources) and not any(read.past_t for read in sources)
             classes, question = classes_of(label), label.question
             guards.append(label.guard)
+            dies_last |= bool(label.follow_up and label.follow_up.death_on_the_day == "after")
+            if ties := tuple(compiler.ties):
+                name = f"no event on the day of a discharge leaves {wanted.name} open"
+                steps.append(n.Step(name, n.Not(bounded(n.Some(ties)))))
             if label.time_to:
                 _, outcome, competing = compiler.time_to(wanted.label_name, label.time_to)
                 horizon = microseconds(label.time_to.horizon) / HOUR
                 timing = {"kind": "time_to_event", "horizon": horizon, "competing": competing}
                 outputs.append((event_column(wanted.name), bounded(outcome)))
+                if unfollowed := compiler.unfollowed(wanted.label_name, label.time_to, outcome):
+                    outputs.append((unfollowed_column(wanted.name), unfollowed))
         targets.append(
             Target(
                 name=wanted.name,
@@ -226,9 +241,14 @@ def compile_task(task: TaskDefinition) -> CompiledTask:
         answer = bounded(quantity)
         steps += settled_by_bounds(wanted.name, quantity)
         outputs.append((wanted.name, answer))
-        steps.append(n.Step(f"{wanted.name} is observed", n.Defined(answer)))
+        steps.append(n.Step(observed_step(wanted.name), n.Defined(answer)))
     if not _sees_ahead(task):
-        steps.append(n.Step(NOT_DEAD, n.Not(n.Occurs(DIED, by=plan.prediction_time))))
+        dead: n.Quantity = n.Occurs(DIED, by=plan.prediction_time)
+        # An ACES task keeps its rows; and a label can say that a death comes last on its day.
+        if cohort.anchor and not dies_last:
+            shows_life = not ends_a_stay(cohort.anchor.event)
+            dead = dead_by(plan.prediction_time, alive_at=n.Trigger() if shows_life else None)
+        steps.append(n.Step(NOT_DEAD, n.Not(dead)))
     steps_by_t = tuple(compiler.steps_by_t)
     if cohort.select.also_by:
         outputs.append(

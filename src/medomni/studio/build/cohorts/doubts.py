@@ -1,10 +1,11 @@
 """Leaves out the patients whose anchor, eligibility or label rests on a row that could not be loaded.
 
 Each such event is put back, with an unknown value, at each time that could matter. If the plan then gives
-something else, the patient is in doubt.
+something else, the patient is in doubt. So too if it does once a row is given the number, or the visit, that
+it lacks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +15,11 @@ from medomni.core.errors import MedOmniError
 from medomni.core.loading.doubts import MOST_IN_DOUBT, remedy
 from medomni.core.loading.event_table import EventTable
 from medomni.core.loading.rules import EVENT_SCHEMA
-from medomni.core.timeline.series import NO_TIME
+from medomni.core.timeline.series import NO_TIME, Ints
 from medomni.studio.build.cohorts.codes import matches_in, matching
 from medomni.studio.build.cohorts.compiled import CompiledTask
 from medomni.studio.build.cohorts.evidence import as_shard
+from medomni.studio.build.cohorts.filling import CAUSE_SCHEMA, NO_VISIT_CAUSE, any_value, filled
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.concepts.table import remedy as concept_remedy
 from medomni.studio.build.plan import nodes as n
@@ -28,25 +30,30 @@ from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 STEP = "not in doubt"
 FEW_PATIENTS = 2  # So many in doubt stop no build, however small their class.
 _SUBJECTS_AT_ONCE = 1_000
+_FAULTS = {NO_VISIT_CAUSE: "have no visit", "unreadable_value": "have a value that cannot be read"}
 _SUBJECT, _ANCHOR = "subject_id", ["subject_id", "T"]
 
 
-def without_doubts(task: CompiledTask, table: EventTable, pool: Pool) -> Pool:
-    """The pool after one more step, if any of it is in doubt. Much doubt that is not expected is refused."""
+def without_doubts(task: CompiledTask, table: EventTable, pool: Pool, with_gaps: Ints) -> Pool:
+    """The pool after one more step, if any of it is in doubt. Much doubt that is not expected is refused.
+
+    `with_gaps` are the subjects that `run_plans` names so.
+    """
     plan = replace(task.plan, outputs=task.answers)
     doubts = _read_by(plan, table)
-    if doubts.is_empty():
+    subjects = np.union1d(doubts[_SUBJECT].to_numpy(), with_gaps)
+    if not len(subjects):
         return pool
-    parts = doubts[_SUBJECT].unique().sort().to_frame().iter_slices(_SUBJECTS_AT_ONCE)
-    touched = pl.concat(
-        changed
-        for part in parts
-        for changed in _changes(
-            plan, table.scan(part[_SUBJECT].to_list()).collect(), doubts.join(part, _SUBJECT)
-        )
-    )
-    rows = _rows(plan, pool)
-    _require_little(task, table, rows, touched, doubts.filter(~pl.col("expected")))
+    changes, causes = list[pl.DataFrame](), [doubts.select(CAUSE_SCHEMA.names())]
+    for part in pl.DataFrame({_SUBJECT: subjects}).iter_slices(_SUBJECTS_AT_ONCE):
+        events, theirs = table.scan(part[_SUBJECT].to_list()).collect(), doubts.join(part, _SUBJECT)
+        before = _rows(plan, run_on_shard(plan, as_shard(events)))
+        changes += _changes(plan, before, _other_records(plan, events, theirs) if len(theirs) else ())
+        for records, lacking in filled(task, plan, table, events):
+            changes.append(pl.concat(_changes(plan, before, records)))
+            causes.append(lacking.join(changes[-1], _SUBJECT, "semi"))
+    rows, touched = _rows(plan, pool), pl.concat(changes)
+    _require_little(task, table, rows, touched, pl.concat(causes).filter(~pl.col("expected")))
     kept = rows.with_row_index("row").join(touched, _ANCHOR, "anti", maintain_order="left")["row"].to_numpy()
     if len(kept) == len(rows):
         return pool
@@ -82,11 +89,12 @@ def _rows(plan: n.CohortPlan, pool: Pool) -> pl.DataFrame:
     return pl.DataFrame({_SUBJECT: pool.subjects, "T": pool.prediction_times, **answers})
 
 
-def _changes(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _changes(
+    plan: n.CohortPlan, before: pl.DataFrame, records: Iterable[pl.DataFrame]
+) -> Iterator[pl.DataFrame]:
     """The anchors, with their answers, that only one of the record and another reading of it gives."""
-    before = _rows(plan, run_on_shard(plan, as_shard(events)))
     yield before.clear()
-    for record in _other_records(plan, events, doubts):
+    for record in records:
         after = _rows(plan, run_on_shard(plan, as_shard(record)))
         theirs = before.join(record, _SUBJECT, "semi")
         yield theirs.join(after, after.columns, "anti")
@@ -100,8 +108,7 @@ def _other_records(plan: n.CohortPlan, events: pl.DataFrame, doubts: pl.DataFram
     sure = events.join(deaths, [_SUBJECT, "code"], "anti", maintain_order="left")
     if len(deaths):
         yield sure.join(deaths, _SUBJECT, "semi", maintain_order="left")
-    # As a bound, the plan reads it at every value. A hook was not written for values below zero.
-    unknown = pl.lit(">0.001" if any(isinstance(node, n.Hook) for node in n.walk(plan)) else ">-1e9")
+    unknown = any_value(plan)
     time = pl.col("at").cast(EVENT_SCHEMA["time"])
     tried = pl.DataFrame(schema={_SUBJECT: pl.Int64, "times": pl.List(pl.Int64)})
     for placed in _placements(plan, events, doubts):
@@ -145,12 +152,17 @@ def _require_little(
         )
         if count > max(FEW_PATIENTS, MOST_IN_DOUBT * total):
             name, cause = theirs.group_by("table", "cause").len().sort("len", "table", "cause").row(-1)[:2]
-            if is_concept(name):
+            fault = _FAULTS.get(cause, "were set aside")
+            if cause == NO_VISIT_CAUSE:
+                advice = (
+                    "Fill in their visit, and name its column in the package. Or, in place of `same_visit`, "
+                    "give the window moments, as in `from: anchor, to: discharge`."
+                )
+            elif is_concept(name):
                 advice = concept_remedy(table.dataset, name.removeprefix(CONCEPT_PREFIX))
             else:
                 advice = remedy(table.dataset, name, cause)
             raise MedOmniError(
                 f"{task.name}: {count:,} of the {total:,} possible {group} are in doubt, as rows of {name} "
-                "that could change their anchor or answer were set aside. "
-                f"{advice}"
+                f"that could change their anchor or answer {fault}. {advice}"
             )

@@ -12,6 +12,7 @@ from medomni.studio.contracts.code_patterns import as_regex
 
 DIED = n.Seek(None, Match((DEATH,)), forward=True, inclusive=True, clock="occurred_at")
 UNDEFINED = n.Value(Match(), n.Window(), "last")  # No code matches, so there is never a value.
+HAS_A_VISIT = n.Defined(n.Count(Match(), n.Window(same_visit=True)))
 _MEANINGS = {"positive": n.Constant(1), "negative": n.Constant(0)}
 _MAY_BE_DEAD = n.DayEdge(DIED, last=False)
 EVERY_CODE = Match(pattern=as_regex("*"))
@@ -36,6 +37,21 @@ def settling_answer(rule: r.Rule) -> int | None:
         return 1 if rule.default is None and rising.get(measured.op or "") == measured.pick else None
     answers = {settling_answer(part) for part in rule.all_of or rule.one_of or ()}
     return answers.pop() if len(answers) == 1 and rule.default is None else None
+
+
+def dead_by(t: n.Moment, *, alive_at: n.Moment | None) -> n.Quantity:
+    """Whether the patient may be dead by T. A death with only a date can be at any time of its day."""
+    may_be = n.Occurs(_MAY_BE_DEAD, by=t)
+    if alive_at is None:
+        return may_be
+    return n.Some((n.Occurs(DIED, by=t), n.All((may_be, n.Not(n.Occurs(t, by=alive_at))))))
+
+
+def of_a_visit(quantity: n.Quantity) -> n.Quantity:
+    """The quantity; but if it goes by the anchor's visit, undefined for an anchor that has none."""
+    if not any(isinstance(node, n.Window | n.Seek) and node.same_visit for node in n.walk(quantity)):
+        return quantity
+    return n.Cases(((HAS_A_VISIT, quantity),), UNDEFINED)
 
 
 def _narrowed(quantity: n.Quantity, limit: n.Moment, *, at_end: bool) -> n.Quantity:

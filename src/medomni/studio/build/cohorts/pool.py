@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from medomni.core.contracts.built_task import StepCount, Target
+from medomni.core.contracts.event_table import RECORD_BREAKS
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.event_table import EventTable
 from medomni.core.splits import stable_ranks
@@ -16,13 +17,14 @@ from medomni.core.targets import kind_of, onset_column
 from medomni.core.workspace import Workspace
 from medomni.studio.build.aces.findings import require_codes
 from medomni.studio.build.cohorts.codes import require_one_spelling, require_one_unit
-from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, score_column
+from medomni.studio.build.cohorts.compiled import STRATUM, CompiledTask, score_column, unfollowed_column
 from medomni.studio.build.cohorts.doubts import without_doubts
 from medomni.studio.build.plan.execute import merge, run_plans
+from medomni.studio.build.revision import REVISION
 
 SMALLEST_CLASS = 5
 ANCHOR_KEY = ("subject", "time")  # The columns that tell one row of a pool from another.
-_STEPS = TypeAdapter(tuple[StepCount, ...])
+_ACCOUNT = TypeAdapter(tuple[tuple[StepCount, ...], tuple[str, ...]])
 
 
 def answer(target: Target) -> str:
@@ -41,6 +43,7 @@ class Patients:
 
     rows: pl.DataFrame
     steps: tuple[StepCount, ...]
+    notes: tuple[str, ...] = ()  # What the user should know of the answers.
 
     def then(self, step: str, rows: pl.DataFrame) -> "Patients":
         return Patients(rows, (*self.steps, _count(step, rows)))
@@ -63,18 +66,18 @@ def find_pool(workspace: Workspace, task: CompiledTask, table: EventTable) -> Pa
         require_one_unit(task.name, task.plan, table)
         pool = _compute_pool(task, table, workspace.scratch)
         pool.rows.write_parquet(folder / "rows.parquet")
-        (folder / "steps.json").write_bytes(_STEPS.dump_json(pool.steps))
+        (folder / "account.json").write_bytes(_ACCOUNT.dump_json((pool.steps, pool.notes)))
 
-    folder = Cache(workspace).folder("pools", task.config, write, table.files)
+    folder = Cache(workspace).folder("pools", [REVISION, task.config], write, table.files)
     rows = pl.read_parquet(folder / "rows.parquet", glob=False)
-    return Patients(rows, _STEPS.validate_json((folder / "steps.json").read_bytes()))
+    return Patients(rows, *_ACCOUNT.validate_json((folder / "account.json").read_bytes()))
 
 
 def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patients:
     outcome = run_plans([task.plan], table.shards, shared=scratch)
     if aces := task.definition.aces:
         require_codes(task.name, aces, outcome, table.shards)
-    pool = without_doubts(task, table, merge(outcome.pools[0]))
+    pool = without_doubts(task, table, merge(outcome.pools[0]), outcome.with_gaps)
     subjects = pl.Series(pool.subjects, dtype=pl.Int64)
     moments = _as_iso(pl.Series(pool.prediction_times, dtype=pl.Int64))
     columns = {
@@ -97,7 +100,13 @@ def _compute_pool(task: CompiledTask, table: EventTable, scratch: Path) -> Patie
             raise MedOmniError(
                 f"The label of {target.name} gave {stray}, not one of {target.classes}. Correct its rule."
             )
-    return Patients(rows, tuple(StepCount(**left._asdict()) for left in pool.attrition))
+    notes = tuple(
+        f"{count:,} of {len(subjects):,} anchors of {target.name} are censored at {RECORD_BREAKS}, although "
+        "the event is recorded later. Those who had none after it were not followed, so it cannot count."
+        for target in task.targets
+        if (count := int(np.sum(pool.outputs.get(unfollowed_column(target.name), 0))))
+    )
+    return Patients(rows, tuple(StepCount(**left._asdict()) for left in pool.attrition), notes)
 
 
 def _as_iso(microseconds: pl.Series) -> pl.Series:

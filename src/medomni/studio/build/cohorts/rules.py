@@ -12,7 +12,13 @@ from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match
-from medomni.studio.build.cohorts.follow_up import DIED, FollowedLabel, hours_to_onset, time_to_event
+from medomni.studio.build.cohorts.follow_up import (
+    DIED,
+    FollowedLabel,
+    hours_to_onset,
+    of_a_visit,
+    time_to_event,
+)
 from medomni.studio.build.cohorts.windows import Read, Scope, WindowCompiler
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import bounded
@@ -37,6 +43,7 @@ def _some(predicate: Match, window: n.Window) -> n.Quantity:
 class RuleCompiler(WindowCompiler):
     steps_by_t: list[n.Step] = field(default_factory=list)  # Those that claim to read nothing after T.
     to_onset: dict[str, n.Quantity] = field(default_factory=dict)  # By label, of those that have an onset.
+    ties: list[n.Quantity] = field(default_factory=list)  # When a day's order leaves the last label open.
     _requirements_seen: int = 0
     _rules_seen: int = 0
 
@@ -104,7 +111,11 @@ class RuleCompiler(WindowCompiler):
                     f"The requirement {name!r} gives a number, not true or false. Add `op` and `x`, or `is`."
                 )
             else:
-                steps.append(n.Step(name, bounded(self.rule(requirement, scope))))
+                condition = self.rule(requirement, scope)
+                # A count is undefined without a visit. A moment is merely missing, which would pass for a no.
+                if any(isinstance(node, n.Seek) and node.same_visit for node in n.walk(condition)):
+                    condition = of_a_visit(condition)
+                steps.append(n.Step(name, bounded(condition)))
             reads_past_t = any(read.past_t for read in self.reads[already:])
             is_open = requirement.has_label or (requirement.occurs and not requirement.by)
             if not (requirement.definition or is_open or reads_past_t):
@@ -113,8 +124,9 @@ class RuleCompiler(WindowCompiler):
 
     def label(self, name: str) -> tuple[r.Label, n.Quantity]:
         label = self._entry("label", name, self.task.library.labels)
+        self.ties = []
         if label.time_to:
-            return label, self.time_to(name, label.time_to)[0]
+            return label, of_a_visit(self.time_to(name, label.time_to)[0])
         place, already = f"Label {name!r}", len(self.reads)
         self._stay_ends = (r.split_moment(label.follow_up.until)[0],) if label.follow_up else ()
         value = self.rule(label, self.scope(place, in_label=True))
@@ -127,13 +139,13 @@ class RuleCompiler(WindowCompiler):
             forward = looks_past_t and not is_hidden
             if forward and (hours := hours_to_onset(self.prediction_time, label, value)):
                 self.to_onset[name] = hours
-            return label, self._followed_up(label, label.follow_up, value, place, forward=forward)
+            return label, of_a_visit(self._followed_up(label, label.follow_up, value, place, forward=forward))
         if looks_past_t:
             raise MedOmniError(
                 f"{place} can look past T, so it must say how long patients are followed and what a death "
                 "means. Add `follow_up`, or end its window with `to: T`."
             )
-        return label, value
+        return label, of_a_visit(value)
 
     def time_to(self, name: str, rule: r.TimeToRule) -> tuple[n.Quantity, n.Quantity, tuple[str, ...]]:
         """The hours, which outcome it was, and the names of the competing ones."""
@@ -148,6 +160,15 @@ class RuleCompiler(WindowCompiler):
         if DIED not in (*outcomes.values(), *censors) and not any(m and DEATH in m.patterns for m in named):
             outcomes["death"] = DIED
         return *time_to_event(self.prediction_time, [*outcomes.values()], censors), tuple(outcomes)[1:]
+
+    def unfollowed(self, name: str, rule: r.TimeToRule, outcome: n.Quantity) -> n.Quantity | None:
+        """Whether a time is censored though the event is recorded after a gap. None if there are no gaps."""
+        for gap in self._gaps():
+            scope = self.scope(f"Label {name!r}", in_label=True)
+            event, *others = (self.definite(text, scope) for text in (rule.event, *rule.censored))
+            is_first = (n.Not(n.Occurs(other, by=gap)) for other in others)
+            return n.All((n.Compare(outcome, "==", 0), n.Occurs(gap, by=event), *is_first))
+        return None
 
     def _gaps(self) -> list[n.Moment]:
         """When the record first breaks off after the anchor, in a dataset that says so."""
@@ -225,7 +246,12 @@ class RuleCompiler(WindowCompiler):
             return self.rule(inner, scope)
 
         if counted := rule.counted:
-            found = self._found(counted, *self.events(counted, scope))
+            match, window = self.events(counted, scope)
+            found = self._found(counted, match, window)
+            if scope.in_label and not scope.clock and (tie := self.on_the_day_before(counted, match, window)):
+                # If evidence shows the event, keeping those who have a later one would make it tell a yes.
+                is_shown = self.ends_by_t(counted.start or "start")
+                self.ties.append(tie if is_shown else n.All((tie, n.Compare(found, "==", 0))))
             return n.Not(found) if rule.none else found
         if rule.value:
             return _classed(rule.value, _value(*self.events(rule.value, scope), rule.value.pick))
@@ -295,8 +321,10 @@ class RuleCompiler(WindowCompiler):
                 f"{scope.place}: a baseline must be known by T. Set `baseline.to` to T or earlier."
             )
         later = self.events(rule.later, scope)
-        # Read as a requirement is, so that the baseline is one that the evidence can show.
-        before = _value(*self.events(rule.before, replace(scope, in_label=False)), rule.baseline.pick)
+        # The baseline is one that the evidence can show, but is placed in time as the later value is.
+        match, window = self.events(rule.before, replace(scope, in_label=False))
+        known_by = None if window.clock == later[1].clock else scope.t
+        before = _value(match, replace(window, clock=later[1].clock), rule.baseline.pick, known_by)
         return n.Change(
             _value(*later, rule.pick), n.BaselinePart(n.Bounded(before)), relative=rule.measure == "ratio"
         )
@@ -328,8 +356,8 @@ def _holds_static_facts(window: n.Window) -> bool:
     return window.start is None and not window.same_visit
 
 
-def _value(match: Match, window: n.Window, pick: r.Pick) -> n.Quantity:
-    value = n.Value(match, window, pick)
+def _value(match: Match, window: n.Window, pick: r.Pick, known_by: n.Moment | None = None) -> n.Quantity:
+    value = n.Value(match, window, pick, known_by)
     if not _holds_static_facts(window):
         return value
     return n.Combined((value, n.Value(match, n.Window(clock="static"), pick)), "first")

@@ -1,5 +1,6 @@
 """Compiles a recipe's moments and windows, and keeps account of what they read."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -12,13 +13,19 @@ from medomni.core.loading.after_death import DEATH
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.shard import Clock
 from medomni.studio.build.cohorts.definition import TaskDefinition
-from medomni.studio.build.cohorts.follow_up import DIED
+from medomni.studio.build.cohorts.follow_up import DIED, HAS_A_VISIT
 from medomni.studio.build.concepts.mapping import is_concept
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.contracts import recipe as r
 from medomni.studio.contracts.code_patterns import as_regex, could_match
 
 Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
+_STAY_END = re.compile(r"(?i)DISCHARGE|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END")
+
+
+def ends_a_stay(patterns: tuple[str, ...]) -> bool:
+    """Whether these codes are named as a discharge is."""
+    return any(map(_STAY_END.search, patterns))
 
 
 @dataclass(frozen=True)
@@ -122,21 +129,55 @@ class WindowCompiler(ABC):
 
     def _ends_the_anchors_row(self, named: r.NamedMoment) -> bool:
         """Whether one source row, such as a stay's, gives the anchor and, at another time, this moment."""
-        anchor, package = self.task.cohort.anchor, self.task.package
-        if anchor is None or package is None:
-            return False
+        anchor = self.task.cohort.anchor
+        return bool(anchor and self._paired(anchor.event, named.patterns))
 
-        def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[str, ...]]:
+    def _paired(self, these: tuple[str, ...], those: tuple[str, ...]) -> list[str]:
+        """The codes of the rules that give `those` from a source row that gives `these` at another time."""
+
+        def times(table: Table, patterns: tuple[str, ...]) -> set[tuple[tuple[str, ...], str]]:
             patterns = (
                 self.task.concepts.raw_patterns(patterns) if any(map(is_concept, patterns)) else patterns
             )
             rules = (rule for rule in table.rules if not rule.code.startswith("{"))
-            return {rule.known for rule in rules if could_match(rule.code, patterns)}
+            return {(rule.known, rule.code) for rule in rules if could_match(rule.code, patterns)}
 
-        both = (
-            (times(table, anchor.event), times(table, named.patterns)) for table in package.tables.values()
+        tables = self.task.package.tables.values() if self.task.package else ()
+        return sorted(
+            code
+            for ours, theirs in ((times(table, these), times(table, those)) for table in tables)
+            if ours and dict(ours).keys().isdisjoint(dict(theirs))
+            for _, code in theirs
         )
-        return any(starts and ends and starts.isdisjoint(ends) for starts, ends in both)
+
+    def on_the_day_before(self, events: r.Events, match: Match, window: n.Window) -> n.Quantity | None:
+        """Whether a window opens at a discharge with only a date, on which another stay has such an event.
+
+        It stands before the window, and may have come in it. None if no record could be so.
+        """
+        name, offset = r.split_moment(events.start or "start")
+        anchor, named = self.task.cohort.anchor, self.task.library.moments.get(name)
+        if offset or events.include_from or events.same_visit or window.start is None or anchor is None:
+            return None
+        is_anchor = name == "anchor" or (name == "T" and self.anchor_to_t == 0)
+        ends = anchor.event if is_anchor else named.patterns if named else ()
+        starts = [re.sub(r"\{.*?\}", "*", code) for code in self._paired(ends, events.patterns)]
+        if not (ends_a_stay(ends) or starts) or ends_a_stay(events.patterns) or DEATH in events.patterns:
+            return None
+        dawn, dusk = (n.DayEdge(window.start, last) for last in (False, True))
+        day = n.Window(dawn, window.start, clock=window.clock)
+        before = n.Window(end=dawn, end_inclusive=False, clock=window.clock)
+        that_day = n.Count(match, day)
+        of_others = n.Compare(n.Difference(that_day, n.Count(match, replace(day, same_visit=True))), ">", 0)
+        is_second: n.Quantity = n.Constant(0)
+        if starts or any("ADMI" in pattern.upper() for pattern in events.patterns):
+            # Without visits: one admission of that day is the stay's own, unless a stay was open already.
+            opener, closer = (Match(pattern=as_regex(codes)) for codes in (starts or events.patterns, ends))
+            was_open = n.Compare(n.Difference(n.Count(opener, before), n.Count(closer, before)), ">", 0)
+            are_several = n.Compare(n.Count(opener, day), ">", 1)
+            is_second = n.All((n.Compare(that_day, ">", 0), n.Some((was_open, are_several))))
+        is_a_day = n.All((n.Occurs(dawn), n.Not(n.Occurs(dusk, by=dawn))))
+        return n.All((is_a_day, n.Cases(((HAS_A_VISIT, of_others),), is_second)))
 
     def ends_by_t(self, text: str) -> bool:
         name, offset = r.split_moment(text)

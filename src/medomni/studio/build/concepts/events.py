@@ -7,6 +7,7 @@ from medomni.core.contracts.event_table import BIRTH, BOUND
 from medomni.core.loading.rules import EVENT_SCHEMA
 from medomni.core.storage.cells import number_text
 from medomni.studio.build.concepts.mapping import ConceptMap
+from medomni.studio.build.plan.bounds import DIGITS
 from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 
@@ -77,10 +78,19 @@ def _with_ages(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rows.filter(~pl.col("is_age")), aged.drop("born").with_columns(constant=ages)])
 
 
+def _converted(times: pl.Expr, plus: pl.Expr) -> pl.Expr:
+    """In the concept's unit. Where only the error of 32 bits keeps it from a round number, it is that."""
+    scaled = _NUMBER * times
+    rounded = (scaled + plus).round_sig_figs(5)
+    is_round = ((times != 1) | (plus != 0)) & ((rounded - scaled - plus).abs() <= scaled.abs() * 2**-23)
+    return pl.when(is_round).then(rounded).otherwise(scaled + plus)
+
+
 def readings(concepts: ConceptMap, links: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     """Each event that gives a concept, converted, with its `raw_code`, `raw_unit` and `raw_value`.
 
     `cause` says why one is unusable. An event with no number gives no measure, unless it is a bound.
+    If its text has digits, it is unusable.
     """
     bound = _TEXT.str.extract(BOUND, 2).cast(pl.Float32, strict=False)
     rows = (
@@ -99,12 +109,13 @@ def readings(concepts: ConceptMap, links: pl.DataFrame, events: pl.DataFrame) ->
 
     is_measure, times = pl.col("lowest").is_not_null(), pl.col("times")
     is_bound = is_measure & pl.col("numeric_value").is_null() & pl.col("constant").is_null()
-    converted = pl.coalesce("constant", _NUMBER * times + pl.col("plus")).cast(pl.Float32)
+    converted = pl.coalesce("constant", _converted(times, pl.col("plus"))).cast(pl.Float32)
     is_possible = converted.is_between(pl.col("lowest").cast(pl.Float32), pl.col("highest").cast(pl.Float32))
     written = _TEXT.str.extract(BOUND, 1) + number_text(converted)
     has_number = _NUMBER.is_not_null() & ~(is_bound & (times < 0).fill_null(False))
+    is_unread = is_bound & _NUMBER.is_null() & _TEXT.str.contains(DIGITS).fill_null(False)
     return (
-        rows.filter(~is_measure | has_number | pl.col("constant").is_not_null())
+        rows.filter(~is_measure | has_number | is_unread | pl.col("constant").is_not_null())
         .sort("row", "source")
         .select(
             "subject_id",
@@ -120,7 +131,9 @@ def readings(concepts: ConceptMap, links: pl.DataFrame, events: pl.DataFrame) ->
             raw_code="code",
             raw_unit="unit",
             raw_value=pl.when(pl.col("constant").is_null()).then("numeric_value"),
-            cause=pl.when(is_measure & times.is_null())
+            cause=pl.when(is_unread)
+            .then(pl.lit("unreadable_value"))
+            .when(is_measure & times.is_null())
             .then(pl.lit("other_unit"))
             .when(~is_possible)
             .then(pl.lit("impossible_value")),

@@ -23,6 +23,7 @@ from medomni.core.workspace import Workspace
 from medomni.studio.build.concepts import units
 from medomni.studio.build.concepts.events import joined, readings
 from medomni.studio.build.concepts.mapping import ConceptMap
+from medomni.studio.build.revision import REVISION
 from medomni.studio.contracts.code_patterns import could_match
 from medomni.studio.contracts.concepts import CONCEPT_PREFIX
 
@@ -47,7 +48,7 @@ class ConceptTable(EventTable):
         def write(folder: Path) -> None:
             _write(folder, table, concepts, workspace.scratch)
 
-        root = Cache(workspace).folder("concepts", [VERSION, concepts.rules()], write, table.files)
+        root = Cache(workspace).folder("concepts", [VERSION, REVISION, concepts.rules()], write, table.files)
         made = cls(table.dataset, root, table.copy)
         for line in () if table.copy else concept_lines(made.set_aside):  # A MEDS folder has no load report.
             _log.warning(f"{table.dataset}: {line}")

@@ -75,11 +75,15 @@ def unit_faults(
 
     Each code is judged alone, and its unusable values apart: a wrong unit can be in only some rows.
     """
-    groups = counts.with_columns(
-        of_code=_ROWS.sum().over(_CODE),
-        of_concept=_ROWS.sum().over("concept"),
-        unusable=_ROWS.filter(pl.col("cause").is_not_null()).sum().over("concept"),
-    ).sort("concept", "rows", descending=[False, True], maintain_order=True)
+    groups = (
+        counts.filter(pl.col("cause").ne_missing("unreadable_value"))
+        .with_columns(
+            of_code=_ROWS.sum().over(_CODE),
+            of_concept=_ROWS.sum().over("concept"),
+            unusable=_ROWS.filter(pl.col("cause").is_not_null()).sum().over("concept"),
+        )
+        .sort("concept", "rows", descending=[False, True], maintain_order=True)
+    )
     named = set()
     for group in groups.iter_rows(named=True):
         name, rows, unit, median = group["concept"], group["rows"], group["raw_unit"], group["median"]

@@ -15,11 +15,12 @@ from medomni.core.timeline.shard import Shard
 from medomni.studio.build.plan import nodes as n
 
 TEXT = "text_value"
+DIGITS = r"\d+(?:\.\d+)?"  # A text that has these may be a result.
 _FAR = 1000  # How many times its limit a bound can be off, short of overflowing a hook's arithmetic.
 
 
-def read_by_value(quantity: n.Quantity) -> list[Match]:
-    """The events whose values, and not just whose presence, a quantity depends on."""
+def read_by_value(quantity: object) -> list[Match]:
+    """The events whose values, and not just whose presence, a quantity or a plan depends on."""
     matches = []
     for node in n.walk(quantity):
         if isinstance(node, n.Value):

@@ -13,7 +13,18 @@ from medomni.core.files import is_sampled
 from medomni.core.timeline.days import day_edge
 from medomni.core.timeline.lazy import lazy
 from medomni.core.timeline.predicates import Predicate
-from medomni.core.timeline.series import EARLIEST, HOUR, NO_TIME, Floats, Ints, Mask, Series, Windows
+from medomni.core.timeline.series import (
+    EARLIEST,
+    HOUR,
+    NO_TIME,
+    Floats,
+    Ints,
+    Mask,
+    Series,
+    Summary,
+    Windows,
+    run_starts,
+)
 from medomni.core.timeline.shard import NO_VISIT, Shard
 from medomni.studio.build.plan import nodes as n
 from medomni.studio.build.plan.bounds import Bounds, read_by_value
@@ -34,6 +45,8 @@ _COMBINATIONS: dict[str, Callable[[Floats, Floats], Floats]] = {
     "first": lambda one, other: np.where(np.isnan(one), other, one),
 }
 _LATEST = np.iinfo(np.int64).max
+_ROUND_DIGITS = 5
+_STORED_ERROR = 2 * float(np.finfo(np.float32).eps)  # The share by which a converted value can be off.
 
 
 def _undefined_where(undefined: Mask, values: Mask | Ints | Floats) -> Floats:
@@ -46,6 +59,18 @@ def _as_written(values: NDArray[np.floating]) -> Floats:
     return distinct.astype(str).astype(float)[places]
 
 
+def _change(new: Floats, old: Floats, *, relative: bool) -> Floats:
+    """A ratio or difference. One that is a round number but for the error of 32 bits is that number."""
+    new, old = _as_written(new), _as_written(old)
+    change = new / _undefined_where(~(old > 0), old) if relative else new - old
+    size = np.abs(change) if relative else np.maximum(np.abs(new), np.abs(old))
+    with np.errstate(all="ignore"):  # A size of 0 has no digits, and is left alone.
+        scale = 10 ** (_ROUND_DIGITS - 1 - np.floor(np.log10(size)))
+        rounded = np.round(change * scale) / scale
+        is_exact = (new == np.rint(new)) & (old == np.rint(old))
+        return np.where(~is_exact & (np.abs(rounded - change) <= 2 * _STORED_ERROR * size), rounded, change)
+
+
 def _ticks(origins: Ints, every: int, low: Ints, high: Ints) -> tuple[Ints, Ints]:
     """Each time from `low` to `high` that is whole steps from an origin, after that origin's position."""
     some = np.flatnonzero(low <= high)
@@ -54,6 +79,28 @@ def _ticks(origins: Ints, every: int, low: Ints, high: Ints) -> tuple[Ints, Ints
     steps = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
     which = np.repeat(some, counts)
     return which, origins[which] + steps * every
+
+
+def _of_the_known(windows: Windows, summary: Summary, known_at: Ints, by: Ints) -> Floats:
+    """A summary of those of each window's values that were known by then. `known_at` is by row."""
+    windows = windows.valued
+    if not len(series := windows.series):
+        return windows.summarise(summary)
+    known, starts = known_at[series.rows], run_starts(series.owners)
+    # What happened longer ago than its owner's slowest report is known, so only the rest is sifted.
+    slowest = np.maximum.reduceat(np.maximum(known - series.times, 0), starts)
+    lags = slowest[starts.searchsorted(windows.low, "right") - 1]
+    early = windows.until(np.where(by == NO_TIME, NO_TIME, by - lags), inclusive=True)
+    anchors, positions = Windows(series, early.high, windows.high).members()
+    is_known = known[positions] <= by[anchors]
+    late = replace(series.take(positions[is_known]), owners=anchors[is_known]).window(np.arange(len(by)))
+    if summary in ("sum", "mean"):
+        total = np.nansum([early.summarise("sum"), late.summarise("sum")], axis=0)
+        count = early.count() + late.count()
+        return _undefined_where(count == 0, total / (np.maximum(count, 1) if summary == "mean" else 1))
+    one, other = (late, early) if summary == "last" else (early, late)
+    combine = _COMBINATIONS["first" if summary == "last" else summary]
+    return combine(one.summarise(summary), other.summarise(summary))
 
 
 @dataclass
@@ -193,8 +240,11 @@ class Anchors:
                 return np.full(len(self.triggers), float(value))
             case n.Count(predicate, window):
                 return _undefined_where(self._is_unplaced(window), self.windows(predicate, window).count())
-            case n.Value(predicate, window, summary):
-                return self.windows(predicate, window).summarise(summary)
+            case n.Value(predicate, window, summary, known_by):
+                windows = self.windows(predicate, window)
+                if known_by is None:
+                    return windows.summarise(summary)
+                return _of_the_known(windows, summary, self.shard.times("time"), self.moment(known_by))
             case n.Across(trial, summary):
                 return self._tried(trial).summarise(summary)
             case n.Elapsed(start, end, unit):
@@ -209,8 +259,7 @@ class Anchors:
             case n.Difference(left, right):
                 return self.quantity(left) - self.quantity(right)
             case n.Change(later, baseline, relative):
-                new, old = _as_written(self.quantity(later)), _as_written(self.quantity(baseline))
-                return new / _undefined_where(~(old > 0), old) if relative else new - old
+                return _change(self.quantity(later), self.quantity(baseline), relative=relative)
             case n.BaselinePart(part):
                 return self.quantity(part)
             case n.Bounded(part):

@@ -18,8 +18,9 @@ from medomni.core.timeline.portions import Span, portions
 from medomni.core.timeline.predicates import Match, Predicate
 from medomni.core.timeline.series import Floats, Ints, Mask, distinct_ids, run_starts
 from medomni.core.timeline.shard import Shard
-from medomni.studio.build.plan.bounds import TEXT
+from medomni.studio.build.plan.bounds import TEXT, read_by_value
 from medomni.studio.build.plan.evaluate import Anchors
+from medomni.studio.build.plan.gaps import read_by_visit, unread_rows, visitless_rows
 from medomni.studio.build.plan.nodes import (
     Bounded,
     Closing,
@@ -116,6 +117,7 @@ class Outcome:
     unmatched: frozenset[Match]  # Those that no row has a code for.
     unmet: frozenset[Match]  # Those that no row passes, for its code or for another of their tests.
     subjects: dict[Path, Ints]  # Of each shard.
+    with_gaps: Ints  # The subjects with a row that lacks the number, or the visit, that a plan reads of it.
 
     @cached_property
     def scattered(self) -> dict[int, list[Path]]:
@@ -132,6 +134,7 @@ class _Found(NamedTuple):
     pools: list[Pool]
     matched: set[Match]
     met: set[Match]
+    with_gaps: Ints
 
 
 class _Part(NamedTuple):
@@ -177,6 +180,7 @@ def run_plans(plans: Sequence[CohortPlan], shards: Sequence[Path], *, shared: Pa
         frozenset(reader.matches).difference(*(each.matched for each in found)),
         frozenset(reader.matches).difference(*(each.met for each in found)),
         {path: distinct_ids(np.concatenate(ids)) for path, ids in subjects.items()},
+        distinct_ids(np.concatenate([each.with_gaps for each in found])),
     )
 
 
@@ -198,7 +202,9 @@ def _run_table(
     shard = Shard(table)
     pools = _run_together(plans, shard, left_out)
     matched = {match for match in reader.matches if len(shard.rows_by_code(match))}
-    return _Found(pools, matched, {match for match in matched if len(shard.rows(match))})
+    met = {match for match in matched if len(shard.rows(match))}
+    gaps = unread_rows(shard, read_by_value(tuple(plans))), visitless_rows(shard, read_by_visit(tuple(plans)))
+    return _Found(pools, matched, met, distinct_ids(shard.subjects[np.concatenate(gaps)]))
 
 
 def _joined(tables: Sequence[pa.Table]) -> pa.Table:

@@ -144,6 +144,7 @@ class Value:
     predicate: Predicate
     window: Window
     summary: Summary
+    known_by: Moment | None = None  # Events that became known later are passed over, whatever the clock.
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,8 @@ class Difference:
 class Change:
     """A later value less its baseline; or, if `relative`, divided by it, which needs a baseline above 0.
 
-    Both are taken as the decimals that they were written as, so that from 1.0 to 1.3 is 0.3.
+    Both are taken as the decimals that they were written as, so that from 1.0 to 1.3 is 0.3. Nor does a
+    change of unit keep from 64 to 96 being 1.5.
     """
 
     later: "Quantity"
