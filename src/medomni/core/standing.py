@@ -116,8 +116,7 @@ def _why_stale(workspace: Workspace, task: BuiltTask) -> str | None:
     except MedOmniError as error:
         _log.warning(f"{task.name} can no longer be built: {error}")
         has_changed = True
-    # The files may be the same, and a revised loader or builder read them otherwise.
-    return f"what MedOmni makes of the copy of {task.content.dataset}" if has_changed else None
+    return f"the copy of {task.content.dataset}, or how MedOmni reads it," if has_changed else None
 
 
 def open_current(workspace: Workspace, selection: Selection) -> list[BuiltTask]:

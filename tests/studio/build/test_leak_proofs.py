@@ -1,17 +1,16 @@
 """Each proof passes on a sound task, and fails on the leak that it exists for."""
 
-from dataclasses import replace
 from datetime import timedelta
 from unittest.mock import Mock
 
 import pytest
 
 from medomni.core.selection import select
-from medomni.core.timeline.predicates import Match
 from medomni.studio.build import recordings, training
 from medomni.studio.build.cohorts import compiled
 from medomni.studio.build.cohorts.evidence import cut
 from medomni.studio.build.leaks.run import check_tasks
+from medomni.studio.build.plan.nodes import Constant
 from medomni.studio.data import load_dataset
 from medomni.studio.preview.dummy_files import Patient, write_family
 from tests.clinic import TASK
@@ -102,7 +101,7 @@ def test_a_patient_dead_at_t(clinic, monkeypatch):
     ask_about_mood(clinic)  # A forward label would leave the dead out by itself.
     dead = {stay["id"] for stay in clinic.stays if stay["died"]}
     assert not dead & {atom.subject for atom in clinic.build().content.atoms}
-    monkeypatch.setattr(compiled, "DIED", replace(compiled.DIED, predicate=Match()))
+    monkeypatch.setattr(compiled, "dead_by", lambda t, alive_at: Constant(0))
     clinic.edit("n10.yaml", "n: 10", "n: 12")
     assert "dead at T" in failures(clinic)["eligible at T"]
 

@@ -62,7 +62,7 @@ def test_only_a_change_of_the_data_outdates_a_build(clinic, whose):
     )
     lab["result"] += 1
     clinic.save()
-    with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
+    with pytest.raises(MedOmniError, match="the copy of clinic, or how MedOmni reads it, has changed"):
         current(clinic)
     assert clinic.build(training=True).manifest == current(clinic).manifest
 
@@ -85,7 +85,7 @@ def test_a_revised_builder_outdates_only_a_build_that_it_gives_otherwise(clinic,
     assert current(clinic).manifest == built.manifest
     monkeypatch.setattr(compiled, "dead_by", lambda t, alive_at: n.Occurs(DIED))
     revise(-2)
-    with pytest.raises(MedOmniError, match="what MedOmni makes of the copy"):
+    with pytest.raises(MedOmniError, match="or how MedOmni reads it"):
         current(clinic)
 
 
@@ -97,7 +97,7 @@ def test_replaced_signals_outdate_a_build(clinic):
     first.touch()
     assert current(clinic)
     first.write_bytes(second.read_bytes())
-    with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
+    with pytest.raises(MedOmniError, match="the copy of clinic, or how MedOmni reads it, has changed"):
         current(clinic)
 
 
@@ -113,7 +113,7 @@ def test_an_earlier_builders_task_is_built_again_if_it_can_be(clinic, monkeypatc
 def test_a_copy_that_can_no_longer_be_read_has_changed(clinic):
     clinic.build()
     shutil.copy(clinic.path / "labs.csv", clinic.path / "labs.tsv")
-    with pytest.raises(MedOmniError, match="the copy of clinic has changed"):
+    with pytest.raises(MedOmniError, match="the copy of clinic, or how MedOmni reads it, has changed"):
         current(clinic)
 
 
