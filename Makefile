@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv --quiet
 BENCHMARKS ?= growth loading checking building labels evaluation models hourly ecgs scores report survey families signals gateway episodes
 
-.PHONY: demo test test-fast test-slow test-extras lint docs tutorials bench test-tools sandbox constraints
+.PHONY: demo test test-fast test-slow test-extras test-oldest lint docs tutorials bench test-tools sandbox constraints
 
 demo: .venv/.installed sandbox
 	@$(BIN)/python -m compileall -q src
@@ -23,6 +23,12 @@ test-slow: test-tools
 test-extras: .venv/.installed-dev
 	$(PIP) --editable '.[sleep,notes,images,xray]'
 	$(BIN)/pytest -q -m slow tests/perception
+
+# Replaces the pins in .venv with the oldest releases that pyproject.toml allows. The next target restores them.
+test-oldest: test-tools
+	rm .venv/.installed .venv/.installed-dev
+	$(UV) pip install --python $(BIN)/python --upgrade --resolution lowest-direct --requirements pyproject.toml
+	$(BIN)/python -m pytest -q -n auto --dist loadfile --no-loadscope-reorder -k 'not test_the_reference_is_current'
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from medomni.core.built import BuiltTask
 from medomni.core.contracts.policy import DatasetPolicy
 from medomni.core.errors import MedOmniError
 from medomni.core.loading import loader
+from medomni.core.meds import writing
 from medomni.core.selection import select
 from medomni.core.standing import can_build_again, change_since_build, open_current, with_present_policy
 from medomni.studio.build import builder, origin
@@ -65,6 +66,13 @@ def test_only_a_change_of_the_data_outdates_a_build(clinic, whose):
     with pytest.raises(MedOmniError, match="the copy of clinic, or how MedOmni reads it, has changed"):
         current(clinic)
     assert clinic.build(training=True).manifest == current(clinic).manifest
+
+
+def test_a_later_release_that_gives_the_same_rows_outdates_no_build(clinic, monkeypatch):
+    built = clinic.build(training=True)
+    monkeypatch.setattr(writing, "__version__", "99.0.0")
+    clinic.save()
+    assert current(clinic).manifest == built.manifest
 
 
 def test_a_revised_loader_loads_again_and_outdates_no_build_that_it_gives_alike(clinic, monkeypatch):

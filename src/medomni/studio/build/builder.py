@@ -49,7 +49,12 @@ from medomni.studio.build.relevance import relevance_of
 from medomni.studio.build.revision import REVISION
 from medomni.studio.build.sampling import draw
 from medomni.studio.build.staging import Stager, converts_check, stage_everyone
-from medomni.studio.build.training import left_out_of_training, pseudo_subjects, write_training_set
+from medomni.studio.build.training import (
+    holds_the_same_rows,
+    left_out_of_training,
+    pseudo_subjects,
+    write_training_set,
+)
 from medomni.studio.contracts.code_patterns import as_regex
 from medomni.studio.contracts.cohort import DUMMY_SUFFIX
 
@@ -317,11 +322,10 @@ class _Draft:
         return Cache(self.workspace).folder("training", settings, write, self.table.files)
 
     def is_of(self, built: BuiltTask) -> bool:
-        training_hash = built.manifest.training_hash
         return (
             self.content_hash == built.manifest.content_hash
             and self.tables.anchors.equals(built.anchors)
-            and (not training_hash or folder_sha256(self.training) == training_hash)
+            and (not built.manifest.training_hash or holds_the_same_rows(self.training, built.training()))
         )
 
     def render(self, arms: Sequence[Arm]) -> list[RenderedArm]:

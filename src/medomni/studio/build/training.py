@@ -1,6 +1,7 @@
 """Writes a task's training set, cut and guarded, in one of the forms that `core.training_set` reads."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -179,6 +180,13 @@ def write_training_set(
     write_metadata(
         folder, everyone, shown_codes, dataset_name=task.name, dataset_version=task.definition.cohort.version
     )
+
+
+def holds_the_same_rows(one: Path, other: Path) -> bool:
+    """Whether two training sets agree. Their bytes do not tell, since those name the writer's release."""
+    ours, theirs = ({path.relative_to(root) for path in root.rglob("*.parquet")} for root in (one, other))
+    read = partial(pl.read_parquet, glob=False, hive_partitioning=False)
+    return ours == theirs and all(read(one / name).equals(read(other / name)) for name in ours)
 
 
 def _labels(target: Target, anchors: pl.DataFrame) -> pl.DataFrame:
