@@ -9,6 +9,7 @@ from medomni import __version__
 from medomni.core.contracts.base import Contract, Format
 
 BIRTH = "MEDS_BIRTH"
+STAY_END = r"(?i)DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END"  # Found in a code that ends a stay.
 RECORD_BREAKS = "OBSERVATION_PERIOD_END"  # What happens next is not recorded, until the record resumes.
 # A value that is only a bound has no number, and a text that starts like `<0.01`. Groups: operator, number.
 BOUND = r"^(<=|>=|<|>) ?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:$|[^\d,.]|\.(?:\D|$))"

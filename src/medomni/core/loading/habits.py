@@ -13,7 +13,7 @@ from pydantic import Field
 
 from medomni.core.contracts.base import Contract
 from medomni.core.contracts.dataset import DatasetPackage, Table
-from medomni.core.contracts.event_table import BIRTH
+from medomni.core.contracts.event_table import BIRTH, STAY_END
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.contradictions import Consistency, ConsistencyCounter
 from medomni.core.loading.doubts import MARK, doubt_of, with_mark
@@ -35,7 +35,6 @@ _SUSPECTS = {
 _UNIX_EPOCH, _FIRST_LIVING_BIRTH = date(1970, 1, 1), date(1905, 1, 1)
 _NEAR = timedelta(days=730)
 _FEW_DAYS, _MANY_DAYS = 10, 30
-_ENDS_A_STAY = re.compile(r"DISCHARG|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END", re.IGNORECASE)
 
 _SLOT, _MINUTES = DAY // 48, 1440  # Real midnights are like other half hours.
 _DAY_END = DAY - 1_000_000
@@ -263,7 +262,7 @@ class HabitCounter:
             if column not in births:
                 early, late = _far_ends_of_years(counts, placeholders)
                 placeholders, never = placeholders | early | late, never | late
-            if any(map(_ENDS_A_STAY.search, self._codes_timed_by(column))):
+            if any(re.search(STAY_END, code) for code in self._codes_timed_by(column)):
                 never |= _day_of_export({day: n for day, n in counts.items() if day not in placeholders})
             filled[column] = sum(
                 n for day, n in counts.items() if day not in placeholders and day not in never

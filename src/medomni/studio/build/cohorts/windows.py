@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from medomni.core.contracts.base import Contract, canonical
 from medomni.core.contracts.dataset import Table
+from medomni.core.contracts.event_table import STAY_END
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
 from medomni.core.loading.after_death import DEATH
@@ -20,12 +21,11 @@ from medomni.studio.contracts import recipe as r
 from medomni.studio.contracts.code_patterns import as_regex, could_match
 
 Entry = TypeVar("Entry", bound=Contract | tuple[Contract, ...])
-_STAY_END = re.compile(r"(?i)DISCHARGE|(VISIT|STAY|ENCOUNTER|ADMISSION)\w*END")
 
 
 def ends_a_stay(patterns: tuple[str, ...]) -> bool:
     """Whether these codes are named as a discharge is."""
-    return any(map(_STAY_END.search, patterns))
+    return any(re.search(STAY_END, pattern) for pattern in patterns)
 
 
 @dataclass(frozen=True)
