@@ -30,10 +30,11 @@ SECONDS_IN: dict[TimeUnit, float] = {
     "hours": 3600,
     "days": 86400,
 }
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 def placeholders(pattern: str) -> list[str]:
-    return [name.lower() for name in re.findall(r"\{([^{}]+)\}", pattern)]
+    return [name.lower() for name in PLACEHOLDER.findall(pattern)]
 
 
 class Described(Contract):

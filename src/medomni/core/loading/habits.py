@@ -20,7 +20,7 @@ from medomni.core.loading.doubts import MARK, doubt_of, with_mark
 from medomni.core.loading.expressions import code_sources, time_sources
 from medomni.core.loading.flags import FlagCounter
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, end_of_day
-from medomni.core.timeline.days import DAY
+from medomni.core.timeline.days import DAY, LAST_SECOND
 
 HABITS_FILE = "metadata/times.json"
 
@@ -37,7 +37,6 @@ _NEAR = timedelta(days=730)
 _FEW_DAYS, _MANY_DAYS = 10, 30
 
 _SLOT, _MINUTES = DAY // 48, 1440  # Real midnights are like other half hours.
-_DAY_END = DAY - 1_000_000
 _BUSIER_AT_MIDNIGHT = 1.5
 _LOG_CHANCE = -4.6  # One in a hundred, for all of a column's keys together.
 _FEW_SLOTS, _PARTS_HELD = 4, 50
@@ -214,7 +213,7 @@ class HabitCounter:
         self._rows += len(rows)
         self._filled.update({one.name: one.count() for one in rows if not one.name.startswith(MARK)})
         for column in {*self.table.times, *self.table.dates}.intersection(rows.columns):
-            self._day_ends[column] += int((rows[column].cast(pl.Int64) % DAY == _DAY_END).sum())
+            self._day_ends[column] += int((rows[column].cast(pl.Int64) % DAY == LAST_SECOND).sum())
             if column in self.table.exact_times:
                 continue
             if written_day_of(column) in rows.columns and rows[written_day_of(column)].count():

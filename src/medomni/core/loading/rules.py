@@ -24,6 +24,7 @@ from medomni.core.loading.package import Package
 from medomni.core.loading.readings import Ranges, bound_of, reading_of
 from medomni.core.loading.trees import supplies_column
 from medomni.core.loading.values import FIRST_REAL_TIME, LAST_REAL_TIME, TIME
+from medomni.core.timeline.days import LAST_SECOND
 
 SUBJECT = "subject_id"
 OFFSET_FROM_DATE = "admitted + minutes * INTERVAL '1 minute'"
@@ -234,7 +235,7 @@ class Extractor:
             )
         # A birth that is put together from its year tells nothing by being early.
         if kind == pl.Date and rule.code != BIRTH:
-            return sql(text).cast(TIME) + timedelta(days=1, seconds=-1)
+            return sql(text).cast(TIME) + timedelta(microseconds=LAST_SECOND)
         return sql(text).cast(TIME)
 
 

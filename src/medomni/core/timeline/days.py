@@ -5,11 +5,11 @@ import numpy as np
 from medomni.core.timeline.series import HOUR, NO_TIME, Ints
 
 DAY = 24 * HOUR
-_LAST_SECOND = DAY - 1_000_000
+LAST_SECOND = DAY - 1_000_000  # The time of day that a date stands for.
 
 
 def day_edge(times: Ints, *, last: bool) -> Ints:
     """The first microsecond, or the last, that each time can mean. A time of day means only itself."""
     clock = times % DAY
-    is_whole_day = (times != NO_TIME) & ((clock == 0) | (clock >= _LAST_SECOND))
+    is_whole_day = (times != NO_TIME) & ((clock == 0) | (clock >= LAST_SECOND))
     return times + np.where(is_whole_day, (DAY - 1 if last else 0) - clock, 0)

@@ -163,12 +163,12 @@ class RuleCompiler(WindowCompiler):
 
     def unfollowed(self, name: str, rule: r.TimeToRule, outcome: n.Quantity) -> n.Quantity | None:
         """Whether a time is censored though the event is recorded after a gap. None if there are no gaps."""
-        for gap in self._gaps():
-            scope = self.scope(f"Label {name!r}", in_label=True)
-            event, *others = (self.definite(text, scope) for text in (rule.event, *rule.censored))
-            is_first = (n.Not(n.Occurs(other, by=gap)) for other in others)
-            return n.All((n.Compare(outcome, "==", 0), n.Occurs(gap, by=event), *is_first))
-        return None
+        if not (gaps := self._gaps()):
+            return None
+        (gap,), scope = gaps, self.scope(f"Label {name!r}", in_label=True)
+        event, *others = (self.definite(text, scope) for text in (rule.event, *rule.censored))
+        is_first = (n.Not(n.Occurs(other, by=gap)) for other in others)
+        return n.All((n.Compare(outcome, "==", 0), n.Occurs(gap, by=event), *is_first))
 
     def _gaps(self) -> list[n.Moment]:
         """When the record first breaks off after the anchor, in a dataset that says so."""

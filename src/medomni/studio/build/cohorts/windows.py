@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from medomni.core.contracts.base import Contract, canonical
-from medomni.core.contracts.dataset import Table
+from medomni.core.contracts.dataset import PLACEHOLDER, Table
 from medomni.core.contracts.event_table import STAY_END
 from medomni.core.durations import microseconds
 from medomni.core.errors import MedOmniError, unknown
@@ -161,7 +161,7 @@ class WindowCompiler(ABC):
             return None
         is_anchor = name == "anchor" or (name == "T" and self.anchor_to_t == 0)
         ends = anchor.event if is_anchor else named.patterns if named else ()
-        starts = [re.sub(r"\{.*?\}", "*", code) for code in self._paired(ends, events.patterns)]
+        starts = [PLACEHOLDER.sub("*", code) for code in self._paired(ends, events.patterns)]
         if not (ends_a_stay(ends) or starts) or ends_a_stay(events.patterns) or DEATH in events.patterns:
             return None
         dawn, dusk = (n.DayEdge(window.start, last) for last in (False, True))

@@ -12,7 +12,7 @@ import polars as pl
 
 from medomni.core.errors import MedOmniError
 from medomni.core.loading.values import TIME, TimeReader
-from medomni.core.timeline.days import DAY
+from medomni.core.timeline.days import DAY, LAST_SECOND
 from medomni.core.timeline.series import HOUR, Floats
 from medomni.studio.build.leaks.ranks import correlation, p_above, ranks
 
@@ -77,7 +77,7 @@ def written_times(column: pl.Series, reader: TimeReader) -> Floats | None:
     if times is None:
         return None
     moments = as_floats(times)
-    return np.where(moments % DAY == DAY - SECOND, moments - DAY + SECOND, moments)
+    return np.where(moments % DAY == LAST_SECOND, moments - LAST_SECOND, moments)
 
 
 def _parsed(column: pl.Series, reader: TimeReader) -> pl.Series | None:
